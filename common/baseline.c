@@ -1,0 +1,76 @@
+#include "common/baseline.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Scales the median absolute deviation to a normal distribution's standard deviation. */
+static const double mad_to_sigma = 1.4826;
+/* Good repeats of one configuration differ by up to a quarter. */
+static const double close_ratio = 1.25;
+
+const struct field baseline_fields[] = {
+    FIELD(struct baseline, runs),
+    FIELD(struct baseline, typical_s),
+    FIELD(struct baseline, spread),
+    FIELD(struct baseline, longest_s),
+    FIELD(struct baseline, agreed),
+    FIELD(struct baseline, longest_gap_s),
+    {0},
+};
+
+static int compare_reals(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median_of(double *values, size_t count)
+{
+    if (count == 0)
+        return NAN;
+    qsort(values, count, sizeof(*values), compare_reals);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static void push(double *values, size_t count, double value)
+{
+    if (count == BASELINE_RUNS)
+        memmove(values, values + 1, --count * sizeof(*values));
+    values[count] = value;
+}
+
+void samples_add(struct samples *samples, const struct record *record)
+{
+    push(samples->total_s, samples->count, record->total_s);
+    push(samples->longest_gap_s, samples->count, record->longest_gap_s);
+    samples->count += samples->count < BASELINE_RUNS;
+}
+
+void baseline_init(struct baseline *baseline)
+{
+    *baseline = (struct baseline){.typical_s = NAN, .spread = NAN, .longest_s = NAN, .longest_gap_s = NAN};
+}
+
+void baseline_compute(const struct samples *samples, struct baseline *baseline)
+{
+    size_t count = samples->count;
+    double totals[BASELINE_RUNS];
+    double deviations[BASELINE_RUNS];
+    size_t close = 0;
+
+    baseline_init(baseline);
+    if (count == 0)
+        return;
+    memcpy(totals, samples->total_s, count * sizeof(*totals));
+    double typical = median_of(totals, count);
+
+    for (size_t i = 0; i < count; i++) {
+        deviations[i] = fabs(totals[i] - typical);
+        close += totals[i] <= typical * close_ratio && totals[i] >= typical / close_ratio;
+        baseline->longest_gap_s = fmax(baseline->longest_gap_s, samples->longest_gap_s[i]);
+    }
+    baseline->runs = (int64_t)count;
+    baseline->typical_s = typical;
+    baseline->spread = typical > 0 ? mad_to_sigma * median_of(deviations, count) / typical : 0;
+    baseline->longest_s = totals[count >= 4 ? count - 2 : count - 1];
+    baseline->agreed = close >= 3 && 4 * close >= 3 * count;
+}

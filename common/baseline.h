@@ -1,0 +1,32 @@
+/* What a workload's good runs say about the next one. */
+#pragma once
+
+#include "common/record.h"
+
+enum { BASELINE_RUNS = 20 };
+
+/* The newest good runs. A figure that a run lacks is NAN. */
+struct samples {
+    size_t count;
+    double total_s[BASELINE_RUNS];
+    double longest_gap_s[BASELINE_RUNS];
+};
+
+/* With no runs, every figure is NAN. */
+struct baseline {
+    int64_t runs;
+    double typical_s; /* the median */
+    double spread;    /* the standard deviation as estimated from the MAD, over the median */
+    double longest_s; /* of four runs or more, the longest is taken for an outlier and left out */
+    bool agreed;      /* three runs or more, and most of them close to the median */
+    double longest_gap_s;
+};
+extern const struct field baseline_fields[];
+
+/* When there is no room, the earliest added gives way. */
+void samples_add(struct samples *samples, const struct record *record);
+void baseline_compute(const struct samples *samples, struct baseline *baseline);
+void baseline_init(struct baseline *baseline);
+
+/* Sorts the values; NAN if there are none. */
+double median_of(double *values, size_t count);

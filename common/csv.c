@@ -1,0 +1,58 @@
+#include "common/csv.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+/* Unquotes the cell at csv->rest in place, and returns the character that ended it. */
+static int read_cell(struct csv *csv, char **cell, struct error *error)
+{
+    char *from = csv->rest + strspn(csv->rest, " ");
+    char *to = from;
+    bool quoted = *from == '"';
+
+    *cell = to;
+    for (from += quoted; quoted || (*from && *from != '\n' && *from != csv->separator); from++) {
+        if (!*from)
+            return fail(error, -EINVAL, "a quote is never closed");
+        csv->next_line += *from == '\n';
+        if (quoted && *from == '"' && from[1] != '"')
+            quoted = false;
+        else
+            *to++ = *(from += quoted && *from == '"');
+    }
+    int end = (unsigned char)*from;
+
+    csv->rest = from + (end != '\0');
+    *to = '\0';
+    *cell = text_trim(*cell);
+    return end;
+}
+
+int csv_read(struct csv *csv, struct csv_row *row, struct error *error)
+{
+    if (!*csv->rest)
+        return 0;
+    *row = (struct csv_row){.line = csv->next_line++};
+    for (int end = (unsigned char)csv->separator; end == csv->separator;) {
+        if (row->count == CSV_CELLS_MOST)
+            return fail(error, -EINVAL, "a row has more than %d cells", CSV_CELLS_MOST);
+        end = read_cell(csv, &row->cell[row->count++], error);
+        if (end < 0)
+            return end;
+    }
+    return 1;
+}
+
+void csv_write_cell(FILE *to, const char *text, char after)
+{
+    bool quoted = strpbrk(text, ",;\"\n#");
+
+    if (quoted)
+        fputc('"', to);
+    for (; *text; text++)
+        fprintf(to, *text == '"' ? "%c\"" : "%c", *text);
+    if (quoted)
+        fputc('"', to);
+    fputc(after, to);
+}

@@ -1,0 +1,118 @@
+/* What is known of one run. The same record is a running job's status, its report and a baseline's sample. */
+#pragma once
+
+#include "common/fields.h"
+#include "common/settings.h"
+
+enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1 };
+
+enum level { LEVEL_NONE, LEVEL_WARN, LEVEL_ACT };
+extern const char *const level_names[];
+
+/* Only a finished run feeds a baseline. */
+enum outcome {
+    OUTCOME_UNKNOWN,
+    OUTCOME_RUNNING,
+    OUTCOME_FINISHED,
+    OUTCOME_NONCONVERGING,
+    OUTCOME_FAILED,
+    OUTCOME_UNFINISHED,
+    OUTCOME_STOPPED,
+};
+extern const char *const outcome_names[];
+
+/* Something that the user was told. Only `quote` holds text from the job's files, which others must not see. */
+struct event {
+    char kind[24];
+    enum level level;
+    enum action action;
+    double seconds; /* on the run's clock */
+    double time;    /* Unix time */
+    char reason[400];
+    char quote[128];
+    char response[320]; /* what was done, or will be */
+    char advice[256];
+};
+extern const struct field event_fields[];
+
+/* Runs compare only within one configuration. An empty name or a zero is not known, and fits any. */
+struct configuration {
+    char environment[32];
+    char build[80];
+    char node_class[96];
+    char program[64]; /* of an srun step that is judged by itself */
+    int64_t nodes;
+    int64_t cpus;
+};
+extern const struct field configuration_fields[];
+
+/* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
+struct outlook {
+    char state[16]; /* ok, suspended, snoozed, or the kind of its worst finding */
+    enum level level;
+    int64_t baseline_runs;
+    double expected_s;
+    double warn_s;
+    double act_s;
+    double stall_s; /* the limit in force */
+    double progress_s;
+    double snoozed_until; /* Unix time */
+    double refresh_s;     /* the longest that a live status goes without being replaced */
+};
+
+struct note {
+    char text[400];
+};
+
+struct record {
+    char id[128]; /* unique for all time */
+    char cluster[64];
+    char job[32]; /* as users write it: 17, 17_3, 17+1, run-4711 */
+    int64_t job_id;
+    int64_t step_id; /* NO_STEP unless an srun step is judged by itself */
+    int64_t restart;
+    char job_name[128];
+    char user[65];
+    char node[65];
+
+    char workload[WORKLOAD_SIZE];
+    bool named; /* by the user; otherwise derived */
+    struct configuration configuration;
+    char action[24];
+
+    enum outcome outcome;
+    int64_t exit_status; /* as a shell gives it, or -1 */
+    double started;      /* Unix times */
+    double updated;
+    double total_s; /* without suspended time */
+    double compute_s;
+    double suspended_s;
+    double longest_gap_s; /* without progress */
+    struct outlook outlook;
+
+    size_t event_count, note_count, kept_count;
+    struct event events[EVENTS_MOST];
+    struct note notes[NOTES_MOST];
+    struct note kept[KEPT_MOST]; /* the copies of this attempt's output */
+};
+
+void record_init(struct record *record);
+json_t *record_encode(const struct record *record);
+int record_decode(struct record *record, const json_t *object, struct error *error);
+
+/* A full list keeps its first events and its latest. */
+void record_add_event(struct record *record, const struct event *event);
+/* Returns false if the record has this note already, or no room. */
+bool record_add_note(struct record *record, const char *text);
+/* The event that ended the run, or NULL. */
+const struct event *record_stopped_by(const struct record *record);
+
+/* Names the workload as the user did, or else after the job and what it runs. */
+void record_set_workload(struct record *record, const char *given, const char *fingerprint);
+void record_set_action(struct record *record, const struct response *response);
+int shell_status(int wait_status);
+/* From a status as wait gives it. */
+void record_set_exit(struct record *record, int status);
+
+bool configuration_fits(const struct configuration *a, const struct configuration *b);
+void configuration_describe(const struct configuration *configuration, char *text, size_t size);

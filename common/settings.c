@@ -1,0 +1,245 @@
+#include "common/settings.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/duration.h"
+#include "common/fields.h"
+#include "common/text.h"
+
+const char *const action_names[] = {"none", "flag", "requeue", "hold", "cancel", "signal", NULL};
+
+static int refuse(const char *text, const char *forms, struct error *error)
+{
+    return fail(error, -EINVAL, "bad value '%.100s': expected %s", text, forms);
+}
+
+static int parse_switch(const char *text, void *value, struct error *error)
+{
+    static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1", NULL};
+    int index = text_index(words, text);
+
+    *(bool *)value = index % 2 == 1;
+    return index < 0 ? refuse(text, "on or off", error) : 0;
+}
+
+static int parse_time(const char *text, void *value, struct error *error)
+{
+    return duration_parse(text, value) < 0 ? refuse(text, DURATION_FORMS, error) : 0;
+}
+
+static int parse_limit(const char *text, void *value, struct error *error)
+{
+    if (duration_parse(text, value) < 0 || *(double *)value <= 0)
+        return refuse(text, DURATION_FORMS ", above zero", error);
+    return 0;
+}
+
+static int parse_poll(const char *text, void *value, struct error *error)
+{
+    if (duration_parse(text, value) < 0 || *(double *)value < 0.01 || *(double *)value > 3600)
+        return refuse(text, DURATION_FORMS ", from 10ms to 1h", error);
+    return 0;
+}
+
+static int parse_count(const char *text, void *value, struct error *error)
+{
+    return text_to_int(text, 0, 100, value) < 0 ? refuse(text, "a whole number from 0 to 100", error) : 0;
+}
+
+static int parse_size(const char *text, void *value, struct error *error)
+{
+    static const char *const units[] = {"K", "M", "G", "KB", "MB", "GB", "KiB", "MiB", "GiB", NULL};
+    size_t digits = strspn(text, "0123456789");
+    int unit = text_index(units, text + digits + strspn(text + digits, " "));
+
+    if (digits == 0 || digits > 6 || unit < 0 || strtoll(text, NULL, 10) == 0)
+        return refuse(text, "a size such as 512K, 100M or 2G", error);
+    *(int64_t *)value = strtoll(text, NULL, 10) << (10 * (unit % 3 + 1));
+    return 0;
+}
+
+int workload_check_name(const char *name, struct error *error)
+{
+    char clean[WORKLOAD_SIZE];
+
+    TEXT_SET(clean, name);
+    return name[0] && text_equal(clean, name) ? 0 : refuse(name, "a name of 1 to 80 printable bytes", error);
+}
+
+static int parse_workload(const char *text, void *value, struct error *error)
+{
+    text_set(value, WORKLOAD_SIZE, text);
+    return workload_check_name(text, error);
+}
+
+static int parse_watch(const char *text, void *value, struct error *error)
+{
+    if (!text[strspn(text, ", ")] || !text_format(value, WATCH_SIZE, "%s", text))
+        return refuse(text, "file names or globs, separated by commas, in at most 1023 bytes", error);
+    return 0;
+}
+
+static int parse_action(const char *text, void *value, struct error *error)
+{
+    /* The ones that scancel knows by name and a job can sensibly be sent. */
+    static const char *const names[] = {"HUP",  "INT",  "QUIT", "ABRT", "KILL", "ALRM", "TERM",
+                                        "USR1", "USR2", "URG",  "CONT", "XCPU", NULL};
+    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGKILL, SIGALRM,
+                                  SIGTERM, SIGUSR1, SIGUSR2, SIGURG,  SIGCONT, SIGXCPU};
+    struct response *response = value;
+    int action = text_index(action_names, text);
+
+    if (action == ACTION_FLAG || action == ACTION_REQUEUE || action == ACTION_CANCEL) {
+        *response = (struct response){.action = action};
+        return 0;
+    }
+    if (strncasecmp(text, "signal:", 7) == 0) {
+        int index = text_index(names, text + (strncasecmp(text + 7, "SIG", 3) == 0 ? 10 : 7));
+
+        if (index >= 0) {
+            *response = (struct response){ACTION_SIGNAL, numbers[index], names[index]};
+            return 0;
+        }
+    }
+    return refuse(text,
+                  "flag, requeue, cancel or signal:NAME, with NAME one of HUP, INT, QUIT, ABRT, KILL, ALRM, "
+                  "TERM, USR1, USR2, URG, CONT, XCPU",
+                  error);
+}
+
+struct definition {
+    struct setting_info info;
+    int (*parse)(const char *text, void *value, struct error *error);
+    size_t offset, size;
+    const char *initial;
+};
+
+#define AT(member) offsetof(struct settings, member), sizeof(((struct settings *)0)->member)
+#define JOB_OPTION(name) name, name, "prebench-" name
+#define FOR_ALL (FOR_SLURM | FOR_RUN | FOR_REPLAY)
+
+static const struct definition definitions[SETTING_COUNT] = {
+    [SETTING_ENABLED] = {{"enabled", NULL, "prebench", "on|off", "watch this job for runaways", FOR_SLURM},
+                         parse_switch, AT(enabled), "off"},
+    [SETTING_WORKLOAD] = {{JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL},
+                          parse_workload, AT(workload), NULL},
+    [SETTING_EXPECT] = {{JOB_OPTION("expect"), "TIME", "expected run time: warn at 1.5x, act at 2x", FOR_ALL},
+                        parse_limit, AT(expect_s), NULL},
+    [SETTING_STALL] = {{JOB_OPTION("stall"), "TIME", "longest time without progress", FOR_ALL},
+                       parse_limit, AT(stall_s), NULL},
+    [SETTING_WATCH] = {{JOB_OPTION("watch"), "FILES", "files or globs to follow, separated by commas",
+                        FOR_SLURM | FOR_RUN},
+                       parse_watch, AT(watch), NULL},
+    [SETTING_ACTION] = {{JOB_OPTION("action"), "ACTION", "flag (default), requeue, cancel or signal:NAME",
+                         FOR_ALL},
+                        parse_action, AT(response), "flag"},
+    [SETTING_POLL] = {{"poll", "poll", NULL, "TIME", "time between looks at the job", FOR_RUN},
+                      parse_poll, AT(poll_s), "10s"},
+    [SETTING_MIN_LIMIT] = {{"min_limit", "min-limit", NULL, "TIME", "floor under every learned limit",
+                            FOR_RUN | FOR_REPLAY},
+                           parse_time, AT(min_limit_s), "10m"},
+    [SETTING_GRACE] = {{"grace", "grace", NULL, "TIME", "time from reaching `act` to acting", FOR_RUN},
+                       parse_time, AT(grace_s), "5m"},
+    [SETTING_MAX_REQUEUES] = {{.key = "max_requeues"}, parse_count, AT(max_requeues), "1"},
+    [SETTING_STALL_WHEN_BUSY] = {{.key = "stall_when_busy"}, parse_switch, AT(stall_when_busy), "off"},
+    [SETTING_KEEP_LIMIT] = {{.key = "keep_limit"}, parse_size, AT(keep_limit_bytes), "1G"},
+};
+
+const struct setting_info *setting_info(enum setting setting)
+{
+    return &definitions[setting].info;
+}
+
+int setting_find(const char *key)
+{
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (text_equal(definitions[i].info.key, key))
+            return i;
+    return -ENOENT;
+}
+
+void settings_init(struct settings *settings)
+{
+    memset(settings, 0, sizeof(*settings));
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (definitions[i].initial)
+            settings_apply(settings, i, definitions[i].initial, ORIGIN_DEFAULT, NULL);
+}
+
+int settings_apply(struct settings *settings, enum setting setting, const char *text, enum origin origin,
+                   struct error *error)
+{
+    const struct definition *definition = &definitions[setting];
+    struct settings scratch = {0};
+    char *value = (char *)&scratch + definition->offset;
+    int r = definition->parse(text ? text : "", value, error);
+
+    if (r < 0)
+        return r;
+    memcpy((char *)settings + definition->offset, value, definition->size);
+    settings->origin[setting] = origin;
+    return 0;
+}
+
+bool settings_agree(const struct settings *settings, enum setting setting, const char *text)
+{
+    size_t offset = definitions[setting].offset;
+    struct settings other = {0};
+
+    return settings_apply(&other, setting, text, ORIGIN_USER, NULL) == 0 &&
+           memcmp((const char *)settings + offset, (char *)&other + offset, definitions[setting].size) == 0;
+}
+
+int options_set(struct options *options, enum setting setting, const char *text, struct error *error)
+{
+    struct settings scratch;
+    int r = settings_apply(&scratch, setting, text, ORIGIN_USER, error);
+
+    if (r < 0)
+        return r;
+    char *copy = strdup(text ? text : "");
+
+    if (!copy)
+        return fail_memory(error);
+    free(options->value[setting]);
+    options->value[setting] = copy;
+    return 0;
+}
+
+bool options_any(const struct options *options)
+{
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (options->value[i])
+            return true;
+    return false;
+}
+
+void options_free(struct options *options)
+{
+    for (int i = 0; i < SETTING_COUNT; i++)
+        free(options->value[i]);
+    *options = (struct options){0};
+}
+
+json_t *options_encode(const struct options *options)
+{
+    json_t *object = json_object();
+
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (options->value[i])
+            json_object_set_new(object, definitions[i].info.key, json_from_bytes(options->value[i]));
+    return object;
+}
+
+void options_decode(struct options *options, const json_t *object)
+{
+    for (int i = 0; i < SETTING_COUNT; i++) {
+        AUTO_FREE char *text = json_to_bytes(json_object_get(object, definitions[i].info.key));
+
+        if (text && (definitions[i].info.users & FOR_SLURM))
+            options_set(options, i, text, NULL);
+    }
+}

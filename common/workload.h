@@ -1,0 +1,20 @@
+/* The runs of each workload in a user's folder, kept to a bounded number. See store.h for who may call. */
+#pragma once
+
+#include "common/baseline.h"
+#include "common/store.h"
+
+enum { RUNS_KEPT_PER_GROUP = 100, RUNS_KEPT_PER_WORKLOAD = 1000 };
+
+/* Returns how many old runs it dropped to stay in bounds. Adding a run again changes nothing. */
+int workload_add(int folder, const struct record *record, struct error *error);
+
+/* Visits the runs of one workload, or of all if `name` is NULL, oldest first within each. */
+int workload_walk(int folder, const char *name, const struct record_visitor *visitor, struct error *error);
+
+/* Removes the workload's runs, or only those of `job` if it is given. Returns their number. */
+int workload_forget(int folder, const char *name, const char *job, struct error *error);
+
+/* The baseline from the newest good runs that fit the configuration; it has no runs if there are none. */
+int workload_baseline(int folder, const char *name, const struct configuration *configuration,
+                      struct baseline *baseline, struct error *error);
