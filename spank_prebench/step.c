@@ -1,0 +1,243 @@
+#include "spank_prebench/step.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/fingerprint.h"
+#include "common/text.h"
+
+static const int64_t step_extern = 0xfffffffc;
+static const int64_t step_interactive = 0xfffffffa;
+enum { RERUN_NOTE_WAIT_MS = 10000 };
+
+static uint32_t item(spank_t spank, spank_item_t which)
+{
+    uint32_t value = 0;
+
+    spank_get_item(spank, which, &value);
+    return value;
+}
+
+static void job_text(spank_t spank, const char *variable, char *to, size_t size)
+{
+    char value[4096];
+
+    text_set(to, size, spank_getenv(spank, variable, value, sizeof(value)) == ESPANK_SUCCESS ? value : "");
+}
+
+static int64_t job_number(spank_t spank, const char *variable)
+{
+    char text[32];
+    int64_t number = 0;
+
+    job_text(spank, variable, text, sizeof(text));
+    return text_to_int(text, 0, UINT32_MAX, &number) == 0 ? number : 0;
+}
+
+/* The steps of a heterogeneous job have their component's id, and the script its leader's. */
+static bool runs_under_watched_script(spank_t spank)
+{
+    int64_t script = job_number(spank, BATCH_VARIABLE);
+
+    return script && (script == item(spank, S_JOB_ID) || script == job_number(spank, "SLURM_JOB_ID"));
+}
+
+static int identify(spank_t spank, struct step *step)
+{
+    struct subject *subject = &step->start.subject;
+    gid_t *groups = NULL;
+    int count = 0;
+    uid_t uid = 0;
+    gid_t gid = 0;
+
+    if (spank_get_item(spank, S_JOB_UID, &uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &gid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) != ESPANK_SUCCESS ||
+        identity_set(&step->identity, uid, gid, groups, (size_t)count) < 0)
+        return -EINVAL;
+    policy_identify(&step->policy, uid, step->identity.groups, step->identity.group_count, subject);
+    job_text(spank, "SLURM_JOB_PARTITION", subject->partition, sizeof(subject->partition));
+    job_text(spank, "SLURM_JOB_QOS", subject->qos, sizeof(subject->qos));
+    job_text(spank, "SLURM_JOB_ACCOUNT", subject->account, sizeof(subject->account));
+    return 0;
+}
+
+static bool should_register(spank_t spank, const struct plugin *plugin, const struct step *step)
+{
+    if (step->start.under_batch)
+        return true;
+    /* One node decides for a step. */
+    if (step->start.step_id != STEP_BATCH && item(spank, S_JOB_NODEID) != 0)
+        return false;
+    if (step->settings.enabled)
+        return true;
+    /* Only the controller knows for sure which sections apply; the daemon asks it. */
+    bool declined = step->settings.origin[SETTING_ENABLED] == ORIGIN_USER;
+
+    return (!declined || policy_locks(&step->policy, SETTING_ENABLED)) &&
+           policy_may_enable(&step->policy, &step->start.subject);
+}
+
+void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
+{
+    struct step_start *start = &step->start;
+    char job[16];
+
+    start->job_id = step->exit.job_id = item(spank, S_JOB_ID);
+    start->step_id = step->exit.step_id = item(spank, S_JOB_STEPID);
+    /* Neither the placeholder step nor salloc's shell is a computation. */
+    if (start->step_id == step_extern || start->step_id == step_interactive)
+        return;
+    bool batch = start->step_id == STEP_BATCH;
+
+    if (batch) {
+        plugin_recover_options(spank, plugin);
+        spank_unsetenv(spank, BATCH_VARIABLE);
+    }
+    plugin_load_policy(plugin, &step->policy, &step->policy_fault);
+    if (identify(spank, step) < 0)
+        return;
+    policy_resolve(&step->policy, &start->subject, &plugin->options, &step->settings);
+    start->under_batch = !batch && runs_under_watched_script(spank);
+    start->nodes = item(spank, S_JOB_NNODES);
+    start->cpus = (int64_t)item(spank, S_JOB_TOTAL_TASK_COUNT) * item(spank, S_STEP_CPUS_PER_TASK);
+    step->tasks_left = item(spank, S_JOB_LOCAL_TASK_COUNT);
+    step->has_peers = item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
+    /* slurmstepd's own environment: the job's copy is the user's to set. */
+    TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
+    step->registers = should_register(spank, plugin, step);
+    if (batch && step->registers && step->settings.enabled) {
+        TEXT_FORMAT(job, "%lld", (long long)start->job_id);
+        spank_setenv(spank, BATCH_VARIABLE, job, 1);
+        plugin_withhold_options(spank);
+    }
+}
+
+/* Returns the connection, for a reply. */
+static int tell_daemon(const struct step *step, const char *type, json_t *message, struct error *error)
+{
+    AUTO_CLOSE int fd = message_connect(&step->policy, step->node, error);
+    int r = fd < 0 ? fd : message_send(fd, type, message);
+
+    if (fd >= 0 && r < 0)
+        return fail(error, r, "cannot reach the daemon: %s", strerror(-r));
+    return r < 0 ? r : take_fd(&fd);
+}
+
+/* A failure shows again in task_init, where the user can be told. */
+static void post(const struct step *step, const char *type, json_t *message)
+{
+    int fd = tell_daemon(step, type, message, NULL);
+
+    close_fd(&fd);
+    json_decref(message);
+}
+
+void step_register(spank_t spank, const struct plugin *plugin, struct step *step)
+{
+    char path[64];
+
+    if (!step->registers || step->announced)
+        return;
+    step->announced = true;
+    TEXT_FORMAT(path, "/proc/%u/cgroup", item(spank, S_TASK_PID));
+    file_read_start(path, step->start.cgroups, sizeof(step->start.cgroups));
+    json_t *message = fields_encode(step_start_fields, &step->start);
+
+    json_object_set_new(message, "identity", identity_encode(&step->identity));
+    json_object_set_new(message, "options", options_encode(&plugin->options));
+    post(step, "start", message);
+}
+
+static void claim_file(int fd, char path[PATH_MAX], int64_t *size)
+{
+    struct stat status;
+    char link[32];
+
+    TEXT_FORMAT(link, "/proc/self/fd/%d", fd);
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && readlink(link, path, PATH_MAX - 1) > 0)
+        *size = status.st_size;
+}
+
+static void make_claim(spank_t spank, const struct step *step, struct claim *claim)
+{
+    bool batch = step->start.step_id == STEP_BATCH;
+    char **argv = NULL;
+    int argc = 0;
+
+    *claim = (struct claim){.job_id = step->start.job_id, .step_id = step->start.step_id};
+    claim->rerun = batch && job_number(spank, "SLURM_RESTART_COUNT") > 0;
+    job_text(spank, "SLURM_JOB_NAME", claim->job_name, sizeof(claim->job_name));
+    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    if (!batch && argc > 0)
+        TEXT_SET(claim->program, basename(argv[0]));
+    fingerprint_command(argc, argv, batch, claim->fingerprint, sizeof(claim->fingerprint));
+    if (!getcwd(claim->directory, sizeof(claim->directory)))
+        claim->directory[0] = '\0';
+    claim_file(STDOUT_FILENO, claim->output, &claim->output_from);
+    claim_file(STDERR_FILENO, claim->errors, &claim->errors_from);
+}
+
+/* Waiting is safe in task_init alone, and only a rerun does. */
+static void say_why_rerun(int daemon, int64_t job_id)
+{
+    struct pollfd wait = {.fd = daemon, .events = POLLIN};
+    AUTO_JSON json_t *note = NULL;
+
+    if (daemon < 0 || poll(&wait, 1, RERUN_NOTE_WAIT_MS) <= 0 || message_receive(daemon, &note, NULL) < 0)
+        plugin_say("this is a rerun; if prebench asked for it, `prebench report %lld` says why",
+                   (long long)job_id);
+    else if (json_text_at(note, "text")[0])
+        plugin_say("%s", json_text_at(note, "text"));
+}
+
+void step_enter(spank_t spank, const struct plugin *plugin, const struct step *step)
+{
+    bool batch = step->start.step_id == STEP_BATCH;
+    struct claim claim;
+    struct error error;
+
+    if (step->start.under_batch || item(spank, S_TASK_ID) != 0 || (!batch && item(spank, S_JOB_NODEID) != 0))
+        return;
+    if (step->registers) {
+        make_claim(spank, step, &claim);
+        AUTO_JSON json_t *message = fields_encode(claim_fields, &claim);
+        AUTO_CLOSE int daemon = tell_daemon(step, "claim", message, &error);
+
+        if (claim.rerun && step->settings.enabled)
+            say_why_rerun(daemon, claim.job_id);
+        if (daemon < 0 && step->settings.enabled)
+            plugin_say("this job runs unwatched: %s", error.text);
+    }
+    if (step->policy_fault.text[0] && step->settings.enabled)
+        plugin_say("the site's policy has a fault, which its admin should mend: %s", step->policy_fault.text);
+    if (plugin->option_fault.text[0])
+        plugin_say("ignoring %s", plugin->option_fault.text);
+    plugin_say_overruled(&step->settings);
+}
+
+void step_task_left(spank_t spank, struct step *step)
+{
+    if (!step->registers)
+        return;
+    struct step_exit left = step->exit;
+
+    left.task = item(spank, S_TASK_GLOBAL_ID);
+    left.status = item(spank, S_TASK_EXIT_STATUS);
+    if (step->has_peers)
+        post(step, "task", fields_encode(step_exit_fields, &left));
+    step->has_peers = false;
+    if (step->exit.status == 0)
+        step->exit = left;
+    step->tasks_left--;
+}
+
+void step_finish(struct step *step)
+{
+    /* A step whose tasks never ran has no outcome; the daemon sees for itself that it has gone. */
+    if (step->announced && step->tasks_left == 0)
+        post(step, "end", fields_encode(step_exit_fields, &step->exit));
+    policy_free(&step->policy);
+    identity_free(&step->identity);
+}

@@ -1,0 +1,28 @@
+/* The plugin in slurmstepd: one step of one job on this node. The functions are in the order of their hooks. */
+#pragma once
+
+#include "common/identity.h"
+#include "spank_prebench/plugin.h"
+
+struct step {
+    bool registers; /* nothing below is set up for a step that does not */
+    bool announced;
+    char node[SUBJECT_NAME_SIZE];
+    struct policy policy;
+    struct error policy_fault;
+    struct identity identity;
+    struct settings settings; /* as far as the job's environment tells where it runs */
+    struct step_start start;
+    struct step_exit exit;
+    uint32_t tasks_left;
+    bool has_peers; /* other tasks, here or on another node */
+};
+
+/* As root, before any task: decides whether the daemon hears of this step. */
+void step_prepare(spank_t spank, struct plugin *plugin, struct step *step);
+/* As root, when a task is in its cgroup but has not yet started. */
+void step_register(spank_t spank, const struct plugin *plugin, struct step *step);
+/* As the user, in each task, with its output in place. */
+void step_enter(spank_t spank, const struct plugin *plugin, const struct step *step);
+void step_task_left(spank_t spank, struct step *step);
+void step_finish(struct step *step);
