@@ -1,0 +1,82 @@
+# The build folder has the layout of an installation, so the programs run from it as they are.
+PREFIX ?= /usr/local
+SLURM_PLUGIN_DIR ?= $(PREFIX)/lib/slurm
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+	-Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough $(if $(WERROR),-Werror)
+FORTIFY := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+OWN_CPPFLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+OWN_CFLAGS = $(WARNINGS) $(FORTIFY) -fPIC -fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
+	-ffunction-sections -fdata-sections $(SANITIZE)
+OWN_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(SANITIZE)
+LIBS := -ljansson -linih -lsystemd -lutil -ldl -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+MAINS := watchdogd/daemon/main.c watchdogd/helper/main.c
+ARCHIVES := $(BUILD)/obj/watchdogd.a $(BUILD)/obj/common.a
+PLUGIN := $(BUILD)/lib/slurm/spank_prebench.so
+PROGRAMS := bin/prebench sbin/prebench-watchdogd libexec/prebench/prebench-helper
+DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/demo/*))
+DOCS := README.md LICENSE $(wildcard doc/*.md)
+
+.PHONY: all install uninstall clean demo
+all: $(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/common.a: $(call objects,$(wildcard common/*.c))
+$(BUILD)/obj/watchdogd.a: $(call objects,$(filter-out $(MAINS),$(wildcard watchdogd/*/*.c)))
+$(BUILD)/obj/%.a:
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/bin/prebench: $(call objects,$(wildcard cli/*.c)) $(ARCHIVES)
+$(BUILD)/sbin/prebench-watchdogd: $(call objects,watchdogd/daemon/main.c) $(ARCHIVES)
+$(BUILD)/libexec/prebench/prebench-helper: $(call objects,watchdogd/helper/main.c) $(ARCHIVES)
+$(addprefix $(BUILD)/,$(PROGRAMS)):
+	@mkdir -p $(@D)
+	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+# Slurm's own programs provide the SPANK functions, so the plugin does not link libslurm.
+$(PLUGIN): $(call objects,$(wildcard spank_prebench/*.c)) $(BUILD)/obj/common.a spank_prebench/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) $(filter-out %.map,$^) \
+		$(LIBS) -o $@
+
+$(BUILD)/share/prebench/%: etc/%
+	@mkdir -p $(@D)
+	cp $< $@
+
+install: all
+	for file in $(PROGRAMS) $(DATA); do \
+		if [ -x "$(BUILD)/$$file" ]; then mode=755; else mode=644; fi; \
+		install -D -m $$mode "$(BUILD)/$$file" "$(DESTDIR)$(PREFIX)/$$file" || exit; \
+	done
+	install -D -m 755 $(PLUGIN) "$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.so"
+	for file in $(DOCS); do install -D -m 644 $$file "$(DESTDIR)$(PREFIX)/share/doc/prebench/$$file" || exit; done
+
+# The policy and the store are the site's, and stay.
+uninstall:
+	for file in $(PROGRAMS) $(DATA) $(addprefix share/doc/prebench/,$(DOCS)); do \
+		rm -f "$(DESTDIR)$(PREFIX)/$$file" || exit; \
+	done
+	rm -f "$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.so"
+	for folder in libexec/prebench share/prebench share/doc/prebench; do \
+		[ ! -d "$(DESTDIR)$(PREFIX)/$$folder" ] || find "$(DESTDIR)$(PREFIX)/$$folder" -type d -empty -delete; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+demo:
+	@etc/need-packages build cluster nwchem
+	@$(MAKE) -s -j$(JOBS) all
+	@$(BUILD)/share/prebench/demo/run
+
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

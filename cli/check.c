@@ -1,0 +1,130 @@
+/* prebench check */
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+#include "common/message.h"
+#include "common/prefix.h"
+#include "common/text.h"
+
+enum result { RESULT_OK, RESULT_NOTE, RESULT_ERROR };
+static const char *const result_names[] = {"ok", "note", "error"};
+
+/* policy_load's callback has no context. */
+static json_t *checks;
+
+static void add(const char *subject, enum result result, const char *message)
+{
+    json_array_append_new(checks, json_pack("{s:s, s:s, s:o}", "check", subject, "result", result_names[result],
+                                            "message", json_from_text(message)));
+}
+
+static void on_policy_fault(const char *message)
+{
+    add("policy", RESULT_ERROR, message);
+}
+
+static bool check_policy(const char *path)
+{
+    CLEANUP(policy_free) struct policy policy;
+    struct error error;
+    int r = policy_load(&policy, path, on_policy_fault, &error);
+
+    if (r < 0 && !json_array_size(checks))
+        on_policy_fault(error.text);
+    if (r == 0)
+        add("policy", RESULT_OK, path ? path : "none; the built-in defaults apply");
+    return r == 0;
+}
+
+static bool check_store(const struct invocation *invocation)
+{
+    const char *store = invocation->store;
+    enum result result = RESULT_NOTE;
+    struct stat status;
+    struct error text;
+
+    if (stat(store, &status) < 0) {
+        result = errno == ENOENT ? RESULT_NOTE : RESULT_ERROR;
+        error_write(&text, errno == ENOENT ? 0 : errno, errno == ENOENT ? "%s will be made on first use" : "%s", store);
+    } else if (!S_ISDIR(status.st_mode) || access(store, W_OK | X_OK) < 0) {
+        result = RESULT_ERROR;
+        error_write(&text, 0, "%s is not a folder that you can write to", store);
+    } else if ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX)) {
+        result = RESULT_ERROR;
+        error_write(&text, 0, "users can rename each other's folders in %s; give it mode 1777", store);
+    } else if (invocation->config && (status.st_mode & 01777) != 01777) {
+        error_write(&text, 0, "%s needs mode 1777 before all users can use it", store);
+    } else {
+        result = RESULT_OK;
+        error_write(&text, 0, "%s", store);
+    }
+    add("store", result, text.text);
+    return result != RESULT_ERROR;
+}
+
+static bool check_file(const char *subject, const char *relative, enum result if_missing, const char *hint)
+{
+    char path[PATH_MAX];
+    struct error text;
+
+    TEXT_SET(path, relative);
+    if (prefix_path(relative, path, sizeof(path)) == 0 && access(path, R_OK) == 0) {
+        add(subject, RESULT_OK, path);
+        return true;
+    }
+    error_write(&text, 0, "%s is missing%s", path, hint);
+    add(subject, if_missing, text.text);
+    return if_missing != RESULT_ERROR;
+}
+
+static bool check_daemon(const struct invocation *invocation)
+{
+    const char *node = cli_flag(invocation, "node");
+    char host[256] = "";
+    struct error error;
+
+    gethostname(host, sizeof(host) - 1);
+    host[strcspn(host, ".")] = '\0';
+    AUTO_CLOSE int daemon = message_connect(&invocation->policy, node ? node : host, &error);
+
+    if (daemon < 0 && !node)
+        error_write(&error, 0, "%s; only compute nodes need one", error.text);
+    add("daemon", daemon >= 0 ? RESULT_OK : node ? RESULT_ERROR : RESULT_NOTE, daemon >= 0 ? "it answers" : error.text);
+    return daemon >= 0 || !node;
+}
+
+static int check(struct invocation *invocation)
+{
+    checks = json_array();
+    bool input_good = check_policy(invocation->config);
+    bool good = check_store(invocation);
+
+    good &= check_file("helper", HELPER_FILE, RESULT_ERROR, "");
+    good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE, ", unless SLURM_PLUGIN_DIR put it elsewhere");
+    good &= check_daemon(invocation);
+    for (size_t i = 0; i < json_array_size(checks) && !invocation->json; i++) {
+        const json_t *entry = json_array_get(checks, i);
+        const char *result = json_text_at(entry, "result");
+
+        fflush(stdout);
+        fprintf(text_equal(result, "error") ? stderr : stdout, "%-5s  %-8s %s\n", result, json_text_at(entry, "check"),
+                json_text_at(entry, "message"));
+    }
+    if (invocation->json)
+        cli_print_json(json_pack("{s:b, s:O}", "ok", good && input_good, "checks", checks));
+    json_decref(checks);
+    return !input_good ? EXIT_USAGE : good ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct subcommand check_command = {
+    .name = "check",
+    .operands = "",
+    .summary = "Check the policy and the installation",
+    .details = "It exits with 2 for a fault in the policy, and with 1 for any other.\n",
+    .reports = true,
+    .lenient = true,
+    .flags = {{"node", "NAME", "also require the daemon of this node to answer"}},
+    .run = check,
+};

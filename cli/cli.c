@@ -1,0 +1,142 @@
+#include "cli/cli.h"
+
+#include <stdarg.h>
+
+#include "common/file.h"
+#include "common/identity.h"
+#include "common/text.h"
+#include "common/workload.h"
+
+const char *cli_flag(const struct invocation *invocation, const char *name)
+{
+    for (int i = 0; i < FLAGS_MOST; i++)
+        if (text_equal(invocation->command->flags[i].name, name))
+            return invocation->flag_values[i];
+    return NULL;
+}
+
+int cli_fail(int status, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    TEXT_SET(text, text);
+    fprintf(stderr, "prebench: %s\n", text);
+    return status;
+}
+
+void cli_warn_damaged(void *context, const char *message)
+{
+    cli_fail(0, "passing over a file in the store: %s", message);
+}
+
+int cli_print_json(json_t *value)
+{
+    int r = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+
+    json_decref(value);
+    putchar('\n');
+    return r < 0 ? cli_fail(EXIT_FAILURE, "cannot write the result") : EXIT_SUCCESS;
+}
+
+int cli_settings(const struct invocation *invocation, struct settings *settings)
+{
+    CLEANUP(identity_free) struct identity self = {0};
+    struct subject subject = {.user = ""};
+
+    if (identity_of_self(&self) < 0)
+        return -ENOMEM;
+    policy_identify(&invocation->policy, self.uid, self.groups, self.group_count, &subject);
+    policy_resolve(&invocation->policy, &subject, &invocation->options, settings);
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (settings->overruled[i] && setting_info(i)->option)
+            cli_fail(0, "the policy locks '%s', so --%s has no effect", setting_info(i)->key, setting_info(i)->option);
+    return 0;
+}
+
+int cli_open_store(const struct invocation *invocation, bool create, struct error *error)
+{
+    int r = 0;
+
+    if (create)
+        r = invocation->config ? store_make_root(invocation->store, error) : folder_make(invocation->store, 0700, error);
+    return r < 0 ? r : store_open(invocation->store, create, error);
+}
+
+static int visit_own(const struct invocation *invocation, int (*visit)(void *, int, struct error *), void *context,
+                     struct error *error)
+{
+    AUTO_CLOSE int folder = cli_open_store(invocation, false, error);
+
+    if (folder < 0)
+        return folder == -ENOENT ? 0 : folder;
+    return visit(context, folder, error);
+}
+
+/* A user's folder may hold links to anywhere, so root takes that user's id, and no group, to look into it. */
+static int visit_as(uid_t uid, const struct invocation *invocation, int (*visit)(void *, int, struct error *),
+                    void *context, struct error *error)
+{
+    struct identity saved;
+    int r = identity_borrow(uid, &saved);
+
+    if (r < 0)
+        return fail(error, r, "cannot take the id of user %u", uid);
+    r = visit_own(invocation, visit, context, error);
+    return identity_give_back(&saved) < 0 ? fail(error, -EPERM, "cannot become root again") : r;
+}
+
+int cli_each_folder(const struct invocation *invocation, int (*visit)(void *context, int folder, struct error *error),
+                    void *context, struct error *error)
+{
+    AUTO_FREE uid_t *uids = NULL;
+
+    if (geteuid() != 0)
+        return visit_own(invocation, visit, context, error);
+    int count = store_list_users(invocation->store, &uids, error);
+    int result = count == -ENOENT || count > 0 ? 0 : count;
+
+    /* One user's damaged folder must not hide the others' jobs. */
+    for (int i = 0; i < count; i++) {
+        int r = (uids[i] == 0 ? visit_own(invocation, visit, context, error)
+                              : visit_as(uids[i], invocation, visit, context, error));
+
+        if (r < 0)
+            cli_fail(0, "user %u: %s", uids[i], error->text);
+    }
+    return result;
+}
+
+struct counted_walk {
+    const struct record_visitor *visitor;
+    size_t count;
+};
+
+static int count_run(void *context, const struct record *record)
+{
+    struct counted_walk *walk = context;
+
+    walk->count++;
+    return walk->visitor->record(walk->visitor->context, record);
+}
+
+int cli_walk_runs(const struct invocation *invocation, const char *workload, const struct record_visitor *visitor)
+{
+    struct counted_walk walk = {visitor, 0};
+    struct error error = {"cannot write the result"};
+
+    if (workload && workload_check_name(workload, &error) < 0)
+        return cli_fail(EXIT_USAGE, "workload: %s", error.text);
+    AUTO_CLOSE int folder = cli_open_store(invocation, false, &error);
+    int r = folder < 0 ? folder
+                       : workload_walk(folder, workload, &(struct record_visitor){count_run, visitor->damaged, &walk}, &error);
+
+    if (r < 0 && r != -ENOENT)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (workload && !walk.count)
+        return cli_fail(EXIT_FAILURE, "no run of the workload '%s' is stored; see `prebench baseline list`", workload);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,69 @@
+/* What the commands share: their arguments, the policy, the store, and printing. */
+#pragma once
+
+#include "common/policy.h"
+#include "common/store.h"
+
+enum { EXIT_USAGE = 2, FLAGS_MOST = 8, OPERANDS_ANY = 1 << 20 };
+
+/* An option that is a command's own. */
+struct flag {
+    const char *name;
+    const char *argument; /* NULL if it takes none */
+    const char *help;
+};
+
+struct invocation;
+
+struct subcommand {
+    const char *name;
+    const char *operands; /* for help */
+    const char *summary;
+    const char *details; /* optional */
+    int least, most;     /* operands */
+    unsigned settings;   /* FOR_RUN or FOR_REPLAY, if it takes job options */
+    bool reports;        /* it has --json */
+    bool lenient;        /* it runs with a faulty policy too */
+    struct flag flags[FLAGS_MOST];
+    /* Returns the exit status. */
+    int (*run)(struct invocation *invocation);
+};
+
+struct invocation {
+    const struct subcommand *command;
+    char **operands;
+    int operand_count;
+    const char *flag_values[FLAGS_MOST]; /* "" for a flag that takes no value */
+    bool json;
+    struct options options;
+    const char *config; /* NULL if there is no policy file */
+    struct policy policy;
+    char store[4096];
+};
+
+/* The value of one of the command's own options, or NULL if it was not given. */
+const char *cli_flag(const struct invocation *invocation, const char *name);
+
+/* Prints the message, and returns `status`. */
+int cli_fail(int status, const char *format, ...) PRINTF(2, 3);
+/* For a record_visitor: warns of a file in the store that cannot be used. */
+void cli_warn_damaged(void *context, const char *message);
+/* Prints the value and frees it. Returns the exit status. */
+int cli_print_json(json_t *value);
+
+/* The caller's settings: the policy's for that user, and the options on top. */
+int cli_settings(const struct invocation *invocation, struct settings *settings);
+
+/* Opens the caller's folder in the store, first making the store if `create`. Without, -ENOENT is no fault. */
+int cli_open_store(const struct invocation *invocation, bool create, struct error *error);
+
+/* Calls `visit` on the caller's folder; for root, on each user's with that user's id. */
+int cli_each_folder(const struct invocation *invocation, int (*visit)(void *context, int folder, struct error *error),
+                    void *context, struct error *error);
+
+/* Visits the caller's stored runs of one workload, or of all if that is NULL. Returns the exit status. */
+int cli_walk_runs(const struct invocation *invocation, const char *workload, const struct record_visitor *visitor);
+
+extern const struct subcommand run_command, status_command, snooze_command, report_command, check_command;
+extern const struct subcommand baseline_list_command, baseline_show_command, baseline_import_command,
+    baseline_export_command, baseline_forget_command;

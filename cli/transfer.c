@@ -1,0 +1,109 @@
+/* prebench baseline import and export. */
+#include <string.h>
+
+#include "cli/cli.h"
+#include "common/table.h"
+#include "common/text.h"
+#include "common/textfile.h"
+#include "common/workload.h"
+
+enum { IMPORT_MOST = 256 << 20 };
+
+struct import {
+    int folder; /* -1 while the file is only being checked */
+    int runs, good, dropped;
+    struct error *error;
+};
+
+static int on_imported(void *context, const struct record *record)
+{
+    struct import *import = context;
+    int r = import->folder < 0 ? 0 : workload_add(import->folder, record, import->error);
+
+    import->runs++;
+    import->good += record->outcome == OUTCOME_FINISHED;
+    import->dropped += r > 0 ? r : 0;
+    return r;
+}
+
+static int read_runs(const char *text, const char *path, struct import *import)
+{
+    AUTO_FREE char *copy = strdup(text);
+
+    if (!copy)
+        return fail_memory(import->error);
+    return table_read(copy, path, &(struct record_visitor){.record = on_imported, .context = import}, import->error);
+}
+
+static int import_runs(struct invocation *invocation)
+{
+    const char *path = invocation->operands[0];
+    AUTO_FREE char *text = NULL;
+    struct error error;
+    struct import import = {.folder = -1, .error = &error};
+
+    if (textfile_load(path, IMPORT_MOST, &text, &error) < 0 || read_runs(text, path, &import) < 0)
+        return cli_fail(EXIT_USAGE, "%s; nothing was imported", error.text);
+    AUTO_CLOSE int folder = cli_open_store(invocation, true, &error);
+
+    import = (struct import){.folder = folder, .error = &error};
+    if (folder < 0 || read_runs(text, path, &import) < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (invocation->json)
+        return cli_print_json(
+            json_pack("{s:i, s:i, s:i}", "imported", import.runs, "good", import.good, "dropped", import.dropped));
+    printf("Imported %d run%s, %d of them good.\n", import.runs, text_plural(import.runs), import.good);
+    if (import.dropped)
+        printf("The store keeps %d runs of a configuration and %d of a workload, so %d were dropped.\n",
+               RUNS_KEPT_PER_GROUP, RUNS_KEPT_PER_WORKLOAD, import.dropped);
+    return EXIT_SUCCESS;
+}
+
+static int write_csv(void *context, const struct record *record)
+{
+    table_write_row(stdout, record);
+    return 0;
+}
+
+static int write_json(void *context, const struct record *record)
+{
+    AUTO_JSON json_t *object = record_encode(record);
+    int r = json_dumpf(object, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+    putchar('\n');
+    return r < 0 ? -EIO : 0;
+}
+
+static int export_runs(struct invocation *invocation)
+{
+    bool csv = cli_flag(invocation, "csv");
+
+    if (csv && invocation->json)
+        return cli_fail(EXIT_USAGE, "give --csv or --json, not both");
+    if (csv)
+        table_write_header(stdout);
+    return cli_walk_runs(invocation, invocation->operands[0],
+                         &(struct record_visitor){csv ? write_csv : write_json, cli_warn_damaged, NULL});
+}
+
+const struct subcommand baseline_import_command = {
+    .name = "baseline import",
+    .operands = "FILE",
+    .summary = "Add runs from CSV or JSON lines",
+    .details = "CSV needs the columns workload and total_s; it may have environment, build, nodes, cpus,\n"
+               "node_class, compute_s and outcome. A FILE of - is standard input.\n",
+    .least = 1,
+    .most = 1,
+    .reports = true,
+    .run = import_runs,
+};
+
+const struct subcommand baseline_export_command = {
+    .name = "baseline export",
+    .operands = "[WORKLOAD]",
+    .summary = "Print your stored runs as JSON lines",
+    .most = 1,
+    .reports = true,
+    .flags = {{"csv", NULL, "print a table, which holds less"}},
+    .run = export_runs,
+};

@@ -1,0 +1,151 @@
+#include "watchdogd/daemon/alert.h"
+
+#include <stdarg.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/follower.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/report/wording.h"
+
+enum { QUEUE_MOST = 16 };
+static const double command_timeout_s = 60;
+
+static void post_next(struct job *job);
+
+static void on_posted(void *context, struct child_result *result)
+{
+    struct job *job = context;
+
+    if (result->code < 0 && !job->state.ended)
+        log_write(LOG_WARNING, "job %s: cannot tell its user through Slurm: %s", job->record.job, result->error.text);
+    post_next(job);
+    job_proceed(job);
+}
+
+static void post_next(struct job *job)
+{
+    const json_t *post = json_array_get(job->posts, 0);
+
+    if (!post || job->posting)
+        return;
+    AUTO_FREE char *text = json_to_bytes(json_array_get(post, 2));
+    const char *argv[] = {"scontrol", json_string_value(json_array_get(post, 0)),
+                          json_string_value(json_array_get(post, 1)), text, NULL};
+
+    controller_run(job->manager->event, argv, &job->posting, on_posted, job);
+    json_array_remove(job->posts, 0);
+}
+
+/* One at a time, so that a later comment cannot be overtaken by an earlier one. */
+static void post(struct job *job, const char *verb, const char *subject, const char *text)
+{
+    if (json_array_size(job->posts) < QUEUE_MOST)
+        json_array_append_new(job->posts, json_pack("[s, s, o]", verb, subject, json_from_bytes(text)));
+    post_next(job);
+}
+
+static void notify(struct job *job, const char *line)
+{
+    char id[24];
+    char text[EVENT_LINE_SIZE + 16];
+
+    if (job->state.claim.errors[0] || job->state.ended)
+        return;
+    TEXT_FORMAT(id, "%lld", (long long)job->record.job_id);
+    TEXT_FORMAT(text, OWN_LINE_PREFIX "%s", line);
+    post(job, "notify", id, text);
+}
+
+static void say(struct job *job, const char *line)
+{
+    char text[EVENT_LINE_SIZE + 16];
+
+    if (!job->state.claim.errors[0] || json_array_size(job->say) >= QUEUE_MOST)
+        return;
+    TEXT_FORMAT(text, OWN_LINE_PREFIX "%s", line);
+    json_array_append_new(job->say, json_from_text(text));
+    follower_ask(job);
+}
+
+static void update_comment(struct job *job, const struct event *event)
+{
+    bool requeues = event->action == ACTION_REQUEUE || event->action == ACTION_HOLD;
+    struct comment ours = {.attempt = job->record.restart + 1, .requeues = job->state.requeues + requeues};
+    char subject[48];
+    char merged[2 * COMMENT_SIZE];
+    char assignment[2 * COMMENT_SIZE + 16];
+
+    TEXT_FORMAT(ours.text, "%s: %s. %s", event->kind, event->reason, event->response);
+    comment_merge(job->state.facts.comment, &ours, merged, sizeof(merged));
+    TEXT_FORMAT(subject, "JobId=%s", job->state.facts.target);
+    TEXT_FORMAT(assignment, "AdminComment=%s", merged);
+    post(job, "update", subject, assignment);
+}
+
+void alert_announce(struct job *job, const struct event *event)
+{
+    char line[EVENT_LINE_SIZE];
+
+    event_line(&job->record, event, true, line, sizeof(line));
+    notify(job, line);
+    update_comment(job, event);
+}
+
+static void on_command_done(void *context, struct child_result *result)
+{
+    if (result->code < 0)
+        log_write(LOG_ERR, "the alert command failed: %s", result->error.text);
+}
+
+/* The command is the admin's own. All that comes from a job is on its standard input. */
+static void run_command(struct job *job, const struct event *event)
+{
+    struct manager *manager = job->manager;
+    AUTO_JSON json_t *alert = event_encode_alert(&job->record, event);
+    AUTO_FREE char *text = json_dumps(alert, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *input = NULL;
+
+    if (!manager->policy.alert_command[0] || !text || asprintf(&input, "%s\n", text) < 0)
+        return;
+    struct child_spec spec = {
+        .argv = (const char *[]){"/bin/sh", "-c", manager->policy.alert_command, NULL},
+        .identity = &manager->service,
+        .input = input,
+        .timeout_s = command_timeout_s,
+        .outlives = true,
+    };
+
+    child_start(manager->event, &spec, NULL, on_command_done, NULL);
+}
+
+void alert_record(struct job *job, const struct event *event)
+{
+    struct event stamped = *event;
+    char line[EVENT_LINE_SIZE];
+
+    stamped.time = clock_unix_s();
+    record_add_event(&job->record, &stamped);
+    /* On disk first, so that a new daemon never tells it again. */
+    job_save(job, event->level == LEVEL_ACT);
+    event_line(&job->record, event, true, line, sizeof(line));
+    log_write(LOG_WARNING, "%s (user %s)", line, job->record.user);
+    event_line(&job->record, event, false, line, sizeof(line));
+    say(job, line);
+    run_command(job, &stamped);
+}
+
+void alert_note(struct job *job, const char *format, ...)
+{
+    struct note note;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof(note.text), format, arguments);
+    va_end(arguments);
+    if (!record_add_note(&job->record, note.text))
+        return;
+    notify(job, note.text);
+    say(job, note.text);
+}

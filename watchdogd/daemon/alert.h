@@ -1,0 +1,13 @@
+/* Telling the user and the admin. */
+#pragma once
+
+#include "watchdogd/daemon/job.h"
+
+/* What must go through Slurm while the job still runs: its AdminComment and, if it has no file for its
+ * standard error, a notice. An action is announced before it is taken. */
+void alert_announce(struct job *job, const struct event *event);
+/* Everything else: the record, the log, the job's output and the policy's command. */
+void alert_record(struct job *job, const struct event *event);
+
+/* Says something once that is no finding, in the job's output and its report. */
+void alert_note(struct job *job, const char *format, ...) PRINTF(2, 3);

@@ -1,0 +1,120 @@
+#include "watchdogd/daemon/exchange.h"
+
+#include <math.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/daemon/alert.h"
+#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/requeue.h"
+#include "watchdogd/daemon/spool.h"
+#include "watchdogd/helper/sync.h"
+
+/* Without a shared store, the comment still says why. */
+static void answer_rerun(struct job *job, const char *from_store)
+{
+    struct comment previous;
+    char text[1400];
+
+    comment_parse(job->state.facts.comment, &previous);
+    TEXT_SET(text, from_store);
+    if (!text[0] && previous.requeues > 0 && previous.attempt == job->record.restart)
+        TEXT_FORMAT(text, "this is a rerun: attempt %lld: %s", (long long)previous.attempt, previous.text);
+    AUTO_JSON json_t *note = json_pack("{s:o}", "text", json_from_text(text));
+
+    message_send(job->rerun_socket, "note", note);
+    close_fd(&job->rerun_socket);
+}
+
+static void on_synced(void *context, struct child_result *outcome)
+{
+    struct job *job = context;
+    AUTO_JSON json_t *reply = errand_reply(outcome);
+    struct sync_result result = {.snoozed_until = NAN};
+
+    fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
+    if (result.snoozed_until > 0)
+        job->record.outlook.snoozed_until = result.snoozed_until;
+    if (result.has_baseline)
+        job->state.baseline = result.baseline;
+    if (result.requeues > job->state.requeues)
+        job->state.requeues = result.requeues;
+    if (job->rerun_socket >= 0)
+        answer_rerun(job, result.rerun_note);
+    if (outcome->code < 0 && !job->store_failed) {
+        log_write(LOG_WARNING, "job %s: %s", job->record.job, outcome->error.text);
+        alert_note(job, "while the store cannot be used, this job is only flagged, never stopped: %s",
+                   outcome->error.text);
+    }
+    job->store_failed = outcome->code < 0;
+    job->synced_once |= !job->store_failed;
+    if (job->store_failed)
+        job->next_status_s = 0;
+    if (job->sync_again && !job->state.ended)
+        exchange_sync(job);
+    job_proceed(job);
+}
+
+void exchange_sync(struct job *job)
+{
+    double now_s = clock_steady_s();
+    bool routine = now_s >= job->next_status_s;
+    uint64_t digest = status_digest(&job->record);
+    struct sync_request sync = {
+        .publish = routine || digest != job->published,
+        /* Jobs that start together may give each other their first baseline. */
+        .want_baseline = !job->synced_once || job->state.phase == PHASE_CONFIRMING ||
+                         (routine && !job->state.baseline.agreed),
+        .want_previous = !job->synced_once && job->record.restart > 0 && job_is_batch(job),
+    };
+
+    job->sync_again = job->syncing != NULL;
+    if (job->syncing || !job->record.workload[0])
+        return;
+    job->next_sync_s = now_s + POLLS_PER_SYNC * job->settings.poll_s;
+    job->record.outlook.refresh_s = status_refresh_s(&job->settings);
+    job->published = digest;
+    if (sync.publish) {
+        /* Jitter keeps an array's tasks from writing in step. */
+        job->next_status_s = now_s + POLLS_PER_STATUS * job->settings.poll_s * (1 - (double)(random_bits() % 256) / 1024);
+        job_save(job, false);
+    }
+    json_t *request = fields_encode(sync_request_fields, &sync);
+
+    json_object_set_new(request, "record", record_encode(&job->record));
+    manager_errand(job->manager, &job->identity, "sync", request, job_patience_s(job), &job->syncing, on_synced, job);
+}
+
+void exchange_sync_if_due(struct job *job)
+{
+    if (!job->syncing && (clock_steady_s() >= job->next_sync_s || status_digest(&job->record) != job->published))
+        exchange_sync(job);
+}
+
+static void on_filed(void *context, struct child_result *result)
+{
+    struct job *job = context;
+    struct error error;
+
+    json_decref(errand_reply(result));
+    if (result->code < 0 && spool_add(job->manager, &job->identity, &job->record, &error) < 0)
+        log_write(LOG_ERR, "job %s: its record is lost: %s, and %s", job->record.job, result->error.text, error.text);
+    else if (result->code < 0)
+        log_write(LOG_WARNING, "job %s: its record waits in the state folder: %s", job->record.job, result->error.text);
+    else
+        log_write(LOG_INFO, "job %s: recorded as %s after %s", job->record.job, outcome_names[job->record.outcome],
+                  DURATION(job->record.total_s));
+    if (job->state.release)
+        requeue_release(job);
+    else
+        job_remove(job);
+}
+
+void exchange_file(struct job *job)
+{
+    job->state.phase = PHASE_FILING;
+    job_save(job, job->state.release);
+    manager_errand(job->manager, &job->identity, "file", json_pack("{s:o}", "record", record_encode(&job->record)),
+                   job_patience_s(job), &job->command, on_filed, job);
+}

@@ -1,0 +1,142 @@
+#include "watchdogd/daemon/follower.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/watch.h"
+
+void follower_stop(struct job *job)
+{
+    job->follower_source = sd_event_source_unref(job->follower_source);
+    close_fd(&job->follower_socket);
+    child_cancel(&job->follower);
+}
+
+/* The next tick starts another, and the answer stays owed meanwhile. */
+static void on_follower_exit(void *context, struct child_result *result)
+{
+    struct job *job = context;
+
+    if (!follower_is_stuck(job))
+        log_write(LOG_WARNING, "job %s: its follower ended: %s", job->record.job, result->error.text);
+    follower_stop(job);
+}
+
+/* The follower has the user's ids, so what it sends is checked like anything else of theirs. */
+static int take_answer(struct job *job, const json_t *answer)
+{
+    struct observation observation = {0};
+    json_t *files = json_object_get(answer, "files");
+
+    if (fields_decode(observation_fields, json_object_get(answer, "observation"), &observation, NULL) < 0 ||
+        !json_is_array(files) || json_array_size(files) > FILES_MOST)
+        return -EBADMSG;
+    job->observation = observation;
+    if (!json_equal(files, job->files)) {
+        json_decref(job->files);
+        job->files = json_incref(files);
+        job_save(job, false);
+    }
+    return 0;
+}
+
+static int on_answer(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    struct job *job = context;
+    AUTO_JSON json_t *answer = NULL;
+    int r = message_receive(fd, &answer, NULL);
+
+    if (r == -EAGAIN)
+        return 0;
+    if (r == -EPIPE || r == -ECONNRESET) {
+        sd_event_source_set_enabled(source, SD_EVENT_OFF);
+        return 0;
+    }
+    if (r < 0 || job->asked_s <= 0 || take_answer(job, answer) < 0) {
+        follower_stop(job);
+        return 0;
+    }
+    job->asked_s = 0;
+    if (job->look_again)
+        follower_ask(job);
+    watch_seen(job);
+    return 0;
+}
+
+static int start(struct job *job)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return errno_code();
+    AUTO_CLOSE int theirs = pair[1];
+    struct child_spec spec = {
+        .argv = (const char *[]){"prebench-helper", "follow", NULL},
+        .program = job->manager->helper,
+        .identity = &job->identity,
+        .input_fd = theirs,
+    };
+
+    job->follower_socket = pair[0];
+    fcntl(pair[0], F_SETFL, O_NONBLOCK);
+    child_start(job->manager->event, &spec, &job->follower, on_follower_exit, job);
+    return sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
+}
+
+static json_t *describe(const struct job *job)
+{
+    const struct job_state *state = &job->state;
+    struct target target = {
+        .now_s = job->record.total_s,
+        .started = job->record.started,
+        .job_id = state->start.job_id,
+        .step_only = !job_is_batch(job),
+        .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
+        .root_count = state->root_count,
+        .output_from = state->claim.output_from,
+        .errors_from = state->claim.errors_from,
+    };
+
+    memcpy(target.roots, state->roots, sizeof(target.roots));
+    TEXT_FORMAT(target.cgroups, "%s", state->start.cgroups);
+    TEXT_FORMAT(target.directory, "%s", state->claim.directory);
+    TEXT_FORMAT(target.output, "%s", state->claim.output);
+    TEXT_FORMAT(target.errors, "%s", state->claim.errors);
+    TEXT_FORMAT(target.watch, "%s", job->settings.watch);
+    return fields_encode(target_fields, &target);
+}
+
+void follower_ask(struct job *job)
+{
+    bool fresh = job->follower_socket < 0;
+
+    job->look_again = job->asked_s > 0 && !fresh;
+    if (job->look_again)
+        return;
+    job_advance_clock(job);
+    AUTO_JSON json_t *request = json_pack("{s:o, s:O}", "target", describe(job), "say", job->say);
+
+    /* A new follower finds again what its predecessor had found. */
+    if (fresh && job->files)
+        json_object_set(request, "files", job->files);
+    if (job->asked_s <= 0)
+        job->asked_s = clock_steady_s();
+    if ((fresh && start(job) < 0) || message_send(job->follower_socket, "look", request) < 0)
+        follower_stop(job);
+    else
+        json_array_clear(job->say);
+}
+
+bool follower_is_stuck(const struct job *job)
+{
+    return job->asked_s > 0 && clock_steady_s() - job->asked_s > job_patience_s(job);
+}
+
+bool follower_is_busy(const struct job *job)
+{
+    return job->asked_s > 0 && !follower_is_stuck(job);
+}

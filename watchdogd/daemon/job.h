@@ -1,0 +1,118 @@
+/* One watched run: an attempt of a batch job, or an srun step that is judged by itself. */
+#pragma once
+
+#include "common/message.h"
+#include "watchdogd/daemon/controller.h"
+#include "watchdogd/daemon/manager.h"
+#include "watchdogd/verdict/incident.h"
+
+/* In order. From PHASE_ACTING on, the phase is on disk before its step is taken, and a new daemon goes on there. */
+enum phase {
+    PHASE_ASKING, /* the controller, who this is */
+    PHASE_WATCHING,
+    PHASE_CONFIRMING, /* that the action is still wanted, and announcing it */
+    PHASE_ACTING,
+    PHASE_DRAINING, /* held: waiting for its processes to go */
+    PHASE_KEEPING,
+    PHASE_FILING,
+    PHASE_RELEASING,
+};
+
+/* What a new daemon needs in order to take over. */
+struct job_state {
+    enum phase phase;
+    char boot_id[40];
+    struct step_start start;
+    bool claimed;
+    struct claim claim;
+    struct facts facts;
+    struct baseline baseline;
+    /* Its steps' slurmstepd processes, its own first. */
+    size_t root_count;
+    struct process_id roots[ROOTS_MOST];
+    bool roots_lost; /* there were more */
+    bool ended;
+    bool step_failed;
+    bool paused;
+    double clock_s; /* the steady clock when the record's times were last brought up to date */
+    int64_t requeues;
+    enum kind kind; /* what is being acted on */
+    struct event intent;
+    int64_t tries;
+    bool release; /* the hold is ours to lift */
+};
+
+struct job {
+    LIST_ENTRY(job) link;
+    struct manager *manager;
+    char file[64]; /* in the state folder */
+
+    /* Saved. */
+    struct job_state state;
+    struct identity identity;
+    struct options options;
+    struct record record;
+    struct incidents incidents;
+    json_t *files; /* what the follower follows: the user's paths, to be handed only to helpers */
+
+    struct settings settings;
+    struct observation observation;
+    struct step_exit departure; /* a task that left a step that goes on; its job_id is 0 if there is none */
+    struct timer tick;
+
+    struct child *follower;
+    sd_event_source *follower_source;
+    int follower_socket;
+    double asked_s;   /* since when the follower owes an answer, or 0 */
+    bool look_again;  /* something has changed since it was asked */
+    json_t *say;      /* lines for the job's output */
+
+    struct child *syncing;
+    bool sync_again;
+    bool synced_once;
+    bool store_failed;
+    double next_sync_s;
+    double next_status_s;
+    uint64_t published; /* a hash of the state in the last status */
+    int rerun_socket;   /* a task_init that waits to hear why it is a rerun, or -1 */
+
+    struct child *posting;
+    json_t *posts; /* scontrol commands that tell the user, in order */
+
+    struct child *command; /* of the current phase */
+    struct timer retry;
+    double retry_s;
+    char separator[SEPARATOR_SIZE];
+    struct error failure; /* of the last command */
+    /* What the current phase does once the follower, the store and the posts have all caught up. */
+    void (*when_quiet)(struct job *job);
+};
+
+/* From a "start" message, sent by `stepd`. The manager owns the job. */
+int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd, struct job **job,
+               struct error *error);
+int job_load(struct manager *manager, const char *file, struct job **job, struct error *error);
+/* Logs a failure. */
+int job_save(struct job *job, bool durable);
+/* Forgets the job in memory; job_remove also on disk. */
+void job_free(struct job *job);
+void job_remove(struct job *job);
+
+/* The run that has not ended and has this step of its own, or NULL. */
+struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step_id);
+
+bool job_is_batch(const struct job *job);
+void job_resolve_settings(struct job *job);
+/* Brings the record's times up to date. */
+void job_advance_clock(struct job *job);
+struct evidence job_evidence(const struct job *job);
+bool job_is_snoozed(const struct job *job);
+/* How long a helper may take before the storage counts as not answering. */
+double job_patience_s(const struct job *job);
+
+/* Calls `again` after a delay that doubles with each failure. Returns true for the first failure in a row. */
+bool job_retry(struct job *job, void (*again)(void *job));
+
+/* Runs `next` once nothing is under way. job_proceed checks for that; either may free the job. */
+void job_when_quiet(struct job *job, void (*next)(struct job *job));
+void job_proceed(struct job *job);

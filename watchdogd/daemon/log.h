@@ -1,0 +1,9 @@
+/* The daemon's log: the journal under systemd, standard error otherwise. */
+#pragma once
+
+#include <syslog.h>
+
+#include "common/cleanup.h"
+
+void log_open(void);
+void log_write(int priority, const char *format, ...) PRINTF(2, 3);

@@ -1,0 +1,157 @@
+#include "watchdogd/daemon/manager.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/node.h"
+#include "common/prefix.h"
+#include "common/text.h"
+#include "watchdogd/daemon/job.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/spool.h"
+#include "watchdogd/daemon/watch.h"
+
+void manager_errand(struct manager *manager, const struct identity *identity, const char *errand, json_t *request,
+                    double timeout_s, struct child **slot, child_done *done, void *context)
+{
+    json_object_set_new(request, "store", json_from_bytes(manager->policy.store));
+    AUTO_FREE char *input = json_dumps(request, JSON_COMPACT);
+    struct child_spec spec = {
+        .argv = (const char *[]){"prebench-helper", errand, NULL},
+        .program = manager->helper,
+        .identity = identity,
+        .input = input,
+        .timeout_s = timeout_s,
+    };
+
+    json_decref(request);
+    child_start(manager->event, &spec, slot, done, context);
+}
+
+json_t *errand_reply(struct child_result *result)
+{
+    json_t *reply = result->code == 0 ? json_loads(result->output, 0, NULL) : NULL;
+
+    if (result->code == 0 && !reply)
+        result->code = fail(&result->error, -EBADMSG, "the helper's reply is damaged");
+    if (json_object_get(reply, "error"))
+        result->code = fail(&result->error, -EIO, "%s", json_text_at(reply, "error"));
+    return reply;
+}
+
+static void age_requeues(struct manager *manager)
+{
+    double hours = (clock_steady_s() - manager->requeues_stamp_s) / 3600;
+
+    manager->requeues_lately = fmax(0, manager->requeues_lately - hours * (double)manager->policy.node_requeues_per_hour);
+    manager->requeues_stamp_s = clock_steady_s();
+}
+
+bool manager_at_requeue_limit(struct manager *manager)
+{
+    age_requeues(manager);
+    return manager->requeues_lately + 1 > (double)manager->policy.node_requeues_per_hour;
+}
+
+void manager_count_requeue(struct manager *manager)
+{
+    age_requeues(manager);
+    manager->requeues_lately++;
+}
+
+/* Its files say whose ids to take and which jobs to requeue, so nobody else may write there. */
+static int open_state(struct manager *manager, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    int r = policy_expand(manager->policy.state_dir, manager->node, path, sizeof(path), error);
+
+    if (r < 0 || (r = folder_make(path, 0700, error)) < 0)
+        return r;
+    manager->lock = folder_open(AT_FDCWD, path, false, error);
+    if (manager->lock < 0)
+        return manager->lock;
+    if (flock(manager->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return fail(error, -EBUSY, "another daemon is using %s", path);
+    int *dirs[] = {&manager->runs_dir, &manager->spool.dir};
+    const char *names[] = {"runs", "spool"};
+
+    for (size_t i = 0; i < COUNT_OF(dirs); i++) {
+        *dirs[i] = folder_open(manager->lock, names[i], true, error);
+        if (*dirs[i] < 0)
+            return fail(error, *dirs[i], "%s: %s", path, error->text);
+        if (fstat(*dirs[i], &status) < 0 || status.st_uid != geteuid() || (status.st_mode & 022))
+            return fail(error, -EPERM, "%s/%s must belong to the daemon's user, and be writable by no other", path,
+                        names[i]);
+    }
+    return 0;
+}
+
+static void on_store_made(void *context, struct child_result *result)
+{
+    json_decref(errand_reply(result));
+    if (result->code < 0)
+        log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
+    spool_flush(context);
+}
+
+static void adopt_jobs(struct manager *manager)
+{
+    AUTO_NAMES struct names names = {0};
+
+    folder_list(manager->runs_dir, ".", &names);
+    for (int i = 0; i < names.count; i++) {
+        struct job *job = NULL;
+        struct error error;
+
+        if (job_load(manager, names.entry[i]->d_name, &job, &error) < 0)
+            log_write(LOG_ERR, "cannot take over a job: %s", error.text);
+        else
+            watch_resume(job);
+    }
+}
+
+int manager_start(struct manager *manager, struct error *error)
+{
+    char path[PATH_MAX] = HELPER_FILE;
+
+    manager->helper = manager->lock = manager->runs_dir = manager->spool.dir = -1;
+    prefix_path(HELPER_FILE, path, sizeof(path));
+    manager->helper = open(path, O_PATH | O_CLOEXEC);
+    if (manager->helper < 0)
+        return fail_errno(error, "cannot find the helper %s", path);
+    int r = open_state(manager, error);
+
+    if (r < 0)
+        return r;
+    if ((r = sd_event_default(&manager->event)) < 0)
+        return fail(error, r, "cannot make an event loop: %s", strerror(-r));
+    if ((geteuid() != 0 || identity_of_account(&manager->service, manager->policy.service_user, NULL) < 0) &&
+        identity_of_self(&manager->service) < 0)
+        return fail_memory(error);
+    node_class(manager->node_class, sizeof(manager->node_class));
+    file_read_start("/proc/sys/kernel/random/boot_id", path, sizeof(path));
+    TEXT_SET(manager->boot_id, text_trim(path));
+    manager_errand(manager, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
+    adopt_jobs(manager);
+    return 0;
+}
+
+void manager_stop(struct manager *manager)
+{
+    for (struct job *job = LIST_FIRST(&manager->jobs), *next = NULL; job; job = next) {
+        next = LIST_NEXT(job, link);
+        job_save(job, false);
+        job_free(job);
+    }
+    spool_stop(manager);
+    identity_free(&manager->service);
+    close_fd(&manager->helper);
+    close_fd(&manager->runs_dir);
+    close_fd(&manager->lock);
+    manager->event = sd_event_unref(manager->event);
+}

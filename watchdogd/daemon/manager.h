@@ -1,0 +1,50 @@
+/* The daemon's state. It has one owner, the loop, and nothing in it blocks. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "common/policy.h"
+#include "watchdogd/daemon/child.h"
+#include "watchdogd/daemon/timer.h"
+
+struct job;
+
+struct spool {
+    int dir;
+    struct timer retry;
+    struct child *errand;
+    char current[256]; /* the file being filed, or the last one tried in this round */
+    uid_t current_uid;
+    uid_t failed_uid;
+};
+
+struct manager {
+    sd_event *event;
+    struct policy policy;
+    char node[SUBJECT_NAME_SIZE];
+    char node_class[96];
+    char boot_id[40];
+    int helper; /* the program, opened once so that an upgrade cannot change it under us */
+    struct identity service;
+    int lock;
+    int runs_dir;
+    struct spool spool;
+    LIST_HEAD(, job) jobs;
+    size_t job_count;
+    double requeues_lately; /* falls by node_requeues_per_hour each hour */
+    double requeues_stamp_s;
+};
+
+/* Takes over the state folder, and the jobs in it. `manager->policy` and `manager->node` must be set, and the
+ * rest zero. Call manager_stop after a failure too. */
+int manager_start(struct manager *manager, struct error *error);
+void manager_stop(struct manager *manager);
+
+/* Runs prebench-helper with `request`, which it frees, and the store's path. */
+void manager_errand(struct manager *manager, const struct identity *identity, const char *errand, json_t *request,
+                    double timeout_s, struct child **slot, child_done *done, void *context);
+/* The helper's reply, or NULL. If the errand failed, `result` then says so. */
+json_t *errand_reply(struct child_result *result);
+
+bool manager_at_requeue_limit(struct manager *manager);
+void manager_count_requeue(struct manager *manager);

@@ -1,0 +1,13 @@
+/* The plugin's messages: who may send which, and which job each is about. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "watchdogd/daemon/manager.h"
+
+/* Root, or the daemon's own user on a cluster that runs without root. */
+bool registry_trusts(const struct ucred *peer);
+
+/* Takes *socket if the sender is to get a reply. */
+int registry_receive(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
+                     struct error *error);

@@ -1,0 +1,113 @@
+#include "watchdogd/daemon/spool.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/helper/sync.h"
+
+enum { SPOOL_VERSION = 1, SPOOL_MOST = 10000 };
+static const double filing_timeout_s = 60;
+static const uid_t nobody_yet = (uid_t)-1;
+
+static void file_next(struct manager *manager);
+
+static void on_retry(void *manager)
+{
+    spool_flush(manager);
+}
+
+static void retry_later(struct manager *manager)
+{
+    struct settings settings;
+
+    policy_resolve(&manager->policy, &(struct subject){.user = ""}, &(struct options){0}, &settings);
+    if (!manager->spool.retry.source)
+        timer_set(&manager->spool.retry, manager->event, POLLS_PER_SYNC * settings.poll_s, on_retry, manager);
+}
+
+int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
+              struct error *error)
+{
+    AUTO_JSON json_t *entry = json_pack("{s:i, s:o, s:o}", "version", SPOOL_VERSION, "identity",
+                                        identity_encode(identity), "record", record_encode(record));
+    AUTO_NAMES struct names names = {0};
+    char name[64];
+
+    folder_list(manager->spool.dir, ".", &names);
+    if (names.count >= SPOOL_MOST)
+        return fail(error, -ENOSPC, "%d records are waiting already", SPOOL_MOST);
+    TEXT_FORMAT(name, "%u.%016" PRIx64 ".json", identity->uid, hash_text(HASH_START, record->id));
+    retry_later(manager);
+    return entry ? file_save_json(manager->spool.dir, name, entry, true, error) : fail_memory(error);
+}
+
+static void on_filed(void *context, struct child_result *result)
+{
+    struct manager *manager = context;
+    struct spool *spool = &manager->spool;
+
+    json_decref(errand_reply(result));
+    if (result->code == 0) {
+        unlinkat(spool->dir, spool->current, 0);
+        log_write(LOG_INFO, "filed a waiting record of uid %u", spool->current_uid);
+    } else {
+        spool->failed_uid = spool->current_uid;
+        retry_later(manager);
+    }
+    file_next(manager);
+}
+
+static int offer(struct manager *manager, const char *name)
+{
+    struct spool *spool = &manager->spool;
+    AUTO_JSON json_t *entry = NULL;
+    CLEANUP(identity_free) struct identity identity = {0};
+    struct error error;
+
+    if (file_load_json(spool->dir, name, SPOOL_VERSION, &entry, &error) < 0 ||
+        identity_decode(&identity, json_object_get(entry, "identity"), &error) < 0) {
+        log_write(LOG_ERR, "passing over a waiting record: %s", error.text);
+        return -EBADMSG;
+    }
+    TEXT_SET(spool->current, name);
+    spool->current_uid = identity.uid;
+    manager_errand(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->errand, on_filed, manager);
+    return 0;
+}
+
+/* One user's full quota must not hold up the others, so a failure skips the rest of that user's files. */
+static void file_next(struct manager *manager)
+{
+    const struct spool *spool = &manager->spool;
+    AUTO_NAMES struct names names = {0};
+
+    folder_list(spool->dir, ".", &names);
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.entry[i]->d_name;
+
+        if (strverscmp(name, spool->current) > 0 && strtoul(name, NULL, 10) != spool->failed_uid &&
+            offer(manager, name) == 0)
+            return;
+    }
+}
+
+void spool_flush(struct manager *manager)
+{
+    if (manager->spool.errand) {
+        retry_later(manager);
+        return;
+    }
+    manager->spool.current[0] = '\0';
+    manager->spool.failed_uid = nobody_yet;
+    file_next(manager);
+}
+
+void spool_stop(struct manager *manager)
+{
+    timer_stop(&manager->spool.retry);
+    child_cancel(&manager->spool.errand);
+    close_fd(&manager->spool.dir);
+}

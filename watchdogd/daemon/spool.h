@@ -1,0 +1,11 @@
+/* Ended runs that the store could not take. They wait in the state folder, and are offered to it again. */
+#pragma once
+
+#include "common/record.h"
+#include "watchdogd/daemon/manager.h"
+
+int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
+              struct error *error);
+/* Starts a round of filing what waits. With nothing waiting, no timer is left running. */
+void spool_flush(struct manager *manager);
+void spool_stop(struct manager *manager);

@@ -1,0 +1,239 @@
+#include "watchdogd/daemon/watch.h"
+
+#include <math.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/daemon/act.h"
+#include "watchdogd/daemon/alert.h"
+#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/exchange.h"
+#include "watchdogd/daemon/follower.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/requeue.h"
+#include "watchdogd/verdict/conclusion.h"
+
+static void judge(struct job *job)
+{
+    struct evidence evidence = job_evidence(job);
+    struct verdict verdict;
+    bool snoozed = job_is_snoozed(job);
+
+    verdict_judge(&evidence, &verdict);
+    outlook_update(&job->record.outlook, &evidence, &verdict, snoozed);
+    if (job->state.paused || job->state.ended)
+        return;
+    unsigned warnings = incidents_update(&job->incidents, &verdict, snoozed, evidence.now_s);
+
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        struct event event;
+
+        if (!(warnings & 1U << kind))
+            continue;
+        act_decide(job, kind, &verdict.of[kind], LEVEL_WARN, &event);
+        alert_announce(job, &event);
+        alert_record(job, &event);
+    }
+}
+
+/* Judges, and starts whatever is due. */
+static void review(struct job *job)
+{
+    if (job->state.phase == PHASE_WATCHING) {
+        judge(job);
+        int kind = incidents_due(&job->incidents, job->settings.grace_s, job->record.total_s);
+
+        if (kind >= 0 && !job->state.paused && !job->state.ended)
+            act_begin(job, kind);
+        else if (!job->state.ended)
+            exchange_sync_if_due(job);
+    }
+    job_proceed(job);
+}
+
+void watch_seen(struct job *job)
+{
+    const struct observation *seen = &job->observation;
+
+    job->state.paused = seen->activity.paused;
+    if (seen->problem[0])
+        alert_note(job, "%s", seen->problem);
+    /* A program may take a moment to open its log. */
+    if (!seen->has_output && !job->state.ended && job->record.total_s >= 2 * job->settings.poll_s)
+        alert_note(job, "no file of this job's output can be followed, so only its run time is judged; "
+                        "name one with --prebench-watch");
+    review(job);
+}
+
+/* Returns whether the job's own step has gone. */
+static bool prune_roots(struct job_state *state)
+{
+    bool gone = state->root_count == 0 || !process_lives(&state->roots[0]);
+
+    for (size_t i = state->root_count; i-- > 1;)
+        if (!process_lives(&state->roots[i]))
+            state->roots[i] = state->roots[--state->root_count];
+    return gone;
+}
+
+static void on_tick(void *context)
+{
+    struct job *job = context;
+
+    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    if (prune_roots(&job->state) && !job->state.ended) {
+        watch_ended(job, -1);
+        return;
+    }
+    if (job->state.phase == PHASE_ASKING || job->state.phase > PHASE_DRAINING)
+        return;
+    if (job->asked_s <= 0 || job->follower_socket < 0)
+        follower_ask(job);
+    if (follower_is_stuck(job)) {
+        job_advance_clock(job);
+        job->observation.unanswered = true;
+        review(job);
+    }
+}
+
+static void name_workload(struct job *job)
+{
+    const struct claim *claim = &job->state.claim;
+
+    TEXT_SET(job->record.job_name, claim->job_name);
+    TEXT_SET(job->record.configuration.program, claim->program);
+    if (job->state.claimed || job->settings.workload[0])
+        record_set_workload(&job->record, job->settings.workload, claim->fingerprint);
+}
+
+static void take_facts(struct job *job)
+{
+    struct job_state *state = &job->state;
+    const struct facts *facts = &state->facts;
+    struct record *record = &job->record;
+    struct comment comment;
+
+    TEXT_SET(state->start.subject.partition, facts->partition);
+    TEXT_SET(state->start.subject.qos, facts->qos);
+    TEXT_SET(state->start.subject.account, facts->account);
+    job_resolve_settings(job);
+    comment_parse(facts->comment, &comment);
+    state->requeues = facts->restart > 0 ? comment.requeues : 0;
+    TEXT_SET(record->cluster, facts->cluster);
+    TEXT_SET(record->job, facts->label);
+    record->restart = facts->restart;
+    record->configuration.nodes = job_is_batch(job) ? facts->nodes : state->start.nodes;
+    record->configuration.cpus = job_is_batch(job) ? facts->cpus : state->start.cpus;
+    TEXT_SET(record->configuration.node_class, job->manager->node_class);
+    record_set_action(record, &job->settings.response);
+}
+
+static void ask_controller(void *context);
+
+static void on_facts(void *context, struct child_result *result)
+{
+    struct job *job = context;
+    int r = controller_parse(result, job->record.job_id, job->separator, &job->state.facts);
+
+    if (r < 0 && r != -ENOENT) {
+        if (job_retry(job, ask_controller))
+            log_write(LOG_WARNING, "job %s: waiting for the controller: %s", job->record.job, result->error.text);
+        return;
+    }
+    job->retry_s = 0;
+    if (r == 0)
+        take_facts(job);
+    if (!job->settings.enabled || (job->state.start.under_batch && job->state.facts.batch)) {
+        job_remove(job);
+        return;
+    }
+    name_workload(job);
+    /* Without its configuration, a run must not pass for any other. */
+    if (r < 0) {
+        job->record.outcome = OUTCOME_UNKNOWN;
+        job->state.ended = true;
+    }
+    log_write(LOG_INFO, "job %s: watching attempt %lld for user %s", job->record.job,
+              (long long)job->record.restart + 1, job->record.user);
+    if (!job->state.ended)
+        exchange_sync(job);
+    watch_continue(job);
+}
+
+static void ask_controller(void *context)
+{
+    struct job *job = context;
+
+    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_facts, job);
+}
+
+void watch_begin(struct job *job)
+{
+    job_save(job, false);
+    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    ask_controller(job);
+}
+
+void watch_resume(struct job *job)
+{
+    log_write(LOG_INFO, "job %s: taken over from an earlier daemon", job->record.job);
+    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    /* When it ended is not known, so its clock stays where it was. */
+    job->state.ended |= prune_roots(&job->state);
+    if (job->state.phase == PHASE_ASKING)
+        ask_controller(job);
+    else if (job->state.phase < PHASE_ACTING)
+        watch_continue(job);
+    else if (job->state.phase == PHASE_ACTING)
+        act_resume(job);
+    else if (job->state.phase == PHASE_FILING)
+        exchange_file(job);
+    else
+        requeue_resume(job);
+}
+
+void watch_claimed(struct job *job, const struct claim *claim, int socket)
+{
+    job->state.claim = *claim;
+    job->state.claimed = true;
+    job->rerun_socket = socket;
+    job_save(job, false);
+    if (job->state.phase == PHASE_ASKING)
+        return;
+    name_workload(job);
+    job->synced_once = false;
+    exchange_sync(job);
+    follower_ask(job);
+}
+
+void watch_ended(struct job *job, int status)
+{
+    job_advance_clock(job);
+    job->state.ended = true;
+    if (status >= 0)
+        record_set_exit(&job->record, status);
+    job_save(job, false);
+    /* From PHASE_ACTING on, the action sees the job to its end. */
+    if (job->state.phase == PHASE_WATCHING || job->state.phase == PHASE_CONFIRMING)
+        watch_continue(job);
+}
+
+void watch_continue(struct job *job)
+{
+    child_cancel(&job->command);
+    timer_stop(&job->retry);
+    job->state.phase = PHASE_WATCHING;
+    follower_ask(job);
+    job_when_quiet(job, job->state.ended ? watch_conclude : NULL);
+}
+
+void watch_conclude(struct job *job)
+{
+    if (job->state.step_failed && job->record.outcome == OUTCOME_FINISHED) {
+        job->record.outcome = OUTCOME_FAILED;
+        record_add_note(&job->record, "one of its srun steps failed");
+    }
+    record_conclude(&job->record, &job->observation);
+    follower_stop(job);
+    exchange_file(job);
+}

@@ -1,0 +1,170 @@
+#include "watchdogd/follow/family.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "watchdogd/follow/cgroup.h"
+
+/* Returns `items` with room for one more, or NULL. */
+static void *with_room(void *items, size_t count, size_t size)
+{
+    bool full = (count & (count - 1)) == 0;
+
+    return full ? reallocarray(items, count ? 2 * count : 1, size) : items;
+}
+
+static int add_member(struct family *family, const struct process *process)
+{
+    struct process *member = with_room(family->member, family->count, sizeof(*member));
+
+    if (!member)
+        return -ENOMEM;
+    family->member = member;
+    member[family->count++] = *process;
+    return 0;
+}
+
+static int add_stranger(struct family *family, struct stranger stranger)
+{
+    struct stranger *strangers = with_room(family->strangers, family->stranger_count, sizeof(*strangers));
+
+    if (!strangers)
+        return -ENOMEM;
+    family->strangers = strangers;
+    strangers[family->stranger_count++] = stranger;
+    return 0;
+}
+
+static void add_from_cgroup(void *family, int64_t pid)
+{
+    struct process process;
+
+    if (process_read(pid, &process) == 0 && !text_equal(process.name, "slurmstepd"))
+        add_member(family, &process);
+}
+
+static int replace(struct family *family, struct family *found, int result)
+{
+    family_free(result < 0 ? found : family);
+    if (result >= 0)
+        *family = *found;
+    return result;
+}
+
+int family_from_cgroup(struct family *family, const char *folder)
+{
+    struct family found = {0};
+
+    return replace(family, &found, cgroup_visit(folder, add_from_cgroup, &found));
+}
+
+/* Both struct process and struct stranger start with the pid, and /proc lists them in its order. */
+static int compare_pids(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
+{
+    return count ? bsearch(&pid, items, count, size, compare_pids) : NULL;
+}
+
+/* Reads each process that is not a known stranger into `all`, and lists every process as a stranger there. */
+static int read_candidates(const struct family *known, struct family *all)
+{
+    AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+    int r = 0;
+
+    if (!proc)
+        return errno_code();
+    for (const struct dirent *entry = NULL; r == 0 && (entry = readdir(proc));) {
+        struct stranger seen = {.inode = entry->d_ino};
+        struct process process;
+
+        if (text_to_int(entry->d_name, 1, INT32_MAX, &seen.pid) < 0)
+            continue;
+        const struct stranger *old = find_pid(known->strangers, known->stranger_count, sizeof(*old), seen.pid);
+
+        r = add_stranger(all, seen);
+        if (r == 0 && !(old && old->inode == seen.inode) && process_read(seen.pid, &process) == 0)
+            r = add_member(all, &process);
+    }
+    return r;
+}
+
+static bool starts_a_line(const struct process *process, const struct family *known,
+                          const struct process_id *roots, size_t root_count, const char *mark)
+{
+    const struct process *old = find_pid(known->member, known->count, sizeof(*old), process->id.pid);
+    bool young = false;
+
+    for (size_t i = 0; i < root_count; i++) {
+        if (process->id.pid == roots[i].pid)
+            return false;
+        young |= process->id.started >= roots[i].started;
+    }
+    for (size_t i = 0; young && i < root_count; i++)
+        if (process->parent == roots[i].pid)
+            return true;
+    return (old && old->id.started == process->id.started) ||
+           (young && mark && process_has_variable(process->id.pid, mark));
+}
+
+/* A child's pid is usually above its parent's, so one pass nearly always does. */
+static void mark_descendants(const struct family *all, bool *belongs)
+{
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = 0; i < all->count; i++) {
+            const struct process *parent = find_pid(all->member, all->count, sizeof(*parent), all->member[i].parent);
+
+            if (!belongs[i] && parent && belongs[parent - all->member])
+                belongs[i] = grew = true;
+        }
+    }
+}
+
+int family_from_ancestry(struct family *family, const struct process_id *roots, size_t root_count,
+                         const char *mark)
+{
+    CLEANUP(family_free) struct family all = {0};
+    struct family found = {0};
+    int r = read_candidates(family, &all);
+    AUTO_FREE bool *belongs = calloc(all.count + 1, sizeof(*belongs));
+
+    if (r < 0 || !belongs)
+        return r < 0 ? r : -ENOMEM;
+    for (size_t i = 0; i < all.count; i++)
+        belongs[i] = starts_a_line(&all.member[i], family, roots, root_count, mark);
+    mark_descendants(&all, belongs);
+    for (size_t i = 0; i < all.count && r == 0; i++)
+        if (belongs[i])
+            r = add_member(&found, &all.member[i]);
+    for (size_t i = 0; i < all.stranger_count && r == 0; i++)
+        if (!find_pid(found.member, found.count, sizeof(*found.member), all.strangers[i].pid))
+            r = add_stranger(&found, all.strangers[i]);
+    return replace(family, &found, r);
+}
+
+size_t family_count_named(const struct family *family, const char *name)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < family->count; i++)
+        count += text_equal(family->member[i].name, name);
+    return count;
+}
+
+void family_forget_strangers(struct family *family)
+{
+    free(family->strangers);
+    family->strangers = NULL;
+    family->stranger_count = 0;
+}
+
+void family_free(struct family *family)
+{
+    family_forget_strangers(family);
+    free(family->member);
+    *family = (struct family){0};
+}

@@ -1,0 +1,33 @@
+/* The processes of one job on this node. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "watchdogd/follow/process.h"
+
+struct stranger {
+    int64_t pid;
+    ino_t inode; /* of its folder in /proc, which changes when the pid is used again */
+};
+
+/* Start from zeros. */
+struct family {
+    struct process *member;
+    size_t count;
+    struct stranger *strangers; /* known not to belong, so a later search need not read them */
+    size_t stranger_count;
+};
+
+/* Returns a negative errno, and changes nothing, if the cgroup cannot be read. */
+int family_from_cgroup(struct family *family, const char *folder);
+
+/* The descendants of `roots`, without the roots. A member stays one when its parent ends. A process that was
+ * orphaned before it was seen joins if its environment has `mark`, which may be NULL. */
+int family_from_ancestry(struct family *family, const struct process_id *roots, size_t root_count,
+                         const char *mark);
+
+/* Call it when there is a new root, whose children may have been taken for strangers. */
+void family_forget_strangers(struct family *family);
+
+size_t family_count_named(const struct family *family, const char *name);
+void family_free(struct family *family);

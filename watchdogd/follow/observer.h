@@ -1,0 +1,61 @@
+/* Looks at one job's files and processes. It runs with the job's ids, and can block. */
+#pragma once
+
+#include <limits.h>
+
+#include "common/settings.h"
+#include "watchdogd/follow/activity.h"
+#include "watchdogd/follow/files.h"
+
+enum { ROOTS_MOST = 64 };
+
+/* What to look at. It is whole each time, so a new observer can take over from a lost one. */
+struct target {
+    double now_s;
+    double started; /* Unix time */
+    int64_t job_id; /* zero outside Slurm */
+    bool step_only;
+    bool whole; /* all of the job runs on this node, below these roots */
+    size_t root_count;
+    struct process_id roots[ROOTS_MOST];
+    char cgroups[2048];
+    char directory[PATH_MAX];
+    char output[PATH_MAX];
+    char errors[PATH_MAX];
+    int64_t output_from;
+    int64_t errors_from;
+    char watch[WATCH_SIZE];
+};
+extern const struct field target_fields[];
+
+struct observation {
+    bool has_output;
+    bool misses_output; /* a file that the user named cannot be seen */
+    bool unanswered;    /* set by the daemon: this is old, since the observer is stuck */
+    char problem[400];
+    struct activity activity;
+    struct progress progress;
+};
+extern const struct field observation_fields[];
+
+/* Start from zeros. */
+struct observer {
+    struct files files;
+    struct family family;
+    struct activity_meter meter;
+    struct progress progress;
+    uint64_t roots_hash;
+    int64_t piped_bytes;
+    bool piped;
+};
+
+void observer_look(struct observer *observer, const struct target *target, struct observation *observation);
+/* Follows a file that an earlier observer of this run had found. */
+void observer_adopt(struct observer *observer, const struct target *target, const char *path);
+/* Output that reaches the caller through a pipe. */
+void observer_feed(struct observer *observer, const char *data, size_t length, double now_s);
+/* Appends a line to the job's standard error, if that is a file. */
+int observer_say(struct observer *observer, const struct target *target, const char *line);
+/* The followed files' paths, as an array of json_from_bytes. */
+json_t *observer_list_files(const struct observer *observer);
+void observer_free(struct observer *observer);

@@ -1,0 +1,32 @@
+/* One process, as /proc shows it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/fields.h"
+
+/* With its start time, a pid names one process for the whole boot. */
+struct process_id {
+    int64_t pid;
+    int64_t started;
+};
+extern const struct field process_id_fields[];
+
+struct process {
+    struct process_id id;
+    int64_t parent;
+    char name[16];
+    char state;
+    double cpu_s; /* its own, and that of the children that it has waited for */
+};
+
+int process_parse_stat(const char *text, struct process *process);
+int process_read(int64_t pid, struct process *process);
+bool process_lives(const struct process_id *id);
+
+/* Bytes that it and the children it has waited for passed to read and to write; zero where unknown. */
+void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes);
+/* A thread that waits for a disk or a file server, or 0. */
+int64_t process_blocked_thread(int64_t pid);
+bool process_has_variable(int64_t pid, const char *name_and_value);

@@ -1,0 +1,140 @@
+/* prebench-helper: does for the daemon all that touches a user's files. It is started with that user's ids.
+ *
+ * `follow` answers each message on standard input, a socket, until that closes. Every other errand reads one
+ * JSON object from standard input and writes one, which has "error" if it failed. */
+#include <limits.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "common/file.h"
+#include "common/message.h"
+#include "common/store.h"
+#include "common/text.h"
+#include "watchdogd/follow/observer.h"
+#include "watchdogd/helper/keep.h"
+#include "watchdogd/helper/sync.h"
+
+static int look(struct observer *observer, const json_t *request, json_t *reply)
+{
+    static struct target target;
+    struct observation observation;
+    const json_t *lines = json_object_get(request, "say");
+    int r = fields_decode(target_fields, json_object_get(request, "target"), &target, NULL);
+    const json_t *known = json_object_get(request, "files");
+
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < json_array_size(known); i++) {
+        AUTO_FREE char *path = json_to_bytes(json_array_get(known, i));
+
+        if (path)
+            observer_adopt(observer, &target, path);
+    }
+    observer_look(observer, &target, &observation);
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        observer_say(observer, &target, json_string_value(json_array_get(lines, i)));
+    json_object_set_new(reply, "observation", fields_encode(observation_fields, &observation));
+    return json_object_set_new(reply, "files", observer_list_files(observer));
+}
+
+static int follow(void)
+{
+    CLEANUP(observer_free) struct observer observer = {0};
+
+    for (;;) {
+        AUTO_JSON json_t *request = NULL;
+        AUTO_JSON json_t *reply = json_object();
+
+        if (message_receive(STDIN_FILENO, &request, NULL) < 0)
+            return EXIT_SUCCESS;
+        if (look(&observer, request, reply) < 0 || message_send(STDIN_FILENO, "seen", reply) < 0)
+            return EXIT_FAILURE;
+    }
+}
+
+static int errand_sync(const json_t *request, json_t *reply, struct error *error)
+{
+    struct sync_request sync = {.publish = false};
+    struct sync_result result;
+    struct record record;
+
+    if (fields_decode(sync_request_fields, request, &sync, error) < 0 ||
+        record_decode(&record, json_object_get(request, "record"), error) < 0)
+        return -EBADMSG;
+    int r = sync_with_store(&sync, &record, &result, error);
+
+    json_object_set_new(reply, "result", fields_encode(sync_result_fields, &result));
+    return r;
+}
+
+static int errand_file(const json_t *request, json_t *reply, struct error *error)
+{
+    AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
+    struct record record;
+
+    if (!root || record_decode(&record, json_object_get(request, "record"), error) < 0)
+        return -EBADMSG;
+    AUTO_CLOSE int folder = store_open(root, true, error);
+
+    return folder < 0 ? folder : store_put_ended(folder, &record, error);
+}
+
+static int errand_make_store(const json_t *request, json_t *reply, struct error *error)
+{
+    AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
+
+    return root ? store_make_root(root, error) : -EBADMSG;
+}
+
+static int errand_keep(const json_t *request, json_t *reply, struct error *error)
+{
+    const json_t *files = json_object_get(request, "files");
+    json_t *kept = json_array();
+    int result = 0;
+
+    json_object_set_new(reply, "kept", kept);
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        AUTO_FREE char *path = json_to_bytes(json_array_get(files, i));
+        char copy[PATH_MAX + 32];
+        struct error cause;
+        int r = !path ? -ENOENT
+                      : keep_copy(path, json_integer_value(json_object_get(request, "attempt")),
+                                  json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy), &cause);
+
+        if (r == 0)
+            json_array_append_new(kept, json_from_text(copy));
+        else if (r != -ENOENT)
+            result = fail(error, r, "%s", cause.text);
+    }
+    return result;
+}
+
+static int run_errand(int (*errand)(const json_t *, json_t *, struct error *))
+{
+    AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
+    AUTO_JSON json_t *reply = json_object();
+    struct error error = {"the request is damaged"};
+
+    if (!request || errand(request, reply, &error) < 0)
+        json_object_set_new(reply, "error", json_from_text(error.text));
+    return json_dumpf(reply, stdout, JSON_COMPACT) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        int (*run)(const json_t *request, json_t *reply, struct error *error);
+    } errands[] = {
+        {"sync", errand_sync}, {"file", errand_file}, {"make-store", errand_make_store}, {"keep", errand_keep}};
+
+    /* Started by descriptor, it would be named after that number. */
+    prctl(PR_SET_NAME, "prebench-helper");
+    if (argc == 2 && text_equal(argv[1], "follow"))
+        return follow();
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(errands); i++)
+        if (text_equal(argv[1], errands[i].name))
+            return run_errand(errands[i].run);
+    fputs("prebench-helper is started by prebench-watchdogd, and is not for direct use\n", stderr);
+    return 2;
+}

@@ -1,0 +1,273 @@
+#include "watchdogd/local/supervise.h"
+
+#include <math.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+
+#include "common/duration.h"
+#include "common/fingerprint.h"
+#include "common/node.h"
+#include "common/policy.h"
+#include "common/store.h"
+#include "common/text.h"
+#include "watchdogd/helper/sync.h"
+#include "watchdogd/local/command.h"
+#include "watchdogd/report/wording.h"
+#include "watchdogd/verdict/conclusion.h"
+#include "watchdogd/verdict/decision.h"
+#include "watchdogd/verdict/incident.h"
+
+/* As timeout(1) has it. */
+enum { EXIT_STOPPED = 124 };
+static const double kill_wait_s = 5;
+
+struct session {
+    const struct settings *settings;
+    struct command command;
+    struct observer observer;
+    struct target target;
+    struct observation observation;
+    struct incidents incidents;
+    struct baseline baseline;
+    struct record record;
+    struct sync_request sync;
+    double clock_s;
+    double next_sync_s;
+    double next_status_s;
+    uint64_t published;
+    bool paused;
+    bool heard; /* output since the last look */
+    bool cancel;
+};
+
+static void note(struct session *session, const char *text)
+{
+    if (record_add_note(&session->record, text))
+        fprintf(stderr, OWN_LINE_PREFIX "%s\n", text);
+}
+
+static void advance_clock(struct session *session)
+{
+    double now_s = clock_steady_s();
+
+    *(session->paused || session->command.resumed ? &session->record.suspended_s : &session->record.total_s) +=
+        now_s - session->clock_s;
+    session->command.resumed = false;
+    session->clock_s = now_s;
+    session->record.updated = clock_unix_s();
+}
+
+static void sync_store(struct session *session)
+{
+    struct sync_result result;
+    struct error error;
+    uint64_t digest = status_digest(&session->record);
+
+    session->sync.publish = digest != session->published || clock_steady_s() >= session->next_status_s;
+    session->published = digest;
+    session->next_sync_s = clock_steady_s() + POLLS_PER_SYNC * session->settings->poll_s;
+    if (session->sync.publish)
+        session->next_status_s = clock_steady_s() + POLLS_PER_STATUS * session->settings->poll_s;
+    if (sync_with_store(&session->sync, &session->record, &result, &error) < 0)
+        note(session, error.text);
+    if (result.has_baseline)
+        session->baseline = result.baseline;
+    session->sync.want_baseline &= !result.has_baseline;
+    if (result.snoozed_until > 0)
+        session->record.outlook.snoozed_until = result.snoozed_until;
+}
+
+static bool is_snoozed(const struct session *session)
+{
+    return clock_unix_s() < session->record.outlook.snoozed_until;
+}
+
+static enum action tell(struct session *session, const struct evidence *evidence, enum kind kind,
+                        const struct finding *finding, enum level level)
+{
+    struct decision decision;
+    struct event event;
+    char line[EVENT_LINE_SIZE];
+
+    decision_make(evidence, finding, &(struct circumstances){.place = OUTSIDE_SLURM}, &decision);
+    decision_event(evidence, kind, finding, &decision, level, session->record.job, &event);
+    event.time = clock_unix_s();
+    record_add_event(&session->record, &event);
+    event_line(&session->record, &event, false, line, sizeof(line));
+    fprintf(stderr, OWN_LINE_PREFIX "%s\n", line);
+    return event.action;
+}
+
+static void look(struct session *session)
+{
+    session->target.now_s = session->record.total_s;
+    observer_look(&session->observer, &session->target, &session->observation);
+    if (session->observation.problem[0])
+        note(session, session->observation.problem);
+}
+
+static void judge(struct session *session)
+{
+    struct evidence evidence = {&session->observation, &session->baseline, session->settings, session->record.total_s};
+    struct verdict verdict;
+
+    /* A command whose reader has paused, as a pager does, is as good as suspended. */
+    session->paused = session->observation.activity.paused ||
+                      (command_is_held_up(&session->command) && !session->heard);
+    session->heard = false;
+    verdict_judge(&evidence, &verdict);
+    outlook_update(&session->record.outlook, &evidence, &verdict, is_snoozed(session));
+    if (session->paused || session->command.status >= 0)
+        return;
+    unsigned warnings = incidents_update(&session->incidents, &verdict, is_snoozed(session), evidence.now_s);
+
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        if (warnings & 1U << kind)
+            tell(session, &evidence, kind, &verdict.of[kind], LEVEL_WARN);
+    int due = incidents_due(&session->incidents, session->settings->grace_s, evidence.now_s);
+
+    if (due >= 0 || clock_steady_s() >= session->next_sync_s || status_digest(&session->record) != session->published)
+        sync_store(session);
+    if (due < 0 || is_snoozed(session))
+        return;
+    enum action action = tell(session, &evidence, due, &verdict.of[due], LEVEL_ACT);
+
+    incidents_mark_acted(&session->incidents, due, action);
+    session->cancel = action == ACTION_CANCEL;
+    if (action == ACTION_SIGNAL)
+        command_signal_all(&session->command, session->settings->response.signal);
+}
+
+static void on_output(void *context, size_t stream, const char *data, size_t length)
+{
+    struct session *session = context;
+
+    session->heard = true;
+    if (session->command.status < 0)
+        advance_clock(session);
+    observer_feed(&session->observer, data, length, session->record.total_s);
+}
+
+static void watch(struct session *session)
+{
+    double next_s = clock_steady_s();
+
+    while (session->command.status < 0 && !session->cancel) {
+        command_wait(&session->command, next_s - clock_steady_s(), on_output, session);
+        advance_clock(session);
+        if (clock_steady_s() < next_s || session->command.status >= 0)
+            continue;
+        look(session);
+        judge(session);
+        next_s = clock_steady_s() + session->settings->poll_s;
+    }
+}
+
+static void stop(struct session *session)
+{
+    double deadline_s = clock_steady_s() + kill_wait_s;
+
+    command_signal_all(&session->command, SIGTERM);
+    command_signal_all(&session->command, SIGCONT);
+    /* What even SIGKILL does not end is stuck in the kernel, and is left. */
+    while (clock_steady_s() < deadline_s + kill_wait_s &&
+           (command_signal_all(&session->command, clock_steady_s() < deadline_s ? 0 : SIGKILL) ||
+            session->command.status < 0))
+        command_wait(&session->command, 0.05, on_output, session);
+}
+
+static void describe(struct session *session, char *const *argv)
+{
+    struct record *record = &session->record;
+    struct subject subject;
+    char fingerprint[20];
+    char host[256] = "";
+    cpu_set_t cpus[8];
+    int argc = 0;
+
+    while (argv[argc])
+        argc++;
+    record_init(record);
+    record->outcome = OUTCOME_RUNNING;
+    record->started = record->updated = session->target.started;
+    gethostname(host, sizeof(host) - 1);
+    text_set_bytes(record->node, sizeof(record->node), host, strcspn(host, "."));
+    TEXT_FORMAT(record->job, "run-%d", getpid());
+    TEXT_FORMAT(record->id, "%s-%s-%.3f", record->node, record->job, record->started);
+    TEXT_SET(record->job_name, argc ? basename(argv[0]) : "");
+    policy_identify(&(struct policy){.section_count = 0}, getuid(), NULL, 0, &subject);
+    TEXT_SET(record->user, subject.user);
+    fingerprint_command(argc, argv, false, fingerprint, sizeof(fingerprint));
+    record_set_workload(record, session->settings->workload, fingerprint);
+    record_set_action(record, &session->settings->response);
+    record->outlook.refresh_s = status_refresh_s(session->settings);
+    record->configuration.nodes = 1;
+    if (sched_getaffinity(0, sizeof(cpus), cpus) == 0)
+        record->configuration.cpus = CPU_COUNT_S(sizeof(cpus), cpus);
+    node_class(record->configuration.node_class, sizeof(record->configuration.node_class));
+}
+
+static void conclude(struct session *session)
+{
+    struct record *record = &session->record;
+    struct error error;
+
+    command_flush(&session->command);
+    while (!command_is_flushed(&session->command))
+        command_wait(&session->command, 1, on_output, session);
+    look(session);
+    if (session->command.status >= 0) {
+        judge(session);
+        record_set_exit(record, session->command.status);
+    }
+    session->observation.progress.cancelled |= session->command.interrupted;
+    record_conclude(record, &session->observation);
+    AUTO_CLOSE int folder = store_open(session->sync.store, true, &error);
+
+    if (folder < 0 || store_put_ended(folder, record, &error) < 0)
+        fprintf(stderr, OWN_LINE_PREFIX "this run is not recorded: %s\n", error.text);
+}
+
+static int run(struct session *session, char *const *argv, struct error *error)
+{
+    struct target *target = &session->target;
+
+    *target = (struct target){.started = clock_unix_s(), .whole = true, .root_count = 1};
+    TEXT_FORMAT(target->watch, "%s", session->settings->watch);
+    if (!getcwd(target->directory, sizeof(target->directory)))
+        TEXT_SET(target->directory, ".");
+    describe(session, argv);
+    session->clock_s = clock_steady_s();
+    int r = command_start(&session->command, argv, error);
+
+    if (r < 0)
+        return r;
+    target->roots[0] = session->command.supervisor;
+    sync_store(session);
+    watch(session);
+    if (session->cancel)
+        stop(session);
+    conclude(session);
+    bool stopped = session->cancel || (record_stopped_by(&session->record) && session->record.exit_status > 128);
+
+    return stopped ? EXIT_STOPPED : (int)session->record.exit_status;
+}
+
+int supervise(char *const *argv, const struct settings *settings, const char *store, struct error *error)
+{
+    AUTO_FREE struct session *session = calloc(1, sizeof(*session));
+
+    if (!session)
+        return fail_memory(error);
+    session->settings = settings;
+    session->observer.piped = true;
+    session->sync.want_baseline = true;
+    TEXT_FORMAT(session->sync.store, "%s", store);
+    baseline_init(&session->baseline);
+    int r = run(session, argv, error);
+
+    command_close(&session->command);
+    observer_free(&session->observer);
+    return r;
+}

@@ -1,0 +1,127 @@
+#include "watchdogd/report/report.h"
+
+#include <math.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/report/wording.h"
+
+/* Allows for the clocks of two nodes, and for NFS's caches. */
+static const double stale_slack_s = 60;
+
+bool status_is_stale(const struct record *record, double unix_s)
+{
+    return record->outcome == OUTCOME_RUNNING &&
+           unix_s - record->updated > 2 * record->outlook.refresh_s + stale_slack_s;
+}
+
+/* A status is replaced only now and then, so its clock is run on to the present. */
+static double elapsed_s(const struct record *record, double unix_s)
+{
+    bool ticking = record->outcome == OUTCOME_RUNNING && !text_equal(record->outlook.state, "suspended") &&
+                   !status_is_stale(record, unix_s);
+
+    return record->total_s + (ticking ? fmax(unix_s - record->updated, 0) : 0);
+}
+
+static double expected_end(const struct record *record, double unix_s)
+{
+    return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + record->outlook.expected_s : NAN;
+}
+
+json_t *status_encode(const struct record *record, double unix_s)
+{
+    json_t *object = record_encode(record);
+
+    json_object_set_new(object, "elapsed_s", json_from_real(elapsed_s(record, unix_s)));
+    json_object_set_new(object, "expected_end", json_from_real(expected_end(record, unix_s)));
+    json_object_set_new(object, "stale", json_boolean(status_is_stale(record, unix_s)));
+    return object;
+}
+
+static const char row_format[] = "%-12s %-10s %-20s %-10s %-8s %-10s %-8s %s\n";
+
+void status_write_header(FILE *to)
+{
+    fprintf(to, row_format, "JOB", "USER", "WORKLOAD", "NODE", "STATE", "ELAPSED", "SILENT", "EXPECTED END");
+}
+
+void status_write_row(FILE *to, const struct record *record, double unix_s)
+{
+    const struct outlook *outlook = &record->outlook;
+    double end = expected_end(record, unix_s);
+
+    fprintf(to, row_format, record->job, record->user, record->workload, record->node,
+            status_is_stale(record, unix_s) ? "stale" : outlook->state, DURATION(elapsed_s(record, unix_s)),
+            isnan(outlook->progress_s) ? "-" : DURATION(record->total_s - outlook->progress_s),
+            isnan(end) ? "-" : end < unix_s ? "overdue" : DATE(end));
+}
+
+static void write_outcome(FILE *to, const struct record *record, double unix_s)
+{
+    const struct event *stop = record_stopped_by(record);
+
+    fprintf(to, "  Outcome:   ");
+    if (status_is_stale(record, unix_s))
+        fprintf(to, "no news from its node since %s", DATE(record->updated));
+    else if (record->outcome == OUTCOME_RUNNING)
+        fprintf(to, "running (%s)", record->outlook.state);
+    else if (stop)
+        fprintf(to, "stopped by prebench (%s)", action_names[stop->action]);
+    else if (record->outcome == OUTCOME_UNKNOWN)
+        fprintf(to, "unknown: its end was not seen");
+    else
+        fprintf(to, "%s", outcome_names[record->outcome]);
+    if (record->exit_status > 0 && !stop)
+        fprintf(to, ", exit status %lld", (long long)record->exit_status);
+    fprintf(to, " after %s", DURATION(elapsed_s(record, unix_s)));
+    if (record->suspended_s > 0)
+        fprintf(to, ", not counting %s suspended", DURATION(record->suspended_s));
+    fprintf(to, "%s\n", record->outcome == OUTCOME_FINISHED ? "; it feeds the baseline" : "");
+}
+
+static void write_limits(FILE *to, const struct record *record)
+{
+    const struct outlook *outlook = &record->outlook;
+
+    if (isnan(outlook->expected_s)) {
+        fprintf(to, "  Expected:  unknown; no good run to compare with\n");
+    } else {
+        fprintf(to, "  Expected:  %s (%lld good run%s); warn at %s", DURATION(outlook->expected_s),
+                (long long)outlook->baseline_runs, text_plural(outlook->baseline_runs), DURATION(outlook->warn_s));
+        if (isfinite(outlook->act_s))
+            fprintf(to, ", %s at %s", record->action, DURATION(outlook->act_s));
+        fputc('\n', to);
+    }
+    if (isfinite(outlook->progress_s) && isfinite(outlook->stall_s))
+        fprintf(to, "  Progress:  last seen at %s; stall limit %s\n", DURATION(outlook->progress_s),
+                DURATION(outlook->stall_s));
+    if (outlook->snoozed_until > 0)
+        fprintf(to, "  Snoozed:   until %s\n", DATE(outlook->snoozed_until));
+}
+
+void report_write(FILE *to, const struct record *record, double unix_s)
+{
+    char text[640];
+
+    fprintf(to, "Job %s (%s)", record->job, record->job_name);
+    if (record->step_id != NO_STEP)
+        fprintf(to, ", step %lld", (long long)record->step_id);
+    fprintf(to, ", attempt %lld, on %s, started %s\n", (long long)record->restart + 1, record->node,
+            DATE(record->started));
+    write_outcome(to, record, unix_s);
+    configuration_describe(&record->configuration, text, sizeof(text));
+    fprintf(to, "  Workload:  %s%s on %s\n", record->workload, record->named ? "" : " (derived)", text);
+    write_limits(to, record);
+    for (size_t i = 0; i < record->event_count; i++) {
+        const struct event *event = &record->events[i];
+
+        event_reason(event, text, sizeof(text));
+        fprintf(to, "  %-10s at %s, %s: %s.\n             %s\n", event->level == LEVEL_WARN ? "Warning:" : "Action:",
+                DURATION(event->seconds), event->kind, text, event->response);
+    }
+    for (size_t i = 0; i < record->kept_count; i++)
+        fprintf(to, "  Kept:      %s\n", record->kept[i].text);
+    for (size_t i = 0; i < record->note_count; i++)
+        fprintf(to, "  Note:      %s\n", record->notes[i].text);
+}

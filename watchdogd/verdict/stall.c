@@ -1,0 +1,99 @@
+/* `stalled`: no progress for too long. */
+#include <math.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/verdict/rules.h"
+
+/* A learned limit is this many times the longest gap seen, once there have been enough to tell. */
+static const double gap_factor = 5;
+enum { GAPS_TO_LEARN = 5 };
+/* With nothing learned, a job that computes gets this many times min_limit before it is warned. */
+static const double unlearned_busy_factor = 3;
+/* Writes to other files defer a stall to at most this many times its limit. */
+static const double deferral_cap = 10;
+
+struct limit {
+    double seconds;
+    enum { ACTS_NEVER, ACTS_IF_IDLE, ACTS_ALWAYS } acts;
+    const char *source;
+};
+
+static double idle_for(const struct evidence *evidence)
+{
+    const struct activity *activity = &evidence->observation->activity;
+
+    return activity->partial ? 0 : evidence->now_s - activity->busy_s;
+}
+
+static struct limit choose_limit(const struct evidence *evidence)
+{
+    const struct settings *settings = evidence->settings;
+    const struct progress *progress = &evidence->observation->progress;
+    double usual_gap_s = evidence->baseline->longest_gap_s;
+    double learned_s = gap_factor * fmax(usual_gap_s, progress->longest_gap_s);
+
+    if (settings->stall_s > 0 && settings->origin[SETTING_STALL] == ORIGIN_USER)
+        return (struct limit){settings->stall_s, ACTS_ALWAYS, "the stall limit that you set"};
+    if (settings->stall_s > 0)
+        return (struct limit){settings->stall_s, settings->stall_when_busy ? ACTS_ALWAYS : ACTS_IF_IDLE,
+                              "the site's stall limit"};
+    bool learned = progress->gaps >= GAPS_TO_LEARN || (isfinite(usual_gap_s) && baseline_can_act(evidence));
+    struct limit limit = {settings->min_limit_s, learned ? ACTS_IF_IDLE : ACTS_NEVER, "min_limit"};
+
+    if (!learned && idle_for(evidence) < settings->min_limit_s / 2) {
+        limit.seconds *= unlearned_busy_factor;
+        limit.source = "3x min_limit, as its pace is not yet known";
+    }
+    if (learned_s > limit.seconds) {
+        limit.seconds = learned_s;
+        limit.source = usual_gap_s >= progress->longest_gap_s ? "5x the longest pause in its good runs"
+                                                              : "5x the longest pause so far";
+    }
+    /* Shorter silences cannot be told from the time between looks. */
+    limit.seconds = fmax(limit.seconds, 2 * settings->poll_s);
+    return limit;
+}
+
+static void explain(const struct evidence *evidence, const struct limit *limit, struct finding *finding)
+{
+    const struct observation *seen = evidence->observation;
+    bool idle = idle_for(evidence) >= limit->seconds / 2;
+
+    TEXT_FORMAT(finding->reason, "no progress for %s, past the limit of %s (%s)",
+                DURATION(evidence->now_s - seen->progress.last_s), DURATION(limit->seconds), limit->source);
+    if (seen->unanswered)
+        TEXT_APPEND(finding->reason, "; its files do not answer");
+    else if (seen->activity.blocked)
+        TEXT_APPEND(finding->reason, "; it is waiting for storage");
+    else if (!seen->activity.partial)
+        TEXT_APPEND(finding->reason, "; it is %s", idle ? "idle" : "busy");
+    if (seen->misses_output)
+        TEXT_SET(finding->advice, "A file that you asked to have watched cannot be read; check its name.");
+    else if (!idle && !seen->unanswered)
+        TEXT_SET(finding->advice, "If its output is only buffered, unbuffer it: stdbuf -oL, python -u, or "
+                                  "GFORTRAN_UNBUFFERED_ALL=y.");
+}
+
+void judge_stall(const struct evidence *evidence, struct verdict *verdict)
+{
+    const struct observation *seen = evidence->observation;
+    struct finding *finding = &verdict->of[KIND_STALLED];
+    struct limit limit = choose_limit(evidence);
+
+    if (!seen->has_output && !seen->unanswered)
+        return;
+    double due_s = fmin(fmax(seen->progress.last_s, seen->activity.side_write_s) + limit.seconds,
+                        seen->progress.last_s + deferral_cap * limit.seconds);
+
+    verdict->stall_s = limit.seconds;
+    if (evidence->now_s < due_s)
+        return;
+    /* The progress may all be in the file that we cannot see. */
+    if (limit.acts == ACTS_ALWAYS && !seen->misses_output)
+        finding->act_s = due_s;
+    else if (limit.acts != ACTS_NEVER && idle_for(evidence) >= limit.seconds / 2)
+        finding->act_s = fmax(due_s, seen->activity.busy_s + limit.seconds);
+    finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
+    explain(evidence, &limit, finding);
+}

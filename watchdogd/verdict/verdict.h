@@ -1,0 +1,35 @@
+/* The verdict on a run: a pure function of what was seen, the baseline, the settings and the time. */
+#pragma once
+
+#include "common/baseline.h"
+#include "watchdogd/follow/observer.h"
+
+enum kind { KIND_STALLED, KIND_OVERRUN, KIND_COUNT };
+extern const char *const kind_names[];
+
+struct finding {
+    enum level level;
+    double act_s; /* when it will reach `act` if nothing changes, or NAN */
+    bool repeats; /* a rerun would end the same way */
+    char reason[400];
+    char quote[128];
+    char advice[200];
+};
+
+struct verdict {
+    struct finding of[KIND_COUNT];
+    /* The limits in force, NAN where there is none. */
+    double expected_s;
+    double warn_s;
+    double act_s;
+    double stall_s;
+};
+
+struct evidence {
+    const struct observation *observation;
+    const struct baseline *baseline;
+    const struct settings *settings;
+    double now_s; /* on the run's clock */
+};
+
+void verdict_judge(const struct evidence *evidence, struct verdict *verdict);
