@@ -91,8 +91,9 @@ static void print_groups(const struct survey *survey)
         baseline_compute(&group->samples, &baseline);
         if (baseline.runs > 1)
             TEXT_FORMAT(spread, "%.0f%%", 100 * baseline.spread);
-        printf("%-24s %4lld %5lld %9s %6s  %s\n", group->workload, (long long)baseline.runs, (long long)group->others,
-               baseline.runs ? DURATION(baseline.typical_s) : "-", spread, group->description);
+        printf("%-24s %4lld %5lld %9s %6s  %s\n", group->workload, (long long)baseline.runs,
+               (long long)group->others, baseline.runs ? DURATION(baseline.typical_s) : "-", spread,
+               group->description);
     }
 }
 
@@ -107,8 +108,8 @@ static void print_runs(const json_t *runs)
     for (size_t i = 0; i < json_array_size(runs); i++) {
         record_decode(&record, json_array_get(runs, i), NULL);
         configuration_describe(&record.configuration, description, sizeof(description));
-        printf(format, DATE(record.started), record.job[0] ? record.job : "(imported)", outcome_names[record.outcome],
-               DURATION(record.total_s), description);
+        printf(format, DATE(record.started), record.job[0] ? record.job : "(imported)",
+               outcome_names[record.outcome], DURATION(record.total_s), description);
     }
 }
 
@@ -116,12 +117,14 @@ static int list_or_show(struct invocation *invocation)
 {
     const char *workload = invocation->operands[0];
     CLEANUP(survey_free) struct survey survey = {.runs = workload ? json_array() : NULL};
-    int status = cli_walk_runs(invocation, workload, &(struct record_visitor){on_run, cli_warn_damaged, &survey});
+    int status =
+        cli_walk_runs(invocation, workload, &(struct record_visitor){on_run, cli_warn_damaged, &survey});
 
     if (status != EXIT_SUCCESS)
         return status;
     if (invocation->json)
-        return cli_print_json(json_pack("{s:o, s:O*}", "baselines", encode_groups(&survey), "runs", survey.runs));
+        return cli_print_json(
+            json_pack("{s:o, s:O*}", "baselines", encode_groups(&survey), "runs", survey.runs));
     if (survey.count)
         print_groups(&survey);
     else

@@ -16,8 +16,8 @@ static json_t *checks;
 
 static void add(const char *subject, enum result result, const char *message)
 {
-    json_array_append_new(checks, json_pack("{s:s, s:s, s:o}", "check", subject, "result", result_names[result],
-                                            "message", json_from_text(message)));
+    json_array_append_new(checks, json_pack("{s:s, s:s, s:o}", "check", subject, "result",
+                                            result_names[result], "message", json_from_text(message)));
 }
 
 static void on_policy_fault(const char *message)
@@ -47,7 +47,8 @@ static bool check_store(const struct invocation *invocation)
 
     if (stat(store, &status) < 0) {
         result = errno == ENOENT ? RESULT_NOTE : RESULT_ERROR;
-        error_write(&text, errno == ENOENT ? 0 : errno, errno == ENOENT ? "%s will be made on first use" : "%s", store);
+        error_write(&text, errno == ENOENT ? 0 : errno,
+                    errno == ENOENT ? "%s will be made on first use" : "%s", store);
     } else if (!S_ISDIR(status.st_mode) || access(store, W_OK | X_OK) < 0) {
         result = RESULT_ERROR;
         error_write(&text, 0, "%s is not a folder that you can write to", store);
@@ -91,7 +92,11 @@ static bool check_daemon(const struct invocation *invocation)
 
     if (daemon < 0 && !node)
         error_write(&error, 0, "%s; only compute nodes need one", error.text);
-    add("daemon", daemon >= 0 ? RESULT_OK : node ? RESULT_ERROR : RESULT_NOTE, daemon >= 0 ? "it answers" : error.text);
+    add("daemon",
+        daemon >= 0 ? RESULT_OK
+        : node      ? RESULT_ERROR
+                    : RESULT_NOTE,
+        daemon >= 0 ? "it answers" : error.text);
     return daemon >= 0 || !node;
 }
 
@@ -102,15 +107,16 @@ static int check(struct invocation *invocation)
     bool good = check_store(invocation);
 
     good &= check_file("helper", HELPER_FILE, RESULT_ERROR, "");
-    good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE, ", unless SLURM_PLUGIN_DIR put it elsewhere");
+    good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE,
+                       ", unless SLURM_PLUGIN_DIR put it elsewhere");
     good &= check_daemon(invocation);
     for (size_t i = 0; i < json_array_size(checks) && !invocation->json; i++) {
         const json_t *entry = json_array_get(checks, i);
         const char *result = json_text_at(entry, "result");
 
         fflush(stdout);
-        fprintf(text_equal(result, "error") ? stderr : stdout, "%-5s  %-8s %s\n", result, json_text_at(entry, "check"),
-                json_text_at(entry, "message"));
+        fprintf(text_equal(result, "error") ? stderr : stdout, "%-5s  %-8s %s\n", result,
+                json_text_at(entry, "check"), json_text_at(entry, "message"));
     }
     if (invocation->json)
         cli_print_json(json_pack("{s:b, s:O}", "ok", good && input_good, "checks", checks));

@@ -53,7 +53,8 @@ int cli_settings(const struct invocation *invocation, struct settings *settings)
     policy_resolve(&invocation->policy, &subject, &invocation->options, settings);
     for (int i = 0; i < SETTING_COUNT; i++)
         if (settings->overruled[i] && setting_info(i)->option)
-            cli_fail(0, "the policy locks '%s', so --%s has no effect", setting_info(i)->key, setting_info(i)->option);
+            cli_fail(0, "the policy locks '%s', so --%s has no effect", setting_info(i)->key,
+                     setting_info(i)->option);
     return 0;
 }
 
@@ -62,12 +63,13 @@ int cli_open_store(const struct invocation *invocation, bool create, struct erro
     int r = 0;
 
     if (create)
-        r = invocation->config ? store_make_root(invocation->store, error) : folder_make(invocation->store, 0700, error);
+        r = invocation->config ? store_make_root(invocation->store, error)
+                               : folder_make(invocation->store, 0700, error);
     return r < 0 ? r : store_open(invocation->store, create, error);
 }
 
-static int visit_own(const struct invocation *invocation, int (*visit)(void *, int, struct error *), void *context,
-                     struct error *error)
+static int visit_own(const struct invocation *invocation, int (*visit)(void *, int, struct error *),
+                     void *context, struct error *error)
 {
     AUTO_CLOSE int folder = cli_open_store(invocation, false, error);
 
@@ -89,8 +91,9 @@ static int visit_as(uid_t uid, const struct invocation *invocation, int (*visit)
     return identity_give_back(&saved) < 0 ? fail(error, -EPERM, "cannot become root again") : r;
 }
 
-int cli_each_folder(const struct invocation *invocation, int (*visit)(void *context, int folder, struct error *error),
-                    void *context, struct error *error)
+int cli_each_folder(const struct invocation *invocation,
+                    int (*visit)(void *context, int folder, struct error *error), void *context,
+                    struct error *error)
 {
     AUTO_FREE uid_t *uids = NULL;
 
@@ -123,7 +126,8 @@ static int count_run(void *context, const struct record *record)
     return walk->visitor->record(walk->visitor->context, record);
 }
 
-int cli_walk_runs(const struct invocation *invocation, const char *workload, const struct record_visitor *visitor)
+int cli_walk_runs(const struct invocation *invocation, const char *workload,
+                  const struct record_visitor *visitor)
 {
     struct counted_walk walk = {visitor, 0};
     struct error error = {"cannot write the result"};
@@ -132,11 +136,13 @@ int cli_walk_runs(const struct invocation *invocation, const char *workload, con
         return cli_fail(EXIT_USAGE, "workload: %s", error.text);
     AUTO_CLOSE int folder = cli_open_store(invocation, false, &error);
     int r = folder < 0 ? folder
-                       : workload_walk(folder, workload, &(struct record_visitor){count_run, visitor->damaged, &walk}, &error);
+                       : workload_walk(folder, workload,
+                                       &(struct record_visitor){count_run, visitor->damaged, &walk}, &error);
 
     if (r < 0 && r != -ENOENT)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (workload && !walk.count)
-        return cli_fail(EXIT_FAILURE, "no run of the workload '%s' is stored; see `prebench baseline list`", workload);
+        return cli_fail(EXIT_FAILURE, "no run of the workload '%s' is stored; see `prebench baseline list`",
+                        workload);
     return EXIT_SUCCESS;
 }

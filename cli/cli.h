@@ -54,15 +54,18 @@ int cli_print_json(json_t *value);
 /* The caller's settings: the policy's for that user, and the options on top. */
 int cli_settings(const struct invocation *invocation, struct settings *settings);
 
-/* Opens the caller's folder in the store, first making the store if `create`. Without, -ENOENT is no fault. */
+/* Opens the caller's folder in the store, first making the store if `create`. Without, -ENOENT is no fault.
+ */
 int cli_open_store(const struct invocation *invocation, bool create, struct error *error);
 
 /* Calls `visit` on the caller's folder; for root, on each user's with that user's id. */
-int cli_each_folder(const struct invocation *invocation, int (*visit)(void *context, int folder, struct error *error),
-                    void *context, struct error *error);
+int cli_each_folder(const struct invocation *invocation,
+                    int (*visit)(void *context, int folder, struct error *error), void *context,
+                    struct error *error);
 
 /* Visits the caller's stored runs of one workload, or of all if that is NULL. Returns the exit status. */
-int cli_walk_runs(const struct invocation *invocation, const char *workload, const struct record_visitor *visitor);
+int cli_walk_runs(const struct invocation *invocation, const char *workload,
+                  const struct record_visitor *visitor);
 
 extern const struct subcommand run_command, status_command, snooze_command, report_command, check_command;
 extern const struct subcommand baseline_list_command, baseline_show_command, baseline_import_command,

@@ -18,7 +18,9 @@ struct query {
 static int on_record(void *context, const struct record *record)
 {
     const struct query *query = context;
-    int r = query->snooze_until > 0 ? store_put_snooze(query->folder, record, query->snooze_until, query->error) : 0;
+    int r = query->snooze_until > 0
+                ? store_put_snooze(query->folder, record, query->snooze_until, query->error)
+                : 0;
 
     if (r == 0 && json_object_set_new(query->found, record->id, status_encode(record, clock_unix_s())) < 0)
         return fail_memory(query->error);
@@ -64,7 +66,7 @@ static json_t *in_order_of_start(json_t *by_id)
 
     if (!records)
         return list;
-    json_object_foreach(by_id, id, record)
+    json_object_foreach (by_id, id, record)
         records[count++] = record;
     qsort(records, count, sizeof(json_t *), compare_starts);
     for (size_t i = 0; i < count; i++)
@@ -79,18 +81,21 @@ static int search(const struct invocation *invocation, struct query *query, json
     struct error error;
 
     if (query->job && !is_job_name(query->job))
-        return cli_fail(EXIT_USAGE, "bad job '%s': expected an id such as 17, 17_3, 17+1 or run-4711", query->job);
+        return cli_fail(EXIT_USAGE, "bad job '%s': expected an id such as 17, 17_3, 17+1 or run-4711",
+                        query->job);
     query->found = found;
     if (cli_each_folder(invocation, search_folder, query, &error) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (query->job && !json_object_size(found))
-        return cli_fail(EXIT_FAILURE, "no %sjob %s%s is known to the store %s", query->ended_too ? "" : "running ",
-                        query->job, geteuid() ? " of yours" : "", invocation->store);
+        return cli_fail(EXIT_FAILURE, "no %sjob %s%s is known to the store %s",
+                        query->ended_too ? "" : "running ", query->job, geteuid() ? " of yours" : "",
+                        invocation->store);
     *list = in_order_of_start(found);
     return EXIT_SUCCESS;
 }
 
-static void print_each(const json_t *list, const char *between, void (*print)(FILE *, const struct record *, double))
+static void print_each(const json_t *list, const char *between,
+                       void (*print)(FILE *, const struct record *, double))
 {
     struct record record;
 
@@ -141,7 +146,8 @@ static int snooze(struct invocation *invocation)
             printf("Job %s will be left alone until %s.\n", job, DATE(query.snooze_until));
     }
     if (invocation->json)
-        return cli_print_json(json_pack("{s:O, s:o}", "jobs", names, "snoozed_until", json_from_real(query.snooze_until)));
+        return cli_print_json(
+            json_pack("{s:O, s:o}", "jobs", names, "snoozed_until", json_from_real(query.snooze_until)));
     return EXIT_SUCCESS;
 }
 

@@ -9,9 +9,16 @@
 #include "common/text.h"
 
 static const struct subcommand *const commands[] = {
-    &run_command,           &status_command,          &snooze_command,          &report_command,
-    &baseline_list_command, &baseline_show_command,   &baseline_import_command, &baseline_export_command,
-    &baseline_forget_command, &check_command,
+    &run_command,
+    &status_command,
+    &snooze_command,
+    &report_command,
+    &baseline_list_command,
+    &baseline_show_command,
+    &baseline_import_command,
+    &baseline_export_command,
+    &baseline_forget_command,
+    &check_command,
 };
 
 enum { GO_ON = -1, OPTION_CONFIG = 256, OPTION_JSON, OPTION_FLAG, OPTION_SETTING = OPTION_FLAG + FLAGS_MOST };
@@ -55,7 +62,8 @@ static void list_options(const struct subcommand *command, struct option *option
     if (command->reports)
         *option++ = (struct option){"json", no_argument, NULL, OPTION_JSON};
     for (int i = 0; i < FLAGS_MOST && command->flags[i].name; i++)
-        *option++ = (struct option){command->flags[i].name, command->flags[i].argument != NULL, NULL, OPTION_FLAG + i};
+        *option++ = (struct option){command->flags[i].name, command->flags[i].argument != NULL, NULL,
+                                    OPTION_FLAG + i};
     for (int i = 0; i < SETTING_COUNT; i++)
         if (setting_info(i)->users & command->settings)
             *option++ = (struct option){setting_info(i)->option, required_argument, NULL, OPTION_SETTING + i};
@@ -87,7 +95,8 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
 
     list_options(command, options);
     opterr = 0;
-    for (int option = 0; status == GO_ON && (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+    for (int option = 0;
+         status == GO_ON && (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (option == 'h') {
             print_help(command);
             status = EXIT_SUCCESS;
@@ -102,9 +111,10 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
         } else {
             char letter[] = {'-', (char)optopt, '\0'};
 
-            status = cli_fail(EXIT_USAGE, "%s '%s'; see `prebench %s --help`",
-                              option == ':' ? "a value is missing after" : "unknown option",
-                              optopt > 0 && optopt < OPTION_CONFIG ? letter : argv[optind - 1], command->name);
+            status =
+                cli_fail(EXIT_USAGE, "%s '%s'; see `prebench %s --help`",
+                         option == ':' ? "a value is missing after" : "unknown option",
+                         optopt > 0 && optopt < OPTION_CONFIG ? letter : argv[optind - 1], command->name);
         }
     }
     invocation->operands = argv + optind;
@@ -123,7 +133,8 @@ static int load_policy(struct invocation *invocation)
 
     if (!invocation->config)
         invocation->config = variable && variable[0] ? variable : policy_site_path();
-    if (policy_load(&invocation->policy, invocation->config, NULL, &error) < 0 && !invocation->command->lenient)
+    if (policy_load(&invocation->policy, invocation->config, NULL, &error) < 0 &&
+        !invocation->command->lenient)
         return cli_fail(EXIT_USAGE, "%s", error.text);
     if (!home || !home[0]) {
         const struct passwd *account = getpwuid(getuid());

@@ -32,7 +32,8 @@ static int read_runs(const char *text, const char *path, struct import *import)
 
     if (!copy)
         return fail_memory(import->error);
-    return table_read(copy, path, &(struct record_visitor){.record = on_imported, .context = import}, import->error);
+    return table_read(copy, path, &(struct record_visitor){.record = on_imported, .context = import},
+                      import->error);
 }
 
 static int import_runs(struct invocation *invocation)
@@ -50,8 +51,8 @@ static int import_runs(struct invocation *invocation)
     if (folder < 0 || read_runs(text, path, &import) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (invocation->json)
-        return cli_print_json(
-            json_pack("{s:i, s:i, s:i}", "imported", import.runs, "good", import.good, "dropped", import.dropped));
+        return cli_print_json(json_pack("{s:i, s:i, s:i}", "imported", import.runs, "good", import.good,
+                                        "dropped", import.dropped));
     printf("Imported %d run%s, %d of them good.\n", import.runs, text_plural(import.runs), import.good);
     if (import.dropped)
         printf("The store keeps %d runs of a configuration and %d of a workload, so %d were dropped.\n",

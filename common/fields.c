@@ -139,7 +139,8 @@ static int decode_value(const struct field *field, const json_t *value, char *ow
         }
         return 0;
     }
-    return decode_scalar(field, value, member) ? 0 : fail(error, -EBADMSG, "bad value for \"%s\"", field->name);
+    return decode_scalar(field, value, member) ? 0
+                                               : fail(error, -EBADMSG, "bad value for \"%s\"", field->name);
 }
 
 int fields_decode(const struct field *table, const json_t *object, void *to, struct error *error)

@@ -7,7 +7,16 @@
 
 #include "common/error.h"
 
-enum field_type { FIELD_BOOL, FIELD_INT, FIELD_REAL, FIELD_TEXT, FIELD_BYTES, FIELD_ENUM, FIELD_OBJECT, FIELD_LIST };
+enum field_type {
+    FIELD_BOOL,
+    FIELD_INT,
+    FIELD_REAL,
+    FIELD_TEXT,
+    FIELD_BYTES,
+    FIELD_ENUM,
+    FIELD_OBJECT,
+    FIELD_LIST
+};
 
 /* A table ends with an entry that has no name. */
 struct field {

@@ -14,7 +14,8 @@ int file_open_regular(int dir, const char *path, int flags, struct stat *status)
 /* Reads the start of a small file, such as one of /proc, as a string. Returns its length. */
 int file_read_start(const char *path, char *buffer, size_t size);
 
-/* Reads all of `fd`, refusing more than `most` bytes with -EFBIG. The caller frees *data, which ends in NUL. */
+/* Reads all of `fd`, refusing more than `most` bytes with -EFBIG. The caller frees *data, which ends in NUL.
+ */
 int file_read_all(int fd, size_t most, char **data, size_t *length);
 int file_write_all(int fd, const void *data, size_t length);
 

@@ -113,7 +113,8 @@ int identity_borrow(uid_t uid, struct identity *saved)
 
 int identity_give_back(struct identity *saved)
 {
-    bool failed = seteuid(0) < 0 || setegid(saved->gid) < 0 || setgroups(saved->group_count, saved->groups) < 0;
+    bool failed =
+        seteuid(0) < 0 || setegid(saved->gid) < 0 || setgroups(saved->group_count, saved->groups) < 0;
 
     identity_free(saved);
     return failed ? -EPERM : 0;

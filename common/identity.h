@@ -22,7 +22,8 @@ void identity_free(struct identity *identity);
 json_t *identity_encode(const struct identity *identity);
 int identity_decode(struct identity *identity, const json_t *object, struct error *error);
 
-/* Takes on the identity for good, and proves that root is gone. Without root, only the caller's own will do. */
+/* Takes on the identity for good, and proves that root is gone. Without root, only the caller's own will do.
+ */
 int identity_assume(const struct identity *identity);
 
 /* For root: acts as that user, in no group, until identity_give_back. */

@@ -4,7 +4,8 @@
 #include "common/error.h"
 
 struct ini_reader {
-    /* Each returns a negative errno and a message to refuse its line. Keys of a refused section are skipped. */
+    /* Each returns a negative errno and a message to refuse its line. Keys of a refused section are skipped.
+     */
     int (*section)(void *context, char *header, struct error *error);
     int (*key)(void *context, const char *key, char *value, struct error *error);
     /* Optional: gets each fault as "FILE:LINE: cause". */

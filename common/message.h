@@ -12,8 +12,8 @@ enum { MESSAGE_VERSION = 1, MESSAGE_MOST = 128 * 1024 };
 /* Slurm's number for the batch script, in every release. */
 #define STEP_BATCH INT64_C(0xfffffffb)
 
-/* Holds the job's id in a watched batch script, and so tells its steps and its orphans from others. The prefix
- * carries it through --export=NONE. */
+/* Holds the job's id in a watched batch script, and so tells its steps and its orphans from others. The
+ * prefix carries it through --export=NONE. */
 #define BATCH_VARIABLE "SLURM_PREBENCH_JOB"
 
 /* Stamps the type and the version on `message` and sends it. It never waits. */

@@ -31,10 +31,11 @@ static int on_section(void *context, char *header, struct error *error)
 
     load->header = text_index(headers, kind);
     if (load->header < 0)
-        return fail(error, -EINVAL,
-                    "unknown section '%s': expected site, defaults, alerts, or partition, qos, account, group "
-                    "or user with a name",
-                    kind);
+        return fail(
+            error, -EINVAL,
+            "unknown section '%s': expected site, defaults, alerts, or partition, qos, account, group "
+            "or user with a name",
+            kind);
     bool named = load->header > SCOPE_DEFAULTS && load->header < SCOPE_COUNT;
 
     if (!named && name[0])
@@ -133,7 +134,8 @@ static int read_site(struct policy *policy, const char *key, const char *value, 
     }
     if (text_equal(key, "node_requeues_per_hour")) {
         if (text_to_int(value, 0, 100000, &policy->node_requeues_per_hour) < 0)
-            return fail(error, -EINVAL, "%s: bad value '%s': expected a whole number up to 100000", key, value);
+            return fail(error, -EINVAL, "%s: bad value '%s': expected a whole number up to 100000", key,
+                        value);
         return 0;
     }
     return fail(error, -EINVAL,

@@ -8,7 +8,15 @@
 enum { POLICY_VALUE_SIZE = 256, SUBJECT_NAME_SIZE = 65 };
 
 /* In order of precedence: a later kind of section overrides an earlier one. */
-enum scope { SCOPE_DEFAULTS, SCOPE_PARTITION, SCOPE_QOS, SCOPE_ACCOUNT, SCOPE_GROUP, SCOPE_USER, SCOPE_COUNT };
+enum scope {
+    SCOPE_DEFAULTS,
+    SCOPE_PARTITION,
+    SCOPE_QOS,
+    SCOPE_ACCOUNT,
+    SCOPE_GROUP,
+    SCOPE_USER,
+    SCOPE_COUNT
+};
 
 struct section {
     enum scope scope;
@@ -46,7 +54,8 @@ int policy_load(struct policy *policy, const char *path, void (*fault)(const cha
                 struct error *error);
 void policy_free(struct policy *policy);
 
-/* Names the user, and those of their groups that have a section. It asks the name service, so it can block. */
+/* Names the user, and those of their groups that have a section. It asks the name service, so it can block.
+ */
 void policy_identify(const struct policy *policy, uid_t uid, const gid_t *groups, size_t count,
                      struct subject *subject);
 

@@ -200,7 +200,8 @@ void configuration_describe(const struct configuration *configuration, char *tex
     char list[640] = "";
 
     if (configuration->nodes)
-        TEXT_APPEND(list, ", %lld node%s", (long long)configuration->nodes, text_plural(configuration->nodes));
+        TEXT_APPEND(list, ", %lld node%s", (long long)configuration->nodes,
+                    text_plural(configuration->nodes));
     if (configuration->cpus)
         TEXT_APPEND(list, ", %lld CPU%s", (long long)configuration->cpus, text_plural(configuration->cpus));
     for (size_t i = 0; i < COUNT_OF(names); i++)

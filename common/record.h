@@ -21,7 +21,8 @@ enum outcome {
 };
 extern const char *const outcome_names[];
 
-/* Something that the user was told. Only `quote` holds text from the job's files, which others must not see. */
+/* Something that the user was told. Only `quote` holds text from the job's files, which others must not see.
+ */
 struct event {
     char kind[24];
     enum level level;

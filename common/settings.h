@@ -1,4 +1,5 @@
-/* What can be set for a job. One table serves sbatch's options, the command's options and the policy's keys. */
+/* What can be set for a job. One table serves sbatch's options, the command's options and the policy's keys.
+ */
 #pragma once
 
 #include <stdbool.h>

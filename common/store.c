@@ -21,7 +21,8 @@ int store_make_root(const char *root, struct error *error)
     return folder_make(root, 01777, error);
 }
 
-/* Anyone can take a name in the root, so a folder is ours only if we own it and nobody else can write to it. */
+/* Anyone can take a name in the root, so a folder is ours only if we own it and nobody else can write to it.
+ */
 static int open_own(int root, const char *name)
 {
     AUTO_CLOSE int fd = openat(root, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -214,7 +215,8 @@ static void tidy(int folder)
         const char *name = live.entry[i]->d_name;
         struct stat status;
 
-        if (fstatat(running, name, &status, 0) == 0 && clock_unix_s() - (double)status.st_mtime > abandoned_s) {
+        if (fstatat(running, name, &status, 0) == 0 &&
+            clock_unix_s() - (double)status.st_mtime > abandoned_s) {
             unlinkat(running, name, 0);
             remove_from(folder, requests, name);
         }

@@ -9,7 +9,18 @@
 #include "common/duration.h"
 #include "common/text.h"
 
-enum column { WORKLOAD, ENVIRONMENT, BUILD, NODES, COMPUTE_S, TOTAL_S, OUTCOME, CPUS, NODE_CLASS, COLUMN_COUNT };
+enum column {
+    WORKLOAD,
+    ENVIRONMENT,
+    BUILD,
+    NODES,
+    COMPUTE_S,
+    TOTAL_S,
+    OUTCOME,
+    CPUS,
+    NODE_CLASS,
+    COLUMN_COUNT
+};
 static const char *const column_names[] = {"workload", "environment", "build", "nodes",      "compute_s",
                                            "total_s",  "outcome",     "cpus",  "node_class", NULL};
 
@@ -98,7 +109,8 @@ static bool is_ambiguous(const char *cell, char separator)
     return mark && digits >= 1 && digits <= 3 && cell[0] != '0' && strlen(cell + digits + 1) == 3;
 }
 
-static int read_number(const char *cell, enum column column, char separator, double *value, struct error *error)
+static int read_number(const char *cell, enum column column, char separator, double *value,
+                       struct error *error)
 {
     char number[64];
     char *end = NULL;
@@ -119,7 +131,8 @@ static int read_number(const char *cell, enum column column, char separator, dou
 
     if (*end || strpbrk(number, "xX") || !(*value >= 0 && *value <= DURATION_MOST_S) ||
         (count && (*value < 1 || *value != floor(*value))))
-        return fail(error, -EINVAL, "%s: bad value '%.60s': expected %s, without units or thousands separators",
+        return fail(error, -EINVAL,
+                    "%s: bad value '%.60s': expected %s, without units or thousands separators",
                     column_names[column], cell, count ? "a whole number from 1" : "seconds");
     return 0;
 }
@@ -155,10 +168,11 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
     if (!(record->total_s > 0))
         return fail(error, -EINVAL, "total_s: bad value '%s': expected seconds above zero", cell[TOTAL_S]);
     if (outcome < 0 || outcome == OUTCOME_RUNNING)
-        return fail(error, -EINVAL,
-                    "outcome: bad value '%.60s': expected finished, nonconverging, failed, unfinished, stopped "
-                    "or unknown",
-                    cell[OUTCOME]);
+        return fail(
+            error, -EINVAL,
+            "outcome: bad value '%.60s': expected finished, nonconverging, failed, unfinished, stopped "
+            "or unknown",
+            cell[OUTCOME]);
     TEXT_SET(record->workload, cell[WORKLOAD]);
     record->named = true;
     record->outcome = outcome;
@@ -167,7 +181,8 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
     return 0;
 }
 
-/* The id follows from the row, so importing a table again adds nothing, while equal rows stay separate runs. */
+/* The id follows from the row, so importing a table again adds nothing, while equal rows stay separate runs.
+ */
 static int identify(struct record *record, json_t *seen, struct error *error)
 {
     char row[1024];

@@ -3,7 +3,8 @@
 
 #include "common/store.h"
 
-/* Visits each run in `text`, which it overwrites. It stops at the first fault, named as "PATH:LINE: cause". */
+/* Visits each run in `text`, which it overwrites. It stops at the first fault, named as "PATH:LINE: cause".
+ */
 int table_read(char *text, const char *path, const struct record_visitor *visitor, struct error *error);
 
 void table_write_header(FILE *to);

@@ -35,8 +35,8 @@ void plugin_register_options(spank_t spank, struct plugin *plugin)
     for (int i = 0; i < SETTING_COUNT; i++) {
         const struct setting_info *info = setting_info(i);
         /* Every option needs its value: Slurm mangles an absent one on the way to the node. */
-        struct spank_option option = {(char *)info->spank, (char *)info->argument, (char *)info->help, 1, i,
-                                      on_option};
+        struct spank_option option = {
+            (char *)info->spank, (char *)info->argument, (char *)info->help, 1, i, on_option};
 
         if (info->users & FOR_SLURM)
             spank_option_register(spank, &option);
@@ -46,7 +46,8 @@ void plugin_register_options(spank_t spank, struct plugin *plugin)
 /* sbatch leaves a copy of each option in the job's environment, meant for srun. */
 static const char *copy_name(enum setting setting, char name[COPY_NAME_SIZE])
 {
-    text_format(name, COPY_NAME_SIZE, "SLURM_SPANK__SLURM_SPANK_OPTION_prebench_%s", setting_info(setting)->spank);
+    text_format(name, COPY_NAME_SIZE, "SLURM_SPANK__SLURM_SPANK_OPTION_prebench_%s",
+                setting_info(setting)->spank);
     for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
         *dash = '_';
     return name;
@@ -96,6 +97,6 @@ void plugin_say_overruled(const struct settings *settings)
 {
     for (int i = 0; i < SETTING_COUNT; i++)
         if (settings->overruled[i])
-            plugin_say("the site's policy locks '%s' for this job, so --%s has no effect", setting_info(i)->key,
-                       setting_info(i)->spank);
+            plugin_say("the site's policy locks '%s' for this job, so --%s has no effect",
+                       setting_info(i)->key, setting_info(i)->spank);
 }

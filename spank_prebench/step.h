@@ -1,4 +1,5 @@
-/* The plugin in slurmstepd: one step of one job on this node. The functions are in the order of their hooks. */
+/* The plugin in slurmstepd: one step of one job on this node. The functions are in the order of their hooks.
+ */
 #pragma once
 
 #include "common/identity.h"

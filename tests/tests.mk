@@ -1,0 +1,54 @@
+# Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
+CHECKED := $(BUILD)/checked
+UNIT_TESTS := $(patsubst tests/unit/%.c,unit/%,$(wildcard tests/unit/test_*.c))
+C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] tests/*/*.[ch])
+SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests)
+
+.PHONY: check check-unit check-cli check-cluster check-guest checked unit-tests lint format bench
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+.PRECIOUS: $(BUILD)/obj/%.o
+unit-tests: $(addprefix $(BUILD)/,$(UNIT_TESTS))
+
+# The tests run programs that are built with ASan and UBSan. Slurm cannot load such a plugin, so that is plain.
+checked:
+	@etc/need-packages build unit bats
+	@$(MAKE) -s -j$(JOBS) all
+	@$(MAKE) -s -j$(JOBS) BUILD=$(CHECKED) FORTIFY= CFLAGS='-O1 -g' \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
+		unit-tests $(addprefix $(CHECKED)/,$(PROGRAMS) $(DATA))
+	@install -D $(PLUGIN) $(CHECKED)/lib/slurm/spank_prebench.so
+
+check: check-unit check-cli check-cluster
+
+check-unit: checked
+	@failed=; for test in $(UNIT_TESTS); do $(CHECKED)/$$test || failed=1; done; [ -z "$$failed" ]
+
+check-cli: checked
+	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
+
+check-cluster: checked
+	@etc/need-packages cluster nwchem
+	tests/cluster/run $(CHECKED) $(FILES)
+
+check-guest:
+	@etc/need-packages build cluster bats guest
+	@$(MAKE) -s -j$(JOBS) all
+	tests/guest/run $(BUILD)
+
+lint:
+	@etc/need-packages build unit lint
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck -x $(SCRIPTS)
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES)
+
+bench:
+	@etc/need-packages build cluster bench
+	@$(MAKE) -s -j$(JOBS) all
+	@failed=; for bench in $(or $(BENCHES),launch); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]

@@ -185,7 +185,8 @@ static void on_confirmed(void *context, struct child_result *result)
 
     if (r < 0 || !is_this_attempt(job, &facts) || !text_equal(facts.state, "RUNNING")) {
         if (job_retry(job, on_hold_off))
-            log_write(LOG_NOTICE, "job %s: not acting: %s", job->record.job, r < 0 ? result->error.text : facts.state);
+            log_write(LOG_NOTICE, "job %s: not acting: %s", job->record.job,
+                      r < 0 ? result->error.text : facts.state);
         return;
     }
     job->retry_s = 0;

@@ -19,7 +19,8 @@ static void on_posted(void *context, struct child_result *result)
     struct job *job = context;
 
     if (result->code < 0 && !job->state.ended)
-        log_write(LOG_WARNING, "job %s: cannot tell its user through Slurm: %s", job->record.job, result->error.text);
+        log_write(LOG_WARNING, "job %s: cannot tell its user through Slurm: %s", job->record.job,
+                  result->error.text);
     post_next(job);
     job_proceed(job);
 }

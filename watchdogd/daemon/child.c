@@ -12,8 +12,8 @@
 #include "common/text.h"
 #include "watchdogd/daemon/timer.h"
 
-/* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead mount
- * cannot fill the process table. */
+/* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead
+ * mount cannot fill the process table. */
 enum { OUTPUT_MOST = 16 << 20, STUCK_MOST = 8, CANNOT_START = 127 };
 static const double stuck_after_s = 5;
 
@@ -124,7 +124,8 @@ static int make_buffer(const char *contents)
 {
     AUTO_CLOSE int fd = memfd_create("prebench", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-    if (fd < 0 || (contents ? file_write_all(fd, contents, strlen(contents)) : ftruncate(fd, OUTPUT_MOST)) < 0 ||
+    if (fd < 0 ||
+        (contents ? file_write_all(fd, contents, strlen(contents)) : ftruncate(fd, OUTPUT_MOST)) < 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_GROW) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return -1;
     return take_fd(&fd);
@@ -193,7 +194,7 @@ static int count_stuck(uid_t uid)
     const struct child *child = NULL;
     int count = 0;
 
-    LIST_FOREACH(child, &abandoned, link)
+    LIST_FOREACH (child, &abandoned, link)
         count += child->uid == uid && clock_steady_s() - child->abandoned_s > stuck_after_s;
     return count;
 }

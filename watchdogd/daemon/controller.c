@@ -28,13 +28,30 @@ const struct field facts_fields[] = {
 };
 
 enum column {
-    JOB_ID, ARRAY_ID, ARRAY_TASK, HET_ID, HET_OFFSET, STATE, RESTARTS, REQUEUE, BATCH, NODES, CPUS, USED,
-    CLUSTER, PARTITION, QOS, ACCOUNT, COMMENT, COLUMN_COUNT
+    JOB_ID,
+    ARRAY_ID,
+    ARRAY_TASK,
+    HET_ID,
+    HET_OFFSET,
+    STATE,
+    RESTARTS,
+    REQUEUE,
+    BATCH,
+    NODES,
+    CPUS,
+    USED,
+    CLUSTER,
+    PARTITION,
+    QOS,
+    ACCOUNT,
+    COMMENT,
+    COLUMN_COUNT
 };
 
 static const char *const columns[COLUMN_COUNT] = {
-    "JobID",    "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "State", "RestartCnt", "Requeue", "BatchFlag",
-    "NumNodes", "NumCPUs",    "TimeUsed",    "Cluster",  "Partition",    "QOS",   "Account",    "admin_comment"};
+    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "State",
+    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes", "NumCPUs",      "TimeUsed",
+    "Cluster",    "Partition",  "QOS",         "Account",  "admin_comment"};
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
@@ -137,7 +154,8 @@ int controller_parse(struct child_result *result, int64_t job_id, const char *se
     return 0;
 }
 
-void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done, void *context)
+void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
+                    void *context)
 {
     child_start(event, &(struct child_spec){.argv = argv, .timeout_s = timeout_s}, slot, done, context);
 }

@@ -34,4 +34,5 @@ void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SI
 int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts);
 
 /* Runs scontrol or scancel. */
-void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done, void *context);
+void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
+                    void *context);

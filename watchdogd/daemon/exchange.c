@@ -77,18 +77,21 @@ void exchange_sync(struct job *job)
     job->published = digest;
     if (sync.publish) {
         /* Jitter keeps an array's tasks from writing in step. */
-        job->next_status_s = now_s + POLLS_PER_STATUS * job->settings.poll_s * (1 - (double)(random_bits() % 256) / 1024);
+        job->next_status_s =
+            now_s + POLLS_PER_STATUS * job->settings.poll_s * (1 - (double)(random_bits() % 256) / 1024);
         job_save(job, false);
     }
     json_t *request = fields_encode(sync_request_fields, &sync);
 
     json_object_set_new(request, "record", record_encode(&job->record));
-    manager_errand(job->manager, &job->identity, "sync", request, job_patience_s(job), &job->syncing, on_synced, job);
+    manager_errand(job->manager, &job->identity, "sync", request, job_patience_s(job), &job->syncing,
+                   on_synced, job);
 }
 
 void exchange_sync_if_due(struct job *job)
 {
-    if (!job->syncing && (clock_steady_s() >= job->next_sync_s || status_digest(&job->record) != job->published))
+    if (!job->syncing &&
+        (clock_steady_s() >= job->next_sync_s || status_digest(&job->record) != job->published))
         exchange_sync(job);
 }
 
@@ -99,12 +102,14 @@ static void on_filed(void *context, struct child_result *result)
 
     json_decref(errand_reply(result));
     if (result->code < 0 && spool_add(job->manager, &job->identity, &job->record, &error) < 0)
-        log_write(LOG_ERR, "job %s: its record is lost: %s, and %s", job->record.job, result->error.text, error.text);
+        log_write(LOG_ERR, "job %s: its record is lost: %s, and %s", job->record.job, result->error.text,
+                  error.text);
     else if (result->code < 0)
-        log_write(LOG_WARNING, "job %s: its record waits in the state folder: %s", job->record.job, result->error.text);
+        log_write(LOG_WARNING, "job %s: its record waits in the state folder: %s", job->record.job,
+                  result->error.text);
     else
-        log_write(LOG_INFO, "job %s: recorded as %s after %s", job->record.job, outcome_names[job->record.outcome],
-                  DURATION(job->record.total_s));
+        log_write(LOG_INFO, "job %s: recorded as %s after %s", job->record.job,
+                  outcome_names[job->record.outcome], DURATION(job->record.total_s));
     if (job->state.release)
         requeue_release(job);
     else
@@ -115,6 +120,7 @@ void exchange_file(struct job *job)
 {
     job->state.phase = PHASE_FILING;
     job_save(job, job->state.release);
-    manager_errand(job->manager, &job->identity, "file", json_pack("{s:o}", "record", record_encode(&job->record)),
-                   job_patience_s(job), &job->command, on_filed, job);
+    manager_errand(job->manager, &job->identity, "file",
+                   json_pack("{s:o}", "record", record_encode(&job->record)), job_patience_s(job),
+                   &job->command, on_filed, job);
 }

@@ -3,7 +3,8 @@
 
 #include "watchdogd/daemon/job.h"
 
-/* Reads its requests, and its baseline when that is needed, and replaces its status if that is out of date. */
+/* Reads its requests, and its baseline when that is needed, and replaces its status if that is out of date.
+ */
 void exchange_sync(struct job *job);
 /* The same, if its state has changed or it is time to. */
 void exchange_sync_if_due(struct job *job);

@@ -61,8 +61,8 @@ static int read_owner(struct job *job, const json_t *object, struct error *error
     return identity_decode(&job->identity, json_object_get(object, "identity"), error);
 }
 
-int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd, struct job **job,
-               struct error *error)
+int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd,
+               struct job **job, struct error *error)
 {
     if (manager->job_count >= JOBS_MOST)
         return fail(error, -ENOSPC, "%d jobs are watched already", JOBS_MOST);
@@ -73,7 +73,8 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
     struct job_state *state = &made->state;
     struct record *record = &made->record;
 
-    if (fields_decode(step_start_fields, message, &state->start, error) < 0 || read_owner(made, message, error) < 0) {
+    if (fields_decode(step_start_fields, message, &state->start, error) < 0 ||
+        read_owner(made, message, error) < 0) {
         job_free(made);
         return -EBADMSG;
     }
@@ -126,10 +127,10 @@ int job_load(struct manager *manager, const char *file, struct job **job, struct
 int job_save(struct job *job, bool durable)
 {
     AUTO_JSON json_t *saved = fields_encode(state_fields, &job->state);
-    AUTO_JSON json_t *more =
-        json_pack("{s:i, s:o, s:o, s:o, s:o, s:O?}", "version", STATE_VERSION, "identity",
-                  identity_encode(&job->identity), "options", options_encode(&job->options), "record",
-                  record_encode(&job->record), "incidents", incidents_encode(&job->incidents), "files", job->files);
+    AUTO_JSON json_t *more = json_pack("{s:i, s:o, s:o, s:o, s:o, s:O?}", "version", STATE_VERSION,
+                                       "identity", identity_encode(&job->identity), "options",
+                                       options_encode(&job->options), "record", record_encode(&job->record),
+                                       "incidents", incidents_encode(&job->incidents), "files", job->files);
     struct error error;
     int r = json_object_update(saved, more) < 0
                 ? fail_memory(&error)
@@ -169,7 +170,7 @@ struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step
 {
     struct job *job = NULL;
 
-    LIST_FOREACH(job, &manager->jobs, link)
+    LIST_FOREACH (job, &manager->jobs, link)
         if (job->state.start.job_id == job_id && job->state.start.step_id == step_id && !job->state.ended)
             break;
     return job;

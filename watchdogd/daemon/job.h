@@ -6,7 +6,8 @@
 #include "watchdogd/daemon/manager.h"
 #include "watchdogd/verdict/incident.h"
 
-/* In order. From PHASE_ACTING on, the phase is on disk before its step is taken, and a new daemon goes on there. */
+/* In order. From PHASE_ACTING on, the phase is on disk before its step is taken, and a new daemon goes on
+ * there. */
 enum phase {
     PHASE_ASKING, /* the controller, who this is */
     PHASE_WATCHING,
@@ -63,9 +64,9 @@ struct job {
     struct child *follower;
     sd_event_source *follower_source;
     int follower_socket;
-    double asked_s;   /* since when the follower owes an answer, or 0 */
-    bool look_again;  /* something has changed since it was asked */
-    json_t *say;      /* lines for the job's output */
+    double asked_s;  /* since when the follower owes an answer, or 0 */
+    bool look_again; /* something has changed since it was asked */
+    json_t *say;     /* lines for the job's output */
 
     struct child *syncing;
     bool sync_again;
@@ -89,8 +90,8 @@ struct job {
 };
 
 /* From a "start" message, sent by `stepd`. The manager owns the job. */
-int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd, struct job **job,
-               struct error *error);
+int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd,
+               struct job **job, struct error *error);
 int job_load(struct manager *manager, const char *file, struct job **job, struct error *error);
 /* Logs a failure. */
 int job_save(struct job *job, bool durable);

@@ -12,7 +12,8 @@ enum { CONNECTIONS_PER_USER = 64 };
 static const double patience_s = 10;
 
 /* A step's "start" is sent before its "claim" and its "end", each on a connection of its own. Root's messages
- * come first of all, in the order of their arrival, so they are also read before a timer finds the step gone. */
+ * come first of all, in the order of their arrival, so they are also read before a timer finds the step gone.
+ */
 enum { PRIORITY_TRUSTED = -10, PRIORITY_ACCEPT = -5 };
 
 struct connection {
@@ -46,7 +47,8 @@ static int on_message(sd_event_source *source, int fd, uint32_t events, void *co
         return 0;
     connection->source = sd_event_source_unref(source);
     if (r == 0)
-        r = registry_receive(connection->listener->manager, &connection->peer, message, &connection->socket, &error);
+        r = registry_receive(connection->listener->manager, &connection->peer, message, &connection->socket,
+                             &error);
     /* Users could fill the log. */
     if (r < 0 && r != -EPIPE && registry_trusts(&connection->peer))
         log_write(LOG_WARNING, "refused a message from process %d: %s", connection->peer.pid, error.text);
@@ -59,7 +61,7 @@ static bool has_too_many(const struct listener *listener, uid_t uid)
     const struct connection *connection = NULL;
     int count = 0;
 
-    LIST_FOREACH(connection, &listener->connections, link)
+    LIST_FOREACH (connection, &listener->connections, link)
         count += connection->peer.uid == uid;
     return count >= CONNECTIONS_PER_USER;
 }
@@ -81,11 +83,13 @@ static int on_connect(sd_event_source *source, int fd, uint32_t events, void *co
         return 0;
     *connection = (struct connection){.listener = listener, .socket = take_fd(&accepted), .peer = peer};
     LIST_INSERT_HEAD(&listener->connections, connection, link);
-    if (sd_event_add_io(event, &connection->source, connection->socket, EPOLLIN, on_message, connection) < 0) {
+    if (sd_event_add_io(event, &connection->source, connection->socket, EPOLLIN, on_message, connection) <
+        0) {
         connection_free(connection);
         return 0;
     }
-    sd_event_source_set_priority(connection->source, registry_trusts(&peer) ? PRIORITY_TRUSTED : PRIORITY_ACCEPT - 1);
+    sd_event_source_set_priority(connection->source,
+                                 registry_trusts(&peer) ? PRIORITY_TRUSTED : PRIORITY_ACCEPT - 1);
     /* A user who keeps connecting takes turns with the timers, instead of going before them. */
     sd_event_source_set_priority(source, registry_trusts(&peer) ? PRIORITY_ACCEPT : SD_EVENT_PRIORITY_NORMAL);
     timer_set(&connection->deadline, event, patience_s, connection_free, connection);
@@ -98,7 +102,8 @@ int listener_start(struct listener *listener, struct manager *manager, struct er
     char folder[sizeof(address.sun_path)];
     int r = message_address(&manager->policy, manager->node, &address, error);
 
-    if (r < 0 || (r = policy_expand(manager->policy.runtime_dir, manager->node, folder, sizeof(folder), error)) < 0 ||
+    if (r < 0 ||
+        (r = policy_expand(manager->policy.runtime_dir, manager->node, folder, sizeof(folder), error)) < 0 ||
         (r = folder_make(folder, 0755, error)) < 0)
         return r;
     AUTO_CLOSE int other = message_connect(&manager->policy, manager->node, NULL);

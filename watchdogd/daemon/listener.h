@@ -1,4 +1,5 @@
-/* The daemon's socket. Anybody can connect, so each connection gets one message and a short time to send it. */
+/* The daemon's socket. Anybody can connect, so each connection gets one message and a short time to send it.
+ */
 #pragma once
 
 #include <sys/un.h>

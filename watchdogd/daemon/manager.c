@@ -15,8 +15,8 @@
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/daemon/watch.h"
 
-void manager_errand(struct manager *manager, const struct identity *identity, const char *errand, json_t *request,
-                    double timeout_s, struct child **slot, child_done *done, void *context)
+void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
+                    json_t *request, double timeout_s, struct child **slot, child_done *done, void *context)
 {
     json_object_set_new(request, "store", json_from_bytes(manager->policy.store));
     AUTO_FREE char *input = json_dumps(request, JSON_COMPACT);
@@ -47,7 +47,8 @@ static void age_requeues(struct manager *manager)
 {
     double hours = (clock_steady_s() - manager->requeues_stamp_s) / 3600;
 
-    manager->requeues_lately = fmax(0, manager->requeues_lately - hours * (double)manager->policy.node_requeues_per_hour);
+    manager->requeues_lately =
+        fmax(0, manager->requeues_lately - hours * (double)manager->policy.node_requeues_per_hour);
     manager->requeues_stamp_s = clock_steady_s();
 }
 
@@ -85,8 +86,8 @@ static int open_state(struct manager *manager, struct error *error)
         if (*dirs[i] < 0)
             return fail(error, *dirs[i], "%s: %s", path, error->text);
         if (fstat(*dirs[i], &status) < 0 || status.st_uid != geteuid() || (status.st_mode & 022))
-            return fail(error, -EPERM, "%s/%s must belong to the daemon's user, and be writable by no other", path,
-                        names[i]);
+            return fail(error, -EPERM, "%s/%s must belong to the daemon's user, and be writable by no other",
+                        path, names[i]);
     }
     return 0;
 }

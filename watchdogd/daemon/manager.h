@@ -41,8 +41,8 @@ int manager_start(struct manager *manager, struct error *error);
 void manager_stop(struct manager *manager);
 
 /* Runs prebench-helper with `request`, which it frees, and the store's path. */
-void manager_errand(struct manager *manager, const struct identity *identity, const char *errand, json_t *request,
-                    double timeout_s, struct child **slot, child_done *done, void *context);
+void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
+                    json_t *request, double timeout_s, struct child **slot, child_done *done, void *context);
 /* The helper's reply, or NULL. If the errand failed, `result` then says so. */
 json_t *errand_reply(struct child_result *result);
 

@@ -92,7 +92,8 @@ static int on_task_left(struct manager *manager, const json_t *message, struct e
     return 0;
 }
 
-static int on_claim(struct manager *manager, uid_t uid, const json_t *message, int *socket, struct error *error)
+static int on_claim(struct manager *manager, uid_t uid, const json_t *message, int *socket,
+                    struct error *error)
 {
     struct claim claim = {0};
 

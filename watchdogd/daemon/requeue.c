@@ -64,7 +64,8 @@ static void keep(struct job *job)
     job->state.phase = PHASE_KEEPING;
     job_save(job, true);
     manager_errand(job->manager, &job->identity, "keep",
-                   json_pack("{s:o, s:I, s:I}", "files", files, "attempt", (json_int_t)job->record.restart + 1, "limit",
+                   json_pack("{s:o, s:I, s:I}", "files", files, "attempt",
+                             (json_int_t)job->record.restart + 1, "limit",
                              (json_int_t)job->settings.keep_limit_bytes),
                    keep_timeout_s, &job->command, on_kept, job);
 }
@@ -95,13 +96,16 @@ static void on_released(void *context, struct child_result *result)
 {
     struct job *job = context;
     /* Its user may have cancelled it meanwhile. */
-    bool gone = strstr(result->error.text, "already finished") || strstr(result->error.text, "Invalid job id");
+    bool gone =
+        strstr(result->error.text, "already finished") || strstr(result->error.text, "Invalid job id");
 
     if (result->code == 0 || gone) {
-        log_write(LOG_INFO, "job %s: %s", job->record.job, gone ? "gone before its rerun" : "released for its rerun");
+        log_write(LOG_INFO, "job %s: %s", job->record.job,
+                  gone ? "gone before its rerun" : "released for its rerun");
         job_remove(job);
     } else if (job_retry(job, release)) {
-        tell_held(job, "release_failed", result->error.text, "It is still held, and the daemon keeps trying.");
+        tell_held(job, "release_failed", result->error.text,
+                  "It is still held, and the daemon keeps trying.");
     }
 }
 
@@ -154,7 +158,8 @@ static void ask_if_held(void *context)
 {
     struct job *job = context;
 
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_asked_if_held, job);
+    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_asked_if_held,
+                   job);
 }
 
 void requeue_resume(struct job *job)

@@ -74,7 +74,8 @@ static int offer(struct manager *manager, const char *name)
     }
     TEXT_SET(spool->current, name);
     spool->current_uid = identity.uid;
-    manager_errand(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->errand, on_filed, manager);
+    manager_errand(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->errand, on_filed,
+                   manager);
     return 0;
 }
 

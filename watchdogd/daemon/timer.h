@@ -11,5 +11,6 @@ struct timer {
 };
 
 /* Replaces any earlier setting. Without memory it ends the loop; a new daemon takes over from the state. */
-void timer_set(struct timer *timer, sd_event *event, double after_s, void (*fire)(void *context), void *context);
+void timer_set(struct timer *timer, sd_event *event, double after_s, void (*fire)(void *context),
+               void *context);
 void timer_stop(struct timer *timer);

@@ -137,7 +137,8 @@ static void on_facts(void *context, struct child_result *result)
 
     if (r < 0 && r != -ENOENT) {
         if (job_retry(job, ask_controller))
-            log_write(LOG_WARNING, "job %s: waiting for the controller: %s", job->record.job, result->error.text);
+            log_write(LOG_WARNING, "job %s: waiting for the controller: %s", job->record.job,
+                      result->error.text);
         return;
     }
     job->retry_s = 0;

@@ -29,7 +29,8 @@ struct activity_meter {
     struct activity activity;
 };
 
-/* Updates busy_s and side_write_s. `followed_bytes` is how much the followed files grew since the last call. */
+/* Updates busy_s and side_write_s. `followed_bytes` is how much the followed files grew since the last call.
+ */
 void activity_account(struct activity_meter *meter, const struct usage *usage, int64_t followed_bytes,
                       double now_s);
 

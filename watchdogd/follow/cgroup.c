@@ -71,7 +71,8 @@ int cgroup_visit(const char *folder, void (*visit)(void *context, int64_t pid), 
     while (fgets(line, sizeof(line), procs))
         visit(context, strtoll(line, NULL, 10));
     for (const struct dirent *entry = NULL; (entry = readdir(dir));)
-        if (entry->d_type == DT_DIR && entry->d_name[0] != '.' && TEXT_FORMAT(path, "%s/%s", folder, entry->d_name))
+        if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
+            TEXT_FORMAT(path, "%s/%s", folder, entry->d_name))
             cgroup_visit(path, visit, context);
     return 0;
 }

@@ -83,7 +83,8 @@ static int read_candidates(const struct family *known, struct family *all)
 
         if (text_to_int(entry->d_name, 1, INT32_MAX, &seen.pid) < 0)
             continue;
-        const struct stranger *old = find_pid(known->strangers, known->stranger_count, sizeof(*old), seen.pid);
+        const struct stranger *old =
+            find_pid(known->strangers, known->stranger_count, sizeof(*old), seen.pid);
 
         r = add_stranger(all, seen);
         if (r == 0 && !(old && old->inode == seen.inode) && process_read(seen.pid, &process) == 0)
@@ -116,7 +117,8 @@ static void mark_descendants(const struct family *all, bool *belongs)
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t i = 0; i < all->count; i++) {
-            const struct process *parent = find_pid(all->member, all->count, sizeof(*parent), all->member[i].parent);
+            const struct process *parent =
+                find_pid(all->member, all->count, sizeof(*parent), all->member[i].parent);
 
             if (!belongs[i] && parent && belongs[parent - all->member])
                 belongs[i] = grew = true;

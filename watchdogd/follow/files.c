@@ -106,7 +106,8 @@ static void on_bytes(void *context, const char *data, size_t length)
     const struct reading *reading = context;
 
     progress_mark(reading->progress, reading->now_s);
-    reading->progress->cancelled |= memmem(data, length, "*** JOB ", 8) && memmem(data, length, " CANCELLED AT ", 14);
+    reading->progress->cancelled |=
+        memmem(data, length, "*** JOB ", 8) && memmem(data, length, " CANCELLED AT ", 14);
 }
 
 static void on_break(void *context, enum tail_break how)

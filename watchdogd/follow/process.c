@@ -5,7 +5,8 @@
 #include "common/file.h"
 #include "common/text.h"
 
-const struct field process_id_fields[] = {FIELD(struct process_id, pid), FIELD(struct process_id, started), {0}};
+const struct field process_id_fields[] = {
+    FIELD(struct process_id, pid), FIELD(struct process_id, started), {0}};
 
 /* Numbered as in proc(5). */
 enum { STAT_PPID = 4, STAT_UTIME = 14, STAT_CSTIME = 17, STAT_STARTTIME = 22 };
@@ -86,7 +87,8 @@ void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes)
 static bool thread_is_blocked(int64_t pid, const char *tid)
 {
     /* Clients of these file systems can wait in an ordinary sleep. */
-    static const char *const waits[] = {"request_wait_answer", "fuse_simple_request", "ptlrpc", "rpc_wait", "cxiWait"};
+    static const char *const waits[] = {"request_wait_answer", "fuse_simple_request", "ptlrpc", "rpc_wait",
+                                        "cxiWait"};
     struct process thread;
     char entry[288];
     char text[1024];

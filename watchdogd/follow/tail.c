@@ -60,7 +60,8 @@ int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sin
 
     if (fd < 0)
         return fd;
-    if (!tail->inode && (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 < tail->stale_before)
+    if (!tail->inode &&
+        (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 < tail->stale_before)
         tail->offset = status.st_size;
     if (!continues(tail, fd, &status)) {
         tail->offset = tail->own_from = tail->own_to = 0;
@@ -68,7 +69,8 @@ int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sin
     }
     tail->device = status.st_dev;
     tail->inode = status.st_ino;
-    int64_t grown = status.st_size - tail->offset - (tail->offset < tail->own_to ? tail->own_to - tail->own_from : 0);
+    int64_t grown =
+        status.st_size - tail->offset - (tail->offset < tail->own_to ? tail->own_to - tail->own_from : 0);
 
     /* The start says which program writes it, and the end how that is doing now. */
     if (grown > budget) {

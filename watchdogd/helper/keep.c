@@ -13,8 +13,9 @@ static int copy_range(int from, int to, int64_t offset, int64_t end)
     char chunk[64 * 1024];
 
     while (offset < end) {
-        ssize_t got = pread(from, chunk, end - offset < (int64_t)sizeof(chunk) ? (size_t)(end - offset) : sizeof(chunk),
-                            offset);
+        ssize_t got =
+            pread(from, chunk, end - offset < (int64_t)sizeof(chunk) ? (size_t)(end - offset) : sizeof(chunk),
+                  offset);
         int r = got < 0 ? errno_code() : file_write_all(to, chunk, (size_t)got);
 
         if (r < 0 || got == 0)
@@ -53,8 +54,9 @@ static bool is_same_copy(const char *name, const char *draft)
     struct stat old;
     struct stat new;
 
-    return lstat(name, &old) == 0 && lstat(draft, &new) == 0 && old.st_size == new.st_size &&
-           old.st_mtim.tv_sec == new.st_mtim.tv_sec && old.st_mtim.tv_nsec == new.st_mtim.tv_nsec;
+    return lstat(name, &old) == 0 && lstat(draft, &new) == 0 &&
+           old.st_size == new.st_size &&old.st_mtim.tv_sec == new.st_mtim.tv_sec &&old.st_mtim.tv_nsec ==
+               new.st_mtim.tv_nsec;
 }
 
 /* Takes the name first, since not every file system has hard links or a rename that will not replace. */
@@ -74,7 +76,8 @@ static int give_name(const char *draft, const char *path, int64_t attempt, char 
     return -EEXIST;
 }
 
-int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy, size_t size, struct error *error)
+int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy, size_t size,
+              struct error *error)
 {
     struct stat status;
     AUTO_CLOSE int from = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);

@@ -8,4 +8,5 @@
 /* Copies `path` to PATH.attempt-N, or to PATH.attempt-N.2 and so on if another file has that name, and leaves
  * the original. Past `limit_bytes` it keeps the head and the tail. Returns 0 with the copy's name in `copy`,
  * or -ENOENT if the file has gone. It can safely be repeated. */
-int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy, size_t size, struct error *error);
+int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy, size_t size,
+              struct error *error);

@@ -99,7 +99,8 @@ static int errand_keep(const json_t *request, json_t *reply, struct error *error
         struct error cause;
         int r = !path ? -ENOENT
                       : keep_copy(path, json_integer_value(json_object_get(request, "attempt")),
-                                  json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy), &cause);
+                                  json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy),
+                                  &cause);
 
         if (r == 0)
             json_array_append_new(kept, json_from_text(copy));
@@ -125,8 +126,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*run)(const json_t *request, json_t *reply, struct error *error);
-    } errands[] = {
-        {"sync", errand_sync}, {"file", errand_file}, {"make-store", errand_make_store}, {"keep", errand_keep}};
+    } errands[] = {{"sync", errand_sync},
+                   {"file", errand_file},
+                   {"make-store", errand_make_store},
+                   {"keep", errand_keep}};
 
     /* Started by descriptor, it would be named after that number. */
     prctl(PR_SET_NAME, "prebench-helper");

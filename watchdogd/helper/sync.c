@@ -45,8 +45,8 @@ static int on_earlier_attempt(void *context, const struct record *record)
     return 0;
 }
 
-int sync_with_store(const struct sync_request *request, const struct record *record, struct sync_result *result,
-                    struct error *error)
+int sync_with_store(const struct sync_request *request, const struct record *record,
+                    struct sync_result *result, struct error *error)
 {
     AUTO_CLOSE int folder = store_open(request->store, true, error);
     struct search search = {record, result};

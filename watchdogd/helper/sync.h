@@ -21,8 +21,8 @@ struct sync_result {
 extern const struct field sync_result_fields[];
 
 /* Reads what it can even when the status cannot be written, so `result` is filled in after a failure too. */
-int sync_with_store(const struct sync_request *request, const struct record *record, struct sync_result *result,
-                    struct error *error);
+int sync_with_store(const struct sync_request *request, const struct record *record,
+                    struct sync_result *result, struct error *error);
 
 /* How often requests are read, and the status is replaced when nothing has changed. */
 enum { POLLS_PER_SYNC = 6, POLLS_PER_STATUS = 18 };

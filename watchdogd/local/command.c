@@ -29,7 +29,8 @@ static int spawn(struct command *command, char *const *argv, const sigset_t *mas
 
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, command->relays[0].entry, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, command->relays[command->relay_count - 1].entry, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, command->relays[command->relay_count - 1].entry,
+                                     STDERR_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -40,10 +41,12 @@ static int spawn(struct command *command, char *const *argv, const sigset_t *mas
     return -r;
 }
 
-/* The command stays in our process group, so that it can read the terminal, and Ctrl-C and Ctrl-Z reach it. */
+/* The command stays in our process group, so that it can read the terminal, and Ctrl-C and Ctrl-Z reach it.
+ */
 int command_start(struct command *command, char *const *argv, struct error *error)
 {
-    static const int handled[] = {SIGCHLD, SIGCONT, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
+    static const int handled[] = {SIGCHLD, SIGCONT, SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGHUP,  SIGUSR1, SIGUSR2, SIGPIPE};
     size_t streams = same_place(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2;
     struct process self = {.id.pid = getpid()};
     sigset_t signals;
@@ -53,7 +56,8 @@ int command_start(struct command *command, char *const *argv, struct error *erro
     *command = (struct command){.supervisor = self.id, .status = -1, .signals = -1};
     signal(SIGCHLD, SIG_DFL);
     for (size_t i = 0; i < streams; i++)
-        if (relay_start(&command->relays[command->relay_count++], i ? STDERR_FILENO : STDOUT_FILENO, error) < 0)
+        if (relay_start(&command->relays[command->relay_count++], i ? STDERR_FILENO : STDOUT_FILENO, error) <
+            0)
             return -EIO;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigemptyset(&signals);
@@ -90,7 +94,8 @@ static void handle_signal(struct command *command, const struct signalfd_siginfo
 }
 
 void command_wait(struct command *command, double timeout_s,
-                  void (*output)(void *context, size_t stream, const char *data, size_t length), void *context)
+                  void (*output)(void *context, size_t stream, const char *data, size_t length),
+                  void *context)
 {
     struct pollfd ready[1 + COUNT_OF(command->relays)] = {{.fd = command->signals, .events = POLLIN}};
     struct signalfd_siginfo info;

@@ -1,4 +1,5 @@
-/* The command of `prebench run`: starting it, passing signals on to it, and stopping it with all it started. */
+/* The command of `prebench run`: starting it, passing signals on to it, and stopping it with all it started.
+ */
 #pragma once
 
 #include "watchdogd/follow/process.h"
@@ -7,7 +8,7 @@
 struct command {
     struct process_id supervisor; /* this process, which adopts the command's orphans */
     pid_t pid;
-    int status; /* as from wait; -1 while it runs */
+    int status;       /* as from wait; -1 while it runs */
     bool resumed;     /* this process has been stopped and continued; the caller clears it */
     bool interrupted; /* it was asked to end from outside */
     int signals;
@@ -20,7 +21,8 @@ int command_start(struct command *command, char *const *argv, struct error *erro
 
 /* Handles signals and output until something happens or the time is up. `output` hears of each piece. */
 void command_wait(struct command *command, double timeout_s,
-                  void (*output)(void *context, size_t stream, const char *data, size_t length), void *context);
+                  void (*output)(void *context, size_t stream, const char *data, size_t length),
+                  void *context);
 
 /* After the command has ended, asks for the rest of its output; command_is_flushed tells when that is out. */
 void command_flush(struct command *command);

@@ -68,7 +68,8 @@ static int move_chunk(struct pump *pump)
 static void pump_until_closed(struct pump *pump)
 {
     for (int moved = 0; moved >= 0;) {
-        struct pollfd ready[] = {{.fd = pump->source, .events = POLLIN}, {.fd = pump->control, .events = POLLIN}};
+        struct pollfd ready[] = {{.fd = pump->source, .events = POLLIN},
+                                 {.fd = pump->control, .events = POLLIN}};
 
         poll(ready, COUNT_OF(ready), -1);
         moved = move_chunk(pump);

@@ -51,8 +51,8 @@ static void advance_clock(struct session *session)
 {
     double now_s = clock_steady_s();
 
-    *(session->paused || session->command.resumed ? &session->record.suspended_s : &session->record.total_s) +=
-        now_s - session->clock_s;
+    *(session->paused || session->command.resumed ? &session->record.suspended_s
+                                                  : &session->record.total_s) += now_s - session->clock_s;
     session->command.resumed = false;
     session->clock_s = now_s;
     session->record.updated = clock_unix_s();
@@ -109,12 +109,13 @@ static void look(struct session *session)
 
 static void judge(struct session *session)
 {
-    struct evidence evidence = {&session->observation, &session->baseline, session->settings, session->record.total_s};
+    struct evidence evidence = {&session->observation, &session->baseline, session->settings,
+                                session->record.total_s};
     struct verdict verdict;
 
     /* A command whose reader has paused, as a pager does, is as good as suspended. */
-    session->paused = session->observation.activity.paused ||
-                      (command_is_held_up(&session->command) && !session->heard);
+    session->paused =
+        session->observation.activity.paused || (command_is_held_up(&session->command) && !session->heard);
     session->heard = false;
     verdict_judge(&evidence, &verdict);
     outlook_update(&session->record.outlook, &evidence, &verdict, is_snoozed(session));
@@ -127,7 +128,8 @@ static void judge(struct session *session)
             tell(session, &evidence, kind, &verdict.of[kind], LEVEL_WARN);
     int due = incidents_due(&session->incidents, session->settings->grace_s, evidence.now_s);
 
-    if (due >= 0 || clock_steady_s() >= session->next_sync_s || status_digest(&session->record) != session->published)
+    if (due >= 0 || clock_steady_s() >= session->next_sync_s ||
+        status_digest(&session->record) != session->published)
         sync_store(session);
     if (due < 0 || is_snoozed(session))
         return;
@@ -249,7 +251,8 @@ static int run(struct session *session, char *const *argv, struct error *error)
     if (session->cancel)
         stop(session);
     conclude(session);
-    bool stopped = session->cancel || (record_stopped_by(&session->record) && session->record.exit_status > 128);
+    bool stopped =
+        session->cancel || (record_stopped_by(&session->record) && session->record.exit_status > 128);
 
     return stopped ? EXIT_STOPPED : (int)session->record.exit_status;
 }

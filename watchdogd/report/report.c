@@ -26,7 +26,9 @@ static double elapsed_s(const struct record *record, double unix_s)
 
 static double expected_end(const struct record *record, double unix_s)
 {
-    return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + record->outlook.expected_s : NAN;
+    return record->outcome == OUTCOME_RUNNING
+               ? unix_s - elapsed_s(record, unix_s) + record->outlook.expected_s
+               : NAN;
 }
 
 json_t *status_encode(const struct record *record, double unix_s)
@@ -54,7 +56,9 @@ void status_write_row(FILE *to, const struct record *record, double unix_s)
     fprintf(to, row_format, record->job, record->user, record->workload, record->node,
             status_is_stale(record, unix_s) ? "stale" : outlook->state, DURATION(elapsed_s(record, unix_s)),
             isnan(outlook->progress_s) ? "-" : DURATION(record->total_s - outlook->progress_s),
-            isnan(end) ? "-" : end < unix_s ? "overdue" : DATE(end));
+            isnan(end)     ? "-"
+            : end < unix_s ? "overdue"
+                           : DATE(end));
 }
 
 static void write_outcome(FILE *to, const struct record *record, double unix_s)
@@ -88,7 +92,8 @@ static void write_limits(FILE *to, const struct record *record)
         fprintf(to, "  Expected:  unknown; no good run to compare with\n");
     } else {
         fprintf(to, "  Expected:  %s (%lld good run%s); warn at %s", DURATION(outlook->expected_s),
-                (long long)outlook->baseline_runs, text_plural(outlook->baseline_runs), DURATION(outlook->warn_s));
+                (long long)outlook->baseline_runs, text_plural(outlook->baseline_runs),
+                DURATION(outlook->warn_s));
         if (isfinite(outlook->act_s))
             fprintf(to, ", %s at %s", record->action, DURATION(outlook->act_s));
         fputc('\n', to);
@@ -117,8 +122,9 @@ void report_write(FILE *to, const struct record *record, double unix_s)
         const struct event *event = &record->events[i];
 
         event_reason(event, text, sizeof(text));
-        fprintf(to, "  %-10s at %s, %s: %s.\n             %s\n", event->level == LEVEL_WARN ? "Warning:" : "Action:",
-                DURATION(event->seconds), event->kind, text, event->response);
+        fprintf(to, "  %-10s at %s, %s: %s.\n             %s\n",
+                event->level == LEVEL_WARN ? "Warning:" : "Action:", DURATION(event->seconds), event->kind,
+                text, event->response);
     }
     for (size_t i = 0; i < record->kept_count; i++)
         fprintf(to, "  Kept:      %s\n", record->kept[i].text);

@@ -9,7 +9,8 @@ void event_reason(const struct event *event, char *text, size_t size)
         text_append(text, size, ": \"%s\"", event->quote);
 }
 
-void event_line(const struct record *record, const struct event *event, bool in_public, char *text, size_t size)
+void event_line(const struct record *record, const struct event *event, bool in_public, char *text,
+                size_t size)
 {
     char reason[600];
 
@@ -29,9 +30,9 @@ json_t *event_encode_alert(const struct record *record, const struct event *even
     event_line(record, event, false, line, sizeof(line));
     AUTO_JSON json_t *alert = json_pack(
         "{s:i, s:s, s:I, s:s, s:I, s:s, s:s, s:s, s:s, s:o, s:o}", "version", 1, "cluster", record->cluster,
-        "job_id", (json_int_t)record->job_id, "job", record->job, "restart", (json_int_t)record->restart, "node",
-        record->node, "user", record->user, "job_name", record->job_name, "workload", record->workload, "reason",
-        json_from_text(reason), "message", json_from_text(line));
+        "job_id", (json_int_t)record->job_id, "job", record->job, "restart", (json_int_t)record->restart,
+        "node", record->node, "user", record->user, "job_name", record->job_name, "workload",
+        record->workload, "reason", json_from_text(reason), "message", json_from_text(line));
 
     return json_object_update_missing(alert, details) < 0 ? NULL : json_incref(alert);
 }

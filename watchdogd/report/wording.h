@@ -12,7 +12,8 @@ enum { EVENT_LINE_SIZE = 1400 };
 void event_reason(const struct event *event, char *text, size_t size);
 
 /* One line, without the prefix. With `in_public` it holds no text from the job's files. */
-void event_line(const struct record *record, const struct event *event, bool in_public, char *text, size_t size);
+void event_line(const struct record *record, const struct event *event, bool in_public, char *text,
+                size_t size);
 
 /* What the alert command gets. */
 json_t *event_encode_alert(const struct record *record, const struct event *event);

@@ -54,7 +54,8 @@ void decision_make(const struct evidence *evidence, const struct finding *findin
     TEXT_SET(decision->why_not, why_not);
 }
 
-static void describe(const struct decision *decision, const struct settings *settings, char *text, size_t size)
+static void describe(const struct decision *decision, const struct settings *settings, char *text,
+                     size_t size)
 {
     static const char *const deeds[] = {
         [ACTION_FLAG] = "flagged and left running",
@@ -83,7 +84,8 @@ static void word_warning(const struct evidence *evidence, const struct finding *
     TEXT_FORMAT(event->response, "If this goes on, in %s it will be ", DURATION(wait_s));
     describe(decision, evidence->settings, event->response, sizeof(event->response));
     if (decision->action != ACTION_FLAG && job[0])
-        TEXT_APPEND(event->advice, "%sFor more time: prebench snooze %s 1h", event->advice[0] ? " " : "", job);
+        TEXT_APPEND(event->advice, "%sFor more time: prebench snooze %s 1h", event->advice[0] ? " " : "",
+                    job);
 }
 
 static void word_action(const struct evidence *evidence, const struct decision *decision, const char *job,

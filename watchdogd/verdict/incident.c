@@ -8,8 +8,9 @@
 enum { WARNINGS_MOST = 3 };
 
 static const struct field incident_fields[] = {
-    FIELD(struct incident, warned),        FIELD(struct incident, acted),    FIELD(struct incident, reached_act),
-    FIELD(struct incident, reached_act_s), FIELD(struct incident, warnings), {0},
+    FIELD(struct incident, warned),      FIELD(struct incident, acted),
+    FIELD(struct incident, reached_act), FIELD(struct incident, reached_act_s),
+    FIELD(struct incident, warnings),    {0},
 };
 
 json_t *incidents_encode(const struct incidents *incidents)
@@ -27,11 +28,13 @@ int incidents_decode(struct incidents *incidents, const json_t *object, struct e
 
     for (int i = 0; i < KIND_COUNT && r == 0; i++)
         if (json_object_get(object, kind_names[i]))
-            r = fields_decode(incident_fields, json_object_get(object, kind_names[i]), &incidents->of[i], error);
+            r = fields_decode(incident_fields, json_object_get(object, kind_names[i]), &incidents->of[i],
+                              error);
     return r;
 }
 
-unsigned incidents_update(struct incidents *incidents, const struct verdict *verdict, bool snoozed, double now_s)
+unsigned incidents_update(struct incidents *incidents, const struct verdict *verdict, bool snoozed,
+                          double now_s)
 {
     unsigned warnings = 0;
 

@@ -19,9 +19,10 @@ struct incidents {
 json_t *incidents_encode(const struct incidents *incidents);
 int incidents_decode(struct incidents *incidents, const json_t *object, struct error *error);
 
-/* Calls off each incident whose finding has gone, or all of them during a snooze. Then returns the kinds whose
- * warning is due, as bits, and takes them as given. */
-unsigned incidents_update(struct incidents *incidents, const struct verdict *verdict, bool snoozed, double now_s);
+/* Calls off each incident whose finding has gone, or all of them during a snooze. Then returns the kinds
+ * whose warning is due, as bits, and takes them as given. */
+unsigned incidents_update(struct incidents *incidents, const struct verdict *verdict, bool snoozed,
+                          double now_s);
 
 /* A kind that has been at `act` for the grace period and has not been acted on, or -ENOENT. */
 int incidents_due(const struct incidents *incidents, double grace_s, double now_s);

@@ -42,10 +42,12 @@ static void explain(const struct evidence *evidence, const struct verdict *verdi
     TEXT_APPEND(finding->reason, "%s ", DURATION(verdict->expected_s));
     if (settings->expect_s > 0)
         TEXT_APPEND(finding->reason, "that %s)",
-                    settings->origin[SETTING_EXPECT] == ORIGIN_USER ? "you expect" : "the site's policy expects");
+                    settings->origin[SETTING_EXPECT] == ORIGIN_USER ? "you expect"
+                                                                    : "the site's policy expects");
     else
-        TEXT_APPEND(finding->reason, "that is typical of %lld good run%s of this %s)", (long long)baseline->runs,
-                    text_plural(baseline->runs), settings->workload[0] ? "workload" : "script");
+        TEXT_APPEND(finding->reason, "that is typical of %lld good run%s of this %s)",
+                    (long long)baseline->runs, text_plural(baseline->runs),
+                    settings->workload[0] ? "workload" : "script");
     if (settings->expect_s <= 0)
         TEXT_SET(finding->advice, "If this run does more work, give it a workload name of its own.");
 }

@@ -1,0 +1,15 @@
+#!/bin/bash
+# Helpers for tests of the command alone: no Slurm, daemon or root.
+# shellcheck source=tests/wait.bash
+source "$BATS_TEST_DIRNAME/../wait.bash"
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PREBENCH_CONF=$PWD/prebench.conf
+    printf '[site]\nstore = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\n' "$PWD/store" >"$PREBENCH_CONF"
+}
+
+# runs FILTER: applies a jq filter to the list of stored runs.
+runs() {
+    prebench baseline export | jq -src "$1"
+}

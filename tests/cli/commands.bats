@@ -1,0 +1,105 @@
+#!/usr/bin/env bats
+# Usage, check, and baseline.
+# shellcheck source=tests/cli/cli.bash
+source "$BATS_TEST_DIRNAME/cli.bash"
+
+table() {
+    printf '%s\n' workload,environment,build,nodes,compute_s,total_s,outcome \
+        opt,host,avx2,4,90.5,100,finished opt,host,avx2,4,,120,finished opt,host,avx2,4,,900,unfinished \
+        '"a, b",container,old,1,,50,finished'
+}
+
+summary() {
+    prebench baseline list --json | jq -c '.baselines | map([.workload, .runs, .typical_s])'
+}
+
+@test "every command has help, and bad usage exits with 2 and names the cause" {
+    for command in run status snooze report check baseline "baseline "{list,show,import,export,forget}; do
+        # shellcheck disable=SC2086 # some are two words
+        contains "$(prebench $command --help)" "Usage: prebench"
+    done
+    run -2 prebench
+    run -2 prebench frobnicate
+    run -2 prebench run
+    run -2 prebench status --nope
+    contains "$output" "unknown option '--nope'"
+    run -2 prebench run --stall=soon true
+    contains "$output" "--stall: bad value 'soon'"
+    run -2 prebench snooze 1 never
+    run -2 prebench report ../x
+    run -1 prebench report 5
+    run -2 prebench --config missing.conf status
+    contains "$output" "cannot read missing.conf"
+}
+
+@test "check passes the shipped policy, and names every bad line" {
+    sed "s|/var/lib/prebench|$PWD/store|" "$BATS_TEST_DIRNAME/../../etc/prebench.conf" >shipped.conf
+    prebench check --config shipped.conf
+    printf '[defaults]\npoll = fast\nspeed = 1\n' >bad.conf
+    run -2 prebench check --config bad.conf
+    contains "$output" "bad.conf:2: poll: bad value 'fast'"
+    contains "$output" "bad.conf:3: unknown key 'speed'"
+    same "$(prebench check --json --config bad.conf | jq .ok)" false
+    mkdir -m 777 store
+    run -1 prebench check
+    contains "$output" "mode 1777"
+}
+
+@test "importing a table twice adds its runs once" {
+    table | prebench baseline import -
+    table | prebench baseline import -
+    same "$(summary)" '[["a, b",1,50],["opt",2,110]]'
+    contains "$(prebench baseline show opt)" unfinished
+}
+
+@test "tables are read as spreadsheets save them" {
+    printf '\xef\xbb\xbfMy runs\r\n\r\nTotal (s);Workload;Notes\r\n100,5;opt;"a;\r\nb"\r\n;;\r\n' >semicolon.csv
+    printf 'workload\ttotal_s\nopt\t100.5\n' | iconv -t UTF-16 >unicode.csv
+    for file in semicolon.csv unicode.csv; do
+        prebench baseline import $file
+        same "$(summary)" '[["opt",1,100.5]]'
+        prebench baseline forget opt
+    done
+}
+
+@test "a bad row is named, and nothing is imported" {
+    for row in 'opt,,,4,,"14,435",finished' opt,,,4,,-1,finished opt,,,2.5,,1,finished opt,,,4,,1,great ,,,4,,1,finished \
+        opt,,,4,,1,finished,extra '"opt,,,4,,1,finished'; do
+        (table && echo "$row") >bad.csv
+        run -2 prebench baseline import bad.csv
+        contains "$output" "bad.csv:6: "
+    done
+    same "$(summary)" "[]"
+}
+
+@test "an export imports whole into another store" {
+    table | prebench baseline import -
+    prebench run --workload=real true
+    prebench baseline export >all.jsonl
+    prebench baseline export --csv >all.csv
+    before=$(summary)
+    rm -r store
+    prebench baseline import all.jsonl
+    prebench baseline export | cmp - all.jsonl
+    rm -r store
+    prebench baseline import all.csv
+    same "$(summary)" "$before"
+}
+
+@test "a damaged file in the store is named and passed over" {
+    table | prebench baseline import -
+    echo '{"version": 1' >"store/user-$EUID/workloads/opt/9.good-x.y.json"
+    run -0 prebench baseline list
+    contains "$output" "9.good-x.y.json is damaged"
+    prebench run --workload=opt true
+}
+
+@test "make install and uninstall honour PREFIX, DESTDIR and SLURM_PLUGIN_DIR" {
+    where=(-s -C "$BATS_TEST_DIRNAME/../.." PREFIX=/opt/p DESTDIR="$PWD/root" SLURM_PLUGIN_DIR=/usr/lib/slurm)
+    make "${where[@]}" install
+    test -x root/opt/p/sbin/prebench-watchdogd -a -e root/usr/lib/slurm/spank_prebench.so
+    contains "$(root/opt/p/bin/prebench check)" "$PWD/root/opt/p/libexec/prebench/prebench-helper"
+    same "$(nm -D --defined-only root/usr/lib/slurm/spank_prebench.so | grep -vE ' (slurm_spank_|plugin_|spank_plugin_)')" ""
+    make "${where[@]}" uninstall
+    same "$(find root -type f)" ""
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# prebench run
+# shellcheck disable=SC2016,SC2154 # commands expand their own variables; `run` sets stderr
+# shellcheck source=tests/cli/cli.bash
+source "$BATS_TEST_DIRNAME/cli.bash"
+
+@test "input, output and exit status are passed on unchanged" {
+    head -c 3000000 /dev/urandom >data
+    prebench run -- cat <data >copy
+    cmp data copy
+    run -7 --separate-stderr prebench run sh -c 'echo out; echo err >&2; exit 7'
+    same "$output $stderr" "out err"
+    run -139 prebench run -- sh -c 'kill -SEGV $$'
+    same "$(runs 'map(.outcome) | sort')" '["failed","failed","finished"]'
+}
+
+@test "a command that cannot be run is named, and not recorded" {
+    run -127 prebench run -- ./missing
+    contains "$output" "cannot run ./missing: No such file"
+    same "$(runs length)" 0
+}
+
+@test "a stalled command is stopped with all that it started" {
+    run -124 --separate-stderr prebench run --stall=0.5s --action=cancel -- \
+        bash -c '(setsid sleep 999 & echo $! >orphan); trap "" TERM; echo step 1; while :; do sleep 1; done'
+    same "$output" "step 1"
+    contains "$stderr" "stalled: no progress for"
+    refute kill -0 "$(cat orphan)"
+    same "$(runs 'map(.outcome)')" '["stopped"]'
+}
+
+@test "by default a runaway is flagged, and a flagged run that ends well is learned" {
+    # shellcheck disable=SC2094 # the command waits for our message
+    prebench run --workload=w --expect=0.2s -- bash -c 'until grep -qs "action:" err; do sleep 0.1; done' 2>err
+    same "$(runs 'map([.outcome, (.events | map("\(.kind)/\(.action)"))])')" '[["finished",["overrun/none","overrun/flag"]]]'
+}
+
+@test "a good run is the baseline of the next" {
+    prebench run --workload=w -- sleep 0.3
+    run -124 prebench run --workload=w --min-limit=0 --action=cancel -- \
+        bash -c 'for ((i = 0; ; i++)); do echo "step $i"; sleep 0.02; done'
+    contains "$output" "that is typical of 1 good run of this workload"
+}
+
+@test "a signal is sent once, and the command's own status is kept if it handles it" {
+    run -3 prebench run --stall=0.3s --action=signal:USR1 -- bash -c 'trap "exit 3" USR1; sleep 999 & wait'
+    same "$(runs 'map(.outcome)')" '["stopped"]'
+}
+
+@test "a watched file is progress" {
+    run -0 prebench run --stall=3s --action=cancel --watch='a*.txt' -- \
+        bash -c 'for i in {1..45}; do echo "step $i" >>a1.txt; sleep 0.1; done'
+    same "$output" ""
+}
+
+@test "a running command has a status, can be snoozed, and passes on a signal" {
+    prebench run --stall=1h -- bash -c 'trap "exit 0" TERM; touch up; while :; do sleep 0.1; done' 3>&- &
+    pid=$!
+    await test -e up
+    await prebench status "run-$pid"
+    prebench snooze "run-$pid" 1h
+    await bash -c 'prebench status | grep snoozed'
+    kill $pid
+    wait $pid
+    contains "$(prebench report "run-$pid")" "Outcome:   stopped"
+    same "$(prebench status --json | jq -c .jobs)" "[]"
+}
+
+@test "a reader that pauses does not make the command stalled" {
+    prebench run --stall=2s --action=cancel -- seq 500000 2>err | (sleep 4 && wc -l >count)
+    same "$(cat count err)" 500000
+}
+
+@test "a child that outlives the command neither holds us up nor loses its output" {
+    prebench run -- bash -c '(until [[ -e go ]]; do sleep 0.1; done; echo late) 3>&- & echo early' >out
+    touch go
+    await grep late out
+    same "$(cat out)" $'early\nlate'
+}
+
+@test "on a terminal the command has a terminal" {
+    contains "$(script -qec "prebench run -- sh -c 'test -t 1 && echo terminal'" /dev/null </dev/null)" terminal
+}
+
+@test "with no policy the store is in the user's state folder; a broken store stops nothing" {
+    [[ ! -e /etc/prebench/prebench.conf ]] || skip "this machine has a site policy"
+    PREBENCH_CONF='' XDG_STATE_HOME=$PWD/state prebench run --workload=w true
+    test -d "state/prebench/user-$EUID/workloads/w"
+    touch store
+    run -0 prebench run echo fine
+    contains "$output" "this run is not recorded"
+}

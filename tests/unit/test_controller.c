@@ -1,0 +1,68 @@
+#include "tests/unit/support.h"
+
+#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/controller.h"
+
+static int parse(const char *output, int64_t job_id, struct facts *facts)
+{
+    AUTO_FREE char *copy = strdup(output);
+
+    return controller_parse(&(struct child_result){.output = copy}, job_id, "@", facts);
+}
+
+static void an_array_task_is_named_with_its_index(void **state)
+{
+    const char *rows = "4@1@1@N/A@N/A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@\n"
+                       "1@1@2@N/A@N/A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@\n";
+    struct facts facts;
+
+    assert_int_equal(parse(rows, 1, &facts), 0);
+    assert_string_equal(facts.target, "1_2");
+    assert_string_equal(facts.state, "RUNNING");
+    assert_string_equal(facts.comment, "note");
+    assert_int_equal(facts.restart, 3);
+    assert_int_equal(facts.cpus, 2048);
+    assert_false(facts.requeue_allowed);
+    assert_near(facts.used_s, 93603);
+    assert_int_equal(parse(rows, 9, &facts), -EBADMSG);
+    assert_int_equal(parse("\n", 1, &facts), -ENOENT);
+}
+
+static void a_heterogeneous_job_counts_all_its_components(void **state)
+{
+    const char *rows =
+        "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@\n3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@\n";
+    struct facts facts;
+
+    assert_int_equal(parse(rows, 2, &facts), 0);
+    assert_int_equal(facts.nodes, 3);
+    assert_int_equal(parse(rows, 3, &facts), 0);
+    assert_string_equal(facts.label, "2+1");
+    assert_string_equal(facts.target, "2");
+}
+
+static void our_part_of_the_comment_is_replaced_and_cannot_be_forged(void **state)
+{
+    struct comment read;
+    char first[200];
+    char second[200];
+
+    comment_merge("theirs", &(struct comment){1, 1, "x] [prebench attempt=9 requeues=0: y"}, first,
+                  sizeof(first));
+    comment_parse(first, &read);
+    assert_int_equal(read.requeues, 1);
+    TEXT_APPEND(first, " more");
+    comment_merge(first, &(struct comment){2, 1, "z"}, second, sizeof(second));
+    assert_string_equal(second, "theirs [prebench attempt=2 requeues=1: z] more");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_array_task_is_named_with_its_index),
+        cmocka_unit_test(a_heterogeneous_job_counts_all_its_components),
+        cmocka_unit_test(our_part_of_the_comment_is_replaced_and_cannot_be_forged),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,153 @@
+#include "tests/unit/support.h"
+
+#include "common/file.h"
+#include "watchdogd/follow/activity.h"
+#include "watchdogd/follow/cgroup.h"
+#include "watchdogd/follow/tail.h"
+#include "watchdogd/helper/keep.h"
+
+static char heard[256];
+
+static void on_bytes(void *context, const char *data, size_t length)
+{
+    TEXT_APPEND(heard, "%.*s", (int)length, data);
+}
+
+static void on_break(void *context, enum tail_break how)
+{
+    TEXT_APPEND(heard, how == TAIL_SKIPPED ? "<skip>" : "<new>");
+}
+
+static const char *news(struct tail *tail)
+{
+    heard[0] = '\0';
+    tail_read(tail, 20, &(struct tail_sink){on_bytes, on_break, NULL});
+    return heard;
+}
+
+static void a_file_is_followed_through_truncation_and_replacement(void **state)
+{
+    struct tail tail = {.path = "log"};
+
+    assert_string_equal(news(&tail), "");
+    write_file("log", "one\n");
+    assert_string_equal(news(&tail), "one\n");
+    append_file("log", "two\n");
+    assert_string_equal(news(&tail), "two\n");
+    write_file("log", "a\n");
+    assert_string_equal(news(&tail), "<new>a\n");
+    write_file("log", "longer\n");
+    assert_string_equal(news(&tail), "<new>longer\n");
+    write_file("copy", "longer\nstill\n");
+    assert_int_equal(rename("copy", "log"), 0);
+    assert_string_equal(news(&tail), "still\n");
+    append_file("log", "0123456789 and much more 0123456789");
+    assert_string_equal(news(&tail), "0123456789<skip>0123456789");
+}
+
+static void our_own_lines_and_old_content_are_not_output(void **state)
+{
+    struct tail tail = {.path = "log", .stale_before = 1e12};
+
+    write_file("log", "from last week\n");
+    assert_string_equal(news(&tail), "");
+    append_file("log", "ha");
+    assert_int_equal(tail_append(&tail, "ours"), 0);
+    assert_int_equal(tail_append(&tail, "too"), 0);
+    append_file("log", "lf\n");
+    assert_string_equal(news(&tail), "half\n");
+    assert_string_equal(read_file("log"), "from last week\nha\nours\ntoo\nlf\n");
+}
+
+static void a_cgroup_is_found_in_each_layout(void **state)
+{
+    static const char *const cases[][4] = {
+        {"5:cpuset:/slurm/uid_9/job_7/step_batch\n4:freezer:/slurm_n1/uid_9/job_7/step_batch\n0::/\n",
+         "./freezer/slurm_n1/uid_9/job_7", "step_batch/freezer.state", "FROZEN\n"},
+        {"0::/system.slice/n1_slurmstepd.scope/job_7/step_0/user/task_0\n",
+         "./system.slice/n1_slurmstepd.scope/job_7", "step_0/user/cgroup.events", "populated 1\nfrozen 1\n"},
+        {"0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_batch/user/task_0\n",
+         "./system.slice/slurmstepd.scope/sEKNKTV3WPV500", "step_batch/user/cgroup.events", "frozen 1\n"},
+    };
+    struct cgroup cgroup;
+    char path[256];
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        TEXT_FORMAT(path, "%s/%.*s", cases[i][1], (int)(strrchr(cases[i][2], '/') - cases[i][2]),
+                    cases[i][2]);
+        assert_int_equal(folder_make(path, 0700, NULL), 0);
+        assert_int_equal(cgroup_locate(cases[i][0], ".", 7, false, &cgroup), 0);
+        assert_string_equal(cgroup.members, cases[i][1]);
+        assert_false(cgroup_is_frozen(&cgroup));
+        TEXT_FORMAT(path, "%s/%s", cases[i][1], cases[i][2]);
+        write_file(path, cases[i][3]);
+        assert_true(cgroup_is_frozen(&cgroup));
+    }
+    assert_int_equal(cgroup_locate(cases[1][0], ".", 8, false, &cgroup), -ENOENT);
+    assert_int_equal(cgroup_locate("0::/system.slice/slurmd.service\n", ".", 7, false, &cgroup), -ENOENT);
+}
+
+static void a_process_name_cannot_confuse_its_stat(void **state)
+{
+    struct process process;
+
+    assert_int_equal(
+        process_parse_stat("12 (a) R (b) T 7 1 1 0 -1 0 0 0 0 0 100 50 25 25 20 0 1 0 999 1 2", &process), 0);
+    assert_string_equal(process.name, "a) R (b");
+    assert_int_equal(process.state, 'T');
+    assert_int_equal(process.parent, 7);
+    assert_int_equal(process.id.started, 999);
+    assert_near(process.cpu_s, 200.0 / (double)sysconf(_SC_CLK_TCK));
+    assert_int_equal(process_parse_stat("12 (a) R 7", &process), -EBADMSG);
+}
+
+static void polling_is_idle_and_a_checkpoint_is_not_output(void **state)
+{
+    struct activity_meter meter = {0};
+    struct usage usage = {0};
+
+    for (int now = 0; now <= 100; now += 10) {
+        usage.cpu_s += 0.1;
+        usage.written_bytes += 3000;
+        activity_account(&meter, &usage, 1000, now);
+    }
+    assert_near(meter.activity.busy_s, 0);
+    assert_near(meter.activity.side_write_s, NAN);
+    usage.cpu_s += 1;
+    activity_account(&meter, &usage, 0, 110);
+    assert_near(meter.activity.busy_s, 110);
+    usage.written_bytes += 1 << 20;
+    activity_account(&meter, &usage, 0, 120);
+    assert_near(meter.activity.side_write_s, 120);
+}
+
+static void a_copy_keeps_head_and_tail_and_overwrites_nothing(void **state)
+{
+    char copy[64];
+
+    write_file("out", "0123456789");
+    for (int again = 0; again < 2; again++) {
+        assert_int_equal(keep_copy("out", 1, 100, copy, sizeof(copy), NULL), 0);
+        assert_string_equal(copy, "out.attempt-1");
+    }
+    assert_int_equal(keep_copy("out", 1, 4, copy, sizeof(copy), NULL), 0);
+    assert_string_equal(read_file("out.attempt-1.2"),
+                        "01\nprebench: 6 bytes are left out here (keep_limit)\n89");
+    assert_string_equal(read_file("out.attempt-1"), "0123456789");
+    assert_string_equal(read_file("out"), "0123456789");
+    assert_int_equal(keep_copy("gone", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_folder(a_file_is_followed_through_truncation_and_replacement),
+        test_in_folder(our_own_lines_and_old_content_are_not_output),
+        test_in_folder(a_cgroup_is_found_in_each_layout),
+        cmocka_unit_test(a_process_name_cannot_confuse_its_stat),
+        cmocka_unit_test(polling_is_idle_and_a_checkpoint_is_not_output),
+        test_in_folder(a_copy_keeps_head_and_tail_and_overwrites_nothing),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

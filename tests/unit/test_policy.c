@@ -1,0 +1,128 @@
+#include "tests/unit/support.h"
+
+#include "common/policy.h"
+
+static const struct subject someone = {"u", ":g:", "long", "high", "chem"};
+
+static struct settings resolve(const char *text, const struct subject *subject, const struct options *options)
+{
+    CLEANUP(policy_free) struct policy policy;
+    struct settings settings;
+    struct error error;
+
+    write_file("p.conf", text);
+    assert_int_equal(policy_load(&policy, "p.conf", NULL, &error), 0);
+    policy_resolve(&policy, subject, options, &settings);
+    return settings;
+}
+
+static void the_narrower_section_wins_wherever_it_stands(void **state)
+{
+    const char *text =
+        "[user u]\nstall=6s\n[group g]\nstall=5s\ngrace=5s\n[account CHEM]\ngrace=4s\npoll=4s\n"
+        "[qos high]\npoll=3s\nexpect=3s\n[partition long]\nexpect=2s\nmin_limit=2s\n"
+        "[defaults]\nmin_limit=1s\nmax_requeues=3\n[user other]\nmax_requeues=9\n";
+    struct settings settings = resolve(text, &someone, &(struct options){0});
+
+    assert_near(settings.stall_s, 6);
+    assert_near(settings.grace_s, 5);
+    assert_near(settings.poll_s, 4);
+    assert_near(settings.expect_s, 3);
+    assert_near(settings.min_limit_s, 2);
+    assert_int_equal(settings.max_requeues, 3);
+    assert_int_equal(settings.origin[SETTING_STALL], ORIGIN_POLICY);
+    assert_false(settings.enabled);
+}
+
+static void any_option_turns_it_on_unless_off_is_given(void **state)
+{
+    struct options options = {.value[SETTING_STALL] = "1m"};
+
+    assert_true(resolve("", &someone, &options).enabled);
+    assert_int_equal(resolve("", &someone, &options).origin[SETTING_STALL], ORIGIN_USER);
+    options.value[SETTING_ENABLED] = "off";
+    assert_false(resolve("[defaults]\nenabled=on", &someone, &options).enabled);
+}
+
+static void a_locked_key_overrules_the_user(void **state)
+{
+    const char *text = "[partition long]\nenabled = on\nstall = 1h\nlocked = enabled, stall action\n";
+    struct options options = {
+        .value = {[SETTING_ENABLED] = "off", [SETTING_STALL] = "60", [SETTING_ACTION] = "cancel"}};
+    struct settings settings = resolve(text, &someone, &options);
+
+    assert_true(settings.enabled && settings.overruled[SETTING_ENABLED]);
+    assert_int_equal(settings.response.action, ACTION_FLAG);
+    assert_false(settings.overruled[SETTING_STALL]);
+    assert_int_equal(resolve(text, &(struct subject){.partition = "short"}, &options).response.action,
+                     ACTION_CANCEL);
+}
+
+static void files_are_read_as_editors_save_them(void **state)
+{
+    static const char *const texts[] = {"\xef\xbb\xbf[defaults]\r\nmin_limit = 7s\r\n",
+                                        "[Defaults] ; all\n  poll = 1s\n  Min-Limit: 7s # short\n",
+                                        "[defaults]\rmin_limit\t=\t\"7s\"",
+                                        "# top\n[ defaults ]\nmin_limit =\xc2\xa0"
+                                        "7s ; short\n"};
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_near(resolve(texts[i], &someone, &(struct options){0}).min_limit_s, 7);
+}
+
+static void each_fault_is_named_by_file_and_line(void **state)
+{
+    static const char *const cases[][2] = {
+        {"poll = 1s", "p.conf:1: 'poll' stands before any [section]"},
+        {"\n[default]\npoll = 1s", "p.conf:2: unknown section 'default'"},
+        {"[partition]", "p.conf:1: [partition NAME] takes one name"},
+        {"[site", "p.conf:1: the section's name has no closing"},
+        {"[defaults]\npol = 1s", "p.conf:2: unknown key 'pol'"},
+        {"[defaults]\npoll", "p.conf:2: expected 'key = value'"},
+        {"[defaults]\npoll = 0", "p.conf:2: poll: bad value '0'"},
+        {"[defaults]\npoll = 1s\n[defaults]\npoll = 2s", "p.conf:4: poll is set twice"},
+        {"[defaults]\nlocked = stall, speed", "p.conf:2: unknown key 'speed'"},
+        {"[defaults]\naction = signal:STOP", "p.conf:2: action: bad value"},
+        {"[defaults]\nkeep_limit = 5", "p.conf:2: keep_limit: bad value"},
+        {"[site]\nstore = here", "p.conf:2: store: bad value 'here'"},
+        {"[site]\nstate_dir = /a/%h", "p.conf:2: state_dir: '/a/%h' holds a %"},
+        {"[alerts]\nmail = on", "p.conf:2: unknown key 'mail'"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(policy_free) struct policy policy;
+        struct error error;
+
+        write_file("p.conf", cases[i][0]);
+        assert_int_equal(policy_load(&policy, "p.conf", NULL, &error), -EINVAL);
+        assert_contains(error.text, cases[i][1]);
+    }
+}
+
+static void good_lines_count_after_a_bad_one(void **state)
+{
+    CLEANUP(policy_free) struct policy policy;
+    struct error error;
+    char text[600];
+
+    TEXT_FORMAT(text, "; %0250d\n[site]\nstore = /%0250d\nruntime_dir = /r/%%n\n", 0, 0);
+    write_file("p.conf", text);
+    assert_int_equal(policy_load(&policy, "p.conf", NULL, &error), -EINVAL);
+    assert_contains(error.text, "p.conf:3: the line is longer than");
+    assert_int_equal(policy_expand(policy.runtime_dir, "n1", text, sizeof(text), &error), 0);
+    assert_string_equal(text, "/r/n1");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_folder(the_narrower_section_wins_wherever_it_stands),
+        test_in_folder(any_option_turns_it_on_unless_off_is_given),
+        test_in_folder(a_locked_key_overrules_the_user),
+        test_in_folder(files_are_read_as_editors_save_them),
+        test_in_folder(each_fault_is_named_by_file_and_line),
+        test_in_folder(good_lines_count_after_a_bad_one),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

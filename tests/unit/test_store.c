@@ -1,0 +1,154 @@
+#include "tests/unit/support.h"
+
+#include "common/file.h"
+#include "common/workload.h"
+
+static const struct configuration one_node = {.nodes = 1, .cpus = 4, .node_class = "A"};
+
+static void add_run(int folder, const char *job, double total_s, enum outcome outcome, int64_t nodes)
+{
+    static int serial;
+    struct record record;
+    struct error error;
+
+    record_init(&record);
+    TEXT_FORMAT(record.id, "id%d", ++serial);
+    TEXT_SET(record.job, job);
+    TEXT_SET(record.workload, "../w");
+    record.started = serial;
+    record.total_s = total_s;
+    record.outcome = outcome;
+    record.configuration = one_node;
+    record.configuration.nodes = nodes;
+    assert_int_equal(store_put_ended(folder, &record, &error), 0);
+}
+
+static struct baseline baseline_of(int folder, const struct configuration *configuration)
+{
+    struct baseline baseline;
+
+    assert_int_equal(workload_baseline(folder, "../w", configuration, &baseline, NULL), 0);
+    return baseline;
+}
+
+static int count_record(void *context, const struct record *record)
+{
+    return ++*(int *)context;
+}
+
+static void only_good_runs_of_the_configuration_count(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+
+    add_run(folder, "1", 100, OUTCOME_FINISHED, 1);
+    add_run(folder, "2", 110, OUTCOME_FINISHED, 1);
+    add_run(folder, "3", 30, OUTCOME_FINISHED, 4);
+    add_run(folder, "4", 1, OUTCOME_FAILED, 1);
+    add_run(folder, "5", 900, OUTCOME_STOPPED, 1);
+    assert_int_equal(baseline_of(folder, &one_node).runs, 2);
+    assert_near(baseline_of(folder, &one_node).typical_s, 105);
+    assert_near(baseline_of(folder, &(struct configuration){.nodes = 4}).typical_s, 30);
+    assert_int_equal(baseline_of(folder, &(struct configuration){.node_class = "B"}).runs, 0);
+    assert_int_equal(workload_forget(folder, "../w", "2", NULL), 1);
+    assert_near(baseline_of(folder, &one_node).typical_s, 100);
+}
+
+static void a_workload_is_bounded_and_failures_push_out_no_good_run(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+    int count = 0;
+
+    add_run(folder, "1", 100, OUTCOME_FINISHED, 1);
+    for (int i = 0; i < RUNS_KEPT_PER_GROUP + 5; i++)
+        add_run(folder, "2", 1, OUTCOME_FAILED, 1);
+    workload_walk(folder, NULL, &(struct record_visitor){.record = count_record, .context = &count}, NULL);
+    assert_int_equal(count, RUNS_KEPT_PER_GROUP + 1);
+    assert_near(baseline_of(folder, &one_node).typical_s, 100);
+}
+
+static void the_baseline_follows_the_newest_runs(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+
+    for (int i = 0; i < 3 * BASELINE_RUNS; i++)
+        add_run(folder, "1", i < 2 * BASELINE_RUNS ? 100 : 500, OUTCOME_FINISHED, 1);
+    assert_near(baseline_of(folder, &one_node).typical_s, 500);
+}
+
+static void a_job_is_found_by_its_id_or_its_arrays(void **state)
+{
+    static const struct {
+        const char *job;
+        int runs;
+    } cases[] = {{"17", 3}, {"17_1", 1}, {"1", 0}, {"170", 1}, {"0", 0}};
+    static const char *const jobs[] = {"17_1", "17_12", "17+1", "170"};
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        add_run(folder, jobs[i], 1, OUTCOME_FINISHED, 1);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int count = 0;
+
+        store_walk(folder, SHELF_ENDED, cases[i].job,
+                   &(struct record_visitor){.record = count_record, .context = &count}, NULL);
+        assert_int_equal(count, cases[i].runs);
+    }
+}
+
+static void keep_message(void *context, const char *message)
+{
+    text_set(context, 200, message);
+}
+
+static void damaged_and_newer_records_are_named_and_left(void **state)
+{
+    static const char *const cases[][2] = {
+        {"{\"version\":1,\"id\":", "r.json is damaged"},
+        {"{\"version\":1,\"id\":\"a\",\"total_s\":\"long\"}", "bad value for \"total_s\""},
+        {"{\"version\":2,\"id\":\"a\"}", "format version 2"},
+        {"[]", "no format version"},
+    };
+    struct record record;
+    char message[200];
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_file("r.json", cases[i][0]);
+        assert_true(store_load(AT_FDCWD, "r.json", &record,
+                               &(struct record_visitor){NULL, keep_message, message}) < 0);
+        assert_contains(message, cases[i][1]);
+        assert_string_equal(read_file("r.json"), cases[i][0]);
+    }
+}
+
+static void a_folder_that_others_could_write_is_not_ours(void **state)
+{
+    char usual[32];
+
+    TEXT_FORMAT(usual, "user-%u", geteuid());
+    assert_int_equal(mkdir("elsewhere", 0700), 0);
+    assert_int_equal(symlink("elsewhere", usual), 0);
+    assert_int_equal(store_open(".", false, NULL), -ENOENT);
+    AUTO_CLOSE int first = store_open(".", true, NULL);
+
+    add_run(first, "1", 100, OUTCOME_FINISHED, 1);
+    assert_int_equal(rmdir("elsewhere"), 0);
+    /* Its runs are still found once the name is free again. */
+    assert_int_equal(unlink(usual), 0);
+    AUTO_CLOSE int second = store_open(".", true, NULL);
+
+    assert_int_equal(baseline_of(second, &one_node).runs, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_folder(only_good_runs_of_the_configuration_count),
+        test_in_folder(a_workload_is_bounded_and_failures_push_out_no_good_run),
+        test_in_folder(the_baseline_follows_the_newest_runs),
+        test_in_folder(a_job_is_found_by_its_id_or_its_arrays),
+        test_in_folder(damaged_and_newer_records_are_named_and_left),
+        test_in_folder(a_folder_that_others_could_write_is_not_ours),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
