@@ -169,6 +169,9 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     *claim = (struct claim){.job_id = step->start.job_id, .step_id = step->start.step_id};
     claim->rerun = batch && job_number(spank, "SLURM_RESTART_COUNT") > 0;
     job_text(spank, "SLURM_JOB_NAME", claim->job_name, sizeof(claim->job_name));
+    /* sbatch sets no variable for a script from standard input, and Slurm names it so. */
+    if (batch && !claim->job_name[0])
+        TEXT_SET(claim->job_name, "sbatch");
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     if (!batch && argc > 0)
         TEXT_SET(claim->program, basename(argv[0]));

@@ -40,13 +40,13 @@ check-guest:
 
 lint:
 	@etc/need-packages build unit lint
-	clang-format --dry-run -Werror $(C_FILES)
-	shellcheck -x $(SCRIPTS)
+	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
+	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 bench:
 	@etc/need-packages build cluster bench

@@ -8,7 +8,7 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
     for need in required optional; do
         sed -i "s/^[a-z]* /$need /" "$LAB/plugstack.conf"
         for command in sbatch salloc srun; do
-            run ! as $command --prebench-stall=soon true
+            run ! as $command --prebench-stall=soon /usr/bin/ldd
             contains "$output" "--prebench-stall: bad value 'soon': expected a time such as 90s"
         done
         run ! submit $'#SBATCH --prebench-action=explode\ntrue'

@@ -51,6 +51,9 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
 @test "a heterogeneous job is requeued through its leader" {
     job=$(submit -w n1 -n 1 --prebench-expect=2s --prebench-action=requeue : -p crowd -w n2 -n 1 \
         "srun --het-group=0,1 true; $RUNAWAY")
+    await grep released "$LAB/watchdogd-n1.log"
+    # Only backfill starts such a job, and it runs only after some job has changed.
+    submit --begin=now+7 true
     await_record "$job" 2
     same "$(report "$job" 'map([.outcome, .configuration.nodes])')" '[["stopped",2],["finished",2]]'
 }
