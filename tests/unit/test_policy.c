@@ -63,8 +63,7 @@ static void files_are_read_as_editors_save_them(void **state)
     static const char *const texts[] = {"\xef\xbb\xbf[defaults]\r\nmin_limit = 7s\r\n",
                                         "[Defaults] ; all\n  poll = 1s\n  Min-Limit: 7s # short\n",
                                         "[defaults]\rmin_limit\t=\t\"7s\"",
-                                        "# top\n[ defaults ]\nmin_limit =\xc2\xa0"
-                                        "7s ; short\n"};
+                                        "# top\n[ defaults ]\nmin_limit =\302\2407s ; short\n"};
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_near(resolve(texts[i], &someone, &(struct options){0}).min_limit_s, 7);

@@ -21,13 +21,17 @@ static void set(enum setting setting, const char *value, enum origin origin)
     assert_int_equal(settings_apply(&settings, setting, value, origin, NULL), 0);
 }
 
-static void learn(const double *times)
+#define learn(...) learn_times((double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
+static void learn_times(const double *times, size_t count)
 {
     struct samples samples = {.count = 0};
     struct record record;
 
-    for (record_init(&record); (record.total_s = *times++) > 0;)
+    record_init(&record);
+    for (size_t i = 0; i < count; i++) {
+        record.total_s = times[i];
         samples_add(&samples, &record);
+    }
     baseline_compute(&samples, &baseline);
 }
 
@@ -47,7 +51,7 @@ static void overrun_warns_at_one_and_a_half_and_acts_at_twice(void **state)
 {
     set(SETTING_WORKLOAD, "w", ORIGIN_USER);
     assert_int_equal(level_at(KIND_OVERRUN, 1e9), LEVEL_NONE);
-    learn((double[]){9362, 0});
+    learn(9362);
     assert_int_equal(level_at(KIND_OVERRUN, 14042), LEVEL_NONE);
     assert_int_equal(level_at(KIND_OVERRUN, 14043), LEVEL_WARN);
     assert_int_equal(level_at(KIND_OVERRUN, 18723), LEVEL_WARN);
@@ -58,29 +62,29 @@ static void overrun_warns_at_one_and_a_half_and_acts_at_twice(void **state)
 static void spread_widens_the_limits_and_one_outlier_does_not(void **state)
 {
     set(SETTING_WORKLOAD, "w", ORIGIN_USER);
-    learn((double[]){1000, 2000, 3000, 0});
+    learn(1000, 2000, 3000);
     assert_int_equal(level_at(KIND_OVERRUN, 5000), LEVEL_NONE);
-    learn((double[]){1000, 1000, 1000, 1000, 50000, 0});
+    learn(1000, 1000, 1000, 1000, 50000);
     assert_int_equal(level_at(KIND_OVERRUN, 2000), LEVEL_ACT);
     /* Two long good runs are a second mode, not an outlier. */
-    learn((double[]){1000, 1000, 1000, 1000, 5000, 5000, 0});
+    learn(1000, 1000, 1000, 1000, 5000, 5000);
     assert_int_equal(level_at(KIND_OVERRUN, 6000), LEVEL_WARN);
 }
 
 static void a_derived_workload_acts_only_when_three_runs_agree(void **state)
 {
-    learn((double[]){1000, 1000, 0});
+    learn(1000, 1000);
     assert_int_equal(level_at(KIND_OVERRUN, 1e6), LEVEL_WARN);
-    learn((double[]){500, 1000, 2000, 0});
+    learn(500, 1000, 2000);
     assert_int_equal(level_at(KIND_OVERRUN, 1e6), LEVEL_WARN);
-    learn((double[]){950, 1000, 1100, 0});
+    learn(950, 1000, 1100);
     assert_int_equal(level_at(KIND_OVERRUN, 1e6), LEVEL_ACT);
 }
 
 static void learned_limits_have_a_floor_and_expect_has_none(void **state)
 {
     set(SETTING_WORKLOAD, "w", ORIGIN_USER);
-    learn((double[]){10, 0});
+    learn(10);
     seen.progress.gaps = 9;
     seen.progress.longest_gap_s = 0.2;
     assert_int_equal(level_at(KIND_OVERRUN, 599), LEVEL_NONE);

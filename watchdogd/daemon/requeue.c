@@ -32,9 +32,9 @@ static void on_kept(void *context, struct child_result *result)
     const json_t *kept = json_object_get(reply, "kept");
     char reason[400];
 
-    record->kept_count = 0;
-    for (size_t i = 0; i < json_array_size(kept) && i < KEPT_MOST; i++)
-        TEXT_SET(record->kept[record->kept_count++].text, json_string_value(json_array_get(kept, i)));
+    record->kept_count = json_array_size(kept) < KEPT_MOST ? json_array_size(kept) : KEPT_MOST;
+    for (size_t i = 0; i < record->kept_count; i++)
+        TEXT_SET(record->kept[i].text, json_string_value(json_array_get(kept, i)));
     if (result->code < 0) {
         job->state.release = false;
         TEXT_FORMAT(reason, "its output could not be kept: %.350s", result->error.text);
