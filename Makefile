@@ -22,6 +22,10 @@ PROGRAMS := bin/prebench sbin/prebench-watchdogd libexec/prebench/prebench-helpe
 DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/demo/*))
 DOCS := README.md LICENSE $(wildcard doc/*.md)
 
+# A stage that needs rules or libraries of its own adds them here.
+.DEFAULT_GOAL := all
+include $(wildcard spank_prebench/*/stage.mk)
+
 .PHONY: all install uninstall clean demo
 all: $(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
 

@@ -1,7 +1,8 @@
 # Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
 CHECKED := $(BUILD)/checked
 UNIT_TESTS := $(patsubst tests/unit/%.c,unit/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] tests/*/*.[ch])
+C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] spank_prebench/*/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] tests/*/*.[ch])
+ALL_BENCHES += launch
 SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests)
 
 .PHONY: check check-unit check-cli check-cluster check-guest checked unit-tests lint format bench
@@ -51,4 +52,4 @@ format:
 bench:
 	@etc/need-packages build cluster bench
 	@$(MAKE) -s -j$(JOBS) all
-	@failed=; for bench in $(or $(BENCHES),launch); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]
+	@failed=; for bench in $(or $(BENCHES),$(ALL_BENCHES)); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]
