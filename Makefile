@@ -12,14 +12,14 @@ OWN_CPPFLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 OWN_CFLAGS = $(WARNINGS) $(FORTIFY) -fPIC -fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
 	-ffunction-sections -fdata-sections $(SANITIZE)
 OWN_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(SANITIZE)
-LIBS := -ljansson -linih -lsystemd -lutil -ldl -lm
+LIBS := -ljansson -linih -lpcre2-8 -lz -lsystemd -lutil -ldl -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 MAINS := watchdogd/daemon/main.c watchdogd/helper/main.c
 ARCHIVES := $(BUILD)/obj/watchdogd.a $(BUILD)/obj/common.a
 PLUGIN := $(BUILD)/lib/slurm/spank_prebench.so
 PROGRAMS := bin/prebench sbin/prebench-watchdogd libexec/prebench/prebench-helper
-DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/demo/*))
+DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/demo/* etc/profiles/*))
 DOCS := README.md LICENSE $(wildcard doc/*.md)
 
 # A stage that needs rules or libraries of its own adds them here.

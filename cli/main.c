@@ -79,7 +79,7 @@ static int take_setting(struct options *options, enum setting setting, const cha
         TEXT_FORMAT(joined, "%s,%s", options->value[setting], value);
         value = joined;
     }
-    if (options_set(options, setting, value, &error) < 0)
+    if (options_set(options, setting, value, &error) < 0 || setting_check_as_user(setting, value, &error) < 0)
         return cli_fail(EXIT_USAGE, "--%s: %s", setting_info(setting)->option, error.text);
     return GO_ON;
 }

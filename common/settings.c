@@ -82,6 +82,21 @@ static int parse_watch(const char *text, void *value, struct error *error)
     return 0;
 }
 
+static int parse_app(const char *text, void *value, struct error *error)
+{
+    if (!text[0] || text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
+        !text_format(value, PROFILE_NAME_SIZE, "%s", text))
+        return refuse(text, "auto, generic or a profile's name, in lower case", error);
+    return 0;
+}
+
+static int parse_progress(const char *text, void *value, struct error *error)
+{
+    if (!text[0] || !text_format(value, PATTERN_SIZE, "%s", text))
+        return refuse(text, "a regular expression of at most 511 bytes", error);
+    return 0;
+}
+
 static int parse_action(const char *text, void *value, struct error *error)
 {
     /* The ones that scancel knows by name and a job can sensibly be sent. */
@@ -143,6 +158,16 @@ static const struct definition definitions[SETTING_COUNT] = {
                        parse_watch,
                        AT(watch),
                        NULL},
+    [SETTING_APP] = {{JOB_OPTION("app"), "NAME",
+                      "the application's profile: auto (default), generic or a name", FOR_ALL},
+                     parse_app,
+                     AT(app),
+                     "auto"},
+    [SETTING_PROGRESS] = {{JOB_OPTION("progress"), "REGEX",
+                           "your progress lines; group 1 is the counter, 2 its total", FOR_ALL},
+                          parse_progress,
+                          AT(progress),
+                          NULL},
     [SETTING_ACTION] = {{JOB_OPTION("action"), "ACTION", "flag (default), requeue, cancel or signal:NAME",
                          FOR_ALL},
                         parse_action,
@@ -164,6 +189,7 @@ static const struct definition definitions[SETTING_COUNT] = {
     [SETTING_MAX_REQUEUES] = {{.key = "max_requeues"}, parse_count, AT(max_requeues), "1"},
     [SETTING_STALL_WHEN_BUSY] = {{.key = "stall_when_busy"}, parse_switch, AT(stall_when_busy), "off"},
     [SETTING_KEEP_LIMIT] = {{.key = "keep_limit"}, parse_size, AT(keep_limit_bytes), "1G"},
+    [SETTING_FLOOD_LIMIT] = {{.key = "flood_limit"}, parse_size, AT(flood_limit_bytes), "1G"},
 };
 
 const struct setting_info *setting_info(enum setting setting)
@@ -225,6 +251,19 @@ int options_set(struct options *options, enum setting setting, const char *text,
     free(options->value[setting]);
     options->value[setting] = copy;
     return 0;
+}
+
+int setting_check_as_user(enum setting setting, const char *text, struct error *error)
+{
+    struct pattern *pattern = NULL;
+    int r = 0;
+
+    if (setting == SETTING_APP)
+        r = profile_check_name(text, error);
+    if (setting == SETTING_PROGRESS)
+        r = pattern_compile(text, false, &pattern, error);
+    pattern_free(pattern);
+    return r;
 }
 
 bool options_any(const struct options *options)

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/pattern.h"
+#include "common/profile_path.h"
 
 enum { WORKLOAD_SIZE = 81, WATCH_SIZE = 1024 };
 
@@ -15,6 +16,8 @@ enum setting {
     SETTING_EXPECT,
     SETTING_STALL,
     SETTING_WATCH,
+    SETTING_APP,
+    SETTING_PROGRESS,
     SETTING_ACTION,
     SETTING_POLL,
     SETTING_MIN_LIMIT,
@@ -22,6 +25,7 @@ enum setting {
     SETTING_MAX_REQUEUES,
     SETTING_STALL_WHEN_BUSY,
     SETTING_KEEP_LIMIT,
+    SETTING_FLOOD_LIMIT,
     SETTING_COUNT
 };
 
@@ -55,6 +59,8 @@ struct settings {
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;
     char watch[WATCH_SIZE];
+    char app[PROFILE_NAME_SIZE];
+    char progress[PATTERN_SIZE];
     struct response response;
     double poll_s;
     double min_limit_s;
@@ -62,6 +68,7 @@ struct settings {
     int64_t max_requeues;
     bool stall_when_busy;
     int64_t keep_limit_bytes;
+    int64_t flood_limit_bytes;
 
     enum origin origin[SETTING_COUNT];
     bool overruled[SETTING_COUNT]; /* the user asked for another value, but the policy locks this one */
@@ -86,6 +93,9 @@ bool settings_agree(const struct settings *settings, enum setting setting, const
 /* Checks the value as settings_apply does, and keeps a copy. */
 int options_set(struct options *options, enum setting setting, const char *text, struct error *error);
 bool options_any(const struct options *options);
+/* Checks what options_set leaves out, since it reads the user's files or runs their pattern. Call it with the
+ * user's ids where an option is typed, never as root. The message is like that of settings_apply. */
+int setting_check_as_user(enum setting setting, const char *text, struct error *error);
 void options_free(struct options *options);
 json_t *options_encode(const struct options *options);
 /* Takes the valid values of settings that are FOR_SLURM. */

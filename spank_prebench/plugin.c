@@ -11,11 +11,12 @@ enum { COPY_NAME_SIZE = 128 };
 /* Slurm gives an option's callback no context. */
 static struct plugin *collecting;
 
-static int take_option(struct plugin *plugin, enum setting setting, const char *value)
+static int take_option(struct plugin *plugin, enum setting setting, const char *value, bool remote)
 {
     struct error error;
 
-    if (options_set(&plugin->options, setting, value, &error) < 0)
+    if (options_set(&plugin->options, setting, value, &error) < 0 ||
+        (!remote && setting_check_as_user(setting, value, &error) < 0))
         return fail(&plugin->option_fault, -EINVAL, "--%s: %s", setting_info(setting)->spank, error.text);
     return 0;
 }
@@ -23,7 +24,7 @@ static int take_option(struct plugin *plugin, enum setting setting, const char *
 /* It can be called several times for one option: from the script, the environment and the command line. */
 static int on_option(int setting, const char *value, int remote)
 {
-    if (take_option(collecting, setting, value) == 0 || remote)
+    if (take_option(collecting, setting, value, remote) == 0 || remote)
         return 0;
     plugin_say("%s", collecting->option_fault.text);
     return -1;
@@ -61,7 +62,7 @@ void plugin_recover_options(spank_t spank, struct plugin *plugin)
     for (int i = 0; i < SETTING_COUNT; i++)
         if ((setting_info(i)->users & FOR_SLURM) && !plugin->options.value[i] &&
             spank_getenv(spank, copy_name(i, name), value, sizeof(value)) == ESPANK_SUCCESS)
-            take_option(plugin, i, value);
+            take_option(plugin, i, value, true);
 }
 
 void plugin_withhold_options(spank_t spank)

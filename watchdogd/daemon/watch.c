@@ -174,7 +174,8 @@ void watch_begin(struct job *job)
 {
     job_save(job, false);
     timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
-    /* Somebody is waiting for an srun to launch, so our own programs stay off the node's cores until it has. */
+    /* Somebody is waiting for an srun to launch, so our own programs stay off the node's cores until it has.
+     */
     timer_set(&job->retry, job->manager->event, job_is_batch(job) ? 0 : launch_s, ask_controller, job);
 }
 
