@@ -8,7 +8,7 @@
 struct group {
     char workload[WORKLOAD_SIZE];
     struct configuration configuration;
-    char description[640];
+    char description[CONFIGURATION_TEXT];
     struct samples samples;
     int64_t others; /* runs that feed no baseline */
 };
@@ -74,6 +74,7 @@ static json_t *encode_groups(const struct survey *survey)
                                   fields_encode(configuration_fields, &group->configuration), "other_runs",
                                   (json_int_t)group->others);
 
+        json_object_del(figures, "curve");
         json_object_update(entry, figures);
         json_array_append_new(list, entry);
     }
@@ -101,7 +102,7 @@ static void print_runs(const json_t *runs)
 {
     static const char format[] = "%-19s %-12s %-13s %9s  %s\n";
     struct record record;
-    char description[640];
+    char description[CONFIGURATION_TEXT];
 
     putchar('\n');
     printf(format, "STARTED", "JOB", "OUTCOME", "TIME", "CONFIGURATION");

@@ -7,6 +7,7 @@
 #include "common/message.h"
 #include "common/prefix.h"
 #include "common/text.h"
+#include "watchdogd/progress/library.h"
 
 enum result { RESULT_OK, RESULT_NOTE, RESULT_ERROR };
 static const char *const result_names[] = {"ok", "note", "error"};
@@ -36,6 +37,24 @@ static bool check_policy(const char *path)
     if (r == 0)
         add("policy", RESULT_OK, path ? path : "none; the built-in defaults apply");
     return r == 0;
+}
+
+static void on_profile_fault(const char *message)
+{
+    add("profiles", RESULT_ERROR, message);
+}
+
+static bool check_profiles(void)
+{
+    size_t before = json_array_size(checks);
+    size_t count = library_check(on_profile_fault);
+    char text[80];
+
+    if (json_array_size(checks) > before)
+        return false;
+    TEXT_FORMAT(text, "%zu found", count);
+    add("profiles", count ? RESULT_OK : RESULT_ERROR, text);
+    return count > 0;
 }
 
 static bool check_store(const struct invocation *invocation)
@@ -106,6 +125,7 @@ static int check(struct invocation *invocation)
     bool input_good = check_policy(invocation->config);
     bool good = check_store(invocation);
 
+    input_good &= check_profiles();
     good &= check_file("helper", HELPER_FILE, RESULT_ERROR, "");
     good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE,
                        ", unless SLURM_PLUGIN_DIR put it elsewhere");
@@ -127,8 +147,8 @@ static int check(struct invocation *invocation)
 const struct subcommand check_command = {
     .name = "check",
     .operands = "",
-    .summary = "Check the policy and the installation",
-    .details = "It exits with 2 for a fault in the policy, and with 1 for any other.\n",
+    .summary = "Check the policy, the profiles and the installation",
+    .details = "It exits with 2 for a fault in the policy or a profile, and with 1 for any other.\n",
     .reports = true,
     .lenient = true,
     .flags = {{"node", "NAME", "also require the daemon of this node to answer"}},

@@ -18,6 +18,7 @@ static const struct subcommand *const commands[] = {
     &baseline_import_command,
     &baseline_export_command,
     &baseline_forget_command,
+    &replay_command,
     &check_command,
 };
 

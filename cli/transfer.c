@@ -92,7 +92,7 @@ const struct subcommand baseline_import_command = {
     .operands = "FILE",
     .summary = "Add runs from CSV or JSON lines",
     .details = "CSV needs the columns workload and total_s; it may have environment, build, nodes, cpus,\n"
-               "node_class, compute_s and outcome. A FILE of - is standard input.\n",
+               "node_class, problem_size, compute_s and outcome. A FILE of - is standard input.\n",
     .least = 1,
     .most = 1,
     .reports = true,

@@ -15,6 +15,8 @@ const struct field baseline_fields[] = {
     FIELD(struct baseline, longest_s),
     FIELD(struct baseline, agreed),
     FIELD(struct baseline, longest_gap_s),
+    FIELD(struct baseline, output_bytes),
+    FIELD_OF_OBJECT(struct baseline, curve, curve_fields),
     {0},
 };
 
@@ -31,17 +33,14 @@ double median_of(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static void push(double *values, size_t count, double value)
-{
-    if (count == BASELINE_RUNS)
-        memmove(values, values + 1, --count * sizeof(*values));
-    values[count] = value;
-}
-
 void samples_add(struct samples *samples, const struct record *record)
 {
-    push(samples->total_s, samples->count, record->total_s);
-    push(samples->longest_gap_s, samples->count, record->longest_gap_s);
+    size_t slot = samples->added++ % BASELINE_RUNS;
+
+    samples->total_s[slot] = record->total_s;
+    samples->longest_gap_s[slot] = record->longest_gap_s;
+    samples->output_bytes[slot] = (double)record->output_bytes;
+    samples->curve[slot] = record->curve;
     samples->count += samples->count < BASELINE_RUNS;
 }
 
@@ -56,6 +55,7 @@ void baseline_compute(const struct samples *samples, struct baseline *baseline)
     double totals[BASELINE_RUNS];
     double deviations[BASELINE_RUNS];
     size_t close = 0;
+    double nearest = INFINITY;
 
     baseline_init(baseline);
     if (count == 0)
@@ -67,6 +67,11 @@ void baseline_compute(const struct samples *samples, struct baseline *baseline)
         deviations[i] = fabs(totals[i] - typical);
         close += totals[i] <= typical * close_ratio && totals[i] >= typical / close_ratio;
         baseline->longest_gap_s = fmax(baseline->longest_gap_s, samples->longest_gap_s[i]);
+        baseline->output_bytes = fmax(baseline->output_bytes, samples->output_bytes[i]);
+        if (samples->curve[i].count && deviations[i] < nearest) {
+            nearest = deviations[i];
+            baseline->curve = samples->curve[i];
+        }
     }
     baseline->runs = (int64_t)count;
     baseline->typical_s = typical;

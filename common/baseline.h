@@ -8,8 +8,11 @@ enum { BASELINE_RUNS = 20 };
 /* The newest good runs. A figure that a run lacks is NAN. */
 struct samples {
     size_t count;
+    size_t added;
     double total_s[BASELINE_RUNS];
     double longest_gap_s[BASELINE_RUNS];
+    double output_bytes[BASELINE_RUNS];
+    struct curve curve[BASELINE_RUNS];
 };
 
 /* With no runs, every figure is NAN. */
@@ -20,6 +23,8 @@ struct baseline {
     double longest_s; /* of four runs or more, the longest is taken for an outlier and left out */
     bool agreed;      /* three runs or more, and most of them close to the median */
     double longest_gap_s;
+    double output_bytes; /* the most */
+    struct curve curve;  /* of the run whose time is closest to the median */
 };
 extern const struct field baseline_fields[];
 

@@ -70,6 +70,22 @@ static int read_line(struct parse *parse, char *line)
     return parse->result;
 }
 
+char *inifile_bare_value(char *value)
+{
+    char *close = value[0] == '"' || value[0] == '\'' ? strrchr(value + 1, value[0]) : NULL;
+
+    for (char *hash = strchr(close ? close : value, '#'); hash; hash = strchr(hash + 1, '#'))
+        if (hash == value || hash[-1] == ' ' || hash[-1] == '\t') {
+            *hash = '\0';
+            break;
+        }
+    value = text_trim(value);
+    if (!close || close[1])
+        return value;
+    *close = '\0';
+    return value + 1;
+}
+
 int inifile_read(const char *path, const struct ini_reader *reader, struct error *error)
 {
     AUTO_FREE char *text = NULL;

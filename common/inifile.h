@@ -13,6 +13,9 @@ struct ini_reader {
     void *context;
 };
 
+/* Takes a trailing "# comment" and enclosing quotes off a value, in place. inih knows only ";". */
+char *inifile_bare_value(char *value);
+
 /* Reads the whole file, also past bad lines. Keys arrive in lower case with '_' for '-'. Returns -EINVAL with
  * the first fault if there was any. */
 int inifile_read(const char *path, const struct ini_reader *reader, struct error *error);

@@ -25,27 +25,29 @@ const struct field event_fields[] = {
 };
 
 const struct field configuration_fields[] = {
-    FIELD(struct configuration, environment),
-    FIELD(struct configuration, build),
-    FIELD(struct configuration, node_class),
-    FIELD(struct configuration, program),
-    FIELD(struct configuration, nodes),
-    FIELD(struct configuration, cpus),
+    FIELD(struct configuration, environment), FIELD(struct configuration, build),
+    FIELD(struct configuration, node_class),  FIELD(struct configuration, program),
+    FIELD(struct configuration, size),        FIELD(struct configuration, nodes),
+    FIELD(struct configuration, cpus),        {0},
+};
+
+const struct field position_fields[] = {
+    FIELD(struct position, app),
+    FIELD(struct position, phase),
+    FIELD(struct position, counter),
+    FIELD(struct position, step),
+    FIELD(struct position, total),
+    FIELD(struct position, pace_s),
     {0},
 };
 
 static const struct field outlook_fields[] = {
-    FIELD(struct outlook, state),
-    FIELD_OF_ENUM(struct outlook, level, level_names),
-    FIELD(struct outlook, baseline_runs),
-    FIELD(struct outlook, expected_s),
-    FIELD(struct outlook, warn_s),
-    FIELD(struct outlook, act_s),
-    FIELD(struct outlook, stall_s),
-    FIELD(struct outlook, progress_s),
-    FIELD(struct outlook, snoozed_until),
-    FIELD(struct outlook, refresh_s),
-    {0},
+    FIELD(struct outlook, state),         FIELD_OF_ENUM(struct outlook, level, level_names),
+    FIELD(struct outlook, baseline_runs), FIELD(struct outlook, expected_s),
+    FIELD(struct outlook, end_s),         FIELD(struct outlook, warn_s),
+    FIELD(struct outlook, act_s),         FIELD(struct outlook, stall_s),
+    FIELD(struct outlook, progress_s),    FIELD(struct outlook, snoozed_until),
+    FIELD(struct outlook, refresh_s),     {0},
 };
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
@@ -72,6 +74,9 @@ static const struct field record_fields[] = {
     FIELD(struct record, compute_s),
     FIELD(struct record, suspended_s),
     FIELD(struct record, longest_gap_s),
+    FIELD(struct record, output_bytes),
+    FIELD_OF_OBJECT(struct record, position, position_fields),
+    FIELD_OF_OBJECT(struct record, curve, curve_fields),
     FIELD_OF_OBJECT(struct record, outlook, outlook_fields),
     FIELD_OF_LIST(struct record, events, event_count, event_fields),
     FIELD_OF_LIST(struct record, notes, note_count, note_fields),
@@ -79,14 +84,21 @@ static const struct field record_fields[] = {
     {0},
 };
 
+void position_init(struct position *position)
+{
+    *position = (struct position){.app = "generic", .step = NAN, .total = NAN, .pace_s = NAN};
+}
+
 void record_init(struct record *record)
 {
     memset(record, 0, sizeof(*record));
     record->step_id = NO_STEP;
     record->exit_status = -1;
     record->compute_s = record->longest_gap_s = NAN;
+    position_init(&record->position);
     record->outlook = (struct outlook){.state = "ok",
                                        .expected_s = NAN,
+                                       .end_s = NAN,
                                        .warn_s = NAN,
                                        .act_s = NAN,
                                        .stall_s = NAN,
@@ -186,18 +198,26 @@ static bool count_fits(int64_t a, int64_t b)
     return !a || !b || a == b;
 }
 
-bool configuration_fits(const struct configuration *a, const struct configuration *b)
+static bool size_fits(const char *stored, const char *current)
 {
-    return name_fits(a->environment, b->environment) && name_fits(a->build, b->build) &&
-           name_fits(a->node_class, b->node_class) && name_fits(a->program, b->program) &&
-           count_fits(a->nodes, b->nodes) && count_fits(a->cpus, b->cpus);
+    const char *rest = text_after(stored, current);
+
+    return !stored[0] || !current[0] || (rest && strchr(" ;", rest[0]));
+}
+
+bool configuration_fits(const struct configuration *stored, const struct configuration *current)
+{
+    return name_fits(stored->environment, current->environment) && name_fits(stored->build, current->build) &&
+           name_fits(stored->node_class, current->node_class) &&
+           name_fits(stored->program, current->program) && size_fits(stored->size, current->size) &&
+           count_fits(stored->nodes, current->nodes) && count_fits(stored->cpus, current->cpus);
 }
 
 void configuration_describe(const struct configuration *configuration, char *text, size_t size)
 {
     const char *names[] = {configuration->environment, configuration->build, configuration->program,
-                           configuration->node_class};
-    char list[640] = "";
+                           configuration->node_class, configuration->size};
+    char list[CONFIGURATION_TEXT] = "";
 
     if (configuration->nodes)
         TEXT_APPEND(list, ", %lld node%s", (long long)configuration->nodes,

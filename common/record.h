@@ -1,10 +1,10 @@
 /* What is known of one run. The same record is a running job's status, its report and a baseline's sample. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/curve.h"
 #include "common/settings.h"
 
-enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1 };
+enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
 
 enum level { LEVEL_NONE, LEVEL_WARN, LEVEL_ACT };
 extern const char *const level_names[];
@@ -41,11 +41,24 @@ struct configuration {
     char environment[32];
     char build[80];
     char node_class[96];
-    char program[64]; /* of an srun step that is judged by itself */
+    char program[64];     /* of an srun step that is judged by itself */
+    char size[SIZE_TEXT]; /* of the problem, as the programs state it */
     int64_t nodes;
     int64_t cpus;
 };
 extern const struct field configuration_fields[];
+
+/* How far a run has got. A figure that is not known is NAN. */
+struct position {
+    char app[PROFILE_NAME_SIZE];
+    char phase[32];
+    char counter[24]; /* empty before the first step */
+    double step;
+    double total;
+    double pace_s; /* lately, for one step */
+};
+extern const struct field position_fields[];
+void position_init(struct position *position);
 
 /* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
 struct outlook {
@@ -53,6 +66,7 @@ struct outlook {
     enum level level;
     int64_t baseline_runs;
     double expected_s;
+    double end_s; /* from its steps and its pace */
     double warn_s;
     double act_s;
     double stall_s; /* the limit in force */
@@ -89,6 +103,9 @@ struct record {
     double compute_s;
     double suspended_s;
     double longest_gap_s; /* without progress */
+    int64_t output_bytes;
+    struct position position;
+    struct curve curve;
     struct outlook outlook;
 
     size_t event_count, note_count, kept_count;
@@ -115,5 +132,7 @@ int shell_status(int wait_status);
 /* From a status as wait gives it. */
 void record_set_exit(struct record *record, int status);
 
-bool configuration_fits(const struct configuration *a, const struct configuration *b);
+/* A running job has stated only the start of its size so far. */
+bool configuration_fits(const struct configuration *stored, const struct configuration *current);
+enum { CONFIGURATION_TEXT = 720 };
 void configuration_describe(const struct configuration *configuration, char *text, size_t size);

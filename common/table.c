@@ -19,10 +19,12 @@ enum column {
     OUTCOME,
     CPUS,
     NODE_CLASS,
+    SIZE,
     COLUMN_COUNT
 };
-static const char *const column_names[] = {"workload", "environment", "build", "nodes",      "compute_s",
-                                           "total_s",  "outcome",     "cpus",  "node_class", NULL};
+static const char *const column_names[] = {"workload",   "environment",  "build",   "nodes",
+                                           "compute_s",  "total_s",      "outcome", "cpus",
+                                           "node_class", "problem_size", NULL};
 
 enum { TITLE_ROWS_MOST = 20, ABSENT = -1 };
 
@@ -160,6 +162,7 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
     if (read_name(c->environment, sizeof(c->environment), cell[ENVIRONMENT], ENVIRONMENT, error) < 0 ||
         read_name(c->build, sizeof(c->build), cell[BUILD], BUILD, error) < 0 ||
         read_name(c->node_class, sizeof(c->node_class), cell[NODE_CLASS], NODE_CLASS, error) < 0 ||
+        read_name(c->size, sizeof(c->size), cell[SIZE], SIZE, error) < 0 ||
         read_number(cell[NODES], NODES, separator, &nodes, error) < 0 ||
         read_number(cell[CPUS], CPUS, separator, &cpus, error) < 0 ||
         read_number(cell[COMPUTE_S], COMPUTE_S, separator, &record->compute_s, error) < 0 ||
@@ -300,5 +303,6 @@ void table_write_row(FILE *to, const struct record *record)
     write_number(to, fmax(record->total_s, 1e-6));
     csv_write_cell(to, outcome_names[record->outcome], ',');
     write_number(to, (double)record->configuration.cpus);
-    csv_write_cell(to, record->configuration.node_class, '\n');
+    csv_write_cell(to, record->configuration.node_class, ',');
+    csv_write_cell(to, record->configuration.size, '\n');
 }

@@ -26,7 +26,7 @@ struct groups {
 
 static void name_for(const struct record *record, char name[NAME_SIZE])
 {
-    char configuration[640];
+    char configuration[CONFIGURATION_TEXT];
     char group[GROUP_SIZE] = "other";
 
     configuration_describe(&record->configuration, configuration, sizeof(configuration));

@@ -13,15 +13,20 @@ static void on_bytes(void *context, const char *data, size_t length)
     TEXT_APPEND(heard, "%.*s", (int)length, data);
 }
 
-static void on_break(void *context, enum tail_break how)
+static void on_restart(void *context)
 {
-    TEXT_APPEND(heard, how == TAIL_SKIPPED ? "<skip>" : "<new>");
+    TEXT_APPEND(heard, "<new>");
+}
+
+static void on_skip(void *context, int64_t bytes)
+{
+    TEXT_APPEND(heard, "<skip>");
 }
 
 static const char *news(struct tail *tail)
 {
     heard[0] = '\0';
-    tail_read(tail, 20, &(struct tail_sink){on_bytes, on_break, NULL});
+    tail_read(tail, 20, &(struct tail_sink){on_bytes, on_restart, on_skip, NULL});
     return heard;
 }
 
@@ -43,6 +48,11 @@ static void a_file_is_followed_through_truncation_and_replacement(void **state)
     assert_string_equal(news(&tail), "still\n");
     append_file("log", "0123456789 and much more 0123456789");
     assert_string_equal(news(&tail), "0123456789<skip>0123456789");
+    /* The end of a file that is rotated away is still read. */
+    append_file("log", "last\n");
+    assert_int_equal(rename("log", "log.1"), 0);
+    write_file("log", "next\n");
+    assert_string_equal(news(&tail), "last\n<new>next\n");
 }
 
 static void our_own_lines_and_old_content_are_not_output(void **state)

@@ -37,7 +37,7 @@ static void learn_times(const double *times, size_t count)
 
 static enum level level_at(enum kind kind, double now_s)
 {
-    verdict_judge(&(struct evidence){&seen, &baseline, &settings, now_s}, &verdict);
+    verdict_judge(&(struct evidence){&seen, &baseline, &settings, now_s, false}, &verdict);
     return verdict.of[kind].level;
 }
 
@@ -160,8 +160,8 @@ static enum action action_in(struct circumstances circumstances)
 {
     struct decision decision;
 
-    decision_make(&(struct evidence){&seen, &baseline, &settings, 0}, &(struct finding){.level = LEVEL_ACT},
-                  &circumstances, &decision);
+    decision_make(&(struct evidence){&seen, &baseline, &settings, 0, false},
+                  &(struct finding){.level = LEVEL_ACT}, &circumstances, &decision);
     return decision.action;
 }
 

@@ -36,7 +36,7 @@ static void on_synced(void *context, struct child_result *outcome)
     fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
     if (result.snoozed_until > 0)
         job->record.outlook.snoozed_until = result.snoozed_until;
-    if (result.has_baseline)
+    if (result.has_baseline && !job->resized)
         job->state.baseline = result.baseline;
     if (result.requeues > job->state.requeues)
         job->state.requeues = result.requeues;
@@ -64,7 +64,7 @@ void exchange_sync(struct job *job)
     struct sync_request sync = {
         .publish = routine || digest != job->published,
         /* Jobs that start together may give each other their first baseline. */
-        .want_baseline = !job->synced_once || job->state.phase == PHASE_CONFIRMING ||
+        .want_baseline = !job->synced_once || job->resized || job->state.phase == PHASE_CONFIRMING ||
                          (routine && !job->state.baseline.agreed),
         .want_previous = !job->synced_once && job->record.restart > 0 && job_is_batch(job),
     };
@@ -75,6 +75,7 @@ void exchange_sync(struct job *job)
     job->next_sync_s = now_s + POLLS_PER_SYNC * job->settings.poll_s;
     job->record.outlook.refresh_s = status_refresh_s(&job->settings);
     job->published = digest;
+    job->resized = false;
     if (sync.publish) {
         /* Jitter keeps an array's tasks from writing in step. */
         job->next_status_s =

@@ -94,6 +94,7 @@ static json_t *describe(const struct job *job)
         .now_s = job->record.total_s,
         .started = job->record.started,
         .job_id = state->start.job_id,
+        .last = state->ended,
         .step_only = !job_is_batch(job),
         .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
         .root_count = state->root_count,
@@ -106,7 +107,7 @@ static json_t *describe(const struct job *job)
     TEXT_FORMAT(target.directory, "%s", state->claim.directory);
     TEXT_FORMAT(target.output, "%s", state->claim.output);
     TEXT_FORMAT(target.errors, "%s", state->claim.errors);
-    TEXT_FORMAT(target.watch, "%s", job->settings.watch);
+    target_take_settings(&target, &job->settings);
     return fields_encode(target_fields, &target);
 }
 

@@ -45,7 +45,7 @@ static struct job *job_new(struct manager *manager)
     job->follower_socket = job->rerun_socket = -1;
     job->say = json_array();
     job->posts = json_array();
-    job->observation.activity = (struct activity){.partial = true, .side_write_s = NAN};
+    observation_init(&job->observation);
     record_init(&job->record);
     baseline_init(&job->state.baseline);
     LIST_INSERT_HEAD(&manager->jobs, job, link);
@@ -200,7 +200,8 @@ void job_advance_clock(struct job *job)
 
 struct evidence job_evidence(const struct job *job)
 {
-    return (struct evidence){&job->observation, &job->state.baseline, &job->settings, job->record.total_s};
+    return (struct evidence){&job->observation, &job->state.baseline, &job->settings, job->record.total_s,
+                             false};
 }
 
 bool job_is_snoozed(const struct job *job)

@@ -71,6 +71,7 @@ struct job {
     struct child *syncing;
     bool sync_again;
     bool synced_once;
+    bool resized; /* since the baseline was last asked for */
     bool store_failed;
     double next_sync_s;
     double next_status_s;

@@ -58,6 +58,12 @@ void watch_seen(struct job *job)
     const struct observation *seen = &job->observation;
 
     job->state.paused = seen->activity.paused;
+    if (record_follow(&job->record, seen)) {
+        baseline_init(&job->state.baseline);
+        job->resized = true;
+        if (job->state.phase <= PHASE_CONFIRMING && !job->state.ended)
+            exchange_sync(job);
+    }
     if (seen->problem[0])
         alert_note(job, "%s", seen->problem);
     /* A program may take a moment to open its log. */
@@ -238,6 +244,7 @@ void watch_conclude(struct job *job)
         job->record.outcome = OUTCOME_FAILED;
         record_add_note(&job->record, "one of its srun steps failed");
     }
+    job->observation.unanswered |= follower_is_stuck(job);
     record_conclude(&job->record, &job->observation);
     follower_stop(job);
     exchange_file(job);

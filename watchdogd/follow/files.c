@@ -1,5 +1,6 @@
 #include "watchdogd/follow/files.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
@@ -7,7 +8,9 @@
 #include "common/text.h"
 
 /* For all files in one look, so that a flood costs a bounded share of a core. */
-enum { READ_BUDGET = 32 << 20 };
+enum { READ_BUDGET = 16 << 20, READ_LEAST = 256 << 10 };
+/* A large job's processes are searched in turns, so a file counts as open for a few looks. */
+enum { OPEN_LOOKS = 8 };
 /* File times come from another clock, which is coarser and, on a file server, may lag. */
 static const double clock_slack_s = 2;
 
@@ -25,33 +28,83 @@ static struct followed *find(const struct files *files, const char *path)
     return NULL;
 }
 
+static void followed_free(struct followed *file)
+{
+    tail_release(&file->tail, true);
+    free(file->tail.path);
+    free(file);
+}
+
+static bool is_open(const struct files *files, const struct followed *file)
+{
+    return file->open_at && file->open_at + OPEN_LOOKS > files->looks;
+}
+
+/* A script may write hundreds of logs, one after the other. */
+static bool make_room(struct files *files)
+{
+    for (size_t i = 0; i < files->count && files->count == FILES_MOST; i++) {
+        struct followed *file = files->file[i];
+
+        if (!file->found || file->named || file->grown || is_open(files, file))
+            continue;
+        tracker_remove_stream(files->tracker, file->stream);
+        followed_free(file);
+        for (files->count--; i < files->count; i++)
+            files->file[i] = files->file[i + 1];
+    }
+    return files->count < FILES_MOST;
+}
+
+static struct followed *add_new(struct files *files, const char *path)
+{
+    if (!make_room(files)) {
+        error_write(&files->problem, 0, "only %d files are followed at a time", FILES_MOST);
+        return NULL;
+    }
+    struct followed *file = calloc(1, sizeof(*file));
+
+    if (!file)
+        return NULL;
+    if (!(file->tail.path = strdup(path)) || !(file->stream = tracker_add_stream(files->tracker))) {
+        followed_free(file);
+        return NULL;
+    }
+    return files->file[files->count++] = file;
+}
+
 struct followed *files_add(struct files *files, const char *path, int64_t offset)
 {
     struct followed *file = find(files, path);
 
-    if (file)
-        return file;
-    if (files->count == FILES_MOST) {
-        error_write(&files->problem, 0, "only %d files are followed", FILES_MOST);
-        return NULL;
-    }
-    file = calloc(1, sizeof(*file));
-    if (!file || !(file->tail.path = strdup(path))) {
-        free(file);
-        return NULL;
-    }
-    file->tail.offset = offset;
-    return files->file[files->count++] = file;
+    if (!file && (file = add_new(files, path)))
+        file->tail.offset = offset;
+    return file;
 }
 
 struct followed *files_add_found(struct files *files, const char *path, double started)
 {
-    size_t before = files->count;
-    struct followed *file = files_add(files, path, 0);
+    struct followed *file = find(files, path);
+    struct statx status;
 
-    if (file && files->count > before)
-        file->tail.stale_before = started - clock_slack_s;
+    if (file || !(file = add_new(files, path)))
+        return file;
+    file->found = true;
+    file->tail.stale_before = started - clock_slack_s;
+    file->stream->history = statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 &&
+                            (status.stx_mask & STATX_BTIME) &&
+                            (double)status.stx_btime.tv_sec + 1 < file->tail.stale_before;
     return file;
+}
+
+bool files_note_open(struct files *files, const struct stat *status)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (tail_is(&files->file[i]->tail, status)) {
+            files->file[i]->open_at = files->looks + 1;
+            return true;
+        }
+    return false;
 }
 
 /* The folder's name is no pattern, whatever it holds. */
@@ -96,40 +149,49 @@ void files_match(struct files *files, const char *patterns, const char *director
     }
 }
 
-struct reading {
-    struct progress *progress;
+struct feeding {
+    struct stream *stream;
     double now_s;
 };
 
 static void on_bytes(void *context, const char *data, size_t length)
 {
-    const struct reading *reading = context;
+    const struct feeding *feeding = context;
 
-    progress_mark(reading->progress, reading->now_s);
-    reading->progress->cancelled |=
-        memmem(data, length, "*** JOB ", 8) && memmem(data, length, " CANCELLED AT ", 14);
+    stream_feed(feeding->stream, data, length, feeding->now_s);
 }
 
-static void on_break(void *context, enum tail_break how)
+static void on_restart(void *context)
 {
+    stream_restart(((struct feeding *)context)->stream);
 }
 
-int64_t files_read(struct files *files, struct progress *progress, double now_s)
+static void on_skip(void *context, int64_t bytes)
 {
-    struct reading reading = {progress, now_s};
+    stream_skip(((struct feeding *)context)->stream, bytes);
+}
+
+int64_t files_read(struct files *files, double now_s)
+{
+    int64_t budget = READ_BUDGET;
     int64_t grown = 0;
 
+    files->looks++;
     for (size_t i = 0; i < files->count; i++) {
         struct followed *file = files->file[i];
-        struct tail_sink sink = {on_bytes, on_break, &reading};
-        int64_t r = tail_read(&file->tail, READ_BUDGET / (int64_t)files->count, &sink);
+        struct tail_sink sink = {on_bytes, on_restart, on_skip, &(struct feeding){file->stream, now_s}};
+        int64_t r = tail_read(&file->tail, budget > READ_LEAST ? budget : READ_LEAST, &sink);
 
+        file->stream->history = false;
         file->readable = r >= 0;
-        if (r >= 0)
-            grown += r;
-        else if (r != -ENOENT)
+        file->grown = r > 0 ? r : 0;
+        grown += file->grown;
+        budget -= file->grown;
+        if (r < 0 && r != -ENOENT)
             error_write(&files->problem, 0, "cannot follow %s: %s", file->tail.path,
                         r == -EINVAL ? "it is not a regular file" : strerror((int)-r));
+        if (!is_open(files, file))
+            tail_release(&file->tail, false);
     }
     return grown;
 }
@@ -145,16 +207,14 @@ bool files_any_readable(const struct files *files)
 bool files_miss_named(const struct files *files)
 {
     for (size_t i = 0; i < files->count; i++)
-        if (files->file[i]->named && !files->file[i]->readable && !files->file[i]->tail.inode)
+        if (!files->file[i]->readable &&
+            ((files->file[i]->named && !files->file[i]->tail.inode) || is_open(files, files->file[i])))
             return true;
     return files->pattern_unmatched;
 }
 
 void files_free(struct files *files)
 {
-    for (size_t i = 0; i < files->count; i++) {
-        free(files->file[i]->tail.path);
-        free(files->file[i]);
-    }
-    files->count = 0;
+    while (files->count)
+        followed_free(files->file[--files->count]);
 }

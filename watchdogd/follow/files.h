@@ -1,19 +1,27 @@
 /* The files that are followed for one job. Use it with the job's ids: any call can block on a dead mount. */
 #pragma once
 
+#include "watchdogd/follow/process.h"
 #include "watchdogd/follow/tail.h"
-#include "watchdogd/progress/progress.h"
+#include "watchdogd/progress/tracker.h"
 
 enum { FILES_MOST = 64 };
 
 struct followed {
     struct tail tail;
-    bool named; /* by --prebench-watch */
+    struct stream *stream; /* the tracker's */
+    bool named;            /* by --prebench-watch */
+    bool found;            /* neither that nor one of the job's standard streams */
     bool readable;
+    int64_t grown;  /* at the last look */
+    size_t open_at; /* the last look that saw a process writing it */
+    struct process_id writer;
 };
 
-/* Start from zeros. */
+/* Start from zeros and a tracker. */
 struct files {
+    struct tracker *tracker;
+    size_t looks;
     struct followed *file[FILES_MOST];
     size_t count;
     bool pattern_unmatched;
@@ -30,10 +38,13 @@ struct followed *files_add_found(struct files *files, const char *path, double s
 /* Adds what the comma-separated globs match now. Relative ones start from `directory`. */
 void files_match(struct files *files, const char *patterns, const char *directory, double started);
 
-/* Reads what is new. Returns how much the files grew. */
-int64_t files_read(struct files *files, struct progress *progress, double now_s);
+/* Notes that a process has this file open for writing. Returns whether it is followed. */
+bool files_note_open(struct files *files, const struct stat *status);
+
+/* Feeds what is new to the tracker. Returns how much the files grew. */
+int64_t files_read(struct files *files, double now_s);
 
 bool files_any_readable(const struct files *files);
-/* Whether something that the user asked us to watch cannot be seen. */
+/* Whether a file cannot be seen that the user asked us to watch, or that the job is known to be writing. */
 bool files_miss_named(const struct files *files);
 void files_free(struct files *files);

@@ -1,8 +1,11 @@
 #include "watchdogd/follow/observer.h"
 
+#include <math.h>
+
 #include "common/message.h"
 #include "common/text.h"
 #include "watchdogd/follow/cgroup.h"
+#include "watchdogd/follow/discover.h"
 
 const struct field target_fields[] = {
     FIELD(struct target, now_s),
@@ -18,6 +21,9 @@ const struct field target_fields[] = {
     FIELD(struct target, output_from),
     FIELD(struct target, errors_from),
     FIELD_OF_BYTES(struct target, watch),
+    FIELD(struct target, app),
+    FIELD_OF_BYTES(struct target, progress),
+    FIELD(struct target, last),
     {0},
 };
 
@@ -29,6 +35,29 @@ const struct field observation_fields[] = {
     FIELD_OF_OBJECT(struct observation, progress, progress_fields),
     {0},
 };
+
+void target_take_settings(struct target *target, const struct settings *settings)
+{
+    TEXT_FORMAT(target->watch, "%s", settings->watch);
+    TEXT_SET(target->app, settings->app);
+    TEXT_FORMAT(target->progress, "%s", settings->progress);
+}
+
+void observation_init(struct observation *observation)
+{
+    *observation = (struct observation){.activity = {.partial = true, .side_write_s = NAN}};
+    progress_init(&observation->progress);
+}
+
+int observer_init(struct observer *observer, const struct target *target)
+{
+    *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
+    /* Outside Slurm the output comes through pipes. */
+    for (size_t i = 0; i < PIPES_MOST && observer->files.tracker && !target->job_id; i++)
+        if (!(observer->pipes[i].stream = tracker_add_stream(observer->files.tracker)))
+            return -ENOMEM;
+    return observer->files.tracker ? 0 : -ENOMEM;
+}
 
 /* Returns whether the processes are frozen. */
 static bool find_processes(struct observer *observer, const struct target *target)
@@ -75,34 +104,76 @@ void observer_adopt(struct observer *observer, const struct target *target, cons
     files_add_found(&observer->files, path, target->started);
 }
 
-void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
+/* A program's signs go when its process does. It is looked for only when it has just written. */
+static void follow_writer(const struct family *family, struct followed *file)
+{
+    struct stream *stream = file->stream;
+    bool suspect = false;
+
+    if (stream->writer == WRITER_LIVES && !process_lives(&file->writer))
+        stream->writer = WRITER_GONE;
+    if (stream->writer == WRITER_GONE && program_is_running(&stream->program) && stream->program.steps > 0)
+        stream->writer = WRITER_UNKNOWN;
+    for (int type = 0; type <= SIGN_FATAL && stream->program.application; type++)
+        suspect |= program_sign(&stream->program, type) && program_sign(&stream->program, type)->strength;
+    if (suspect && file->grown && stream->writer == WRITER_UNKNOWN &&
+        discover_writer(family, file->tail.path ? &file->tail : NULL,
+                        stream->lines.bytes - stream->program_from, &file->writer))
+        stream->writer = WRITER_LIVES;
+}
+
+/* Returns how much the output grew. */
+static int64_t read_output(struct observer *observer, const struct target *target)
 {
     struct files *files = &observer->files;
-    bool frozen = find_processes(observer, target);
 
     add_standard_streams(files, target);
     /* Relative names wait until the job has said where it runs. */
-    if (target->directory[0])
+    if (target->directory[0]) {
         files_match(files, target->watch, target->directory, target->started);
-    int64_t grown = files_read(files, &observer->progress, target->now_s) + observer->piped_bytes;
+        discover_logs(files, &observer->family, target->directory, target->started, files->looks);
+    }
+    int64_t grown = files_read(files, target->now_s);
 
-    observer->piped_bytes = 0;
-    activity_measure(&observer->meter, &observer->family, frozen, grown, target->now_s);
+    for (size_t i = 0; i < files->tracker->count && target->last; i++)
+        stream_flush(files->tracker->streams[i]);
+    for (size_t i = 0; i < files->count; i++)
+        follow_writer(&observer->family, files->file[i]);
+    for (size_t i = 0; i < PIPES_MOST && observer->pipes[i].stream; i++) {
+        follow_writer(&observer->family, &observer->pipes[i]);
+        grown += observer->pipes[i].grown;
+        observer->pipes[i].grown = 0;
+    }
+    tracker_settle(files->tracker, target->now_s);
+    return grown;
+}
+
+void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
+{
+    struct files *files = &observer->files;
+    const struct error *engine_problem = &files->tracker->common.library.problem;
+    bool frozen = find_processes(observer, target);
+
+    activity_measure(&observer->meter, &observer->family, frozen, read_output(observer, target),
+                     target->now_s);
     *observation = (struct observation){
-        .has_output = observer->piped || files_any_readable(files),
+        .has_output = observer->pipes[0].stream || files_any_readable(files),
         .misses_output = files_miss_named(files),
         .activity = observer->meter.activity,
-        .progress = observer->progress,
+        .progress = *tracker_summarise(files->tracker),
     };
     observation->activity.partial =
         !target->whole || !observer->family.count || works_elsewhere(&observer->family, target);
-    TEXT_SET(observation->problem, files->problem.text);
+    /* Each is told once, so with two they take turns. */
+    bool engine_first = engine_problem->text[0] && (files->looks % 2 || !files->problem.text[0]);
+
+    TEXT_SET(observation->problem, engine_first ? engine_problem->text : files->problem.text);
 }
 
-void observer_feed(struct observer *observer, const char *data, size_t length, double now_s)
+void observer_feed(struct observer *observer, size_t pipe, const char *data, size_t length, double now_s)
 {
-    observer->piped_bytes += (int64_t)length;
-    progress_mark(&observer->progress, now_s);
+    observer->pipes[pipe].grown += (int64_t)length;
+    stream_feed(observer->pipes[pipe].stream, data, length, now_s);
 }
 
 int observer_say(struct observer *observer, const struct target *target, const char *line)
@@ -126,5 +197,6 @@ json_t *observer_list_files(const struct observer *observer)
 void observer_free(struct observer *observer)
 {
     files_free(&observer->files);
+    tracker_free(observer->files.tracker);
     family_free(&observer->family);
 }

@@ -25,8 +25,13 @@ struct target {
     int64_t output_from;
     int64_t errors_from;
     char watch[WATCH_SIZE];
+    char app[PROFILE_NAME_SIZE];
+    char progress[PATTERN_SIZE];
+    bool last; /* the job has ended */
 };
 extern const struct field target_fields[];
+
+void target_take_settings(struct target *target, const struct settings *settings);
 
 struct observation {
     bool has_output;
@@ -38,22 +43,26 @@ struct observation {
 };
 extern const struct field observation_fields[];
 
-/* Start from zeros. */
+/* As before the first look. */
+void observation_init(struct observation *observation);
+
+enum { PIPES_MOST = 2 };
+
 struct observer {
     struct files files;
     struct family family;
     struct activity_meter meter;
-    struct progress progress;
     uint64_t roots_hash;
-    int64_t piped_bytes;
-    bool piped;
+    struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
 };
 
+/* Call observer_free after a failure too. */
+int observer_init(struct observer *observer, const struct target *target);
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation);
 /* Follows a file that an earlier observer of this run had found. */
 void observer_adopt(struct observer *observer, const struct target *target, const char *path);
 /* Output that reaches the caller through a pipe. */
-void observer_feed(struct observer *observer, const char *data, size_t length, double now_s);
+void observer_feed(struct observer *observer, size_t pipe, const char *data, size_t length, double now_s);
 /* Appends a line to the job's standard error, if that is a file. */
 int observer_say(struct observer *observer, const struct target *target, const char *line);
 /* The followed files' paths, as an array of json_from_bytes. */

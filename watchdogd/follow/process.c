@@ -84,6 +84,16 @@ void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes)
     *written_bytes = number_after(text, "wchar:");
 }
 
+int64_t process_own_written_bytes(int64_t pid)
+{
+    char entry[64];
+    char text[512];
+
+    TEXT_FORMAT(entry, "task/%lld/io", (long long)pid);
+    read_entry(pid, entry, text, sizeof(text));
+    return number_after(text, "wchar:");
+}
+
 static bool thread_is_blocked(int64_t pid, const char *tid)
 {
     /* Clients of these file systems can wait in an ordinary sleep. */

@@ -27,6 +27,8 @@ bool process_lives(const struct process_id *id);
 
 /* Bytes that it and the children it has waited for passed to read and to write; zero where unknown. */
 void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes);
+/* What its main thread itself has passed to write. */
+int64_t process_own_written_bytes(int64_t pid);
 /* A thread that waits for a disk or a file server, or 0. */
 int64_t process_blocked_thread(int64_t pid);
 bool process_has_variable(int64_t pid, const char *name_and_value);

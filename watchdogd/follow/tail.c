@@ -1,6 +1,8 @@
 #include "watchdogd/follow/tail.h"
 
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 #include "common/file.h"
 #include "common/text.h"
@@ -52,36 +54,80 @@ static int read_up_to(struct tail *tail, int fd, int64_t end, const struct tail_
     return 0;
 }
 
-int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sink)
+static int64_t read_news(struct tail *tail, int fd, const struct stat *status, int64_t budget,
+                         const struct tail_sink *sink)
 {
-    struct stat status;
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, tail->path, O_RDONLY, &status);
     int r = 0;
 
-    if (fd < 0)
-        return fd;
     if (!tail->inode &&
-        (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 < tail->stale_before)
-        tail->offset = status.st_size;
-    if (!continues(tail, fd, &status)) {
+        (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec / 1e9 < tail->stale_before)
+        tail->offset = status->st_size;
+    if (!continues(tail, fd, status)) {
         tail->offset = tail->own_from = tail->own_to = 0;
-        sink->breaks(sink->context, TAIL_REWRITTEN);
+        sink->restart(sink->context);
     }
-    tail->device = status.st_dev;
-    tail->inode = status.st_ino;
-    int64_t grown =
-        status.st_size - tail->offset - (tail->offset < tail->own_to ? tail->own_to - tail->own_from : 0);
+    tail->device = status->st_dev;
+    tail->inode = status->st_ino;
+    int64_t own = tail->offset < tail->own_to ? tail->own_to - tail->own_from : 0;
+    int64_t grown = status->st_size - tail->offset - own;
 
     /* The start says which program writes it, and the end how that is doing now. */
     if (grown > budget) {
         r = read_up_to(tail, fd, tail->offset + budget / 2, sink);
-        tail->offset = status.st_size - budget / 2;
-        sink->breaks(sink->context, TAIL_SKIPPED);
+        sink->skip(sink->context, status->st_size - budget / 2 - tail->offset);
+        tail->offset = status->st_size - budget / 2;
     }
     if (r == 0)
-        r = read_up_to(tail, fd, status.st_size, sink);
+        r = read_up_to(tail, fd, status->st_size, sink);
     remember_last(tail, fd);
     return r < 0 ? r : grown > 0 ? grown : 0;
+}
+
+/* Holding a file lets us read its end after the job has moved or deleted it. On a file server it would keep
+ * the job from removing its folder, and there opening afresh is what fetches new data. */
+static bool is_on_local_disk(int fd)
+{
+    static const unsigned long types[] = {EXT4_SUPER_MAGIC, 0x58465342 /* XFS */, BTRFS_SUPER_MAGIC,
+                                          TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+    struct statfs system;
+
+    if (fstatfs(fd, &system) == 0)
+        for (size_t i = 0; i < COUNT_OF(types); i++)
+            if ((unsigned long)system.f_type == types[i])
+                return true;
+    return false;
+}
+
+void tail_release(struct tail *tail, bool always)
+{
+    struct stat status;
+
+    if (tail->held && (always || (fstat(tail->held, &status) == 0 && !status.st_nlink))) {
+        close(tail->held);
+        tail->held = 0;
+    }
+}
+
+int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sink)
+{
+    struct stat status;
+    struct stat held_status;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, tail->path, O_RDONLY, &status);
+    int64_t before = 0;
+
+    if (tail->held && (fd < 0 || !tail_is(tail, &status)) && fstat(tail->held, &held_status) == 0) {
+        before = read_news(tail, tail->held, &held_status, budget, sink);
+        if (fd == -ENOENT)
+            return before;
+        tail_release(tail, true);
+    }
+    if (fd < 0)
+        return fd;
+    int64_t grown = read_news(tail, fd, &status, budget, sink);
+
+    if (!tail->held && is_on_local_disk(fd))
+        tail->held = take_fd(&fd);
+    return grown < 0 || before < 0 ? grown : grown + before;
 }
 
 int tail_append(struct tail *tail, const char *line)

@@ -1,5 +1,4 @@
-/* Follows one file by its name, through truncation and replacement. It holds no descriptor between reads: an
- * open file would keep the job from removing its folder on NFS, and opening makes NFS look for new data. */
+/* Follows one file by its name, through truncation and replacement. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,19 +7,19 @@
 
 #include "common/error.h"
 
-enum tail_break {
-    TAIL_REWRITTEN, /* what follows is the start of a new file */
-    TAIL_SKIPPED,   /* the file grew faster than we read; what follows starts anywhere in a line */
-};
-
 struct tail_sink {
     void (*bytes)(void *context, const char *data, size_t length);
-    void (*breaks)(void *context, enum tail_break how);
+    /* What follows is the start of a new file. */
+    void (*restart)(void *context);
+    /* The file grew faster than we read. What follows starts anywhere in a line. */
+    void (*skip)(void *context, int64_t bytes);
     void *context;
 };
 
+/* Start from zeros and a path. */
 struct tail {
     char *path; /* owned */
+    int held;   /* the file, if it is on a local disk, or 0 */
     dev_t device;
     ino_t inode; /* zero until the file has been opened */
     int64_t offset;
@@ -33,6 +32,9 @@ struct tail {
 /* Passes on what is new, but at most about `budget` bytes. Returns how much the file grew. */
 int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sink);
 bool tail_is(const struct tail *tail, const struct stat *status);
+
+/* Lets go of a held file that has been deleted, so that its space is freed; with `always`, of any. */
+void tail_release(struct tail *tail, bool always);
 
 /* Adds a line of our own to the end of the file. */
 int tail_append(struct tail *tail, const char *line);

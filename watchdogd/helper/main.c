@@ -22,7 +22,7 @@ static int look(struct observer *observer, const json_t *request, json_t *reply)
     int r = fields_decode(target_fields, json_object_get(request, "target"), &target, NULL);
     const json_t *known = json_object_get(request, "files");
 
-    if (r < 0)
+    if (r < 0 || (!observer->files.tracker && (r = observer_init(observer, &target)) < 0))
         return r;
     for (size_t i = 0; i < json_array_size(known); i++) {
         AUTO_FREE char *path = json_to_bytes(json_array_get(known, i));

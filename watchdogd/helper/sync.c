@@ -79,7 +79,8 @@ uint64_t status_digest(const struct record *record)
     const struct outlook *outlook = &record->outlook;
     char text[256];
 
-    TEXT_FORMAT(text, "%s %d %zu %zu %g %.0f", outlook->state, outlook->level, record->event_count,
-                record->note_count, outlook->warn_s, outlook->snoozed_until);
+    TEXT_FORMAT(text, "%s %s %d %d %zu %zu %g %.0f", outlook->state, record->position.app,
+                isfinite(record->position.pace_s), outlook->level, record->event_count, record->note_count,
+                outlook->warn_s, outlook->snoozed_until);
     return hash_text(HASH_START, text);
 }

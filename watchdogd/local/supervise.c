@@ -102,7 +102,13 @@ static enum action tell(struct session *session, const struct evidence *evidence
 static void look(struct session *session)
 {
     session->target.now_s = session->record.total_s;
+    session->target.last = session->command.status >= 0;
     observer_look(&session->observer, &session->target, &session->observation);
+    if (record_follow(&session->record, &session->observation) && !session->target.last) {
+        baseline_init(&session->baseline);
+        session->sync.want_baseline = true;
+        sync_store(session);
+    }
     if (session->observation.problem[0])
         note(session, session->observation.problem);
 }
@@ -110,7 +116,7 @@ static void look(struct session *session)
 static void judge(struct session *session)
 {
     struct evidence evidence = {&session->observation, &session->baseline, session->settings,
-                                session->record.total_s};
+                                session->record.total_s, false};
     struct verdict verdict;
 
     /* A command whose reader has paused, as a pager does, is as good as suspended. */
@@ -146,9 +152,9 @@ static void on_output(void *context, size_t stream, const char *data, size_t len
     struct session *session = context;
 
     session->heard = true;
-    if (session->command.status < 0)
+    if (session->command.status < 0 && !session->cancel)
         advance_clock(session);
-    observer_feed(&session->observer, data, length, session->record.total_s);
+    observer_feed(&session->observer, stream, data, length, session->record.total_s);
 }
 
 static void watch(struct session *session)
@@ -236,7 +242,9 @@ static int run(struct session *session, char *const *argv, struct error *error)
     struct target *target = &session->target;
 
     *target = (struct target){.started = clock_unix_s(), .whole = true, .root_count = 1};
-    TEXT_FORMAT(target->watch, "%s", session->settings->watch);
+    target_take_settings(target, session->settings);
+    if (observer_init(&session->observer, target) < 0)
+        return fail_memory(error);
     if (!getcwd(target->directory, sizeof(target->directory)))
         TEXT_SET(target->directory, ".");
     describe(session, argv);
@@ -264,7 +272,7 @@ int supervise(char *const *argv, const struct settings *settings, const char *st
     if (!session)
         return fail_memory(error);
     session->settings = settings;
-    session->observer.piped = true;
+    session->command.signals = -1;
     session->sync.want_baseline = true;
     TEXT_FORMAT(session->sync.store, "%s", store);
     baseline_init(&session->baseline);

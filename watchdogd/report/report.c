@@ -26,9 +26,30 @@ static double elapsed_s(const struct record *record, double unix_s)
 
 static double expected_end(const struct record *record, double unix_s)
 {
-    return record->outcome == OUTCOME_RUNNING
-               ? unix_s - elapsed_s(record, unix_s) + record->outlook.expected_s
-               : NAN;
+    double end_s = isfinite(record->outlook.end_s) ? record->outlook.end_s : record->outlook.expected_s;
+
+    return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + end_s : NAN;
+}
+
+static void describe_step(const struct position *position, char *text, size_t size)
+{
+    text_set(text, size, "-");
+    if (position->counter[0] && isfinite(position->step))
+        text_format(text, size, "%s %.15g", position->counter, position->step);
+    if (isfinite(position->total))
+        text_append(text, size, "/%.15g", position->total);
+}
+
+/* Fast steps are counted by the second. */
+static struct short_text describe_pace(double pace_s)
+{
+    struct short_text pace = {"-"};
+
+    if (pace_s >= 0.1)
+        TEXT_FORMAT(pace.text, "%s/step", DURATION(pace_s));
+    else if (pace_s > 0)
+        TEXT_FORMAT(pace.text, "%.0f/s", 1 / pace_s);
+    return pace;
 }
 
 json_t *status_encode(const struct record *record, double unix_s)
@@ -41,24 +62,42 @@ json_t *status_encode(const struct record *record, double unix_s)
     return object;
 }
 
-static const char row_format[] = "%-12s %-10s %-20s %-10s %-8s %-10s %-8s %s\n";
+static const char row_format[] = "%-10s %-8s %-16s %-8s %-9s %-8s %-9s %-20s %-11s %s\n";
 
 void status_write_header(FILE *to)
 {
-    fprintf(to, row_format, "JOB", "USER", "WORKLOAD", "NODE", "STATE", "ELAPSED", "SILENT", "EXPECTED END");
+    fprintf(to, row_format, "JOB", "USER", "WORKLOAD", "NODE", "STATE", "ELAPSED", "APP", "STEP", "PACE",
+            "EXPECTED END");
 }
 
 void status_write_row(FILE *to, const struct record *record, double unix_s)
 {
-    const struct outlook *outlook = &record->outlook;
     double end = expected_end(record, unix_s);
+    char step[80];
 
+    describe_step(&record->position, step, sizeof(step));
     fprintf(to, row_format, record->job, record->user, record->workload, record->node,
-            status_is_stale(record, unix_s) ? "stale" : outlook->state, DURATION(elapsed_s(record, unix_s)),
-            isnan(outlook->progress_s) ? "-" : DURATION(record->total_s - outlook->progress_s),
+            status_is_stale(record, unix_s) ? "stale" : record->outlook.state,
+            DURATION(elapsed_s(record, unix_s)), record->position.app, step,
+            describe_pace(record->position.pace_s).text,
             isnan(end)     ? "-"
             : end < unix_s ? "overdue"
                            : DATE(end));
+}
+
+static void write_position(FILE *to, const struct position *position)
+{
+    char step[80];
+
+    if (!position->counter[0] && text_equal(position->app, "generic"))
+        return;
+    describe_step(position, step, sizeof(step));
+    fprintf(to, "  Program:   %s%s%s", position->app, position->phase[0] ? ", " : "", position->phase);
+    if (position->counter[0])
+        fprintf(to, ", %s", step);
+    if (position->pace_s > 0)
+        fprintf(to, ", %s", describe_pace(position->pace_s).text);
+    fputc('\n', to);
 }
 
 static void write_outcome(FILE *to, const struct record *record, double unix_s)
@@ -74,6 +113,9 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
         fprintf(to, "stopped by prebench (%s)", action_names[stop->action]);
     else if (record->outcome == OUTCOME_UNKNOWN)
         fprintf(to, "unknown: its end was not seen");
+    else if (record->outcome != OUTCOME_FINISHED && record->outcome != OUTCOME_STOPPED &&
+             record->exit_status == 0)
+        fprintf(to, "%s, though the script exited with 0,", outcome_names[record->outcome]);
     else
         fprintf(to, "%s", outcome_names[record->outcome]);
     if (record->exit_status > 0 && !stop)
@@ -107,7 +149,7 @@ static void write_limits(FILE *to, const struct record *record)
 
 void report_write(FILE *to, const struct record *record, double unix_s)
 {
-    char text[640];
+    char text[CONFIGURATION_TEXT];
 
     fprintf(to, "Job %s (%s)", record->job, record->job_name);
     if (record->step_id != NO_STEP)
@@ -117,6 +159,7 @@ void report_write(FILE *to, const struct record *record, double unix_s)
     write_outcome(to, record, unix_s);
     configuration_describe(&record->configuration, text, sizeof(text));
     fprintf(to, "  Workload:  %s%s on %s\n", record->workload, record->named ? "" : " (derived)", text);
+    write_position(to, &record->position);
     write_limits(to, record);
     for (size_t i = 0; i < record->event_count; i++) {
         const struct event *event = &record->events[i];

@@ -3,5 +3,8 @@
 
 #include "watchdogd/verdict/verdict.h"
 
+/* Copies how far the run has got. Returns whether its problem's size has changed, and so its baseline. */
+bool record_follow(struct record *record, const struct observation *observation);
+
 /* The record must have its exit status, if that is known, and its whole time. */
 void record_conclude(struct record *record, const struct observation *observation);

@@ -15,6 +15,10 @@ static const char *why_not_requeue(const struct evidence *evidence, const struct
         return "Slurm does not allow this job to be requeued (--no-requeue)";
     if (circumstances->requeues >= evidence->settings->max_requeues)
         return "it has had all the requeues that max_requeues allows";
+    if (evidence->observation->progress.earlier_finished &&
+        evidence->settings->origin[SETTING_ACTION] != ORIGIN_USER)
+        return "a rerun would repeat a program that has finished well, which only --prebench-action=requeue "
+               "allows";
     if (circumstances->node_at_limit)
         return "this node has had all the requeues that node_requeues_per_hour allows";
     return NULL;

@@ -93,6 +93,7 @@ void outlook_update(struct outlook *outlook, const struct evidence *evidence, co
     TEXT_SET(outlook->state, state);
     outlook->baseline_runs = evidence->baseline->runs;
     outlook->expected_s = verdict->expected_s;
+    outlook->end_s = verdict->end_s;
     outlook->warn_s = verdict->warn_s;
     outlook->act_s = verdict->act_s;
     outlook->stall_s = verdict->stall_s;

@@ -59,7 +59,13 @@ void judge_overrun(const struct evidence *evidence, struct verdict *verdict)
     set_limits(evidence, verdict);
     if (!(evidence->now_s >= verdict->warn_s))
         return;
-    finding->act_s = verdict->act_s;
+    /* To stop a run that ends sooner than a rerun would only costs time. */
+    bool nearly_done = verdict->end_s - evidence->now_s < verdict->expected_s;
+
+    finding->act_s = nearly_done ? NAN : verdict->act_s;
     finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
     explain(evidence, verdict, finding);
+    if (nearly_done)
+        TEXT_APPEND(finding->reason, "; at its present pace it ends in %s",
+                    DURATION(verdict->end_s - evidence->now_s));
 }

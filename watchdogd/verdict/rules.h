@@ -1,10 +1,15 @@
-/* The verdict's rules, one file for each family of findings. doc/verdicts.md gives the reasons. */
+/* The verdict's rules, one file for each family of findings. doc/verdicts.md gives the reasons.
+ * They run in this order, and each may read what the ones before it found. */
 #pragma once
 
 #include "watchdogd/verdict/verdict.h"
 
 void judge_stall(const struct evidence *evidence, struct verdict *verdict);
+void judge_signs(const struct evidence *evidence, struct verdict *verdict);
+void judge_pace(const struct evidence *evidence, struct verdict *verdict);
 void judge_overrun(const struct evidence *evidence, struct verdict *verdict);
 
 /* Whether the baseline is good enough to stop a run by. */
 bool baseline_can_act(const struct evidence *evidence);
+/* How long a sign in the output must last before it counts. */
+double persistence_s(const struct evidence *evidence);

@@ -1,4 +1,4 @@
-/* `stalled`: no progress for too long. */
+/* No progress for too long: `stalled` in silence, and `looping` while old output comes round again. */
 #include <math.h>
 
 #include "common/duration.h"
@@ -69,16 +69,45 @@ static void explain(const struct evidence *evidence, const struct limit *limit, 
     else if (!seen->activity.partial)
         TEXT_APPEND(finding->reason, "; it is %s", idle ? "idle" : "busy");
     if (seen->misses_output)
-        TEXT_SET(finding->advice, "A file that you asked to have watched cannot be read; check its name.");
+        TEXT_SET(finding->advice, "A file that should be watched cannot be read; check its name.");
     else if (!idle && !seen->unanswered)
         TEXT_SET(finding->advice, "If its output is only buffered, unbuffer it: stdbuf -oL, python -u, or "
                                   "GFORTRAN_UNBUFFERED_ALL=y.");
 }
 
+/* Repeats that stopped long ago were only the last thing printed before a silence. */
+static bool is_repeating(const struct evidence *evidence)
+{
+    const struct progress *progress = &evidence->observation->progress;
+
+    return progress->repeat.strength &&
+           4 * (progress->repeat.until_s - progress->last_s) >= evidence->now_s - progress->last_s;
+}
+
+/* Before the limit, a repeat is worth a warning if it is long, lasts, and is unlike this job's usual pauses.
+ */
+static bool is_unusual_repeat(const struct evidence *evidence)
+{
+    const struct progress *progress = &evidence->observation->progress;
+    double usual_s =
+        fmax(fmax(evidence->baseline->longest_gap_s, progress->longest_gap_s), evidence->settings->poll_s);
+
+    return progress->repeat.strength == SIGN_STRONG &&
+           (evidence->untimed || progress->repeat.until_s - progress->last_s > 2 * usual_s);
+}
+
+static void add_repeat(const struct sign *repeat, struct finding *finding)
+{
+    TEXT_APPEND(finding->reason, "%s%s", finding->reason[0] ? "; " : "", repeat->text);
+    TEXT_SET(finding->quote, repeat->quote);
+    TEXT_SET(finding->advice, "If these lines do mean progress, say so with --prebench-progress.");
+}
+
 void judge_stall(const struct evidence *evidence, struct verdict *verdict)
 {
     const struct observation *seen = evidence->observation;
-    struct finding *finding = &verdict->of[KIND_STALLED];
+    bool repeating = is_repeating(evidence);
+    struct finding *finding = &verdict->of[repeating ? KIND_LOOPING : KIND_STALLED];
     struct limit limit = choose_limit(evidence);
 
     if (!seen->has_output && !seen->unanswered)
@@ -87,13 +116,17 @@ void judge_stall(const struct evidence *evidence, struct verdict *verdict)
                         seen->progress.last_s + deferral_cap * limit.seconds);
 
     verdict->stall_s = limit.seconds;
-    if (evidence->now_s < due_s)
+    if (evidence->now_s < due_s && !(repeating && is_unusual_repeat(evidence)))
         return;
     /* The progress may all be in the file that we cannot see. */
     if (limit.acts == ACTS_ALWAYS && !seen->misses_output)
         finding->act_s = due_s;
-    else if (limit.acts != ACTS_NEVER && idle_for(evidence) >= limit.seconds / 2)
+    else if (limit.acts != ACTS_NEVER &&
+             idle_for(evidence) > fmin(limit.seconds, evidence->now_s - seen->progress.last_s) / 2)
         finding->act_s = fmax(due_s, seen->activity.busy_s + limit.seconds);
     finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
-    explain(evidence, &limit, finding);
+    if (evidence->now_s >= due_s)
+        explain(evidence, &limit, finding);
+    if (repeating)
+        add_repeat(&seen->progress.repeat, finding);
 }

@@ -4,7 +4,17 @@
 #include "common/baseline.h"
 #include "watchdogd/follow/observer.h"
 
-enum kind { KIND_STALLED, KIND_OVERRUN, KIND_COUNT };
+/* Of several that are due at once, the first says most about the cause. */
+enum kind {
+    KIND_DIVERGED,
+    KIND_LOOPING,
+    KIND_STALLED,
+    KIND_OVERRUN,
+    KIND_SLOW,
+    KIND_PLATEAU,
+    KIND_FLOOD,
+    KIND_COUNT
+};
 extern const char *const kind_names[];
 
 struct finding {
@@ -23,6 +33,7 @@ struct verdict {
     double warn_s;
     double act_s;
     double stall_s;
+    double end_s; /* from its steps and its pace, or NAN */
 };
 
 struct evidence {
@@ -30,6 +41,7 @@ struct evidence {
     const struct baseline *baseline;
     const struct settings *settings;
     double now_s; /* on the run's clock */
+    bool untimed; /* a log without times: the clock stands at zero */
 };
 
 void verdict_judge(const struct evidence *evidence, struct verdict *verdict);

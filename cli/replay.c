@@ -1,0 +1,143 @@
+/* prebench replay */
+#include <string.h>
+
+#include "cli/cli.h"
+#include "common/duration.h"
+#include "common/text.h"
+#include "common/workload.h"
+#include "watchdogd/local/replay.h"
+
+struct history {
+    struct samples samples;
+    int folder; /* in the store, or negative */
+    const char *workload;
+    struct configuration configuration;
+};
+
+static int find_baseline(void *context, const char *size, struct baseline *baseline, struct error *error)
+{
+    struct history *source = context;
+
+    TEXT_SET(source->configuration.size, size);
+    if (source->folder >= 0)
+        return workload_baseline(source->folder, source->workload, &source->configuration, baseline, error);
+    baseline_compute(&source->samples, baseline);
+    return 0;
+}
+
+static int read_time(const char *option, const char *text, double *seconds)
+{
+    if (duration_parse(text, seconds) < 0 || *seconds <= 0)
+        return cli_fail(EXIT_USAGE, "--%s: bad value '%s': expected " DURATION_FORMS ", above zero", option,
+                        text);
+    return EXIT_SUCCESS;
+}
+
+static int read_history(const char *text, struct samples *history)
+{
+    AUTO_FREE char *copy = strdup(text);
+    struct record record;
+
+    record_init(&record);
+    for (char *rest = copy; rest; samples_add(history, &record))
+        if (read_time("history", text_trim(strsep(&rest, ",")), &record.total_s) != EXIT_SUCCESS)
+            return EXIT_USAGE;
+    return EXIT_SUCCESS;
+}
+
+static int open_source(const struct invocation *invocation, struct settings *settings, struct history *source)
+{
+    const char *history = cli_flag(invocation, "history");
+    const char *nodes = cli_flag(invocation, "nodes");
+    struct baseline baseline = {.runs = 0};
+    struct error error;
+
+    if (nodes && text_to_int(nodes, 1, INT32_MAX, &source->configuration.nodes) < 0)
+        return cli_fail(EXIT_USAGE, "--nodes: bad value '%s': expected a whole number from 1", nodes);
+    if (history) {
+        TEXT_SET(settings->workload, "history");
+        return read_history(history, &source->samples);
+    }
+    if (!settings->workload[0])
+        return EXIT_SUCCESS;
+    source->workload = settings->workload;
+    source->folder = cli_open_store(invocation, false, &error);
+    if ((source->folder < 0 && source->folder != -ENOENT) || find_baseline(source, "", &baseline, &error) < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (!baseline.runs)
+        cli_fail(0, "no good run of the workload '%s' is stored, so there is no baseline",
+                 settings->workload);
+    return EXIT_SUCCESS;
+}
+
+static void print_result(json_t *result)
+{
+    const json_t *findings = json_object_get(result, "findings");
+    const char *name = NULL;
+    json_t *count = NULL;
+
+    printf("Program:  %s\nOutcome:  %s\n", json_text_at(result, "app"), json_text_at(result, "outcome"));
+    if (json_text_at(result, "size")[0])
+        printf("Size:     %s\n", json_text_at(result, "size"));
+    json_object_foreach (json_object_get(result, "counts"), name, count)
+        if (json_integer_value(count))
+            printf("Count:    %s %lld\n", name, (long long)json_integer_value(count));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const json_t *seconds = json_object_get(finding, "seconds");
+
+        printf("%-9s line %lld%s%s, %s: %s\n",
+               text_equal(json_text_at(finding, "level"), "act") ? "Act:" : "Warn:",
+               (long long)json_integer_value(json_object_get(finding, "line")),
+               json_is_number(seconds) ? ", at " : "",
+               json_is_number(seconds) ? DURATION(json_number_value(seconds)) : "",
+               json_text_at(finding, "kind"), json_text_at(finding, "reason"));
+    }
+    if (!json_array_size(findings))
+        puts("No findings.");
+}
+
+static int replay(struct invocation *invocation)
+{
+    const char *until = cli_flag(invocation, "until");
+    struct settings settings;
+    struct history source = {.folder = -1};
+    struct replay_request request = {invocation->operands[0], &settings, cli_flag(invocation, "timed"), 0,
+                                     find_baseline,           &source};
+    AUTO_JSON json_t *result = NULL;
+    struct error error;
+
+    if (cli_settings(invocation, &settings) < 0)
+        return cli_fail(EXIT_FAILURE, "out of memory");
+    if (until && !request.timed)
+        return cli_fail(EXIT_USAGE, "--until needs a log with times, and --timed");
+    if (until && read_time("until", until, &request.until_s) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+    int status = open_source(invocation, &settings, &source);
+
+    if (status == EXIT_SUCCESS && replay_log(&request, &result, &error) < 0)
+        status = cli_fail(EXIT_USAGE, "%s", error.text);
+    close_fd(&source.folder);
+    if (status == EXIT_SUCCESS && invocation->json)
+        return cli_print_json(json_incref(result));
+    if (status == EXIT_SUCCESS)
+        print_result(result);
+    return status;
+}
+
+const struct subcommand replay_command = {
+    .name = "replay",
+    .operands = "LOG",
+    .summary = "Judge a log as a live watcher would have",
+    .details = "LOG may be gzipped, or - for standard input. The exit status is 0 whatever is found.\n"
+               "Without --timed, only the rules that need no clock apply.\n",
+    .least = 1,
+    .most = 1,
+    .settings = FOR_REPLAY,
+    .reports = true,
+    .flags = {{"timed", NULL, "lines start with seconds and a space, as from `ts -s %.s`"},
+              {"until", "TIME", "run the clock on to this time after the last line"},
+              {"history", "T1,T2", "good runs' times, in place of a stored baseline (9362s,2h40m)"},
+              {"nodes", "N", "with --workload, use only its runs on N nodes"}},
+    .run = replay,
+};

@@ -1,0 +1,17 @@
+/* Judges a log as a live watcher would have, with the same tracker and the same verdict. */
+#pragma once
+
+#include "watchdogd/verdict/verdict.h"
+
+struct replay_request {
+    const char *path; /* plain or gzipped; "-" is standard input */
+    const struct settings *settings;
+    bool timed;     /* each line starts with seconds and one space */
+    double until_s; /* or 0 */
+    /* Called at the start and whenever the problem's size changes. */
+    int (*find_baseline)(void *context, const char *size, struct baseline *baseline, struct error *error);
+    void *context;
+};
+
+/* The result is the JSON that `prebench replay` prints. */
+int replay_log(const struct replay_request *request, json_t **result, struct error *error);

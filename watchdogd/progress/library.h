@@ -1,0 +1,41 @@
+/* The profiles that a user can use. Only their signatures are compiled until one of them is needed. */
+#pragma once
+
+#include "common/profile.h"
+#include "watchdogd/progress/sieve.h"
+
+struct application {
+    char *path;
+    struct profile profile;
+    struct pattern *signatures[SIGNATURES_MOST];
+    size_t signature_count;
+    enum { SIGNATURES_ONLY, LOADED, BROKEN } state;
+    struct sieve *rules;
+};
+
+struct signatures {
+    struct sieve sieve;
+    struct application *owner[SIEVE_PATTERNS];
+};
+
+/* Start from zeros. */
+struct library {
+    size_t count;
+    struct application *applications[SIEVE_PATTERNS];
+    struct signatures strong, weak;
+    struct error problem; /* why a profile cannot be used; the others still can */
+};
+
+/* Reads the profiles, or only the one of that name, or none for "generic". `only` may be "auto". */
+void library_open(struct library *library, const char *only);
+void library_free(struct library *library);
+
+/* Compiles an application's rules. Returns false, and sets the library's problem, if they are faulty. */
+bool library_load(struct library *library, struct application *application);
+
+/* The application, loaded, that this line is a signature of, or NULL. */
+struct application *library_recognise(struct library *library, const char *line, size_t length,
+                                      bool weak_too);
+
+/* Loads every profile in full, also those that another replaces. Returns how many are good. */
+size_t library_check(void (*fault)(const char *message));

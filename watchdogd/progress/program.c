@@ -1,0 +1,310 @@
+#include "watchdogd/progress/program.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "common/text.h"
+#include "watchdogd/progress/number.h"
+
+enum { NAN_STRONG = 10 };
+
+struct match {
+    const struct line *line;
+    struct span groups[PATTERN_GROUPS];
+    double now_s;
+    bool counted;
+};
+
+double program_count(const struct program *program, size_t counter)
+{
+    return program->counted_before[counter] +
+           program->variables[program->application->profile.counters[counter].value];
+}
+
+void program_start(struct program *program, struct application *application)
+{
+    double counted[COUNTERS_MOST] = {0};
+
+    for (size_t i = 0;
+         application && application == program->application && i < application->profile.counter_count; i++)
+        counted[i] = program_count(program, i);
+    memset(program, 0, sizeof(*program));
+    memcpy(program->counted_before, counted, sizeof(counted));
+    program->application = application;
+    program->phase = "";
+    program->news = true;
+}
+
+static double evaluate(const struct program *program, const struct sum *sum, const struct match *match)
+{
+    double total = 0;
+
+    for (size_t i = 0; i < sum->count; i++) {
+        const struct term *term = &sum->terms[i];
+        double value = 1;
+
+        if (term->type == TERM_VARIABLE)
+            value = program->variables[term->index];
+        else if (term->type == TERM_GROUP)
+            value = match->groups[term->index].start
+                        ? number_parse(match->groups[term->index].start, match->groups[term->index].length)
+                        : NUMBER_UNKNOWN;
+        if (value == NUMBER_UNKNOWN)
+            return NUMBER_UNKNOWN;
+        total += term->factor * value;
+    }
+    return total;
+}
+
+/* Those conditions that need the match, or those that do not and so can save it. */
+static bool conditions_hold(const struct program *program, const struct rule *rule, const struct match *match,
+                            bool with_groups)
+{
+    for (size_t i = 0; i < rule->condition_count; i++) {
+        const struct condition *condition = &rule->conditions[i];
+
+        if (condition->uses_groups != with_groups)
+            continue;
+        double left = evaluate(program, &condition->left, match);
+        double right = evaluate(program, &condition->right, match);
+
+        if (!(left < right   ? condition->below
+              : left > right ? condition->above
+                             : left == right && condition->equal))
+            return false;
+    }
+    return true;
+}
+
+/* The first counter that has moved is the one that users think in. */
+static size_t main_counter(const struct program *program)
+{
+    const struct profile *profile = &program->application->profile;
+    size_t i = 0;
+
+    while (i < profile->counter_count && program->variables[profile->counters[i].value] == 0)
+        i++;
+    return i;
+}
+
+static void track(struct program *program, int variable, double value, const struct match *match)
+{
+    const struct profile *profile = &program->application->profile;
+    bool any = false;
+
+    if (!isfinite(value)) {
+        int64_t streak = ++program->nan_streak[variable];
+
+        program->news |= sign_raise(
+            &program->nan, streak >= NAN_STRONG || program->nan.strength == SIGN_STRONG, match->now_s,
+            "its %s has become %s", profile->variables[variable], isnan(value) ? "NaN" : "infinite");
+        text_set_bytes(program->nan.quote, sizeof(program->nan.quote), match->line->text,
+                       match->line->length);
+    } else if (program->nan_streak[variable]) {
+        program->nan_streak[variable] = 0;
+        for (size_t i = 0; i < profile->variable_count; i++)
+            any |= program->nan_streak[i] > 0;
+        if (!any)
+            program->nan.strength = SIGN_ABSENT;
+    }
+}
+
+static void assign(struct program *program, int variable, double value, struct match *match)
+{
+    const struct profile *profile = &program->application->profile;
+    double old = program->variables[variable];
+    size_t counter = 0;
+
+    while (counter < profile->counter_count && profile->counters[counter].value != variable)
+        counter++;
+    if (profile->tracked[variable])
+        track(program, variable, value, match);
+    if (counter < profile->counter_count && !(fabs(value) < 1e15))
+        return;
+    program->variables[variable] = value;
+    if (counter == profile->counter_count || value == old)
+        return;
+    match->counted = true;
+    program->restarted[counter] |= value < old;
+    if (counter == main_counter(program))
+        program->steps += fmax(value - old, 0);
+}
+
+/* Each label keeps its first value: later ones belong to fragments, auxiliary bases or later tasks. */
+static void add_size(struct program *program, const char *label, struct span value)
+{
+    char text[72];
+
+    for (size_t i = 0; i < program->label_count; i++)
+        if (text_equal(program->labels[i], label))
+            return;
+    if (program->label_count == SIZE_LABELS || !value.start)
+        return;
+    program->labels[program->label_count++] = label;
+    text_set_bytes(text, sizeof(text), value.start, value.length);
+    char *word = text_trim(text);
+
+    for (char *at = word; *at; at++)
+        *at = (char)(*at == ' ' || *at == ';' ? '_' : tolower((unsigned char)*at));
+    TEXT_APPEND(program->size, "%s %s=%s", program->size[0] ? "" : program->application->profile.name, label,
+                word);
+    program->news = true;
+}
+
+static void end(struct program *program, enum ending ending, const struct match *match)
+{
+    /* An end banner does not undo an error before it. */
+    if (program->ended && program->ending >= END_NONCONVERGING && ending < program->ending)
+        return;
+    program->unconverged |= ending == END_NONCONVERGING;
+    program->ended = true;
+    program->ending = ending;
+    program->news = true;
+    if (ending == END_FATAL && sign_raise(&program->fatal, false, match->now_s, "it printed a fatal error"))
+        text_set_bytes(program->fatal.quote, sizeof(program->fatal.quote), match->line->text,
+                       match->line->length);
+}
+
+static void apply(struct program *program, const struct effect *effect, struct match *match)
+{
+    const struct profile *profile = &program->application->profile;
+    int target = effect->target;
+
+    switch (effect->verb) {
+    case VERB_COUNT:
+        assign(program, target, program->variables[target] + 1, match);
+        break;
+    case VERB_SET:
+        assign(program, target, evaluate(program, &effect->value, match), match);
+        break;
+    case VERB_SIZE:
+        add_size(program, effect->text, match->groups[target]);
+        break;
+    case VERB_PHASE:
+        program->phase = effect->text;
+        break;
+    case VERB_ITERATE:
+        program->news |= minimiser_step(&program->minimisers[target], &profile->minimisers[target],
+                                        program->variables, match->now_s);
+        break;
+    case VERB_RESET:
+        minimiser_reset(&program->minimisers[target]);
+        break;
+    case VERB_PROGRAM:
+        program->ended = false;
+        program->fatal.strength = SIGN_ABSENT;
+        break;
+    case VERB_END:
+        end(program, target, match);
+        break;
+    case VERB_MARK:
+        program->unconverged = target;
+        break;
+    case VERB_WARN:
+        if (effect->text[0])
+            program->news |= sign_raise(&program->warning, false, match->now_s, "%s", effect->text);
+        else
+            program->warning.strength = SIGN_ABSENT;
+        break;
+    }
+}
+
+/* What comes before a program's banner, such as another of its signatures, is not a run of its own. */
+static bool has_run(const struct program *program)
+{
+    return program->ended || program->label_count ||
+           main_counter(program) < program->application->profile.counter_count;
+}
+
+static bool begins(const struct rule *rule)
+{
+    return rule->effects[0].verb == VERB_PROGRAM && rule->effects[0].target == PROGRAM_BEGIN;
+}
+
+enum line_use program_take(struct program *program, const struct line *line, double now_s,
+                           struct error *problem)
+{
+    const struct profile *profile = &program->application->profile;
+    uint64_t left = sieve_candidates(program->application->rules, line->text, line->length);
+    enum line_use use = LINE_IGNORED;
+    struct match match;
+
+    match.line = line;
+    match.now_s = now_s;
+    match.counted = false;
+    for (; left; left &= left - 1) {
+        int index = __builtin_ctzll(left);
+        const struct rule *rule = &profile->rules[index];
+
+        if (!conditions_hold(program, rule, &match, false))
+            continue;
+        int r = pattern_match(rule->pattern, line->text, line->length, match.groups);
+
+        if (r < 0)
+            error_write(problem, 0, "%s: the pattern of rule %d is too slow, backtracking without bound",
+                        program->application->path, index + 1);
+        if (r <= 0 || !conditions_hold(program, rule, &match, true))
+            continue;
+        if (begins(rule) && has_run(program))
+            return LINE_BEGINS_ANOTHER;
+        for (size_t i = 0; i < rule->effect_count; i++)
+            apply(program, &rule->effects[i], &match);
+        use = match.counted ? LINE_COUNTED : LINE_USED;
+    }
+    return use;
+}
+
+bool program_is_running(const struct program *program)
+{
+    return program->application && (!program->ended || program->ending == END_QUIETLY);
+}
+
+enum outcome program_outcome(const struct program *program)
+{
+    if (!program->application)
+        return OUTCOME_UNKNOWN;
+    if (program->unconverged)
+        return OUTCOME_NONCONVERGING;
+    if (program_is_running(program))
+        return OUTCOME_UNFINISHED;
+    return program->ending == END_FINISHED ? OUTCOME_FINISHED : OUTCOME_FAILED;
+}
+
+const struct sign *program_sign(const struct program *program, enum sign_type type)
+{
+    const struct sign *found = type == SIGN_NAN       ? &program->nan
+                               : type == SIGN_PLATEAU ? &program->warning
+                                                      : NULL;
+
+    if (type == SIGN_FATAL)
+        return &program->fatal;
+    if (!program_is_running(program))
+        return NULL;
+    for (size_t i = 0; i < program->application->profile.minimiser_count && type <= SIGN_PLATEAU; i++) {
+        const struct sign *sign =
+            type == SIGN_CYCLE ? &program->minimisers[i].cycle : &program->minimisers[i].plateau;
+
+        if (!found || sign->strength > found->strength)
+            found = sign;
+    }
+    return found;
+}
+
+void program_position(const struct program *program, struct position *position)
+{
+    const struct profile *profile = &program->application->profile;
+    size_t index = main_counter(program);
+
+    position_init(position);
+    TEXT_SET(position->app, profile->name);
+    TEXT_SET(position->phase, program->phase);
+    if (index == profile->counter_count)
+        return;
+    const struct counter *counter = &profile->counters[index];
+    double total = counter->total == NO_VARIABLE ? 0 : program->variables[counter->total];
+
+    TEXT_SET(position->counter, profile->variables[counter->value]);
+    position->step = program->variables[counter->value];
+    if (total >= position->step && total < 1e15 && !program->restarted[index])
+        position->total = total;
+}

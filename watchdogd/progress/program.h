@@ -1,0 +1,45 @@
+/* One run of a known application, followed by the rules of its profile. */
+#pragma once
+
+#include "watchdogd/progress/library.h"
+#include "watchdogd/progress/lines.h"
+#include "watchdogd/progress/minimiser.h"
+
+enum { SIZE_LABELS = 6 };
+
+struct program {
+    struct application *application; /* NULL if there is none */
+    double variables[VARIABLES_MOST];
+    double counted_before[COUNTERS_MOST]; /* by earlier runs of the application in the same output */
+    bool restarted[COUNTERS_MOST];        /* the counter has gone back, so its total is not the run's */
+    double steps;                         /* made since the caller last cleared it */
+    struct minimiser minimisers[MINIMISERS_MOST];
+    const char *phase;
+    size_t label_count;
+    const char *labels[SIZE_LABELS];
+    char size[SIZE_TEXT];
+
+    bool ended;
+    enum ending ending;
+    bool unconverged;
+    int64_t nan_streak[VARIABLES_MOST];
+    struct sign nan, fatal, warning;
+    bool news; /* a sign, the size or the outcome has changed; the caller clears it */
+};
+
+/* Starts afresh. Counts go on from those of the run before, if that was of the same application. */
+void program_start(struct program *program, struct application *application);
+
+enum line_use { LINE_IGNORED, LINE_USED, LINE_COUNTED, LINE_BEGINS_ANOTHER };
+
+/* A line that begins a new run is left for the caller to pass again, to a fresh program. */
+enum line_use program_take(struct program *program, const struct line *line, double now_s,
+                           struct error *problem);
+
+enum outcome program_outcome(const struct program *program);
+/* It has started, and has not said that it is done. */
+bool program_is_running(const struct program *program);
+/* Its sign of that type, or NULL. */
+const struct sign *program_sign(const struct program *program, enum sign_type type);
+void program_position(const struct program *program, struct position *position);
+double program_count(const struct program *program, size_t counter);

@@ -1,0 +1,68 @@
+/* One file or pipe of output: which program writes it, and which of its lines are progress. */
+#pragma once
+
+#include "watchdogd/progress/content.h"
+#include "watchdogd/progress/ledger.h"
+#include "watchdogd/progress/program.h"
+
+struct stream;
+
+/* What a job's streams share. */
+struct streams_common {
+    struct library library;
+    struct application *forced;  /* by --prebench-app */
+    struct pattern *own_pattern; /* by --prebench-progress */
+    bool own_seen;               /* from its first match on, nothing else is progress */
+    struct ledger ledger;
+    struct progress progress;
+    /* Optional: called right after a line that raised a sign, or changed the size or the outcome. */
+    void (*on_news)(void *context, const struct stream *stream);
+    void *context;
+};
+
+/* Where steps come from. A better source replaces a worse one. */
+enum source { SOURCE_LINES, SOURCE_PROFILE, SOURCE_OWN, SOURCE_COUNT };
+
+enum writer { WRITER_UNKNOWN, WRITER_LIVES, WRITER_GONE };
+
+struct stream {
+    struct streams_common *common;
+    struct lines lines;
+    struct content content;
+    bool history; /* what is being fed may be from earlier jobs, so only its last program counts */
+    double now_s;
+    double marked_s;      /* of its latest progress, or -1 */
+    int64_t marked_bytes; /* its length then */
+    int64_t digested;     /* lines at this time */
+    int64_t settled_bytes, settled_pending;
+    double steps[SOURCE_COUNT]; /* since the tracker last took them */
+
+    struct program program;
+    int64_t program_number;
+    int64_t program_from; /* in bytes */
+    double program_since_s;
+    int64_t rank;          /* srun's label on the program's lines, or -1 */
+    int64_t foreign_lines; /* new lines in a row that the profile has no use for */
+    bool finished_before;  /* an earlier program in it has finished well */
+    enum writer writer;    /* of the current program; set by whoever can see processes */
+
+    uint64_t own_last;
+    double own_step, own_total;
+};
+
+void stream_init(struct stream *stream, struct streams_common *common);
+void stream_feed(struct stream *stream, const char *data, size_t length, double now_s);
+/* Call it at each look: a line that keeps growing without an end, as a row of dots does, is progress too. */
+void stream_settle(struct stream *stream, double now_s);
+/* The output has ended. */
+void stream_flush(struct stream *stream);
+
+/* What follows is the start of a new file. How the old one would have ended is not known. */
+void stream_restart(struct stream *stream);
+/* Some of the output was passed over. */
+void stream_skip(struct stream *stream, int64_t bytes);
+/* Enters its program's outcome in the ledger, and forgets the program. */
+void stream_close_program(struct stream *stream);
+
+/* Its sign of that type, or NULL. */
+const struct sign *stream_sign(const struct stream *stream, enum sign_type type);

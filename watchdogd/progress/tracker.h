@@ -1,0 +1,33 @@
+/* A job's progress, from all of its streams of output. It reads no clock and no file but the profiles. */
+#pragma once
+
+#include "common/settings.h"
+#include "watchdogd/progress/stream.h"
+
+enum { STREAMS_MOST = 72 };
+
+/* It must not move. */
+struct tracker {
+    struct streams_common common;
+    size_t count;
+    struct stream *streams[STREAMS_MOST];
+    enum source source;
+    struct stream *lead; /* whose steps are the job's */
+    double lead_step_s;
+    int64_t removed_bytes;
+    bool removed_finished;
+};
+
+/* A profile or pattern that cannot be used is left out, and named in the library's problem. NULL without
+ * memory. */
+struct tracker *tracker_create(const char *app, const char *own_pattern);
+void tracker_free(struct tracker *tracker);
+
+/* The tracker owns the stream. NULL if there is no room. */
+struct stream *tracker_add_stream(struct tracker *tracker);
+void tracker_remove_stream(struct tracker *tracker, struct stream *stream);
+
+/* Call it once at each look, after feeding the streams. */
+void tracker_settle(struct tracker *tracker, double now_s);
+/* The result is valid until the next call of any of these. */
+const struct progress *tracker_summarise(struct tracker *tracker);
