@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "cli/calibration.h"
 #include "cli/cli.h"
 #include "common/file.h"
 #include "common/prefix.h"
@@ -19,6 +20,8 @@ static const struct subcommand *const commands[] = {
     &baseline_export_command,
     &baseline_forget_command,
     &replay_command,
+    &calibrate_command,
+    &nodes_command,
     &check_command,
 };
 

@@ -3,6 +3,25 @@
 
 #include <stddef.h>
 
+#include "common/links.h"
+
 /* Nodes of one class share baselines. The class is the CPU's model. */
 void node_class(char *name, size_t size);
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size);
+
+struct node_description {
+    /* Nodes are compared with those that agree in model, topology, memory and interconnect. */
+    char class_name[192];
+    char model[96]; /* as from node_class */
+    int64_t sockets;
+    int64_t cores;
+    int64_t threads;
+    int64_t memory_gb;
+    bool uneven;      /* it has cores of more than one kind */
+    char flags[4096]; /* of /proc/cpuinfo, between spaces */
+    struct links links;
+};
+extern const struct field node_description_fields[];
+
+/* From the /proc and /sys below `root`, which is "" for this machine. */
+void node_describe(const char *root, struct node_description *node);

@@ -1,0 +1,111 @@
+/* prebench calibrate --network */
+#include <string.h>
+
+#include "cli/calibration.h"
+#include "common/text.h"
+#include "spank_prebench/calibration/meeting.h"
+#include "spank_prebench/calibration/network.h"
+
+static const double patience_s = 30;
+
+static int64_t slurm_number(const char *variable)
+{
+    const char *text = getenv(variable);
+    int64_t number = 0;
+
+    return text && text_to_int(text, 0, UINT32_MAX, &number) == 0 ? number : -1;
+}
+
+static int answer(struct meeting *meeting)
+{
+    struct error error;
+    AUTO_CLOSE int connection = meeting_join(meeting, &error);
+    int r = connection < 0 ? connection : network_answer(connection);
+
+    if (connection < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    return r < 0 ? cli_fail(EXIT_FAILURE, "node %s lost the first node: %s", meeting->node, strerror(-r))
+                 : EXIT_SUCCESS;
+}
+
+static int measure_next(struct meeting *meeting, json_t *peers, struct error *error)
+{
+    char node[HOST_SIZE];
+    struct link_speed speed;
+    AUTO_CLOSE int connection = meeting_admit(meeting, node, error);
+
+    if (connection < 0)
+        return connection;
+    int r = network_measure(connection, &speed);
+
+    if (r < 0)
+        return fail(error, r, "the connection to node %s failed: %s", node, strerror(-r));
+    json_array_append_new(peers,
+                          json_pack("{s:s, s:o, s:o}", "node", node, "latency_us",
+                                    json_from_real(speed.latency_us), "gbits", json_from_real(speed.gbits)));
+    return 0;
+}
+
+static int lead(const struct invocation *invocation, struct meeting *meeting, int64_t nodes)
+{
+    AUTO_JSON json_t *peers = json_array();
+    struct error error;
+    struct links links;
+    struct link used;
+    char warning[400] = "";
+    int r = meeting_open(meeting, &error);
+
+    /* One pair at a time, so that they do not share the first node's link. */
+    for (int64_t i = 1; r == 0 && i < nodes; i++)
+        r = measure_next(meeting, peers, &error);
+    meeting_close(meeting);
+    if (r < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    links_read("/sys", &links);
+    if (link_read_ethernet("/sys", meeting->interface, &used))
+        route_warn(meeting->node, &used, &links, warning, sizeof(warning));
+    if (invocation->json)
+        return cli_print_json(json_pack("{s:s, s:s, s:O, s:o}", "node", meeting->node, "interface",
+                                        meeting->interface, "peers", peers, "warning",
+                                        json_from_text(warning)));
+    for (size_t i = 0; i < json_array_size(peers); i++) {
+        const json_t *peer = json_array_get(peers, i);
+
+        printf("%s to %s over %s (TCP): latency %.1f us, bandwidth %.2f Gbit/s\n", meeting->node,
+               json_text_at(peer, "node"), meeting->interface,
+               json_number_value(json_object_get(peer, "latency_us")),
+               json_number_value(json_object_get(peer, "gbits")));
+    }
+    return warning[0] ? cli_fail(EXIT_SUCCESS, "%s", warning) : EXIT_SUCCESS;
+}
+
+int cli_calibrate_network(const struct invocation *invocation)
+{
+    const char *folder = cli_flag(invocation, "meet");
+    int64_t nodes = slurm_number("SLURM_STEP_NUM_NODES");
+    int64_t rank = slurm_number("SLURM_NODEID");
+    char node[SUBJECT_NAME_SIZE];
+    char step[64];
+    struct meeting meeting = {.folder = folder ? folder : ".",
+                              .step = step,
+                              .node = node,
+                              .launch_host = getenv("SLURM_LAUNCH_NODE_IPADDR"),
+                              .patience_s = patience_s};
+
+    if (nodes < 2 || rank < 0 || !meeting.launch_host)
+        return cli_fail(EXIT_USAGE,
+                        "--network needs a step on two or more nodes: srun -N2 prebench calibrate --network");
+    if (access(meeting.folder, W_OK | X_OK) < 0)
+        return cli_fail(EXIT_USAGE, "the nodes cannot meet in %s: %s; name another folder with --meet",
+                        meeting.folder, strerror(errno));
+    if (slurm_number("SLURM_LOCALID") > 0)
+        return EXIT_SUCCESS;
+    cli_node_name(invocation, node, sizeof(node));
+    TEXT_FORMAT(step, "%lld.%lld.%lld", (long long)slurm_number("SLURM_JOB_ID"),
+                (long long)slurm_number("SLURM_STEP_ID"), (long long)slurm_number("SLURM_SRUN_COMM_PORT"));
+    if (rank == 0)
+        return lead(invocation, &meeting, nodes);
+    /* Each waits for the turns of those before it. */
+    meeting.patience_s += (double)nodes;
+    return answer(&meeting);
+}

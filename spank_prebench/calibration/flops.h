@@ -1,0 +1,8 @@
+/* Multiply-add throughput, on all cores at once. */
+#pragma once
+
+#include "common/calibration.h"
+#include "spank_prebench/calibration/kernel.h"
+
+/* Sets each core's `gflops` and `share`. A wrong result gives -EDOM, and names the CPU. */
+int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error);

@@ -1,0 +1,159 @@
+/* prebench-calibrate ERRAND: reads a request as JSON, and answers in JSON. common/calibration_call.h lists
+ * the errands. It does nothing that its caller could not do. */
+#include <signal.h>
+#include <string.h>
+
+#include "common/aside.h"
+#include "common/calibration_call.h"
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/route.h"
+#include "common/text.h"
+#include "spank_prebench/calibration/folders.h"
+#include "spank_prebench/calibration/measure.h"
+#include "spank_prebench/calibration/rivals.h"
+
+enum { EXIT_USAGE = 2 };
+static const double store_wait_s = 1;
+static const double folders_wait_s = 1;
+
+struct order {
+    struct calibration_request request;
+    const json_t *json;
+    struct node_description node;
+};
+
+static json_t *failure(int code, const struct error *error)
+{
+    return json_pack("{s:o, s:i}", "error", json_from_text(error->text), "errno", -code);
+}
+
+static json_t *load_peers(const void *context)
+{
+    static struct peers peers;
+    const struct order *order = context;
+    struct error error;
+    AUTO_CLOSE int site = site_open(order->request.store, order->request.service_user, &error);
+
+    if (site < 0 && site != -ENOENT)
+        return failure(site, &error);
+    if (site >= 0)
+        site_load_peers(site, order->request.node, &order->node, &peers);
+    return fields_encode(peers_fields, &peers);
+}
+
+static json_t *measure(const struct order *order)
+{
+    static struct measurement measurement;
+    static struct peers peers;
+    AUTO_JSON json_t *loaded = NULL;
+    double begun_s = clock_steady_s();
+    struct error store_fault = {""};
+    struct error error;
+    struct aside loader;
+
+    if (order->request.spare_jobs && rivals_include_jobs())
+        return failure(fail(&error, -EBUSY, "jobs are running"), &error);
+    if (order->request.store[0]) {
+        aside_start(&loader, load_peers, order);
+        if (aside_finish(&loader, begun_s + store_wait_s, &loaded, &store_fault) == 0)
+            fields_decode(peers_fields, loaded, &peers, &store_fault);
+    }
+    int r = measure_and_judge(&order->request, &order->node, &peers, &measurement, &error);
+
+    if (r < 0)
+        return failure(r, &error);
+    if (store_fault.text[0] && !measurement.note[0])
+        TEXT_FORMAT(measurement.note, "not compared with the store's records: %s", store_fault.text);
+    measurement.seconds = clock_steady_s() - begun_s;
+    return fields_encode(measurement_fields, &measurement);
+}
+
+static json_t *record(const struct order *order)
+{
+    const json_t *given = json_object_get(order->json, "calibration");
+    struct calibration calibration;
+    struct error error;
+
+    calibration_init(&calibration);
+    int r = given ? fields_decode(calibration_fields, given, &calibration, &error) : 0;
+
+    if (r == 0)
+        r = site_update(order->request.store, order->request.node, &order->node, given ? &calibration : NULL,
+                        &error);
+    return r < 0 ? failure(r, &error) : json_object();
+}
+
+static void list_node(void *context, const struct node_record *node)
+{
+    json_array_append_new(context, json_pack("{s:s, s:s, s:s, s:b}", "node", node->node, "class",
+                                             node->description.class_name, "flags", node->description.flags,
+                                             "slow", node_record_is_slow(node, clock_unix_s())));
+}
+
+static json_t *list_nodes(const struct order *order)
+{
+    struct error error;
+    AUTO_CLOSE int site = site_open(order->request.store, order->request.service_user, &error);
+    AUTO_JSON json_t *nodes = json_array();
+    int r = site < 0 ? site : site_walk(site, list_node, NULL, nodes, &error);
+
+    return r < 0 && r != -ENOENT ? failure(r, &error) : json_pack("{s:O}", "nodes", nodes);
+}
+
+static json_t *probe_folders(const struct order *order)
+{
+    return json_pack("{s:o}", "folders",
+                     folders_probe(json_object_get(order->json, "folders"), folders_wait_s));
+}
+
+static json_t *check_routes(const struct order *order)
+{
+    char warning[400];
+
+    route_check(json_text_at(order->json, "hosts"), &order->node.links, warning, sizeof(warning));
+    return json_pack("{s:o}", "warning", json_from_text(warning));
+}
+
+static const struct errand {
+    const char *name;
+    json_t *(*run)(const struct order *order);
+    unsigned deadline_s;
+    bool describes;
+} errands[] = {
+    {"measure", measure, MEASURE_DEADLINE_S, true},   {"record", record, STORE_DEADLINE_S, true},
+    {"nodes", list_nodes, STORE_DEADLINE_S, false},   {"folders", probe_folders, PROBE_DEADLINE_S, false},
+    {"routes", check_routes, PROBE_DEADLINE_S, true},
+};
+
+static int run(const struct errand *errand)
+{
+    static struct order order;
+    struct error error;
+
+    /* The deadline holds even if the caller has gone. */
+    signal(SIGALRM, SIG_DFL);
+    alarm(errand->deadline_s);
+    AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
+
+    if (fields_decode(calibration_request_fields, request, &order.request, &error) < 0) {
+        fprintf(stderr, "prebench-calibrate: bad request: %s\n", error.text);
+        return EXIT_USAGE;
+    }
+    order.json = request;
+    if (errand->describes)
+        node_describe("", &order.node);
+    AUTO_JSON json_t *reply = errand->run(&order);
+
+    return json_dumpf(reply, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0 || fflush(stdout) != 0;
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(errands); i++)
+        if (text_equal(argv[1], errands[i].name))
+            return run(&errands[i]);
+    fputs("prebench-calibrate is run by prebench itself; see `prebench calibrate --help`\n", stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,197 @@
+#include "spank_prebench/calibration/measure.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/comparison.h"
+#include "common/duration.h"
+#include "common/text.h"
+#include "spank_prebench/calibration/flops.h"
+#include "spank_prebench/calibration/memory.h"
+#include "spank_prebench/calibration/rivals.h"
+#include "spank_prebench/calibration/room.h"
+
+/* Long enough for a prolog's or a monitor's burst to pass. */
+enum { PAUSE_US = 700000 };
+static const double contended_below = 0.85;
+static const double sibling_busy_above = 0.3;
+
+/* One thread for each core: a second one would only share its units. */
+static int choose_cores(const char *list, struct measurement *measurement, struct error *error)
+{
+    cpu_set_t cpus;
+    cpu_set_t covered;
+
+    if (list[0] ? cpu_list_parse(list, &cpus) < 0 : sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+        return fail(error, -EINVAL, "'%s' is not a list of CPUs below %d, such as 0-3,8", list, CPU_SETSIZE);
+    /* This thread, and so its search for rivals, stays off other jobs' cores too. */
+    if (sched_setaffinity(0, sizeof(cpus), &cpus) < 0)
+        return fail_errno(error, "cannot run on the CPUs %s", list);
+    cpu_list_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
+    CPU_ZERO(&covered);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        cpu_set_t threads;
+
+        if (!CPU_ISSET(cpu, &cpus) || CPU_ISSET(cpu, &covered))
+            continue;
+        struct core_speed *core = &measurement->per_core[measurement->core_count++];
+
+        *core = (struct core_speed){.cpu = cpu, .gflops = NAN, .memory_gbs = NAN};
+        cpu_list_of_core("/sys", cpu, &threads);
+        cpu_list_format(&threads, core->threads, sizeof(core->threads));
+        CPU_OR(&covered, &covered, &threads);
+    }
+    return 0;
+}
+
+/* A busy hyper-thread takes up to half of its core, and the scheduler's clocks do not show it. */
+static void allow_for_siblings(struct measurement *measurement, const struct cpu_ticks *before,
+                               const struct cpu_ticks *after)
+{
+    for (size_t i = 0; i < measurement->core_count; i++) {
+        struct core_speed *core = &measurement->per_core[i];
+        cpu_set_t threads;
+
+        cpu_list_parse(core->threads, &threads);
+        for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            double busy =
+                cpu != core->cpu && CPU_ISSET(cpu, &threads) ? cpu_ticks_busy(before, after, cpu) : 0;
+
+            if (busy > sibling_busy_above)
+                core->share *= 1 - busy / 2;
+        }
+    }
+}
+
+static int64_t count_load(const struct node_description *node, const struct cpu_ticks *before,
+                          const struct cpu_ticks *after)
+{
+    double busy = 0;
+
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        busy += cpu_ticks_busy(before, after, cpu);
+    return (int64_t)fmin(round(busy), (double)node->cores);
+}
+
+/* Returns true if any core was contended. Its speed is then unknown, and so is the node's. */
+static bool explain_contention(struct measurement *measurement)
+{
+    struct calibration *summary = &measurement->summary;
+    const struct core_speed *worst = measurement->per_core;
+    struct rival stray;
+    cpu_set_t contended;
+
+    CPU_ZERO(&contended);
+    for (size_t i = 0; i < measurement->core_count; i++) {
+        struct core_speed *core = &measurement->per_core[i];
+        cpu_set_t threads;
+
+        worst = core->share < worst->share ? core : worst;
+        if (core->share < contended_below && cpu_list_parse(core->threads, &threads) == 0) {
+            CPU_OR(&contended, &contended, &threads);
+            core->gflops = NAN;
+        }
+    }
+    if (!CPU_COUNT(&contended))
+        return false;
+    summary->condition = CONDITION_UNKNOWN;
+    TEXT_FORMAT(summary->reason, "other work took %.0f%% of CPU %lld", 100 * (1 - worst->share),
+                (long long)worst->cpu);
+    if (worst->share < SLOW_BELOW && rivals_find_stray(&contended, &stray)) {
+        summary->condition = CONDITION_TAKEN;
+        summary->relative = worst->share;
+        TEXT_APPEND(summary->reason, ", above all process %lld (%s), which belongs to no job",
+                    (long long)stray.pid, stray.name);
+    }
+    return true;
+}
+
+static int measure_cores(const struct kernel *kernel, const struct calibration_request *request,
+                         const struct node_description *node, struct measurement *measurement,
+                         struct error *error)
+{
+    struct calibration *summary = &measurement->summary;
+    struct cpu_ticks before;
+    struct cpu_ticks after;
+
+    cpu_ticks_read(&before);
+    int r = flops_measure(kernel, measurement, error);
+
+    if (r < 0)
+        return r;
+    cpu_ticks_read(&after);
+    for (size_t i = 0; i < measurement->core_count; i++)
+        measurement->delivered_gflops += measurement->per_core[i].gflops * measurement->per_core[i].share;
+    allow_for_siblings(measurement, &before, &after);
+    summary->load = count_load(node, &before, &after);
+    if (explain_contention(measurement))
+        return 0;
+    summary->condition = CONDITION_FINE;
+    calibration_sum_cores(summary, measurement->per_core, measurement->core_count);
+    /* The rest of the room is for whatever else shares the limit. */
+    size_t most_bytes = room_bytes() / 4;
+
+    if (request->memory_mb > 0 && (size_t)request->memory_mb < most_bytes >> 20)
+        most_bytes = (size_t)request->memory_mb << 20;
+    r = memory_measure(kernel, most_bytes, request->gentle && !summary->whole, measurement, error);
+    if (r < 0 && r != -EDOM)
+        TEXT_FORMAT(measurement->note, "memory was not measured: %s", error->text);
+    return r == -EDOM ? r : 0;
+}
+
+int measure_once(const struct calibration_request *request, const struct node_description *node,
+                 struct measurement *measurement, struct error *error)
+{
+    const struct kernel *kernel = kernel_choose(request->isa);
+    struct calibration *summary = &measurement->summary;
+
+    measurement_init(measurement);
+    if (!kernel) {
+        error_write(error, 0, "this CPU cannot run '%s'; it can run:", request->isa);
+        for (size_t i = 0; kernels[i]; i++)
+            if (kernels[i]->usable())
+                TEXT_APPEND(error->text, " %s", kernels[i]->isa);
+        return -EINVAL;
+    }
+    int r = choose_cores(request->cpus, measurement, error);
+
+    if (r < 0)
+        return r;
+    TEXT_SET(summary->isa, kernel->isa);
+    summary->time = clock_unix_s();
+    summary->cores = (int64_t)measurement->core_count;
+    /* A site may keep a few cores for its daemons. */
+    summary->whole = 8 * summary->cores >= 7 * node->cores;
+    r = measure_cores(kernel, request, node, measurement, error);
+    if (r == -EDOM) {
+        summary->condition = CONDITION_SLOW;
+        TEXT_SET(summary->reason, error->text);
+        return 0;
+    }
+    return r;
+}
+
+int measure_and_judge(const struct calibration_request *request, const struct node_description *node,
+                      const struct peers *peers, struct measurement *measurement, struct error *error)
+{
+    struct calibration *summary = &measurement->summary;
+    int r = measure_once(request, node, measurement, error);
+
+    if (r < 0)
+        return r;
+    comparison_judge(summary, node, peers);
+    if (!calibration_is_slow(summary))
+        return 0;
+    struct calibration first = *summary;
+
+    usleep(PAUSE_US);
+    if ((r = measure_once(request, node, measurement, error)) < 0)
+        return r;
+    comparison_judge(summary, node, peers);
+    measurement->repeated = true;
+    if (calibration_is_slow(summary) && summary->condition != first.condition) {
+        calibration_forget_speed(summary);
+        TEXT_SET(summary->reason, "two measurements disagreed");
+    }
+    return 0;
+}

@@ -1,0 +1,11 @@
+/* Memory bandwidth and latency. */
+#pragma once
+
+#include "common/calibration.h"
+#include "spank_prebench/calibration/kernel.h"
+
+/* Sets the memory figures, with at most `most_bytes` of arrays. `gentle` uses one core, briefly, and leaves
+ * the bandwidth of all together unknown. A wrong result gives -EDOM; any other failure leaves them unknown.
+ */
+int memory_measure(const struct kernel *kernel, size_t most_bytes, bool gentle,
+                   struct measurement *measurement, struct error *error);

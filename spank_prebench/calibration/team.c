@@ -1,0 +1,76 @@
+#include "spank_prebench/calibration/team.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "common/duration.h"
+
+enum { STACK_BYTES = 256 * 1024 };
+
+struct member {
+    pthread_t thread;
+    void (*work)(void *context, size_t index);
+    void *context;
+    size_t index;
+    double created_s;
+    double share;
+};
+
+static void *serve(void *context)
+{
+    struct member *member = context;
+    struct timespec used;
+
+    member->work(member->context, member->index);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    member->share =
+        fmin(1, ((double)used.tv_sec + (double)used.tv_nsec / 1e9) / (clock_steady_s() - member->created_s));
+    return NULL;
+}
+
+static int start(struct member *member, int64_t cpu)
+{
+    pthread_attr_t attributes;
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setaffinity_np(&attributes, sizeof(one), &one);
+    member->created_s = clock_steady_s();
+    int r = pthread_create(&member->thread, &attributes, serve, member);
+
+    pthread_attr_destroy(&attributes);
+    return -r;
+}
+
+int team_run(const struct core_speed *cores, size_t count, void (*work)(void *context, size_t index),
+             void *context, double patience_s, double *shares, struct error *error)
+{
+    AUTO_FREE struct member *members = calloc(count, sizeof(*members));
+    double until = clock_unix_s() + patience_s;
+    struct timespec deadline = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
+    cpu_set_t anywhere;
+    size_t started = 0;
+    int r = 0;
+
+    if (!members)
+        return fail_memory(error);
+    sched_getaffinity(0, sizeof(anywhere), &anywhere);
+    for (; started < count; started++) {
+        members[started] = (struct member){.work = work, .context = context, .index = started};
+        if ((r = start(&members[started], cores[started].cpu)) < 0)
+            break;
+    }
+    for (size_t i = 0; i < started; i++) {
+        if (pthread_timedjoin_np(members[i].thread, NULL, &deadline) != 0) {
+            pthread_setaffinity_np(members[i].thread, sizeof(anywhere), &anywhere);
+            pthread_join(members[i].thread, NULL);
+        }
+        shares[i] = members[i].share;
+    }
+    return r < 0 ? fail(error, r, "cannot run on CPU %lld: %s", (long long)cores[started].cpu, strerror(-r))
+                 : 0;
+}

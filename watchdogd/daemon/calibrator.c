@@ -1,0 +1,370 @@
+#include "watchdogd/daemon/calibrator.h"
+
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+
+#include "common/calibration_cache.h"
+#include "common/calibration_call.h"
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/message.h"
+#include "common/prefix.h"
+#include "common/text.h"
+#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/manager.h"
+
+enum { WAITING_PER_USER = 32, UNFILED_MOST = 16 };
+/* Measuring cores again that have a recent result is limited to a burst, and then to one in this time. */
+static const double repeats_burst = 10;
+static const double repeat_every_s = 6;
+
+struct request {
+    TAILQ_ENTRY(request) link;
+    struct calibrator *calibrator;
+    struct ucred peer;
+    struct calibration_wish wish;
+    cpu_set_t cpus;
+    int socket;
+    struct timer patience;
+};
+
+struct calibrator {
+    struct manager *manager;
+    struct calibrator_hooks hooks;
+    int program;
+    int runtime_dir;
+    struct calibration_cache cache;
+    struct measurement measurement;
+
+    TAILQ_HEAD(, request) queue; /* the first is being measured, if any is */
+    struct child *measuring;
+    double repeats_lately;
+    double repeats_stamp_s;
+
+    /* The record is read and then rewritten, so one errand at a time does that. */
+    struct child *filing;
+    json_t *unfiled; /* calibrations, and null for the description alone */
+    bool filing_failed;
+};
+
+static json_t *make_request(const struct calibrator *calibrator, const cpu_set_t *cpus)
+{
+    const struct manager *manager = calibrator->manager;
+    struct calibration_request request = {.gentle = true};
+
+    TEXT_FORMAT(request.store, "%s", manager->policy.store);
+    TEXT_SET(request.service_user, manager->policy.service_user);
+    TEXT_SET(request.node, manager->node);
+    if (cpus)
+        cpu_list_format(cpus, request.cpus, sizeof(request.cpus));
+    return fields_encode(calibration_request_fields, &request);
+}
+
+/* Frees `request`. */
+static void run(struct calibrator *calibrator, const char *errand, json_t *request, double timeout_s,
+                struct child **slot, child_done *done, void *context)
+{
+    AUTO_FREE char *input = json_dumps(request, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    struct child_spec spec = {
+        .argv = (const char *[]){"prebench-calibrate", errand, NULL},
+        .program = calibrator->program,
+        .identity = &calibrator->manager->service,
+        .input = input,
+        .timeout_s = timeout_s,
+    };
+
+    json_decref(request);
+    child_start(calibrator->manager->event, &spec, slot, done, context);
+}
+
+static void file_next(struct calibrator *calibrator);
+
+static void on_filed(void *context, struct child_result *result)
+{
+    struct calibrator *calibrator = context;
+
+    json_decref(errand_reply(result));
+    if (result->code < 0 && !calibrator->filing_failed)
+        log_write(LOG_WARNING, "cannot update this node's record: %s", result->error.text);
+    calibrator->filing_failed = result->code < 0;
+    /* What failed waits for the next measurement, which tries again. */
+    if (result->code == 0) {
+        json_array_remove(calibrator->unfiled, 0);
+        file_next(calibrator);
+    }
+}
+
+static void file_next(struct calibrator *calibrator)
+{
+    json_t *next = json_array_get(calibrator->unfiled, 0);
+
+    if (!next || calibrator->filing)
+        return;
+    json_t *request = make_request(calibrator, NULL);
+
+    if (json_is_object(next))
+        json_object_set(request, "calibration", next);
+    run(calibrator, "record", request, STORE_DEADLINE_S, &calibrator->filing, on_filed, calibrator);
+}
+
+static void file_later(struct calibrator *calibrator, json_t *entry)
+{
+    /* The first may be under way. */
+    if (json_array_size(calibrator->unfiled) == UNFILED_MOST)
+        json_array_remove(calibrator->unfiled, 1);
+    json_array_append_new(calibrator->unfiled, entry);
+    file_next(calibrator);
+}
+
+void calibrator_describe_node(struct calibrator *calibrator)
+{
+    file_later(calibrator, json_null());
+}
+
+static void request_free(struct request *request)
+{
+    TAILQ_REMOVE(&request->calibrator->queue, request, link);
+    timer_stop(&request->patience);
+    close_fd(&request->socket);
+    free(request);
+}
+
+static void reply(struct request *request, struct calibration_answer *answer)
+{
+    const struct calibrator_hooks *hooks = &request->calibrator->hooks;
+
+    hooks->answered(hooks->context, &request->peer, &request->wish, answer);
+    AUTO_JSON json_t *message = fields_encode(calibration_answer_fields, answer);
+
+    message_send(request->socket, "calibrated", message);
+    request_free(request);
+}
+
+static void reply_unknown(struct request *request, const char *reason)
+{
+    struct calibration_answer answer = {0};
+
+    calibration_init(&answer.calibration);
+    TEXT_SET(answer.calibration.reason, reason);
+    reply(request, &answer);
+}
+
+static bool reply_from_cache(struct request *request, const char *note)
+{
+    struct calibration_answer answer = {.cached = true};
+
+    if (!cache_find(&request->calibrator->cache, &request->cpus, clock_steady_s(), &answer.calibration))
+        return false;
+    TEXT_SET(answer.note, note);
+    reply(request, &answer);
+    return true;
+}
+
+static void save_cache(struct calibrator *calibrator)
+{
+    struct error error;
+
+    if (cache_save(calibrator->runtime_dir, &calibrator->cache, &error) < 0)
+        log_write(LOG_WARNING, "cannot cache the calibration: %s", error.text);
+}
+
+/* A program that hangs or crashes must not delay every job, so its failure is cached like contention. */
+static void make_unknown(struct measurement *measurement, const cpu_set_t *cpus, const char *reason)
+{
+    measurement_init(measurement);
+    TEXT_SET(measurement->summary.reason, reason);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        struct core_speed *core = &measurement->per_core[measurement->core_count];
+        cpu_set_t threads;
+
+        if (!CPU_ISSET(cpu, cpus))
+            continue;
+        cpu_list_of_core("/sys", cpu, &threads);
+        cpu_list_format(&threads, core->threads, sizeof(core->threads));
+        measurement->core_count++;
+    }
+}
+
+static void serve(struct calibrator *calibrator);
+
+static void on_measured(void *context, struct child_result *result)
+{
+    struct calibrator *calibrator = context;
+    struct request *request = TAILQ_FIRST(&calibrator->queue);
+    struct measurement *measurement = &calibrator->measurement;
+    AUTO_JSON json_t *output = errand_reply(result);
+    struct calibration_answer answer = {0};
+
+    measurement_init(measurement);
+    if (result->code < 0 || fields_decode(measurement_fields, output, measurement, &result->error) < 0) {
+        log_write(LOG_WARNING, "cannot calibrate: %s", result->error.text);
+        make_unknown(measurement, &request->cpus, result->error.text);
+    }
+    if (calibration_is_slow(&measurement->summary))
+        log_write(LOG_WARNING, "node %s is slow: %s", calibrator->manager->node, measurement->summary.reason);
+    cache_add(&calibrator->cache, measurement, clock_steady_s());
+    save_cache(calibrator);
+    answer.calibration = measurement->summary;
+    TEXT_SET(answer.note, measurement->note);
+    reply(request, &answer);
+    if (measurement->summary.condition != CONDITION_UNKNOWN)
+        file_later(calibrator, fields_encode(calibration_fields, &measurement->summary));
+    serve(calibrator);
+}
+
+static bool may_repeat(struct calibrator *calibrator)
+{
+    double now_s = clock_steady_s();
+
+    calibrator->repeats_lately =
+        fmax(0, calibrator->repeats_lately - (now_s - calibrator->repeats_stamp_s) / repeat_every_s);
+    calibrator->repeats_stamp_s = now_s;
+    if (calibrator->repeats_lately + 1 > repeats_burst)
+        return false;
+    calibrator->repeats_lately++;
+    return true;
+}
+
+/* Either answers the request, or starts its measurement. */
+static void begin(struct calibrator *calibrator, struct request *request)
+{
+    static const char too_often[] = "these cores were measured too often to do so again now";
+    struct pollfd sender = {.fd = request->socket};
+
+    timer_stop(&request->patience);
+    /* Its job has gone, and the cores may be another's by now. */
+    if (poll(&sender, 1, 0) > 0) {
+        request_free(request);
+        return;
+    }
+    if (!request->wish.fresh && reply_from_cache(request, ""))
+        return;
+    if (!cache_covers(&calibrator->cache, &request->cpus, clock_steady_s()) || may_repeat(calibrator))
+        run(calibrator, "measure", make_request(calibrator, &request->cpus), MEASURE_DEADLINE_S,
+            &calibrator->measuring, on_measured, calibrator);
+    else if (!reply_from_cache(request, too_often))
+        reply_unknown(request, too_often);
+}
+
+static void serve(struct calibrator *calibrator)
+{
+    for (struct request *request = TAILQ_FIRST(&calibrator->queue), *next = NULL;
+         request && !calibrator->measuring; request = next) {
+        next = TAILQ_NEXT(request, link);
+        begin(calibrator, request);
+    }
+}
+
+static void on_waited_too_long(void *context)
+{
+    if (!reply_from_cache(context, ""))
+        reply_unknown(context, "other jobs' cores were being measured");
+}
+
+int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, const json_t *message,
+                       int *socket, struct error *error)
+{
+    struct calibration_wish wish = {0};
+    struct request *request = NULL;
+    cpu_set_t cpus;
+    int waiting = 0;
+
+    if (fields_decode(calibration_wish_fields, message, &wish, error) < 0)
+        return -EBADMSG;
+    /* A sender in another PID namespace has the pid 0, which would mean the daemon itself. */
+    if (peer->pid <= 0 || !calibrator->hooks.admits(calibrator->hooks.context, peer, &wish))
+        return fail(error, -EPERM, "it is no process of job %lld", (long long)wish.job_id);
+    if (cpu_list_of_step(peer->pid, &cpus) < 0)
+        return fail_errno(error, "cannot tell which CPUs it has");
+    for (request = TAILQ_FIRST(&calibrator->queue); request; request = TAILQ_NEXT(request, link))
+        waiting += request->peer.uid == peer->uid;
+    if (!(request = malloc(sizeof(*request))))
+        return fail_memory(error);
+    *request = (struct request){
+        .calibrator = calibrator, .peer = *peer, .wish = wish, .cpus = cpus, .socket = take_fd(socket)};
+    TAILQ_INSERT_TAIL(&calibrator->queue, request, link);
+    /* The task may have asked because the file is damaged. */
+    if (!wish.fresh && reply_from_cache(request, "")) {
+        save_cache(calibrator);
+    } else if (waiting >= WAITING_PER_USER) {
+        on_waited_too_long(request);
+    } else {
+        timer_set(&request->patience, calibrator->manager->event, CALIBRATION_QUEUE_S, on_waited_too_long,
+                  request);
+        serve(calibrator);
+    }
+    return 0;
+}
+
+bool calibrator_find(const struct calibrator *calibrator, pid_t task, struct calibration *found)
+{
+    cpu_set_t cpus;
+
+    return task > 0 && cpu_list_of_step(task, &cpus) == 0 &&
+           cache_find(&calibrator->cache, &cpus, clock_steady_s(), found);
+}
+
+void calibrator_list_nodes(struct calibrator *calibrator, struct child **slot, child_done *done,
+                           void *context)
+{
+    run(calibrator, "nodes", make_request(calibrator, NULL), STORE_DEADLINE_S, slot, done, context);
+}
+
+static int open_files(struct calibrator *calibrator, struct error *error)
+{
+    const struct manager *manager = calibrator->manager;
+    char path[PATH_MAX] = CALIBRATE_FILE;
+
+    prefix_path(CALIBRATE_FILE, path, sizeof(path));
+    calibrator->program = open(path, O_PATH | O_CLOEXEC);
+    if (calibrator->program < 0)
+        return fail_errno(error, "cannot find the program %s", path);
+    int r = policy_expand(manager->policy.runtime_dir, manager->node, path, sizeof(path), error);
+
+    if (r < 0 || (r = folder_make(path, 0755, error)) < 0)
+        return r;
+    calibrator->runtime_dir = folder_open(AT_FDCWD, path, false, error);
+    return calibrator->runtime_dir < 0 ? calibrator->runtime_dir : 0;
+}
+
+int calibrator_create(struct manager *manager, const struct calibrator_hooks *hooks,
+                      struct calibrator **calibrator, struct error *error)
+{
+    struct calibrator *made = calloc(1, sizeof(*made));
+    struct error fault;
+
+    if (!made)
+        return fail_memory(error);
+    made->manager = manager;
+    made->hooks = *hooks;
+    made->program = made->runtime_dir = -1;
+    made->unfiled = json_array();
+    TAILQ_INIT(&made->queue);
+    int r = open_files(made, error);
+
+    if (r < 0) {
+        calibrator_free(made);
+        return r;
+    }
+    if (cache_load(made->runtime_dir, &made->cache, &fault) < 0)
+        log_write(LOG_WARNING, "starting a new calibration cache: %s", fault.text);
+    *calibrator = made;
+    return 0;
+}
+
+void calibrator_free(struct calibrator *calibrator)
+{
+    if (!calibrator)
+        return;
+    child_cancel(&calibrator->measuring);
+    child_cancel(&calibrator->filing);
+    for (struct request *request = TAILQ_FIRST(&calibrator->queue), *next = NULL; request; request = next) {
+        next = TAILQ_NEXT(request, link);
+        request_free(request);
+    }
+    json_decref(calibrator->unfiled);
+    close_fd(&calibrator->program);
+    close_fd(&calibrator->runtime_dir);
+    free(calibrator);
+}
