@@ -4,6 +4,7 @@
 
 #include "cli/calibration.h"
 #include "common/calibration_call.h"
+#include "common/file.h"
 #include "common/node.h"
 #include "common/text.h"
 
@@ -49,7 +50,7 @@ static void record(const struct invocation *invocation, const struct calibration
     if (invocation->config && geteuid() != 0 && (!has_account || geteuid() != service.uid))
         return;
     if (!invocation->config)
-        close_fd(&(int){cli_open_store(invocation, true, NULL)});
+        folder_make(invocation->store, 0700, NULL);
     json_t *message = fields_encode(calibration_request_fields, request);
 
     json_object_set_new(message, "calibration", fields_encode(calibration_fields, calibration));

@@ -29,8 +29,13 @@ const struct field calibration_fields[] = {
 };
 
 static const struct field core_speed_fields[] = {
-    FIELD(struct core_speed, cpu),        FIELD(struct core_speed, threads), FIELD(struct core_speed, gflops),
-    FIELD(struct core_speed, memory_gbs), FIELD(struct core_speed, share),   {0},
+    FIELD(struct core_speed, cpu),
+    FIELD(struct core_speed, threads),
+    FIELD(struct core_speed, gflops),
+    FIELD(struct core_speed, memory_gbs),
+    FIELD(struct core_speed, share),
+    FIELD(struct core_speed, steadiness),
+    {0},
 };
 
 const struct field measurement_fields[] = {

@@ -46,6 +46,7 @@ struct core_speed {
     double gflops;
     double memory_gbs; /* while the others ran too */
     double share;      /* of the core that the measurement got */
+    double steadiness; /* its usual speed over its best; a virtual machine sees its neighbours only in this */
 };
 
 struct measurement {

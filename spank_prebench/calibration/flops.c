@@ -4,14 +4,14 @@
 #include "common/quantile.h"
 #include "spank_prebench/calibration/team.h"
 
-enum { SLICES_MOST = 1024, FIRST_ROUNDS = 1000 };
-/* A slice is shorter than a scheduler's tick, so that most see no interrupt. */
-static const double slice_s = 0.0004;
+enum { SLICES_MOST = 4096, FIRST_ROUNDS = 1000 };
+/* So short that most slices see no interrupt, and some fit into the pauses of another hyper-thread. */
+static const double slice_least_s = 40e-6;
 /* Wide units and the clock rate take some milliseconds to settle. */
 static const double warm_up_s = 0.015;
 static const double window_s = 0.15;
-/* Disturbances only ever slow a slice, so the figure comes from the upper end. */
-static const double figure_quantile = 0.9;
+/* Not the very best slice, which a step of the clock could make. */
+static const double peak_quantile = 0.999;
 
 struct trial {
     const struct kernel *kernel;
@@ -33,12 +33,13 @@ static void work(void *context, size_t index)
         if (!trial->kernel->multiply_add(rounds))
             trial->wrong[index] = true;
         now_s = clock_steady_s();
-        if (now_s - before_s < slice_s / 2)
+        if (now_s - before_s < slice_least_s)
             rounds *= 2;
         else if (now_s - begun_s > warm_up_s)
             rates[count++] = (double)rounds * trial->kernel->flops_per_round / (now_s - before_s) / 1e9;
     }
-    trial->cores[index].gflops = quantile(rates, count, figure_quantile);
+    trial->cores[index].gflops = quantile(rates, count, 0.5);
+    trial->cores[index].steadiness = trial->cores[index].gflops / quantile(rates, count, peak_quantile);
 }
 
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error)

@@ -4,5 +4,5 @@
 #include "common/calibration.h"
 #include "spank_prebench/calibration/kernel.h"
 
-/* Sets each core's `gflops` and `share`. A wrong result gives -EDOM, and names the CPU. */
+/* Sets each core's `gflops`, `share` and `steadiness`. A wrong result gives -EDOM, and names the CPU. */
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error);

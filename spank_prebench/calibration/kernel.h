@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A sanitizer's checks would be measured in place of the machine. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+
 /* A triad's arrays are aligned to a line, and hold a multiple of TRIAD_STEP elements. */
 enum { CACHE_LINE = 64, TRIAD_STEP = 32 };
 

@@ -2,8 +2,6 @@
 
 #include "spank_prebench/calibration/kernel.h"
 
-/* A sanitizer's checks would be measured in place of the machine. */
-#define UNCHECKED __attribute__((no_sanitize_address, no_sanitize_undefined))
 /* clang-format off */
 #define TWELVE(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11)
 #define TWENTY(each) TWELVE(each) each(12) each(13) each(14) each(15) each(16) each(17) each(18) each(19)

@@ -8,6 +8,7 @@
 #include "common/duration.h"
 #include "common/file.h"
 #include "common/route.h"
+#include "common/store.h"
 #include "common/text.h"
 #include "spank_prebench/calibration/folders.h"
 #include "spank_prebench/calibration/measure.h"
@@ -63,8 +64,9 @@ static json_t *measure(const struct order *order)
 
     if (r < 0)
         return failure(r, &error);
-    if (store_fault.text[0] && !measurement.note[0])
-        TEXT_FORMAT(measurement.note, "not compared with the store's records: %s", store_fault.text);
+    if (store_fault.text[0])
+        TEXT_APPEND(measurement.note, "%snot compared with the store's records: %s",
+                    measurement.note[0] ? "; " : "", store_fault.text);
     measurement.seconds = clock_steady_s() - begun_s;
     return fields_encode(measurement_fields, &measurement);
 }
@@ -78,6 +80,8 @@ static json_t *record(const struct order *order)
     calibration_init(&calibration);
     int r = given ? fields_decode(calibration_fields, given, &calibration, &error) : 0;
 
+    /* A health check may come before any daemon has run. */
+    store_make_root(order->request.store, NULL);
     if (r == 0)
         r = site_update(order->request.store, order->request.node, &order->node, given ? &calibration : NULL,
                         &error);

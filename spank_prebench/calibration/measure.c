@@ -14,6 +14,7 @@
 /* Long enough for a prolog's or a monitor's burst to pass. */
 enum { PAUSE_US = 700000 };
 static const double contended_below = 0.85;
+static const double unsteady_below = 0.8;
 static const double sibling_busy_above = 0.3;
 
 /* One thread for each core: a second one would only share its units. */
@@ -106,6 +107,24 @@ static bool explain_contention(struct measurement *measurement)
     return true;
 }
 
+static bool explain_unsteadiness(struct measurement *measurement)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < measurement->core_count; i++) {
+        struct core_speed *core = &measurement->per_core[i];
+
+        if (core->steadiness >= unsteady_below)
+            continue;
+        TEXT_FORMAT(measurement->summary.reason,
+                    "CPU %lld mostly ran at %.0f%% of its best, as a shared core does", (long long)core->cpu,
+                    100 * core->steadiness);
+        core->gflops = NAN;
+        found = true;
+    }
+    return found;
+}
+
 static int measure_cores(const struct kernel *kernel, const struct calibration_request *request,
                          const struct node_description *node, struct measurement *measurement,
                          struct error *error)
@@ -124,7 +143,7 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
         measurement->delivered_gflops += measurement->per_core[i].gflops * measurement->per_core[i].share;
     allow_for_siblings(measurement, &before, &after);
     summary->load = count_load(node, &before, &after);
-    if (explain_contention(measurement))
+    if (explain_contention(measurement) || explain_unsteadiness(measurement))
         return 0;
     summary->condition = CONDITION_FINE;
     calibration_sum_cores(summary, measurement->per_core, measurement->core_count);
@@ -171,6 +190,25 @@ int measure_once(const struct calibration_request *request, const struct node_de
     return r;
 }
 
+/* Slow hardware is slow in the same place both times, and even at its best moments. */
+static bool confirms(const struct measurement *second, const struct calibration *first)
+{
+    const double same_within = 1.15;
+    const struct calibration *summary = &second->summary;
+
+    if (summary->condition != first->condition)
+        return false;
+    /* Neither a taken core nor a wrong result comes with a comparison. */
+    if (summary->condition == CONDITION_TAKEN || isnan(summary->relative))
+        return true;
+    for (const struct core_speed *core = second->per_core; core < second->per_core + second->core_count;
+         core++)
+        if (core->cpu == first->slowest_cpu)
+            return core->gflops < same_within * summary->slowest_gflops &&
+                   summary->relative < SLOW_BELOW * core->steadiness;
+    return false;
+}
+
 int measure_and_judge(const struct calibration_request *request, const struct node_description *node,
                       const struct peers *peers, struct measurement *measurement, struct error *error)
 {
@@ -189,9 +227,9 @@ int measure_and_judge(const struct calibration_request *request, const struct no
         return r;
     comparison_judge(summary, node, peers);
     measurement->repeated = true;
-    if (calibration_is_slow(summary) && summary->condition != first.condition) {
+    if (calibration_is_slow(summary) && !confirms(measurement, &first)) {
         calibration_forget_speed(summary);
-        TEXT_SET(summary->reason, "two measurements disagreed");
+        TEXT_SET(summary->reason, "it seemed slow, but a second measurement left that in doubt");
     }
     return 0;
 }

@@ -6,8 +6,7 @@
 #include <immintrin.h>
 #endif
 
-__attribute__((no_sanitize_address, no_sanitize_undefined)) void triad_fill(double *a, double *b, double *c,
-                                                                            size_t from, size_t to)
+UNCHECKED void triad_fill(double *a, double *b, double *c, size_t from, size_t to)
 {
     for (size_t i = from; i < to; i++) {
         a[i] = -1;
@@ -16,8 +15,7 @@ __attribute__((no_sanitize_address, no_sanitize_undefined)) void triad_fill(doub
     }
 }
 
-__attribute__((no_sanitize_address, no_sanitize_undefined)) bool triad_is_right(const double *a, double scale,
-                                                                                size_t count)
+UNCHECKED bool triad_is_right(const double *a, double scale, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (a[i] != (double)(int64_t)i * scale + (double)(int64_t)(i % 8))
@@ -85,7 +83,7 @@ void chase_link(void *memory, size_t count, size_t stride)
     }
 }
 
-__attribute__((no_sanitize_address, no_sanitize_undefined)) bool chase_follow(void *memory, size_t count)
+UNCHECKED bool chase_follow(void *memory, size_t count)
 {
     void **at = *(void **)memory;
     size_t hops = 1;

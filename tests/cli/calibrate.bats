@@ -18,10 +18,10 @@ measures() {
     [[ -s result.json ]] && jq -e "$1" result.json
 }
 
-# Without a policy the store is the caller's own, so this needs no root.
+# As the service account, the caller may write node records.
 own_store() {
-    export PREBENCH_CONF='' XDG_STATE_HOME=$PWD
-    nodes=$PWD/prebench/site/nodes
+    printf '[site]\nservice_user = %s\n' "$(id -un)" >>"$PREBENCH_CONF"
+    nodes=$PWD/store/site/nodes
 }
 
 @test "it measures the CPUs that it may use" {
@@ -79,6 +79,16 @@ own_store() {
     unshare -rm true || skip "this user cannot mount a small file system"
     run -0 unshare -rm bash -c 'mount -t tmpfs -o size=4k none scratch && prebench calibrate --folder scratch'
     contains "$output" "scratch is full: No space left on device"
+}
+
+@test "a store and a folder that never answer each give a note" {
+    mkdir store
+    # shellcheck disable=SC2016 # the inner shell expands it
+    hung='exec 9<>/dev/fuse && mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 none "$PWD/store"'
+    unshare -rm bash -c "$hung" || skip "this user cannot mount a FUSE file system"
+    run -0 unshare -rm bash -c "$hung && prebench calibrate --folder store --memory 64 --json"
+    same "$(jq -r '.folders[0].note' <<<"$output")" "store did not take a small file within 1s"
+    contains "$(jq -r .note <<<"$output")" "not compared with the store's records: no answer came in time"
 }
 
 @test "a benchmark that is killed or hangs does not fail the health check" {
