@@ -19,7 +19,7 @@ MAINS := watchdogd/daemon/main.c watchdogd/helper/main.c
 ARCHIVES := $(BUILD)/obj/watchdogd.a $(BUILD)/obj/common.a
 PLUGIN := $(BUILD)/lib/slurm/spank_prebench.so
 PROGRAMS := bin/prebench sbin/prebench-watchdogd libexec/prebench/prebench-helper
-DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/demo/* etc/profiles/*))
+DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/*.lua etc/demo/* etc/profiles/*))
 DOCS := README.md LICENSE $(wildcard doc/*.md)
 
 # A stage that needs rules or libraries of its own adds them here.
@@ -47,7 +47,8 @@ $(addprefix $(BUILD)/,$(PROGRAMS)):
 	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # Slurm's own programs provide the SPANK functions, so the plugin does not link libslurm.
-$(PLUGIN): $(call objects,$(wildcard spank_prebench/*.c)) $(BUILD)/obj/common.a spank_prebench/exports.map
+$(PLUGIN): $(call objects,$(wildcard spank_prebench/*.c)) $(PLUGIN_ARCHIVES) $(BUILD)/obj/common.a \
+		spank_prebench/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) $(filter-out %.map,$^) \
 		$(LIBS) -o $@

@@ -1,5 +1,6 @@
 /* prebench run */
 #include "cli/cli.h"
+#include "cli/prepare.h"
 #include "watchdogd/local/supervise.h"
 
 /* As a shell has them. */
@@ -12,6 +13,8 @@ static int run(struct invocation *invocation)
 
     if (cli_settings(invocation, &settings) < 0)
         return cli_fail(EXIT_FAILURE, "out of memory");
+    if (!prepare_command(invocation->operands, &settings))
+        return EXIT_CANNOT_RUN;
     /* The command runs without a store too, and is then told why. */
     int folder = cli_open_store(invocation, true, NULL);
 
@@ -25,7 +28,8 @@ const struct subcommand run_command = {
     .name = "run",
     .operands = "-- COMMAND...",
     .summary = "Watch and record one command, without Slurm",
-    .details = "Its output and exit status are passed on; the status is 124 if it was stopped.\n"
+    .details = "Its output and exit status are passed on; the status is 124 if it was stopped,\n"
+               "and 126 if this CPU lacks a feature that it needs.\n"
                "Findings go to standard error. --action=requeue stops it, for the caller to run again.\n",
     .least = 1,
     .most = OPERANDS_ANY,

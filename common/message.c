@@ -34,6 +34,10 @@ const struct field claim_fields[] = {
     FIELD_OF_BYTES(struct claim, errors),
     FIELD(struct claim, output_from),
     FIELD(struct claim, errors_from),
+    FIELD_OF_OBJECT(struct claim, allocation, allocation_fields),
+    FIELD_OF_OBJECT(struct claim, notices, notices_fields),
+    FIELD(struct claim, refused),
+    FIELD(struct claim, missing),
     {0},
 };
 

@@ -4,7 +4,9 @@
 #include <limits.h>
 #include <sys/un.h>
 
+#include "common/allocation.h"
 #include "common/fields.h"
+#include "common/notice.h"
 #include "common/policy.h"
 
 enum { MESSAGE_VERSION = 1, MESSAGE_MOST = 128 * 1024 };
@@ -51,6 +53,12 @@ struct claim {
     char errors[PATH_MAX];
     int64_t output_from; /* what the file held before this attempt */
     int64_t errors_from;
+    struct allocation allocation;
+    struct notices notices; /* what the launch found; the user has been told */
+    bool refused;           /* for one of the notices; nothing of the step will run */
+    /* Features that a batch job declared and this node lacks. The sender waits up to a minute to be requeued,
+     * and refuses the job as soon as it gets a "note" or the connection closes. */
+    char missing[ISA_LIST_SIZE];
 };
 extern const struct field claim_fields[];
 

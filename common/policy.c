@@ -279,8 +279,8 @@ static bool section_applies(const struct section *section, const struct subject 
 static void apply_section(const struct section *section, struct settings *settings, bool *locked)
 {
     for (int i = 0; i < SETTING_COUNT; i++) {
-        if (section->options.value[i])
-            settings_apply(settings, i, section->options.value[i], ORIGIN_POLICY, NULL);
+        if (options_value(&section->options, i))
+            settings_apply(settings, i, options_value(&section->options, i), ORIGIN_POLICY, NULL);
         locked[i] |= section->locked[i];
     }
 }
@@ -297,7 +297,8 @@ void policy_resolve(const struct policy *policy, const struct subject *subject, 
             if (policy->sections[i].scope == scope && section_applies(&policy->sections[i], subject))
                 apply_section(&policy->sections[i], settings, locked);
     for (int i = 0; i < SETTING_COUNT; i++) {
-        const char *value = i == SETTING_ENABLED && any_option && !user->value[i] ? "on" : user->value[i];
+        const char *value =
+            i == SETTING_ENABLED && any_option && !user->value[i] ? "on" : options_value(user, i);
 
         if (value && locked[i])
             settings->overruled[i] = !settings_agree(settings, i, value);
@@ -314,7 +315,7 @@ static bool is_placement(const struct section *section)
 bool policy_varies_by_placement(const struct policy *policy, enum setting setting)
 {
     for (size_t i = 0; i < policy->section_count; i++)
-        if (is_placement(&policy->sections[i]) && policy->sections[i].options.value[setting])
+        if (is_placement(&policy->sections[i]) && options_value(&policy->sections[i].options, setting))
             return true;
     return false;
 }

@@ -10,6 +10,7 @@
 #include "common/text.h"
 
 const char *const action_names[] = {"none", "flag", "requeue", "hold", "cancel", "signal", NULL};
+const char *const bind_names[] = {"off", "check", "cores", NULL};
 
 static int refuse(const char *text, const char *forms, struct error *error)
 {
@@ -23,6 +24,44 @@ static int parse_switch(const char *text, void *value, struct error *error)
 
     *(bool *)value = index % 2 == 1;
     return index < 0 ? refuse(text, "on or off", error) : 0;
+}
+
+static bool is_strict(const char *text)
+{
+    return text && strcasecmp(text, "strict") == 0;
+}
+
+static int parse_enabled(const char *text, void *value, struct error *error)
+{
+    return parse_switch(is_strict(text) ? "on" : text, value, NULL) < 0
+               ? refuse(text, "on, off or strict", error)
+               : 0;
+}
+
+static int parse_exclusive(const char *text, void *value, struct error *error)
+{
+    static const char *const words[] = {"off", "warn", "require", NULL};
+    int index = text_index(words, text);
+
+    if (index < 0)
+        return refuse(text, "warn, require or off", error);
+    *(enum exclusive *)value = index;
+    return 0;
+}
+
+static int parse_bind(const char *text, void *value, struct error *error)
+{
+    int index = text_index(bind_names, text);
+
+    if (index < 0)
+        return refuse(text, "check, cores or off", error);
+    *(enum bind *)value = index;
+    return 0;
+}
+
+static int parse_require(const char *text, void *value, struct error *error)
+{
+    return isa_parse_need(text, value, error);
 }
 
 static int parse_time(const char *text, void *value, struct error *error)
@@ -137,10 +176,27 @@ struct definition {
 #define FOR_ALL (FOR_SLURM | FOR_RUN | FOR_REPLAY)
 
 static const struct definition definitions[SETTING_COUNT] = {
-    [SETTING_ENABLED] = {{"enabled", NULL, "prebench", "on|off", "watch this job for runaways", FOR_SLURM},
-                         parse_switch,
+    [SETTING_ENABLED] = {{"enabled", NULL, "prebench", "on|off|strict",
+                          "watch this job for runaways; strict also takes whole nodes and binds to cores",
+                          FOR_SLURM},
+                         parse_enabled,
                          AT(enabled),
                          "off"},
+    [SETTING_EXCLUSIVE] = {{JOB_OPTION("exclusive"), "MODE",
+                            "a shared node: warn (default), require a whole one, or off", FOR_SLURM},
+                           parse_exclusive,
+                           AT(exclusive),
+                           "warn"},
+    [SETTING_BIND] = {{JOB_OPTION("bind"), "MODE",
+                       "check (default), cores (a physical core for each CPU) or off", FOR_SLURM | FOR_RUN},
+                      parse_bind,
+                      AT(bind),
+                      "check"},
+    [SETTING_REQUIRE] = {{JOB_OPTION("require"), "FEATURES",
+                          "CPU features or a level, such as avx2,fma or x86-64-v3", FOR_SLURM | FOR_RUN},
+                         parse_require,
+                         AT(require),
+                         NULL},
     [SETTING_WORKLOAD] = {{JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL},
                           parse_workload,
                           AT(workload),
@@ -190,6 +246,11 @@ static const struct definition definitions[SETTING_COUNT] = {
     [SETTING_STALL_WHEN_BUSY] = {{.key = "stall_when_busy"}, parse_switch, AT(stall_when_busy), "off"},
     [SETTING_KEEP_LIMIT] = {{.key = "keep_limit"}, parse_size, AT(keep_limit_bytes), "1G"},
     [SETTING_FLOOD_LIMIT] = {{.key = "flood_limit"}, parse_size, AT(flood_limit_bytes), "1G"},
+};
+
+static const char *const strict_values[SETTING_COUNT] = {
+    [SETTING_EXCLUSIVE] = "require",
+    [SETTING_BIND] = "cores",
 };
 
 const struct setting_info *setting_info(enum setting setting)
@@ -264,6 +325,13 @@ int setting_check_as_user(enum setting setting, const char *text, struct error *
         r = pattern_compile(text, false, &pattern, error);
     pattern_free(pattern);
     return r;
+}
+
+const char *options_value(const struct options *options, enum setting setting)
+{
+    if (!options->value[setting] && is_strict(options->value[SETTING_ENABLED]))
+        return strict_values[setting];
+    return options->value[setting];
 }
 
 bool options_any(const struct options *options)

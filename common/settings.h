@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/isa.h"
 #include "common/pattern.h"
 #include "common/profile_path.h"
 
@@ -12,6 +13,9 @@ enum { WORKLOAD_SIZE = 81, WATCH_SIZE = 1024 };
 
 enum setting {
     SETTING_ENABLED,
+    SETTING_EXCLUSIVE,
+    SETTING_BIND,
+    SETTING_REQUIRE,
     SETTING_WORKLOAD,
     SETTING_EXPECT,
     SETTING_STALL,
@@ -53,8 +57,15 @@ struct response {
     const char *signal_name;
 };
 
+enum exclusive { EXCLUSIVE_OFF, EXCLUSIVE_WARN, EXCLUSIVE_REQUIRE };
+enum bind { BIND_OFF, BIND_CHECK, BIND_CORES };
+extern const char *const bind_names[];
+
 struct settings {
     bool enabled;
+    enum exclusive exclusive;
+    enum bind bind;
+    char require[ISA_LIST_SIZE]; /* CPU features and levels, as from isa_parse_need */
     char workload[WORKLOAD_SIZE];
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;
@@ -92,6 +103,8 @@ bool settings_agree(const struct settings *settings, enum setting setting, const
 
 /* Checks the value as settings_apply does, and keeps a copy. */
 int options_set(struct options *options, enum setting setting, const char *text, struct error *error);
+/* The value that was written, or else the one that `strict` stands for, or NULL. */
+const char *options_value(const struct options *options, enum setting setting);
 bool options_any(const struct options *options);
 /* Checks what options_set leaves out, since it reads the user's files or runs their pattern. Call it with the
  * user's ids where an option is typed, never as root. The message is like that of settings_apply. */

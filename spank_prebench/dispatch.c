@@ -1,5 +1,6 @@
 /* SPANK's entry points. They only route to the file for their context, and none of them ever fails: a failure
- * in most hooks drains the node. */
+ * in most hooks drains the node, and that of an optional plugin is ignored. A refused task exits by itself.
+ */
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 
@@ -31,7 +32,7 @@ int slurm_spank_init_post_opt(spank_t spank, int ac, char *argv[])
     if (spank_remote(spank) == 1)
         step_prepare(spank, &plugin, &step);
     else
-        submit_check(&plugin);
+        submit_prepare(&plugin);
     return 0;
 }
 
@@ -43,7 +44,8 @@ int slurm_spank_task_post_fork(spank_t spank, int ac, char *argv[])
 
 int slurm_spank_task_init(spank_t spank, int ac, char *argv[])
 {
-    step_enter(spank, &plugin, &step);
+    if (!step_enter(spank, &plugin, &step))
+        _exit(EXIT_FAILURE);
     return 0;
 }
 

@@ -6,41 +6,18 @@
 #include "common/file.h"
 #include "common/fingerprint.h"
 #include "common/text.h"
+#include "spank_prebench/job.h"
 
 static const int64_t step_extern = 0xfffffffc;
 static const int64_t step_interactive = 0xfffffffa;
-enum { RERUN_NOTE_WAIT_MS = 10000 };
-
-static uint32_t item(spank_t spank, spank_item_t which)
-{
-    uint32_t value = 0;
-
-    spank_get_item(spank, which, &value);
-    return value;
-}
-
-static void job_text(spank_t spank, const char *variable, char *to, size_t size)
-{
-    char value[4096];
-
-    text_set(to, size, spank_getenv(spank, variable, value, sizeof(value)) == ESPANK_SUCCESS ? value : "");
-}
-
-static int64_t job_number(spank_t spank, const char *variable)
-{
-    char text[32];
-    int64_t number = 0;
-
-    job_text(spank, variable, text, sizeof(text));
-    return text_to_int(text, 0, UINT32_MAX, &number) == 0 ? number : 0;
-}
+enum { RERUN_NOTE_WAIT_MS = 10000, REQUEUE_WAIT_MS = 60000 };
 
 /* The steps of a heterogeneous job have their component's id, and the script its leader's. */
 static bool runs_under_watched_script(spank_t spank)
 {
     int64_t script = job_number(spank, BATCH_VARIABLE);
 
-    return script && (script == item(spank, S_JOB_ID) || script == job_number(spank, "SLURM_JOB_ID"));
+    return script && (script == job_item(spank, S_JOB_ID) || script == job_number(spank, "SLURM_JOB_ID"));
 }
 
 static int identify(spank_t spank, struct step *step)
@@ -68,7 +45,7 @@ static bool should_register(spank_t spank, const struct plugin *plugin, const st
     if (step->start.under_batch)
         return true;
     /* One node decides for a step. */
-    if (step->start.step_id != STEP_BATCH && item(spank, S_JOB_NODEID) != 0)
+    if (step->start.step_id != STEP_BATCH && job_item(spank, S_JOB_NODEID) != 0)
         return false;
     if (step->settings.enabled)
         return true;
@@ -84,8 +61,8 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     struct step_start *start = &step->start;
     char job[16];
 
-    start->job_id = step->exit.job_id = item(spank, S_JOB_ID);
-    start->step_id = step->exit.step_id = item(spank, S_JOB_STEPID);
+    start->job_id = step->exit.job_id = job_item(spank, S_JOB_ID);
+    start->step_id = step->exit.step_id = job_item(spank, S_JOB_STEPID);
     /* Neither the placeholder step nor salloc's shell is a computation. */
     if (start->step_id == step_extern || start->step_id == step_interactive)
         return;
@@ -100,10 +77,10 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         return;
     policy_resolve(&step->policy, &start->subject, &plugin->options, &step->settings);
     start->under_batch = !batch && runs_under_watched_script(spank);
-    start->nodes = item(spank, S_JOB_NNODES);
-    start->cpus = (int64_t)item(spank, S_JOB_TOTAL_TASK_COUNT) * item(spank, S_STEP_CPUS_PER_TASK);
-    step->tasks_left = item(spank, S_JOB_LOCAL_TASK_COUNT);
-    step->has_peers = item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
+    start->nodes = job_item(spank, S_JOB_NNODES);
+    start->cpus = (int64_t)job_item(spank, S_JOB_TOTAL_TASK_COUNT) * job_item(spank, S_STEP_CPUS_PER_TASK);
+    step->tasks_left = job_item(spank, S_JOB_LOCAL_TASK_COUNT);
+    step->has_peers = job_item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
     /* slurmstepd's own environment: the job's copy is the user's to set. */
     TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
     step->registers = should_register(spank, plugin, step);
@@ -112,6 +89,9 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         spank_setenv(spank, BATCH_VARIABLE, job, 1);
         plugin_withhold_options(spank);
     }
+    launch_prepare(
+        spank, &step->launch,
+        &(struct launch_context){step->node, &step->policy, start, &plugin->options, &step->settings});
 }
 
 /* Returns the connection, for a reply. */
@@ -141,7 +121,7 @@ void step_register(spank_t spank, const struct plugin *plugin, struct step *step
     if (!step->registers || step->announced)
         return;
     step->announced = true;
-    TEXT_FORMAT(path, "/proc/%u/cgroup", item(spank, S_TASK_PID));
+    TEXT_FORMAT(path, "/proc/%u/cgroup", job_item(spank, S_TASK_PID));
     file_read_start(path, step->start.cgroups, sizeof(step->start.cgroups));
     json_t *message = fields_encode(step_start_fields, &step->start);
 
@@ -166,7 +146,8 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     char **argv = NULL;
     int argc = 0;
 
-    *claim = (struct claim){.job_id = step->start.job_id, .step_id = step->start.step_id};
+    claim->job_id = step->start.job_id;
+    claim->step_id = step->start.step_id;
     claim->rerun = batch && job_number(spank, "SLURM_RESTART_COUNT") > 0;
     job_text(spank, "SLURM_JOB_NAME", claim->job_name, sizeof(claim->job_name));
     /* sbatch sets no variable for a script from standard input, and Slurm names it so. */
@@ -182,7 +163,7 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     claim_file(STDERR_FILENO, claim->errors, &claim->errors_from);
 }
 
-/* Waiting is safe in task_init alone, and only a rerun does. */
+/* Waiting is safe in task_init alone. */
 static void say_why_rerun(int daemon, int64_t job_id)
 {
     struct pollfd wait = {.fd = daemon, .events = POLLIN};
@@ -195,22 +176,33 @@ static void say_why_rerun(int daemon, int64_t job_id)
         plugin_say("%s", json_text_at(note, "text"));
 }
 
-void step_enter(spank_t spank, const struct plugin *plugin, const struct step *step)
+/* A daemon that finds nodes with the missing features requeues the job, which ends this process. */
+static void await_requeue(int daemon)
 {
-    bool batch = step->start.step_id == STEP_BATCH;
-    struct claim claim;
+    struct pollfd wait = {.fd = daemon, .events = POLLIN};
+    AUTO_JSON json_t *note = NULL;
+
+    if (daemon >= 0 && poll(&wait, 1, REQUEUE_WAIT_MS) > 0 && message_receive(daemon, &note, NULL) == 0 &&
+        json_text_at(note, "text")[0])
+        plugin_say("%s", json_text_at(note, "text"));
+}
+
+/* In one task of the whole step. `claim` has what the launch found. */
+static void introduce(spank_t spank, const struct plugin *plugin, const struct step *step,
+                      struct claim *claim)
+{
     struct error error;
 
-    if (step->start.under_batch || item(spank, S_TASK_ID) != 0 || (!batch && item(spank, S_JOB_NODEID) != 0))
-        return;
     if (step->registers) {
-        make_claim(spank, step, &claim);
-        AUTO_JSON json_t *message = fields_encode(claim_fields, &claim);
+        make_claim(spank, step, claim);
+        AUTO_JSON json_t *message = fields_encode(claim_fields, claim);
         AUTO_CLOSE int daemon = tell_daemon(step, "claim", message, &error);
 
-        if (claim.rerun && step->settings.enabled)
-            say_why_rerun(daemon, claim.job_id);
-        if (daemon < 0 && step->settings.enabled)
+        if (claim->missing[0])
+            await_requeue(daemon);
+        else if (claim->rerun && step->settings.enabled)
+            say_why_rerun(daemon, claim->job_id);
+        if (daemon < 0 && step->settings.enabled && !claim->refused)
             plugin_say("this job runs unwatched: %s", error.text);
     }
     if (step->policy_fault.text[0] && step->settings.enabled)
@@ -220,14 +212,28 @@ void step_enter(spank_t spank, const struct plugin *plugin, const struct step *s
     plugin_say_overruled(&step->settings);
 }
 
+bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
+{
+    bool batch = step->start.step_id == STEP_BATCH;
+    struct claim claim = {0};
+
+    launch_enter(spank, &step->launch, &claim);
+    if (!step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
+        (batch || job_item(spank, S_JOB_NODEID) == 0))
+        introduce(spank, plugin, step, &claim);
+    if (claim.refused && batch)
+        plugin_say("the job was refused, and has not run");
+    return !claim.refused;
+}
+
 void step_task_left(spank_t spank, struct step *step)
 {
     if (!step->registers)
         return;
     struct step_exit left = step->exit;
 
-    left.task = item(spank, S_TASK_GLOBAL_ID);
-    left.status = item(spank, S_TASK_EXIT_STATUS);
+    left.task = job_item(spank, S_TASK_GLOBAL_ID);
+    left.status = job_item(spank, S_TASK_EXIT_STATUS);
     if (step->has_peers)
         post(step, "task", fields_encode(step_exit_fields, &left));
     step->has_peers = false;
@@ -241,6 +247,7 @@ void step_finish(struct step *step)
     /* A step whose tasks never ran has no outcome; the daemon sees for itself that it has gone. */
     if (step->announced && step->tasks_left == 0)
         post(step, "end", fields_encode(step_exit_fields, &step->exit));
+    launch_free(&step->launch);
     policy_free(&step->policy);
     identity_free(&step->identity);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/identity.h"
+#include "spank_prebench/launch.h"
 #include "spank_prebench/plugin.h"
 
 struct step {
@@ -13,6 +14,7 @@ struct step {
     struct error policy_fault;
     struct identity identity;
     struct settings settings; /* as far as the job's environment tells where it runs */
+    struct launch launch;
     struct step_start start;
     struct step_exit exit;
     uint32_t tasks_left;
@@ -23,7 +25,7 @@ struct step {
 void step_prepare(spank_t spank, struct plugin *plugin, struct step *step);
 /* As root, when a task is in its cgroup but has not yet started. */
 void step_register(spank_t spank, const struct plugin *plugin, struct step *step);
-/* As the user, in each task, with its output in place. */
-void step_enter(spank_t spank, const struct plugin *plugin, const struct step *step);
+/* As the user, in each task, with its output in place. Returns false if the task must not start. */
+bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step);
 void step_task_left(spank_t spank, struct step *step);
 void step_finish(struct step *step);

@@ -1,26 +1,141 @@
 #include "spank_prebench/submit.h"
 
-#include "common/identity.h"
+#include <string.h>
 
-void submit_check(const struct plugin *plugin)
+#include "common/capture.h"
+#include "common/identity.h"
+#include "common/text.h"
+#include "spank_prebench/request.h"
+
+enum { SINFO_DEADLINE_MS = 2000 };
+
+static bool differs(const char *option, const char *agreeable)
 {
-    struct policy policy;
-    struct identity self;
-    struct subject subject = {0};
-    struct settings settings;
+    char value[64];
+
+    request_get(option, value, sizeof(value));
+    return request_has(option) && strcasecmp(value, agreeable) != 0;
+}
+
+/* The user's option that contradicts one thread on each core, or NULL. */
+static const char *own_binding(void)
+{
+    if (request_has("cpu-bind"))
+        return "--cpu-bind";
+    if (differs("hint", "nomultithread"))
+        return "--hint";
+    if (differs("threads-per-core", "1"))
+        return "--threads-per-core";
+    if (differs("ntasks-per-core", "1"))
+        return "--ntasks-per-core";
+    return request_has("extra-node-info") ? "--extra-node-info" : NULL;
+}
+
+/* For a step, --exclusive and --threads-per-core would change its size, and could not change the job's. */
+static bool is_step(void)
+{
+    return spank_context() == S_CTX_LOCAL && (request_has("jobid") || getenv("SLURM_JOB_ID"));
+}
+
+/* Given only --cpus-per-task, srun starts as many tasks as fit the allocation. A larger allocation must not
+ * make copies of the program. */
+static void keep_task_count(void)
+{
+    static const char *const counts[] = {
+        "exclusive",       "ntasks",         "ntasks-per-node", "tasks-per-node", "ntasks-per-socket",
+        "ntasks-per-core", "ntasks-per-gpu", "gpus-per-task",   "mincpus"};
+
+    if (spank_context() != S_CTX_LOCAL || !request_has("cpus-per-task"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (request_has(counts[i]))
+            return;
+    request_set("ntasks-per-node", "1");
+}
+
+static void ask_for_nodes(void)
+{
+    keep_task_count();
+    if (request_has("oversubscribe") || differs("exclusive", "exclusive"))
+        plugin_say("exclusive=require overrides --%s",
+                   request_has("oversubscribe") ? "oversubscribe" : "exclusive's value");
+    if (request_set("exclusive", "exclusive"))
+        setenv(WHOLE_NODES_VARIABLE, "1", 1);
+    else
+        plugin_say("cannot ask this release of Slurm for whole nodes; add --exclusive");
+}
+
+static void say_charge(const char *partition)
+{
+    char *argv[] = {
+        "sinfo",           "--noheader", "--exact", "--format=%Z", partition[0] ? "--partition" : NULL,
+        (char *)partition, NULL};
+    AUTO_FREE char *answer = NULL;
+    long most = 1;
+
+    if (capture(argv, environ, SINFO_DEADLINE_MS, &answer, NULL) != 0)
+        return;
+    for (char *rest = answer, *line = NULL; (line = strsep(&rest, "\n"));)
+        if (strtol(line, NULL, 10) > most)
+            most = strtol(line, NULL, 10);
+    if (most > 1)
+        plugin_say(
+            "bind=cores takes a whole core for each CPU: where a core counts as %ld CPUs, the job is charged "
+            "for %ld times the CPUs that it asks for",
+            most, most);
+}
+
+static void ask_for_cores(const char *partition)
+{
+    if (request_has("hint") || request_has("threads-per-core"))
+        return;
+    if (!request_set("threads-per-core", "1"))
+        plugin_say("cannot ask this release of Slurm for whole cores; add --threads-per-core=1");
+    /* srun's user hears it from the node a moment later, without the question to the controller. */
+    else if (spank_context() == S_CTX_ALLOCATOR && !request_has("exclusive") && !request_has("quiet"))
+        say_charge(partition);
+}
+
+static void resolve(const struct plugin *plugin, struct subject *subject, struct settings *settings)
+{
+    CLEANUP(policy_free) struct policy policy = {.sections = NULL};
+    CLEANUP(identity_free) struct identity self = {0};
     struct error error;
 
-    if (!options_any(&plugin->options) || identity_of_self(&self) < 0)
-        return;
     /* A submit host need not have the nodes' policy file. */
-    if (plugin_load_policy(plugin, &policy, &error) == -EINVAL)
+    if (plugin_load_policy(plugin, &policy, &error) == -EINVAL && options_any(&plugin->options))
         plugin_say("the site's policy has a fault, which its admin should mend: %s", error.text);
-    policy_identify(&policy, self.uid, self.groups, self.group_count, &subject);
-    policy_resolve(&policy, &subject, &plugin->options, &settings);
-    /* SPANK does not tell the partition, QOS or account, whose sections could still allow the value. */
+    if (policy.section_count && identity_of_self(&self) == 0)
+        policy_identify(&policy, self.uid, self.groups, self.group_count, subject);
+    request_get("partition", subject->partition, sizeof(subject->partition));
+    request_get("qos", subject->qos, sizeof(subject->qos));
+    request_get("account", subject->account, sizeof(subject->account));
+    policy_resolve(&policy, subject, &plugin->options, settings);
+    /* The default partition, QOS and account are not known here, and their sections could still allow the
+     * value. */
     for (int i = 0; i < SETTING_COUNT; i++)
-        settings.overruled[i] &= !policy_varies_by_placement(&policy, i);
+        settings->overruled[i] &= !policy_varies_by_placement(&policy, i);
+}
+
+void submit_prepare(const struct plugin *plugin)
+{
+    struct subject subject = {0};
+    struct settings settings;
+    const char *own = own_binding();
+
+    if (own)
+        setenv(OWN_BINDING_VARIABLE, own, 1);
+    else
+        unsetenv(OWN_BINDING_VARIABLE);
+    if (is_step() && !options_any(&plugin->options))
+        return;
+    resolve(plugin, &subject, &settings);
     plugin_say_overruled(&settings);
-    policy_free(&policy);
-    identity_free(&self);
+    if (is_step())
+        return;
+    unsetenv(WHOLE_NODES_VARIABLE);
+    if (settings.enabled && settings.exclusive == EXCLUSIVE_REQUIRE)
+        ask_for_nodes();
+    if (settings.enabled && settings.bind == BIND_CORES && !own)
+        ask_for_cores(subject.partition);
 }

@@ -1,0 +1,88 @@
+#include "cli/prepare.h"
+
+#include <string.h>
+
+#include "cli/cli.h"
+#include "common/text.h"
+#include "spank_prebench/cpu/check.h"
+#include "spank_prebench/placement/binding.h"
+#include "spank_prebench/placement/runtime.h"
+
+static const char here[] = "this machine";
+
+static const char *get_variable(void *context, const char *name)
+{
+    return getenv(name);
+}
+
+static void set_variable(void *context, const char *name, const char *value)
+{
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+static void bind_to_cores(char *const *argv, struct notices *notices)
+{
+    const struct environment environment = {get_variable, set_variable, NULL};
+    CLEANUP(topology_free) struct topology topology = {0};
+    struct binding_request request = {.node = here, .tasks = 1, .spans = true};
+    struct runtime runtime = {.ranks = 1, .habits = habits_of_command(argv)};
+    struct binding binding;
+    struct error error;
+
+    cpus_of_thread(&request.pool, 0);
+    if (topology_load(&topology, NULL, &error) < 0) {
+        notices_add(notices, "unbound", "", "cannot bind: %s", error.text);
+        return;
+    }
+    if (!binding_decide(&topology, &request, &runtime.cpus, &binding, notices))
+        return;
+    int r = cpus_bind_self(&runtime.cpus);
+
+    if (r < 0) {
+        notices_add(notices, "unbound", "", "cannot bind: %s", strerror(-r));
+        return;
+    }
+    cli_fail(0, "%s", binding.map);
+    runtime_forget(&environment);
+    runtime_export(&environment, &runtime);
+}
+
+/* Only a mask that somebody has narrowed says how many CPUs the command is meant to have. */
+static void check_cores(struct notices *notices)
+{
+    CLEANUP(topology_free) struct topology topology = {0};
+    struct binding_request request = {.node = here, .tasks = 1};
+
+    cpus_of_thread(&request.pool, 0);
+    request.width = cpus_count(&request.pool);
+    if (request.width > 1 && request.width < sysconf(_SC_NPROCESSORS_ONLN) &&
+        topology_load(&topology, NULL, NULL) == 0)
+        binding_check(&topology, &request,
+                      "Sibling threads share a core's units; --bind=cores uses one of each core", notices);
+}
+
+bool prepare_command(char *const *argv, const struct settings *settings)
+{
+    char features[ISA_LIST_SIZE];
+    char missing[ISA_LIST_SIZE];
+    char text[sizeof(struct notice) + 8];
+    struct notices notices = {0};
+
+    isa_of_node(features);
+    setenv("PREBENCH_ISA", isa_level(features), 1);
+    bool fits = cpu_check(&(struct cpu_check){here, features, settings->require, argv[0], environ}, missing,
+                          &notices);
+
+    if (fits && settings->bind == BIND_CORES)
+        bind_to_cores(argv, &notices);
+    else if (fits && settings->bind == BIND_CHECK)
+        check_cores(&notices);
+    for (size_t i = 0; i < notices.count; i++) {
+        notice_format(&notices.item[i], text, sizeof(text));
+        cli_fail(0, "%s: %s", !fits && i + 1 == notices.count ? "error" : "warning", text);
+    }
+    return fits;
+}

@@ -1,0 +1,84 @@
+/* prebench-inspect PROGRAM: prints what a program and its libraries need of the CPU, one line each:
+ *   need LEVEL PATH
+ *   fault MESSAGE
+ * It runs with the job's ids, folder and environment, and runs none of the program's code. */
+#include <string.h>
+
+#include "common/capture.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "spank_prebench/cpu/binary.h"
+#include "spank_prebench/cpu/check.h"
+
+enum { LOADER_DEADLINE_MS = 4000, SCRIPT_DEPTH_MOST = 4 };
+
+static int inspect_file(const char *path, struct binary *binary)
+{
+    struct error error;
+    int r = binary_read(path, binary, &error);
+
+    if (r == -EBADMSG)
+        printf("fault %s\n", error.text);
+    else if (binary->foreign)
+        printf("fault %s is built for another architecture\n", path);
+    else if (binary->level)
+        printf("need %s %s\n", binary->level, path);
+    return r;
+}
+
+/* Only the loader knows which files it will take, with rpath, its cache and glibc-hwcaps. Another kind of
+ * loader might not know --list, and run the program instead. */
+static void inspect_libraries(const char *program, const char *loader)
+{
+    AUTO_FREE char *real = realpath(program, NULL);
+    AUTO_FREE char *listing = NULL;
+    struct binary library;
+
+    if (!real || !text_after(basename(loader), "ld-linux"))
+        return;
+    if (getenv(LIBRARY_PATH_VARIABLE))
+        setenv("LD_LIBRARY_PATH", getenv(LIBRARY_PATH_VARIABLE), 1);
+    if (capture((char *[]){(char *)loader, "--list", real, NULL}, environ, LOADER_DEADLINE_MS, &listing,
+                NULL) < 0)
+        return;
+    for (char *rest = listing, *line = NULL; (line = strsep(&rest, "\n"));) {
+        char *arrow = strstr(line, " => ");
+        char *address = strrchr(line, '(');
+
+        if (address && (!arrow || address > arrow)) {
+            *address = '\0';
+            line = text_trim(arrow ? arrow + 4 : line);
+            if (strchr(line, '/'))
+                inspect_file(line, &library);
+        }
+    }
+}
+
+static void inspect_program(const char *path, int depth)
+{
+    struct binary binary;
+    char start[256];
+    int r = inspect_file(path, &binary);
+
+    if (r == 0 && !binary.foreign)
+        inspect_libraries(path, binary.loader);
+    if (r != -ENOEXEC || file_read_start(path, start, sizeof(start)) < 0)
+        return;
+    if (!text_after(start, "#!")) {
+        printf("fault %s is neither an ELF program nor a script that starts with #!\n", path);
+    } else if (depth < SCRIPT_DEPTH_MOST) {
+        char *interpreter = start + 2 + strspn(start + 2, " \t");
+
+        inspect_program(strsep(&interpreter, " \t\n"), depth + 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "Usage: prebench-inspect PROGRAM\n");
+        return 2;
+    }
+    inspect_program(argv[1], 0);
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

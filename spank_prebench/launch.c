@@ -1,0 +1,136 @@
+#include "spank_prebench/launch.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "spank_prebench/cores.h"
+#include "spank_prebench/cpu/check.h"
+#include "spank_prebench/job.h"
+#include "spank_prebench/sharing.h"
+#include "spank_prebench/submit.h"
+
+/* A watched script's options are withheld from its commands, but these two must reach its steps. */
+#define BIND_VARIABLE "SLURM_PREBENCH_BIND"
+#define REQUIRE_VARIABLE "SLURM_PREBENCH_REQUIRE"
+
+static void hand_down(spank_t spank, const struct settings *settings)
+{
+    const struct environment environment = job_environment(spank);
+
+    environment.set(spank, BIND_VARIABLE, settings->enabled ? bind_names[settings->bind] : NULL);
+    environment.set(spank, REQUIRE_VARIABLE,
+                    settings->enabled && settings->require[0] ? settings->require : NULL);
+}
+
+/* The variables are the user's to change, so they count as the user's options, under the policy's locks. */
+static void inherit(spank_t spank, const struct launch_context *context, struct settings *settings)
+{
+    const struct environment environment = job_environment(spank);
+    struct options borrowed = *context->options;
+
+    if (!options_value(&borrowed, SETTING_BIND))
+        borrowed.value[SETTING_BIND] = (char *)environment.get(spank, BIND_VARIABLE);
+    if (!borrowed.value[SETTING_REQUIRE])
+        borrowed.value[SETTING_REQUIRE] = (char *)environment.get(spank, REQUIRE_VARIABLE);
+    policy_resolve(context->policy, &context->start->subject, &borrowed, settings);
+    /* The script was checked when it began. A neighbour that came since is no reason to lose its work. */
+    if (settings->origin[SETTING_EXCLUSIVE] != ORIGIN_USER)
+        settings->exclusive = EXCLUSIVE_OFF;
+}
+
+void launch_prepare(spank_t spank, struct launch *launch, const struct launch_context *context)
+{
+    const struct environment environment = job_environment(spank);
+    struct settings settings = *context->settings;
+    char cache[PATH_MAX];
+
+    launch->node = context->node;
+    launch->batch = context->start->step_id == STEP_BATCH;
+    launch->under_batch = context->start->under_batch;
+    job_text(spank, OWN_BINDING_VARIABLE, launch->own_binding, sizeof(launch->own_binding));
+    spank_unsetenv(spank, OWN_BINDING_VARIABLE);
+    runtime_forget(&environment);
+    if (launch->batch)
+        hand_down(spank, &settings);
+    else if (launch->under_batch)
+        inherit(spank, context, &settings);
+    if (!settings.enabled)
+        return;
+    launch->exclusive = settings.exclusive;
+    launch->bind = settings.bind;
+    TEXT_SET(launch->require, settings.require);
+    launch->tasks = launch->batch ? 1 : (int)job_item(spank, S_JOB_LOCAL_TASK_COUNT);
+    launch->muster = muster_create(launch->tasks);
+    isa_of_node(launch->features);
+    spank_setenv(spank, "PREBENCH_ISA", isa_level(launch->features), 1);
+    if (launch->exclusive != EXCLUSIVE_OFF)
+        neighbours_locate(&launch->search, launch->node, context->start->job_id);
+    if (launch->exclusive == EXCLUSIVE_REQUIRE || cores_need_topology(spank, launch)) {
+        int r = policy_expand(context->policy->runtime_dir, launch->node, cache, sizeof(cache), NULL);
+
+        topology_load(&launch->topology, r == 0 ? cache : NULL, &launch->topology_fault);
+    }
+}
+
+/* In a container the program's path means another file. */
+static bool runs_in_container(spank_t spank)
+{
+    for (char **entry = job_variables(spank); *entry; entry++)
+        if (text_after(*entry, "SLURM_CONTAINER=") ||
+            (strstr(*entry, "SLURM_SPANK_OPTION_") && strstr(*entry, "_container_")))
+            return true;
+    return false;
+}
+
+static bool cpu_fits(spank_t spank, const struct launch *launch, struct claim *claim)
+{
+    /* What a script will run is not known: it may well choose by PREBENCH_ISA. */
+    const char *program = launch->batch || runs_in_container(spank) ? NULL : job_argv(spank)[0];
+    struct cpu_check check = {launch->node, launch->features, launch->require, program, job_variables(spank)};
+    char missing[ISA_LIST_SIZE];
+
+    if (cpu_check(&check, missing, &claim->notices))
+        return true;
+    if (launch->batch)
+        TEXT_SET(claim->missing, missing);
+    return false;
+}
+
+static enum verdict lead(spank_t spank, struct launch *launch, struct claim *claim)
+{
+    enum verdict verdict = VERDICT_REFUSE;
+    char text[sizeof(struct notice) + 8];
+
+    if (cpu_fits(spank, launch, claim) && sharing_check(spank, launch, &claim->notices))
+        verdict = cores_decide(spank, launch, claim) ? VERDICT_BIND : VERDICT_LEAVE;
+    /* Before the others can exit, since that may get this task killed. */
+    for (size_t i = 0; i < claim->notices.count; i++) {
+        bool refuses = verdict == VERDICT_REFUSE && i + 1 == claim->notices.count;
+
+        notice_format(&claim->notices.item[i], text, sizeof(text));
+        plugin_say("%s: %s", refuses ? "error" : "warning", text);
+    }
+    muster_announce(launch->muster, verdict);
+    return verdict;
+}
+
+void launch_enter(spank_t spank, struct launch *launch, struct claim *claim)
+{
+    int task = (int)job_item(spank, S_TASK_ID);
+
+    if (!launch->muster || task >= launch->tasks)
+        return;
+    muster_arrive(launch->muster, task);
+    enum verdict verdict = task == 0 ? lead(spank, launch, claim) : muster_await_verdict(launch->muster);
+
+    claim->refused = verdict == VERDICT_REFUSE;
+    if (verdict == VERDICT_BIND)
+        cores_apply(spank, launch, task);
+}
+
+void launch_free(struct launch *launch)
+{
+    muster_free(launch->muster, launch->tasks);
+    launch->muster = NULL;
+    topology_free(&launch->topology);
+}

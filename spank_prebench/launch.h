@@ -1,0 +1,41 @@
+/* What happens before a step's tasks start on a node: is the node the job's own, can its CPU run the job, and
+ * which cores does each task get? */
+#pragma once
+
+#include "spank_prebench/muster.h"
+#include "spank_prebench/placement/neighbours.h"
+#include "spank_prebench/placement/topology.h"
+#include "spank_prebench/plugin.h"
+
+/* Borrowed from the step. */
+struct launch_context {
+    const char *node;
+    const struct policy *policy;
+    const struct step_start *start;
+    const struct options *options;
+    const struct settings *settings;
+};
+
+/* Start from zeros. */
+struct launch {
+    struct muster *muster; /* NULL if prebench is off for this step */
+    int tasks;
+    const char *node;
+    bool batch;
+    bool under_batch;
+    enum exclusive exclusive;
+    enum bind bind;
+    char require[ISA_LIST_SIZE];
+    char own_binding[32]; /* the user's option that wins over ours */
+    char features[ISA_LIST_SIZE];
+    struct topology topology; /* empty where it is not needed */
+    struct error topology_fault;
+    struct neighbour_search search;
+};
+
+/* As root, before any task. */
+void launch_prepare(spank_t spank, struct launch *launch, const struct launch_context *context);
+/* As the user, in each task: binds it and tells the user. Every task gets claim->refused, and the node's
+ * first one also the findings and the allocation. */
+void launch_enter(spank_t spank, struct launch *launch, struct claim *claim);
+void launch_free(struct launch *launch);

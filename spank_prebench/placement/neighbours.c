@@ -1,0 +1,136 @@
+#include "spank_prebench/placement/neighbours.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "common/file.h"
+#include "common/text.h"
+
+enum { DESCRIPTORS_SEARCHED = 64 };
+
+bool neighbours_locate(struct neighbour_search *search, const char *node, int64_t job_id)
+{
+    char name[128];
+
+    TEXT_FORMAT(name, "/%s_%lld.", node, (long long)job_id);
+    for (int fd = 0; fd < DESCRIPTORS_SEARCHED && !search->prefix[0]; fd++) {
+        struct sockaddr_un address = {0};
+        socklen_t size = sizeof(address) - 1;
+
+        if (getsockname(fd, (struct sockaddr *)&address, &size) < 0 || address.sun_family != AF_UNIX)
+            continue;
+        const char *at = strstr(address.sun_path, name);
+
+        if (at)
+            TEXT_FORMAT(search->prefix, "%.*s/%s_", (int)(at - address.sun_path), address.sun_path, node);
+    }
+    return search->prefix[0];
+}
+
+static size_t position(const struct neighbours *neighbours, int64_t job)
+{
+    size_t at = 0;
+
+    while (at < neighbours->count && neighbours->job[at] != job)
+        at++;
+    return at;
+}
+
+void neighbours_parse(const struct neighbour_search *search, FILE *sockets, struct neighbours *neighbours)
+{
+    char line[512];
+
+    neighbours->count = 0;
+    while (search->prefix[0] && neighbours->count < NEIGHBOURS_MOST && fgets(line, sizeof(line), sockets)) {
+        char *path = strchr(line, '/');
+        const char *id = path && path > line && path[-1] == ' ' ? text_after(path, search->prefix) : NULL;
+        char *end = NULL;
+        int64_t job = id ? strtoll(id, &end, 10) : 0;
+
+        if (job <= 0 || *end != '.' || (job >= search->own_first && job <= search->own_last) ||
+            position(neighbours, job) < neighbours->count)
+            continue;
+        /* Anybody can get any text into the table, from a mount namespace or with a line break in a name. */
+        if (access(text_trim(path), F_OK) == 0 || errno != ENOENT)
+            neighbours->job[neighbours->count++] = job;
+    }
+}
+
+static bool file_starts_with(const char *folder, const char *cgroup, const char *name, const char *start)
+{
+    char path[1024];
+    char text[16];
+
+    TEXT_FORMAT(path, "%s%.*s/%s", folder, (int)strcspn(cgroup, "\n"), cgroup, name);
+    return file_read_start(path, text, sizeof(text)) > 0 && text_after(text, start);
+}
+
+static bool is_frozen(const char *pid)
+{
+    char path[320];
+    char text[2048];
+
+    TEXT_FORMAT(path, "/proc/%s/cgroup", pid);
+    file_read_start(path, text, sizeof(text));
+    const char *version_1 = strstr(text, ":freezer:");
+    const char *version_2 = strstr(text, "0::");
+
+    if (version_1)
+        return file_starts_with("/sys/fs/cgroup/freezer", version_1 + strlen(":freezer:"), "freezer.state",
+                                "FROZEN");
+    if (!version_2)
+        return false;
+    version_2 += strlen("0::");
+    TEXT_FORMAT(path, "/sys/fs/cgroup%.*s/cgroup.events", (int)strcspn(version_2, "\n"), version_2);
+    return file_read_start(path, text, sizeof(text)) > 0 && strstr(text, "frozen 1");
+}
+
+/* The job of a slurmstepd, from its title, or 0. */
+static int64_t job_of_stepd(long pid)
+{
+    char path[64];
+    char title[64];
+
+    TEXT_FORMAT(path, "/proc/%ld/cmdline", pid);
+    file_read_start(path, title, sizeof(title));
+    const char *id = text_after(title, "slurmstepd: [");
+
+    return id ? strtoll(id, NULL, 10) : 0;
+}
+
+/* A job that was suspended to make room for this one keeps its slurmstepd, but its tasks are stopped or
+ * frozen. */
+static void drop_suspended(struct neighbours *neighbours)
+{
+    AUTO_CLOSEDIR DIR *processes = opendir("/proc");
+
+    for (const struct dirent *entry = NULL; processes && neighbours->count && (entry = readdir(processes));) {
+        char path[320];
+        char text[128];
+
+        TEXT_FORMAT(path, "/proc/%s/stat", entry->d_name);
+        if (!isdigit((unsigned char)entry->d_name[0]) || file_read_start(path, text, sizeof(text)) <= 0)
+            continue;
+        const char *name_end = strrchr(text, ')');
+        long parent = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+        /* Most of a node's processes are the kernel's. */
+        size_t at = parent > 2 ? position(neighbours, job_of_stepd(parent)) : neighbours->count;
+
+        if (at < neighbours->count && (name_end[2] == 'T' || is_frozen(entry->d_name)))
+            neighbours->job[at] = neighbours->job[--neighbours->count];
+    }
+}
+
+void neighbours_find(const struct neighbour_search *search, struct neighbours *neighbours)
+{
+    /* The folder itself also holds the sockets of steps that crashed. */
+    AUTO_FCLOSE FILE *sockets = fopen("/proc/net/unix", "re");
+
+    neighbours->count = 0;
+    if (sockets)
+        neighbours_parse(search, sockets, neighbours);
+    if (neighbours->count)
+        drop_suspended(neighbours);
+}

@@ -1,0 +1,168 @@
+#include "spank_prebench/placement/topology.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "common/capture.h"
+#include "common/fields.h"
+#include "common/file.h"
+#include "common/prefix.h"
+#include "common/text.h"
+
+enum { SURVEY_DEADLINE_MS = 5000, CACHE_VERSION = 1 };
+static const char cache_name[] = "topology.json";
+/* What the caller's own environment tells hwloc. In slurmstepd that is slurmd's, so Slurm and we agree. */
+static const char *const hwloc_variables[] = {"HWLOC_SYNTHETIC=", "HWLOC_XMLFILE="};
+
+static bool parse_thread(const char **text, struct hardware_thread *thread)
+{
+    int *members[] = {&thread->cpu, &thread->core, &thread->memory, &thread->package, &thread->speed};
+
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        char *end = NULL;
+        long number = strtol(*text, &end, 10);
+
+        if (end == *text || number < 0 || number >= CPUS_MOST)
+            return false;
+        *members[i] = (int)number;
+        *text = end;
+    }
+    return true;
+}
+
+int topology_parse(struct topology *topology, const char *text, struct error *error)
+{
+    struct topology parsed = {.thread = malloc(CPUS_MOST * sizeof(*parsed.thread))};
+
+    if (!parsed.thread)
+        return fail_memory(error);
+    while (parsed.count < CPUS_MOST && parse_thread(&text, &parsed.thread[parsed.count]))
+        parsed.count++;
+    if (!parsed.count || !text_equal(text, "\nend\n")) {
+        topology_free(&parsed);
+        return fail(error, -EBADMSG, "hwloc cannot describe this node");
+    }
+    *topology = parsed;
+    return 0;
+}
+
+static void pick_variables(char **environment)
+{
+    for (size_t i = 0; i < COUNT_OF(hwloc_variables); i++)
+        for (char **entry = environ; *entry; entry++)
+            if (text_after(*entry, hwloc_variables[i])) {
+                *environment++ = *entry;
+                break;
+            }
+}
+
+/* It changes with a reboot, and when CPUs go offline or hyper-threading is switched. */
+static void make_key(char *const *environment, char *key, size_t size)
+{
+    char text[4096];
+
+    file_read_start("/proc/sys/kernel/random/boot_id", text, sizeof(text));
+    uint64_t hash = hash_text(HASH_START, text);
+
+    file_read_start("/sys/devices/system/cpu/online", text, sizeof(text));
+    hash = hash_text(hash, text);
+    for (; *environment; environment++)
+        hash = hash_text(hash, *environment);
+    text_format(key, size, "%016llx", (unsigned long long)hash);
+}
+
+static bool is_ours_alone(const struct stat *status)
+{
+    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static int open_cache(const char *path)
+{
+    AUTO_CLOSE int folder = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    struct stat status;
+
+    return folder >= 0 && fstat(folder, &status) == 0 && is_ours_alone(&status) ? take_fd(&folder) : -1;
+}
+
+static bool read_cache(int folder, const char *key, struct topology *topology)
+{
+    AUTO_JSON json_t *cached = NULL;
+    struct stat status;
+
+    return fstatat(folder, cache_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours_alone(&status) &&
+           file_load_json(folder, cache_name, CACHE_VERSION, &cached, NULL) == 0 &&
+           text_equal(json_text_at(cached, "key"), key) &&
+           topology_parse(topology, json_text_at(cached, "threads"), NULL) == 0;
+}
+
+int topology_load(struct topology *topology, const char *cache, struct error *error)
+{
+    /* Its plugins look for GPUs and network cards, which takes long. */
+    char *environment[COUNT_OF(hwloc_variables) + 2] = {"HWLOC_PLUGINS_PATH=/nonexistent"};
+    AUTO_CLOSE int folder = open_cache(cache);
+    AUTO_FREE char *text = NULL;
+    char program[PATH_MAX];
+    char key[20];
+
+    pick_variables(environment + 1);
+    make_key(environment, key, sizeof(key));
+    if (folder >= 0 && read_cache(folder, key, topology))
+        return 0;
+    if (prefix_path("libexec/prebench/prebench-topology", program, sizeof(program)) < 0)
+        return fail(error, -ENOENT, "cannot find prebench-topology");
+    int r = capture((char *[]){program, NULL}, environment, SURVEY_DEADLINE_MS, &text, error);
+
+    if (r >= 0)
+        r = topology_parse(topology, text, error);
+    if (r == 0 && folder >= 0) {
+        AUTO_JSON json_t *cached =
+            json_pack("{s:i,s:s,s:s}", "version", CACHE_VERSION, "key", key, "threads", text);
+
+        file_save_json(folder, cache_name, cached, false, NULL);
+    }
+    return r;
+}
+
+void topology_free(struct topology *topology)
+{
+    free(topology->thread);
+    *topology = (struct topology){0};
+}
+
+int topology_cores(const struct topology *topology, const struct cpus *cpus, struct cpus *firsts)
+{
+    struct cpus kept = {0};
+    int last = -1;
+
+    for (int i = 0; i < topology->count; i++)
+        if (topology->thread[i].core != last && cpus_have(cpus, topology->thread[i].cpu)) {
+            last = topology->thread[i].core;
+            cpus_add(&kept, topology->thread[i].cpu);
+        }
+    if (firsts)
+        *firsts = kept;
+    return cpus_count(&kept);
+}
+
+void topology_widen(const struct topology *topology, const struct cpus *cpus, struct cpus *whole)
+{
+    struct cpus cores = {0};
+
+    for (int i = 0; i < topology->count; i++)
+        if (cpus_have(cpus, topology->thread[i].cpu))
+            cpus_add(&cores, topology->thread[i].core);
+    *whole = (struct cpus){0};
+    for (int i = 0; i < topology->count; i++)
+        if (cpus_have(&cores, topology->thread[i].core))
+            cpus_add(whole, topology->thread[i].cpu);
+}
+
+int topology_memories(const struct topology *topology, const struct cpus *cpus)
+{
+    struct cpus memories = {0};
+
+    for (int i = 0; i < topology->count; i++)
+        if (cpus_have(cpus, topology->thread[i].cpu))
+            cpus_add(&memories, topology->thread[i].memory);
+    return cpus_count(&memories);
+}

@@ -1,0 +1,13 @@
+/* The options of the sbatch, salloc or srun that has loaded the plugin. SPANK has no call for them, but these
+ * commands export their table of options and its functions, unchanged from 20.11 to 26.05. Where a release
+ * does not, nothing is set and nothing reads as given; the node still checks what the job got. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Whether the option, by its long name, was given. */
+bool request_has(const char *name);
+/* Its value, or "" if it was not given. */
+void request_get(const char *name, char *value, size_t size);
+bool request_set(const char *name, const char *value);
