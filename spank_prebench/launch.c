@@ -49,7 +49,10 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     launch->under_batch = context->start->under_batch;
     job_text(spank, OWN_BINDING_VARIABLE, launch->own_binding, sizeof(launch->own_binding));
     spank_unsetenv(spank, OWN_BINDING_VARIABLE);
-    runtime_forget(&environment);
+    spank_unsetenv(spank, "PREBENCH_CPUS");
+    /* mpirun starts its daemons by srun, and the variables were set for their ranks. */
+    if (launch->batch || !job_argv(spank)[0] || !is_launcher(job_argv(spank)[0]))
+        runtime_forget(&environment);
     if (launch->batch)
         hand_down(spank, &settings);
     else if (launch->under_batch)

@@ -93,7 +93,6 @@ void runtime_forget(const struct environment *environment)
             environment->set(environment->context, name, NULL);
     }
     environment->set(environment->context, OURS_VARIABLE, NULL);
-    environment->set(environment->context, "PREBENCH_CPUS", NULL);
 }
 
 static bool has_any(const struct environment *environment, const char *const *names)
@@ -133,7 +132,10 @@ static void guide_open_mpi(const struct environment *environment, const struct r
     }
     if (runtime->width > 1)
         TEXT_FORMAT(mapping, "slot:PE=%d", runtime->width);
-    offer(environment, own[0], runtime->width > 1 ? "core:overload-allowed" : "hwthread:overload-allowed");
+    /* It cannot bind a rank to one thread of each of several cores. */
+    offer(environment, own[0],
+          runtime->width > 1 ? "core:overload-allowed,if-supported"
+                             : "hwthread:overload-allowed,if-supported");
     offer(environment, own[1], mapping);
 }
 

@@ -72,11 +72,12 @@ has_ended() {
     same "$(shape <<<"$output") / $(shape <step)" "4 on 4 cores / 4 on 4 cores"
     contains "$output" "=0,2,4,6 4 cores x86-64-v2"
     contains "$said" "charged for 2 times the CPUs"
+    same "$(field "$job" NumCPUs)" 8
 
     batch -N1 -n4 --prebench-bind=cores "srun ${MASK[*]} >step; mpirun ${MASK[*]} >ranks"
     same "$(shape <step) / $(shape <ranks)" "1 1 1 1 on 4 cores / 1 1 1 1 on 4 cores"
-    batch -N1 -n2 -c2 --prebench-bind=cores "mpirun ${MASK[*]} >ranks"
-    same "$(shape <ranks)" "2 2 on 4 cores"
+    batch -N1 -n2 -c2 --prebench-bind=cores "mpirun sh -c '${MASK[*]}; printenv OMP_NUM_THREADS' >ranks"
+    same "$(shape <ranks), $(grep -cx 2 ranks) with 2 threads" "4 4 on 4 cores, 2 with 2 threads"
 
     batch --prebench-require=avx2 'echo ran >ran'
     is "$job" FAILED
