@@ -51,7 +51,7 @@ struct core_speed {
 
 struct measurement {
     struct calibration summary;
-    double delivered_gflops; /* what the threads got done, contended or not */
+    double delivered_gflops; /* what a job would have got, contended or not */
     double seconds;
     bool repeated;
     char note[400];

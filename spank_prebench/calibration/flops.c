@@ -1,5 +1,7 @@
 #include "spank_prebench/calibration/flops.h"
 
+#include <math.h>
+
 #include "common/duration.h"
 #include "common/quantile.h"
 #include "spank_prebench/calibration/team.h"
@@ -12,10 +14,16 @@ static const double warm_up_s = 0.015;
 static const double window_s = 0.15;
 /* Not the very best slice, which a step of the clock could make. */
 static const double peak_quantile = 0.999;
+/* A job's launch keeps a core or two busy for a moment. If a core was free for the last part of the window,
+ * that was all, and the median slice has not felt it. */
+static const double last_part_s = 0.05;
+static const double free_above = 0.93;
 
 struct trial {
     const struct kernel *kernel;
     struct core_speed *cores;
+    double begun_s;
+    double last_share[CORES_MOST];
     bool wrong[CORES_MOST];
 };
 
@@ -26,8 +34,14 @@ static void work(void *context, size_t index)
     size_t count = 0;
     int64_t rounds = FIRST_ROUNDS;
     double begun_s = clock_steady_s();
+    double mark_s = NAN;
+    double mark_used_s = NAN;
 
     for (double now_s = begun_s; count < SLICES_MOST && (!count || now_s - begun_s < window_s);) {
+        if (isnan(mark_s) && now_s - begun_s > window_s - last_part_s) {
+            mark_s = now_s;
+            mark_used_s = clock_thread_s();
+        }
         double before_s = now_s;
 
         if (!trial->kernel->multiply_add(rounds))
@@ -38,18 +52,22 @@ static void work(void *context, size_t index)
         else if (now_s - begun_s > warm_up_s)
             rates[count++] = (double)rounds * trial->kernel->flops_per_round / (now_s - before_s) / 1e9;
     }
+    /* A thread that was starved at first may have been moved to another CPU since. */
+    if (begun_s - trial->begun_s < last_part_s)
+        trial->last_share[index] =
+            (clock_thread_s() - mark_used_s) / fmax(clock_steady_s() - mark_s, last_part_s);
     trial->cores[index].gflops = quantile(rates, count, 0.5);
     trial->cores[index].steadiness = trial->cores[index].gflops / quantile(rates, count, peak_quantile);
 }
 
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error)
 {
-    struct trial trial = {.kernel = kernel, .cores = measurement->per_core};
+    struct trial trial = {.kernel = kernel, .cores = measurement->per_core, .begun_s = clock_steady_s()};
     double shares[CORES_MOST];
     int r = team_run(trial.cores, measurement->core_count, work, &trial, 2 * window_s, shares, error);
 
     for (size_t i = 0; r == 0 && i < measurement->core_count; i++) {
-        trial.cores[i].share = shares[i];
+        trial.cores[i].share = trial.last_share[i] > free_above ? fmin(1, trial.last_share[i]) : shares[i];
         if (trial.wrong[i])
             r = fail(error, -EDOM, "CPU %lld computed a wrong result", (long long)trial.cores[i].cpu);
     }

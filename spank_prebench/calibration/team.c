@@ -17,15 +17,20 @@ struct member {
     double share;
 };
 
+double clock_thread_s(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static void *serve(void *context)
 {
     struct member *member = context;
-    struct timespec used;
 
     member->work(member->context, member->index);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    member->share =
-        fmin(1, ((double)used.tv_sec + (double)used.tv_nsec / 1e9) / (clock_steady_s() - member->created_s));
+    member->share = fmin(1, clock_thread_s() / (clock_steady_s() - member->created_s));
     return NULL;
 }
 

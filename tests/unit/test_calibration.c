@@ -145,7 +145,8 @@ static void cache_pair(int first, enum node_condition condition, double now_s)
 {
     measurement_init(&measurement);
     measurement.summary = sample(10, 50);
-    measurement.summary.cores = measurement.core_count = 2;
+    measurement.summary.cores = 2;
+    measurement.core_count = 2;
     measurement.summary.condition = condition;
     TEXT_FORMAT(measurement.summary.cpus, "%d-%d", first, first + 1);
     for (int i = 0; i < 2; i++) {
