@@ -30,7 +30,7 @@ static int open_runtime(const struct policy *policy, const char *node, struct er
     return r < 0 ? r : folder_open(AT_FDCWD, path, false, error);
 }
 
-int launch_open_turns(const struct policy *policy, const char *node)
+int calibration_open_turns(const struct policy *policy, const char *node)
 {
     AUTO_CLOSE int dir = open_runtime(policy, node, NULL);
 
@@ -41,13 +41,13 @@ int launch_open_turns(const struct policy *policy, const char *node)
     return fd < 0 ? errno_code() : fd;
 }
 
-static off_t slot_of(const struct launch_order *order)
+static off_t slot_of(const struct calibration_order *order)
 {
     return (off_t)((uint64_t)order->wish.job_id % SLOTS * sizeof(struct turn));
 }
 
 /* These locks belong to a process, so tasks that share the descriptor still exclude each other. */
-static int lock_slot(const struct launch_order *order, short type)
+static int lock_slot(const struct calibration_order *order, short type)
 {
     struct flock lock = {
         .l_type = type, .l_whence = SEEK_SET, .l_start = slot_of(order), .l_len = sizeof(struct turn)};
@@ -55,7 +55,7 @@ static int lock_slot(const struct launch_order *order, short type)
     return fcntl(order->turns, F_SETLK, &lock) < 0 ? errno_code() : 0;
 }
 
-static bool is_done(const struct launch_order *order)
+static bool is_done(const struct calibration_order *order)
 {
     struct turn last = {0};
 
@@ -64,7 +64,7 @@ static bool is_done(const struct launch_order *order)
 }
 
 /* Returns true, with the lock held, for the task that is to calibrate. */
-static bool take_turn(const struct launch_order *order)
+static bool take_turn(const struct calibration_order *order)
 {
     double until_s = clock_steady_s() + answer_wait_s + 2 * PROBE_DEADLINE_S;
 
@@ -85,7 +85,7 @@ static bool take_turn(const struct launch_order *order)
 }
 
 /* If the turn cannot be marked, the next task takes one too, and finds the result in the cache. */
-static bool end_turn(const struct launch_order *order)
+static bool end_turn(const struct calibration_order *order)
 {
     struct turn turn = {order->wish.job_id, order->restart};
     bool marked = pwrite(order->turns, &turn, sizeof(turn), slot_of(order)) == sizeof(turn);
@@ -95,7 +95,7 @@ static bool end_turn(const struct launch_order *order)
 }
 
 /* A slow node is always put to the daemon, which tells the admin and may move the job. */
-static bool find_cached(const struct launch_order *order, struct calibration_answer *answer,
+static bool find_cached(const struct calibration_order *order, struct calibration_answer *answer,
                         struct error *fault)
 {
     AUTO_FREE struct calibration_cache *cache = malloc(sizeof(*cache));
@@ -115,7 +115,7 @@ static bool find_cached(const struct launch_order *order, struct calibration_ans
     return true;
 }
 
-static int ask_daemon(const struct launch_order *order, struct calibration_answer *answer,
+static int ask_daemon(const struct calibration_order *order, struct calibration_answer *answer,
                       struct error *error)
 {
     AUTO_CLOSE int daemon = message_connect(order->policy, order->node, error);
@@ -133,13 +133,13 @@ static int ask_daemon(const struct launch_order *order, struct calibration_answe
     return fields_decode(calibration_answer_fields, reply, answer, error);
 }
 
-static void add_note(struct launch_outcome *outcome, const char *note)
+static void add_note(struct calibration_outcome *outcome, const char *note)
 {
     if (note[0])
         TEXT_APPEND(outcome->line, "; %s", note);
 }
 
-static void probe_folders(const struct launch_order *order, struct launch_outcome *outcome)
+static void probe_folders(const struct calibration_order *order, struct calibration_outcome *outcome)
 {
     AUTO_JSON json_t *paths = json_array();
     AUTO_JSON json_t *reply = NULL;
@@ -163,7 +163,7 @@ static void probe_folders(const struct launch_order *order, struct launch_outcom
 }
 
 /* The hosts differ from job to job, so this is not cached. It costs nothing on a node without a fabric. */
-static void check_routes(const struct launch_order *order, struct launch_outcome *outcome)
+static void check_routes(const struct calibration_order *order, struct calibration_outcome *outcome)
 {
     AUTO_JSON json_t *reply = NULL;
     struct links links;
@@ -177,7 +177,7 @@ static void check_routes(const struct launch_order *order, struct launch_outcome
         add_note(outcome, json_text_at(reply, "warning"));
 }
 
-static void calibrate(const struct launch_order *order, struct launch_outcome *outcome)
+static void calibrate(const struct calibration_order *order, struct calibration_outcome *outcome)
 {
     struct calibration_answer *answer = &outcome->answer;
     struct error cache_fault = {""};
@@ -201,7 +201,7 @@ static void calibrate(const struct launch_order *order, struct launch_outcome *o
     check_routes(order, outcome);
 }
 
-bool launch_calibrate(const struct launch_order *order, struct launch_outcome *outcome)
+bool calibration_launch(const struct calibration_order *order, struct calibration_outcome *outcome)
 {
     if (order->turns < 0 ? !order->first_task : !take_turn(order))
         return false;

@@ -4,18 +4,18 @@
 #include "common/calibration.h"
 #include "common/policy.h"
 
-struct launch_order {
+struct calibration_order {
     const struct policy *policy;
     const char *node;
     struct calibration_wish wish;
     int64_t restart; /* a rerun on the same node is calibrated again */
-    int turns;       /* from launch_open_turns */
+    int turns;       /* from calibration_open_turns */
     bool first_task; /* of its step on this node; it decides who acts if `turns` is negative */
     const char *folders[FOLDERS_MOST]; /* to probe; NULL and "" are passed over */
     const char *hosts;                 /* the job's Slurm host list if it has several nodes, or NULL */
 };
 
-struct launch_outcome {
+struct calibration_outcome {
     struct calibration_answer answer;
     char line[2048]; /* for the job's output */
 };
@@ -23,9 +23,9 @@ struct launch_outcome {
 /* As root, before the tasks are forked: opens the file in which tasks and steps agree on who calibrates.
  * Users cannot open it, so they cannot fill runtime_dir or hold up each other's jobs. Returns a descriptor,
  * which the caller owns and which is closed on exec, or a negative errno. */
-int launch_open_turns(const struct policy *policy, const char *node);
+int calibration_open_turns(const struct policy *policy, const char *node);
 
 /* As the user, in every task's task_init. One task of the job calibrates, and gets true and an outcome; the
  * others wait for it, so as not to disturb it, and get false. Every wait has a deadline, and nothing fails.
  */
-bool launch_calibrate(const struct launch_order *order, struct launch_outcome *outcome);
+bool calibration_launch(const struct calibration_order *order, struct calibration_outcome *outcome);

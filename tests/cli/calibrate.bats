@@ -14,7 +14,10 @@ last_cpu() {
 
 # measures FILTER OPTIONS...: whether one calibration, on one CPU, satisfies a jq filter.
 measures() {
-    taskset -c "$(last_cpu)" prebench calibrate --json "${@:2}" >result.json 2>errors && echo 0 >status || echo $? >status
+    local ahead=()
+    # Where that is allowed, it goes before whatever else runs on the machine.
+    [[ ${rival:-} ]] || ! chrt -r 1 true 2>/dev/null || ahead=(chrt -r 1)
+    "${ahead[@]}" taskset -c "$(last_cpu)" prebench calibrate --json "${@:2}" >result.json 2>errors && echo 0 >status || echo $? >status
     [[ -s result.json ]] && jq -e "$1" result.json
 }
 
