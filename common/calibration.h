@@ -3,10 +3,10 @@
 
 #include <limits.h>
 
-#include "common/cpu_list.h"
+#include "common/cpu_kin.h"
 #include "common/fields.h"
 
-enum { CORES_MOST = CPU_SETSIZE, FOLDERS_MOST = 8 };
+enum { CORES_MOST = 1024, CPU_LIST_SIZE = 16 * CORES_MOST, FOLDERS_MOST = 8 };
 
 /* A node is slow below this part of its reference. */
 #define SLOW_BELOW 0.8

@@ -88,30 +88,35 @@ void cache_add(struct calibration_cache *cache, const struct measurement *measur
     }
 }
 
+static bool overlap(const struct cpus *a, const struct cpus *b)
+{
+    struct cpus both;
+
+    CPU_AND_S(sizeof(both.set), both.set, a->set, b->set);
+    return cpus_count(&both) > 0;
+}
+
 /* Returns the number of entries that hold the CPUs, or 0 if they leave any out. */
-static size_t select_cores(const struct calibration_cache *cache, const cpu_set_t *cpus, double now_s,
+static size_t select_cores(const struct calibration_cache *cache, const struct cpus *cpus, double now_s,
                            const struct cached_core **chosen)
 {
-    cpu_set_t covered;
+    struct cpus covered = {0};
     size_t count = 0;
 
-    CPU_ZERO(&covered);
     for (const struct cached_core *core = cache->cores; core < cache->cores + cache->count; core++) {
         /* Stamps are rounded when they are stored. */
         bool young = now_s - core->stamp_s > -1 && now_s - core->stamp_s < lasts_s[core->condition];
-        cpu_set_t wanted;
+        struct cpus threads;
 
-        cpu_list_parse(core->threads, &wanted);
-        CPU_AND(&wanted, &wanted, cpus);
-        if (young && CPU_COUNT(&wanted)) {
+        if (young && cpus_parse(&threads, core->threads) == 0 && overlap(&threads, cpus)) {
             chosen[count++] = core;
-            CPU_OR(&covered, &covered, &wanted);
+            cpus_join(&covered, &threads);
         }
     }
-    return CPU_EQUAL(&covered, cpus) ? count : 0;
+    return cpus_within(cpus, &covered) ? count : 0;
 }
 
-bool cache_covers(const struct calibration_cache *cache, const cpu_set_t *cpus, double now_s)
+bool cache_covers(const struct calibration_cache *cache, const struct cpus *cpus, double now_s)
 {
     const struct cached_core *chosen[CORES_MOST];
 
@@ -138,7 +143,7 @@ static void combine(const struct calibration_cache *cache, const struct cached_c
     calibration_sum_cores(found, cores, count);
 }
 
-bool cache_find(const struct calibration_cache *cache, const cpu_set_t *cpus, double now_s,
+bool cache_find(const struct calibration_cache *cache, const struct cpus *cpus, double now_s,
                 struct calibration *found)
 {
     const struct cached_core *chosen[CORES_MOST];
@@ -147,7 +152,7 @@ bool cache_find(const struct calibration_cache *cache, const cpu_set_t *cpus, do
     bool known = true;
     char list[sizeof(found->cpus)];
 
-    cpu_list_format(cpus, list, sizeof(list));
+    cpus_format(cpus, list, sizeof(list));
     for (size_t i = 0; i < count; i++) {
         troubled += chosen[i]->condition == CONDITION_SLOW || chosen[i]->condition == CONDITION_TAKEN;
         known &= chosen[i]->gflops > 0;

@@ -30,7 +30,7 @@ int cache_save(int dir, const struct calibration_cache *cache, struct error *err
 
 void cache_add(struct calibration_cache *cache, const struct measurement *measurement, double now_s);
 /* Returns false unless each of the CPUs has a result that is young enough. */
-bool cache_find(const struct calibration_cache *cache, const cpu_set_t *cpus, double now_s,
+bool cache_find(const struct calibration_cache *cache, const struct cpus *cpus, double now_s,
                 struct calibration *found);
 /* Whether measuring the CPUs would only repeat recent measurements. */
-bool cache_covers(const struct calibration_cache *cache, const cpu_set_t *cpus, double now_s);
+bool cache_covers(const struct calibration_cache *cache, const struct cpus *cpus, double now_s);

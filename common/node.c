@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "common/cpu_list.h"
+#include "common/cpu_kin.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -96,33 +96,31 @@ static long cpu_number(const char *sysfs, int cpu, const char *file)
 
 static void read_topology(const char *sysfs, struct node_description *node)
 {
-    char text[CPU_LIST_SIZE];
-    cpu_set_t online;
-    cpu_set_t seen;
-    cpu_set_t sockets;
+    char text[CPUS_TEXT_SIZE];
+    struct cpus online;
+    struct cpus seen = {0};
+    struct cpus sockets = {0};
     long capacity = 0;
 
     read_below(sysfs, "devices/system/cpu/online", text, sizeof(text));
-    if (cpu_list_parse(text, &online) < 0)
-        sched_getaffinity(0, sizeof(online), &online);
-    CPU_ZERO(&seen);
-    CPU_ZERO(&sockets);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        cpu_set_t threads;
+    if (cpus_parse(&online, text) < 0 || !cpus_count(&online))
+        cpus_of_thread(&online, 0);
+    for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+        struct cpus threads;
 
-        if (!CPU_ISSET(cpu, &online) || CPU_ISSET(cpu, &seen))
+        if (!cpus_have(&online, cpu) || cpus_have(&seen, cpu))
             continue;
         long own_capacity = cpu_number(sysfs, cpu, "cpu_capacity");
 
         node->uneven |= node->cores++ > 0 && own_capacity != capacity;
         capacity = own_capacity;
-        cpu_list_of_core(sysfs, cpu, &threads);
-        CPU_OR(&seen, &seen, &threads);
-        CPU_SET((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPU_SETSIZE,
-                &sockets);
+        cpus_of_core(sysfs, cpu, &threads);
+        cpus_join(&seen, &threads);
+        cpus_add(&sockets,
+                 (int)((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPUS_MOST));
     }
-    node->sockets = CPU_COUNT(&sockets);
-    node->threads = CPU_COUNT(&online);
+    node->sockets = cpus_count(&sockets);
+    node->threads = cpus_count(&online);
     read_below(sysfs, "devices/cpu_atom/cpus", text, sizeof(text));
     node->uneven |= text[0] != '\0';
 }

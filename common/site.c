@@ -212,16 +212,16 @@ bool node_record_is_slow(const struct node_record *record, double now)
 /* A bad core is not cleared by measuring other cores, nor bad hardware by a stray process. */
 static bool supersedes(const struct calibration *calibration, const struct node_record *record)
 {
-    cpu_set_t measured;
-    cpu_set_t accused;
+    struct cpus measured;
+    struct cpus accused;
 
     if (!node_record_is_slow(record, calibration->time) || calibration->condition == CONDITION_SLOW)
         return true;
     if (calibration->condition == CONDITION_TAKEN)
         return record->standing.condition == CONDITION_TAKEN;
-    cpu_list_parse(calibration->cpus, &measured);
-    cpu_list_parse(record->standing.cpus, &accused);
-    return calibration->whole || cpu_list_covers(&measured, &accused);
+    cpus_parse(&measured, calibration->cpus);
+    cpus_parse(&accused, record->standing.cpus);
+    return calibration->whole || cpus_within(&accused, &measured);
 }
 
 void node_record_add(struct node_record *record, const struct calibration *calibration)

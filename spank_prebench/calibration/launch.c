@@ -102,9 +102,9 @@ static bool find_cached(const struct calibration_order *order, struct calibratio
     AUTO_CLOSE int dir = open_runtime(order->policy, order->node, NULL);
     struct calibration found;
     struct error error;
-    cpu_set_t cpus;
+    struct cpus cpus;
 
-    if (!cache || dir < 0 || cpu_list_of_step(getpid(), &cpus) < 0)
+    if (!cache || dir < 0 || cpus_of_step(getpid(), &cpus) < 0)
         return false;
     if (cache_load(dir, cache, &error) < 0)
         error_write(fault, 0, "the cache was passed over: %s", error.text);

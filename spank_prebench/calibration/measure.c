@@ -20,27 +20,28 @@ static const double sibling_busy_above = 0.3;
 /* One thread for each core: a second one would only share its units. */
 static int choose_cores(const char *list, struct measurement *measurement, struct error *error)
 {
-    cpu_set_t cpus;
-    cpu_set_t covered;
+    struct cpus cpus;
+    struct cpus covered = {0};
 
-    if (list[0] ? cpu_list_parse(list, &cpus) < 0 : sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
-        return fail(error, -EINVAL, "'%s' is not a list of CPUs below %d, such as 0-3,8", list, CPU_SETSIZE);
+    if ((list[0] ? cpus_parse(&cpus, list) : cpus_of_thread(&cpus, 0)) < 0)
+        return fail(error, -EINVAL, "'%s' is not a list of CPUs such as 0-3,8", list);
     /* This thread, and so its search for rivals, stays off other jobs' cores too. */
-    if (sched_setaffinity(0, sizeof(cpus), &cpus) < 0)
+    if (cpus_bind_self(&cpus) < 0)
         return fail_errno(error, "cannot run on the CPUs %s", list);
-    cpu_list_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
-    CPU_ZERO(&covered);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        cpu_set_t threads;
+    cpus_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
+    for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+        struct cpus threads;
 
-        if (!CPU_ISSET(cpu, &cpus) || CPU_ISSET(cpu, &covered))
+        if (!cpus_have(&cpus, cpu) || cpus_have(&covered, cpu))
             continue;
+        if (measurement->core_count == CORES_MOST)
+            return fail(error, -E2BIG, "it can measure at most %d cores at once", CORES_MOST);
         struct core_speed *core = &measurement->per_core[measurement->core_count++];
 
         *core = (struct core_speed){.cpu = cpu, .gflops = NAN, .memory_gbs = NAN};
-        cpu_list_of_core("/sys", cpu, &threads);
-        cpu_list_format(&threads, core->threads, sizeof(core->threads));
-        CPU_OR(&covered, &covered, &threads);
+        cpus_of_core("/sys", cpu, &threads);
+        cpus_format(&threads, core->threads, sizeof(core->threads));
+        cpus_join(&covered, &threads);
     }
     return 0;
 }
@@ -51,12 +52,12 @@ static void allow_for_siblings(struct measurement *measurement, const struct cpu
 {
     for (size_t i = 0; i < measurement->core_count; i++) {
         struct core_speed *core = &measurement->per_core[i];
-        cpu_set_t threads;
+        struct cpus threads;
 
-        cpu_list_parse(core->threads, &threads);
-        for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        cpus_parse(&threads, core->threads);
+        for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
             double busy =
-                cpu != core->cpu && CPU_ISSET(cpu, &threads) ? cpu_ticks_busy(before, after, cpu) : 0;
+                cpu != core->cpu && cpus_have(&threads, cpu) ? cpu_ticks_busy(before, after, cpu) : 0;
 
             if (busy > sibling_busy_above)
                 core->share *= 1 - busy / 2;
@@ -69,7 +70,7 @@ static int64_t count_load(const struct node_description *node, const struct cpu_
 {
     double busy = 0;
 
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+    for (int cpu = 0; cpu < CPUS_MOST; cpu++)
         busy += cpu_ticks_busy(before, after, cpu);
     return (int64_t)fmin(round(busy), (double)node->cores);
 }
@@ -80,20 +81,19 @@ static bool explain_contention(struct measurement *measurement)
     struct calibration *summary = &measurement->summary;
     const struct core_speed *worst = measurement->per_core;
     struct rival stray;
-    cpu_set_t contended;
+    struct cpus contended = {0};
 
-    CPU_ZERO(&contended);
     for (size_t i = 0; i < measurement->core_count; i++) {
         struct core_speed *core = &measurement->per_core[i];
-        cpu_set_t threads;
+        struct cpus threads;
 
         worst = core->share < worst->share ? core : worst;
-        if (core->share < contended_below && cpu_list_parse(core->threads, &threads) == 0) {
-            CPU_OR(&contended, &contended, &threads);
+        if (core->share < contended_below && cpus_parse(&threads, core->threads) == 0) {
+            cpus_join(&contended, &threads);
             core->gflops = NAN;
         }
     }
-    if (!CPU_COUNT(&contended))
+    if (!cpus_count(&contended))
         return false;
     summary->condition = CONDITION_UNKNOWN;
     TEXT_FORMAT(summary->reason, "other work took %.0f%% of CPU %lld", 100 * (1 - worst->share),

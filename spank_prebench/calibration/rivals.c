@@ -33,9 +33,9 @@ void cpu_ticks_read(struct cpu_ticks *ticks)
     memset(ticks, 0, sizeof(*ticks));
     while (file && fgets(line, sizeof(line), file) && text_after(line, "cpu")) {
         char *at = line + strlen("cpu");
-        long cpu = isdigit((unsigned char)*at) ? strtol(at, &at, 10) : CPU_SETSIZE;
+        long cpu = isdigit((unsigned char)*at) ? strtol(at, &at, 10) : CPUS_MOST;
 
-        for (int column = 0; column < COLUMNS && cpu < CPU_SETSIZE; column++) {
+        for (int column = 0; column < COLUMNS && cpu < CPUS_MOST; column++) {
             double value = strtod(at, &at);
 
             ticks->all[cpu] += value;
@@ -102,7 +102,7 @@ static bool is_of_job(int64_t pid)
     return false;
 }
 
-static size_t list_threads(const cpu_set_t *cpus, struct thread *threads)
+static size_t list_threads(const struct cpus *cpus, struct thread *threads)
 {
     AUTO_CLOSEDIR DIR *processes = opendir("/proc");
     double until_s = clock_steady_s() + scan_most_s;
@@ -115,12 +115,12 @@ static size_t list_threads(const cpu_set_t *cpus, struct thread *threads)
         AUTO_CLOSEDIR DIR *tasks = opendir(path);
 
         for (int64_t tid = 0; count < THREADS_MOST && (tid = next_number(tasks));)
-            count += thread_read(pid, tid, &threads[count]) && CPU_ISSET(threads[count].cpu, cpus);
+            count += thread_read(pid, tid, &threads[count]) && cpus_have(cpus, (int)threads[count].cpu);
     }
     return count;
 }
 
-bool rivals_find_stray(const cpu_set_t *cpus, struct rival *stray)
+bool rivals_find_stray(const struct cpus *cpus, struct rival *stray)
 {
     AUTO_FREE struct thread *threads = calloc(THREADS_MOST, sizeof(*threads));
     size_t count = threads ? list_threads(cpus, threads) : 0;

@@ -1,11 +1,13 @@
 /* Who else uses the CPUs. */
 #pragma once
 
-#include "common/cpu_list.h"
+#include <stdint.h>
+
+#include "common/cpus.h"
 
 struct cpu_ticks {
-    double busy[CPU_SETSIZE];
-    double all[CPU_SETSIZE];
+    double busy[CPUS_MOST];
+    double all[CPUS_MOST];
 };
 void cpu_ticks_read(struct cpu_ticks *ticks);
 /* The part of the time between two readings in which the CPU had work; 0 if that is not known. */
@@ -18,7 +20,7 @@ struct rival {
 
 /* Watches `cpus` for a moment. Returns true, and the busiest such process, if they mostly serve processes
  * that belong to no Slurm job. What /proc does not show is never blamed. */
-bool rivals_find_stray(const cpu_set_t *cpus, struct rival *stray);
+bool rivals_find_stray(const struct cpus *cpus, struct rival *stray);
 
 /* Whether this machine runs a job, and this process is not part of one. */
 bool rivals_include_jobs(void);

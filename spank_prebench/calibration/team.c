@@ -37,13 +37,12 @@ static void *serve(void *context)
 static int start(struct member *member, int64_t cpu)
 {
     pthread_attr_t attributes;
-    cpu_set_t one;
+    struct cpus one = {0};
 
-    CPU_ZERO(&one);
-    CPU_SET(cpu, &one);
+    cpus_add(&one, (int)cpu);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setaffinity_np(&attributes, sizeof(one), &one);
+    pthread_attr_setaffinity_np(&attributes, sizeof(one.set), one.set);
     member->created_s = clock_steady_s();
     int r = pthread_create(&member->thread, &attributes, serve, member);
 
@@ -57,13 +56,13 @@ int team_run(const struct core_speed *cores, size_t count, void (*work)(void *co
     AUTO_FREE struct member *members = calloc(count, sizeof(*members));
     double until = clock_unix_s() + patience_s;
     struct timespec deadline = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
-    cpu_set_t anywhere;
+    struct cpus anywhere;
     size_t started = 0;
     int r = 0;
 
     if (!members)
         return fail_memory(error);
-    sched_getaffinity(0, sizeof(anywhere), &anywhere);
+    cpus_of_thread(&anywhere, 0);
     for (; started < count; started++) {
         members[started] = (struct member){.work = work, .context = context, .index = started};
         if ((r = start(&members[started], cores[started].cpu)) < 0)
@@ -71,7 +70,7 @@ int team_run(const struct core_speed *cores, size_t count, void (*work)(void *co
     }
     for (size_t i = 0; i < started; i++) {
         if (pthread_timedjoin_np(members[i].thread, NULL, &deadline) != 0) {
-            pthread_setaffinity_np(members[i].thread, sizeof(anywhere), &anywhere);
+            pthread_setaffinity_np(members[i].thread, sizeof(anywhere.set), anywhere.set);
             pthread_join(members[i].thread, NULL);
         }
         shares[i] = members[i].share;

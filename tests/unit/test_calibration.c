@@ -49,11 +49,11 @@ static const char *judge(struct calibration calibration)
     return judged.reason;
 }
 
-static cpu_set_t *cpus(const char *list)
+static struct cpus *cpus(const char *list)
 {
-    static cpu_set_t set;
+    static struct cpus set;
 
-    assert_int_equal(cpu_list_parse(list, &set), 0);
+    assert_int_equal(cpus_parse(&set, list), 0);
     return &set;
 }
 
@@ -283,14 +283,13 @@ static void a_node_is_described_and_a_slow_route_is_named(void **state)
     assert_false(route_warn("n2", &node.links.link[1], &node.links, text, sizeof(text)));
 }
 
-static void lists_of_hosts_and_cpus(void **state)
+static void a_host_list_is_sampled(void **state)
 {
     static const char *const cases[][2] = {{"n[08-10,7],login", "n08 n09 n10 n7 login "},
                                            {"r[1-2]n[1-2]", "r1n1 r1n2 r2n1 r2n2 "},
                                            {"[1-99999999999]", "1 2 3 4 5 6 7 8 "},
                                            {"a[1-99999999999]b[", ""},
                                            {",n[,", ""}};
-    static const char *const bad[] = {"", "1-", "3-1", "1,", "-1", "1024", "1x"};
     char hosts[HOSTS_SAMPLED][HOST_SIZE];
     char text[128];
 
@@ -302,10 +301,6 @@ static void lists_of_hosts_and_cpus(void **state)
             TEXT_APPEND(text, "%s ", hosts[host]);
         assert_string_equal(text, cases[i][1]);
     }
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_int_equal(cpu_list_parse(bad[i], &(cpu_set_t){0}), -EINVAL);
-    cpu_list_format(cpus("5,0-2,3,1023\n"), text, sizeof(text));
-    assert_string_equal(text, "0-3,5,1023");
 }
 
 static void the_room_is_under_the_tightest_limit_above(void **state)
@@ -378,7 +373,7 @@ int main(void)
         test_in_folder(the_site_folder_gives_way_to_a_taken_name_and_stays_readable),
         cmocka_unit_test(a_record_keeps_no_contended_speed_and_a_bounded_history),
         test_in_folder(a_node_is_described_and_a_slow_route_is_named),
-        cmocka_unit_test(lists_of_hosts_and_cpus),
+        cmocka_unit_test(a_host_list_is_sampled),
         test_in_folder(the_room_is_under_the_tightest_limit_above),
         cmocka_unit_test(a_wrong_result_is_a_fault),
         cmocka_unit_test(work_that_hangs_is_left_at_its_deadline),

@@ -24,7 +24,7 @@ struct request {
     struct calibrator *calibrator;
     struct ucred peer;
     struct calibration_wish wish;
-    cpu_set_t cpus;
+    struct cpus cpus;
     int socket;
     struct timer patience;
 };
@@ -48,7 +48,7 @@ struct calibrator {
     bool filing_failed;
 };
 
-static json_t *make_request(const struct calibrator *calibrator, const cpu_set_t *cpus)
+static json_t *make_request(const struct calibrator *calibrator, const struct cpus *cpus)
 {
     const struct manager *manager = calibrator->manager;
     struct calibration_request request = {.gentle = true};
@@ -57,7 +57,7 @@ static json_t *make_request(const struct calibrator *calibrator, const cpu_set_t
     TEXT_SET(request.service_user, manager->policy.service_user);
     TEXT_SET(request.node, manager->node);
     if (cpus)
-        cpu_list_format(cpus, request.cpus, sizeof(request.cpus));
+        cpus_format(cpus, request.cpus, sizeof(request.cpus));
     return fields_encode(calibration_request_fields, &request);
 }
 
@@ -170,18 +170,18 @@ static void save_cache(struct calibrator *calibrator)
 }
 
 /* A program that hangs or crashes must not delay every job, so its failure is cached like contention. */
-static void make_unknown(struct measurement *measurement, const cpu_set_t *cpus, const char *reason)
+static void make_unknown(struct measurement *measurement, const struct cpus *cpus, const char *reason)
 {
     measurement_init(measurement);
     TEXT_SET(measurement->summary.reason, reason);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    for (int cpu = 0; cpu < CPUS_MOST && measurement->core_count < CORES_MOST; cpu++) {
         struct core_speed *core = &measurement->per_core[measurement->core_count];
-        cpu_set_t threads;
+        struct cpus threads;
 
-        if (!CPU_ISSET(cpu, cpus))
+        if (!cpus_have(cpus, cpu))
             continue;
-        cpu_list_of_core("/sys", cpu, &threads);
-        cpu_list_format(&threads, core->threads, sizeof(core->threads));
+        cpus_of_core("/sys", cpu, &threads);
+        cpus_format(&threads, core->threads, sizeof(core->threads));
         measurement->core_count++;
     }
 }
@@ -267,7 +267,7 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
 {
     struct calibration_wish wish = {0};
     struct request *request = NULL;
-    cpu_set_t cpus;
+    struct cpus cpus;
     int waiting = 0;
 
     if (fields_decode(calibration_wish_fields, message, &wish, error) < 0)
@@ -275,7 +275,7 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
     /* A sender in another PID namespace has the pid 0, which would mean the daemon itself. */
     if (peer->pid <= 0 || !calibrator->hooks.admits(calibrator->hooks.context, peer, &wish))
         return fail(error, -EPERM, "it is no process of job %lld", (long long)wish.job_id);
-    if (cpu_list_of_step(peer->pid, &cpus) < 0)
+    if (cpus_of_step(peer->pid, &cpus) < 0)
         return fail_errno(error, "cannot tell which CPUs it has");
     for (request = TAILQ_FIRST(&calibrator->queue); request; request = TAILQ_NEXT(request, link))
         waiting += request->peer.uid == peer->uid;
@@ -299,9 +299,9 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
 
 bool calibrator_find(const struct calibrator *calibrator, pid_t task, struct calibration *found)
 {
-    cpu_set_t cpus;
+    struct cpus cpus;
 
-    return task > 0 && cpu_list_of_step(task, &cpus) == 0 &&
+    return task > 0 && cpus_of_step(task, &cpus) == 0 &&
            cache_find(&calibrator->cache, &cpus, clock_steady_s(), found);
 }
 
