@@ -15,6 +15,7 @@ const struct field baseline_fields[] = {
     FIELD(struct baseline, longest_s),
     FIELD(struct baseline, agreed),
     FIELD(struct baseline, longest_gap_s),
+    FIELD(struct baseline, longest_idle_s),
     FIELD(struct baseline, output_bytes),
     FIELD_OF_OBJECT(struct baseline, curve, curve_fields),
     {0},
@@ -39,6 +40,7 @@ void samples_add(struct samples *samples, const struct record *record)
 
     samples->total_s[slot] = record->total_s;
     samples->longest_gap_s[slot] = record->longest_gap_s;
+    samples->longest_idle_s[slot] = record->longest_idle_s;
     samples->output_bytes[slot] = (double)record->output_bytes;
     samples->curve[slot] = record->curve;
     samples->count += samples->count < BASELINE_RUNS;
@@ -46,7 +48,8 @@ void samples_add(struct samples *samples, const struct record *record)
 
 void baseline_init(struct baseline *baseline)
 {
-    *baseline = (struct baseline){.typical_s = NAN, .spread = NAN, .longest_s = NAN, .longest_gap_s = NAN};
+    *baseline = (struct baseline){
+        .typical_s = NAN, .spread = NAN, .longest_s = NAN, .longest_gap_s = NAN, .longest_idle_s = NAN};
 }
 
 void baseline_compute(const struct samples *samples, struct baseline *baseline)
@@ -67,6 +70,7 @@ void baseline_compute(const struct samples *samples, struct baseline *baseline)
         deviations[i] = fabs(totals[i] - typical);
         close += totals[i] <= typical * close_ratio && totals[i] >= typical / close_ratio;
         baseline->longest_gap_s = fmax(baseline->longest_gap_s, samples->longest_gap_s[i]);
+        baseline->longest_idle_s = fmax(baseline->longest_idle_s, samples->longest_idle_s[i]);
         baseline->output_bytes = fmax(baseline->output_bytes, samples->output_bytes[i]);
         if (samples->curve[i].count && deviations[i] < nearest) {
             nearest = deviations[i];

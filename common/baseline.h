@@ -11,6 +11,7 @@ struct samples {
     size_t added;
     double total_s[BASELINE_RUNS];
     double longest_gap_s[BASELINE_RUNS];
+    double longest_idle_s[BASELINE_RUNS];
     double output_bytes[BASELINE_RUNS];
     struct curve curve[BASELINE_RUNS];
 };
@@ -23,6 +24,7 @@ struct baseline {
     double longest_s; /* of four runs or more, the longest is taken for an outlier and left out */
     bool agreed;      /* three runs or more, and most of them close to the median */
     double longest_gap_s;
+    double longest_idle_s;
     double output_bytes; /* the most */
     struct curve curve;  /* of the run whose time is closest to the median */
 };

@@ -13,6 +13,7 @@ struct pattern {
     pcre2_code *code;
     pcre2_match_data *data;
     pcre2_match_context *context;
+    bool compiled; /* to machine code */
 };
 
 void pattern_free(struct pattern *pattern)
@@ -32,7 +33,9 @@ static int run(const struct pattern *pattern, const char *line, size_t length, u
 
 int pattern_match(const struct pattern *pattern, const char *line, size_t length, struct span *groups)
 {
-    int count = run(pattern, line, length, 0);
+    int count = pattern->compiled ? pcre2_jit_match(pattern->code, (PCRE2_SPTR)line, length, 0, 0,
+                                                    pattern->data, pattern->context)
+                                  : run(pattern, line, length, 0);
 
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ? 0 : -ELOOP;
@@ -106,7 +109,11 @@ static int prepare(struct pattern *pattern, const char *text, bool anchored, str
     pcre2_set_match_limit(pattern->context, MATCH_LIMIT);
     pcre2_set_heap_limit(pattern->context, 4096);
     /* Where executable memory is forbidden, the interpreter is used. */
+    size_t code_size = 0;
+
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+    pattern->compiled =
+        pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &code_size) == 0 && code_size > 0;
     if (pattern_match(pattern, "", 0, NULL) == 1)
         return fail(error, -EINVAL, "bad pattern '%.200s': it matches an empty line", text);
     if (explodes(pattern, text))

@@ -74,6 +74,7 @@ static const struct field record_fields[] = {
     FIELD(struct record, compute_s),
     FIELD(struct record, suspended_s),
     FIELD(struct record, longest_gap_s),
+    FIELD(struct record, longest_idle_s),
     FIELD(struct record, output_bytes),
     FIELD_OF_OBJECT(struct record, position, position_fields),
     FIELD_OF_OBJECT(struct record, curve, curve_fields),
@@ -94,7 +95,7 @@ void record_init(struct record *record)
     memset(record, 0, sizeof(*record));
     record->step_id = NO_STEP;
     record->exit_status = -1;
-    record->compute_s = record->longest_gap_s = NAN;
+    record->compute_s = record->longest_gap_s = record->longest_idle_s = NAN;
     position_init(&record->position);
     record->outlook = (struct outlook){.state = "ok",
                                        .expected_s = NAN,

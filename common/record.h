@@ -103,6 +103,7 @@ struct record {
     double compute_s;
     double suspended_s;
     double longest_gap_s; /* without progress */
+    double longest_idle_s;
     int64_t output_bytes;
     struct position position;
     struct curve curve;

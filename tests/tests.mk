@@ -1,13 +1,14 @@
 # Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
 CHECKED := $(BUILD)/checked
-UNIT_TESTS := $(patsubst tests/unit/%.c,unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,bin/%,$(wildcard tests/unit/test_*.c))
 C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] spank_prebench/*/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] tests/*/*.[ch])
-ALL_BENCHES += launch
+ALL_BENCHES += launch replay scorecard
 SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests)
 
 .PHONY: check check-unit check-cli check-cluster check-guest checked unit-tests lint format bench
 
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(ARCHIVES)
+# They stand in bin/ so that they find the profiles.
+$(BUILD)/bin/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/support.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 .PRECIOUS: $(BUILD)/obj/%.o
@@ -31,7 +32,7 @@ check-cli: checked
 	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
 
 check-cluster: checked
-	@etc/need-packages cluster nwchem
+	@etc/need-packages cluster nwchem lammps +podman +runc +uidmap +busybox-static
 	tests/cluster/run $(CHECKED) $(FILES)
 
 check-guest:
@@ -49,7 +50,11 @@ lint:
 format:
 	@clang-format -i $(C_FILES)
 
+# It stands in bin/ so that it finds the profiles.
+$(BUILD)/bin/scorecard: $(call objects,$(wildcard tests/bench/score*.c)) $(ARCHIVES)
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 bench:
-	@etc/need-packages build cluster bench
-	@$(MAKE) -s -j$(JOBS) all
+	@etc/need-packages build cluster bench +time
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/bin/scorecard
 	@failed=; for bench in $(or $(BENCHES),$(ALL_BENCHES)); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]

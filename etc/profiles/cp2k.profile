@@ -1,6 +1,6 @@
 ; CP2K, with the older and the newer (MD| and OPT|) layouts. It prints "PROGRAM ENDED" after failing to converge, too.
 [profile]
-signature = (?:[* ]+ )?PROGRAM STARTED AT
+signature = \*\*\*\* [* ]+PROGRAM STARTED AT
 signature = CP2K\| version string
 counters = md_step / md_steps, opt_step, scf_done
 tracked = energy, force

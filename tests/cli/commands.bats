@@ -14,7 +14,7 @@ summary() {
 }
 
 @test "every command has help, and bad usage exits with 2 and names the cause" {
-    for command in run status snooze report check baseline "baseline "{list,show,import,export,forget}; do
+    for command in run replay status snooze report check baseline "baseline "{list,show,import,export,forget}; do
         # shellcheck disable=SC2086 # some are two words
         contains "$(prebench $command --help)" "Usage: prebench"
     done

@@ -3,8 +3,13 @@
 #include <math.h>
 
 const struct field activity_fields[] = {
-    FIELD(struct activity, paused), FIELD(struct activity, blocked),      FIELD(struct activity, partial),
-    FIELD(struct activity, busy_s), FIELD(struct activity, side_write_s), {0},
+    FIELD(struct activity, paused),
+    FIELD(struct activity, blocked),
+    FIELD(struct activity, partial),
+    FIELD(struct activity, busy_s),
+    FIELD(struct activity, longest_idle_s),
+    FIELD(struct activity, side_write_s),
+    {0},
 };
 
 /* An idle job may use this share of one core, as a polling loop does, plus a few clock ticks at once. */
@@ -33,6 +38,7 @@ void activity_account(struct activity_meter *meter, const struct usage *usage, i
         meter->activity.busy_s = now_s;
         meter->cpu_debt_s = 0;
     }
+    meter->activity.longest_idle_s = fmax(meter->activity.longest_idle_s, now_s - meter->activity.busy_s);
     meter->started = true;
     meter->at_s = now_s;
     meter->usage = *usage;

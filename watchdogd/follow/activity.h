@@ -5,10 +5,11 @@
 
 /* Times are on the run's clock. */
 struct activity {
-    bool paused;         /* suspended or frozen */
-    bool blocked;        /* a thread has waited for storage since the look before */
-    bool partial;        /* some of the work may run where we cannot see it */
-    double busy_s;       /* when they last computed or moved data */
+    bool paused;   /* suspended or frozen */
+    bool blocked;  /* a thread has waited for storage since the look before */
+    bool partial;  /* some of the work may run where we cannot see it */
+    double busy_s; /* when they last computed or moved data */
+    double longest_idle_s;
     double side_write_s; /* when they last wrote to something that is not followed, or NAN */
 };
 extern const struct field activity_fields[];

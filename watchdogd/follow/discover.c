@@ -61,7 +61,8 @@ static void sniff_line(void *context, const struct line *line)
 {
     struct sniff *sniff = context;
 
-    sniff->known = sniff->known || library_recognise(sniff->library, line->text, line->length, false);
+    sniff->known =
+        sniff->known || library_recognise(sniff->library, &sniff->library->strong, line->text, line->length);
 }
 
 static bool is_log(struct files *files, const struct open_file *file, const char *path)

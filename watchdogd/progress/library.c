@@ -107,24 +107,17 @@ bool library_load(struct library *library, struct application *application)
     return true;
 }
 
-static struct application *search(struct library *library, struct signatures *signatures, const char *line,
-                                  size_t length)
+struct application *library_search(struct library *library, struct signatures *signatures,
+                                   uint64_t candidates, const char *line, size_t length)
 {
-    for (uint64_t left = sieve_candidates(&signatures->sieve, line, length); left; left &= left - 1) {
-        int i = __builtin_ctzll(left);
+    for (; candidates; candidates &= candidates - 1) {
+        int i = __builtin_ctzll(candidates);
 
         if (pattern_match(signatures->sieve.patterns[i], line, length, NULL) == 1 &&
             library_load(library, signatures->owner[i]))
             return signatures->owner[i];
     }
     return NULL;
-}
-
-struct application *library_recognise(struct library *library, const char *line, size_t length, bool weak_too)
-{
-    struct application *found = search(library, &library->strong, line, length);
-
-    return found || !weak_too ? found : search(library, &library->weak, line, length);
 }
 
 struct checking {

@@ -33,9 +33,17 @@ void library_free(struct library *library);
 /* Compiles an application's rules. Returns false, and sets the library's problem, if they are faulty. */
 bool library_load(struct library *library, struct application *application);
 
-/* The application, loaded, that this line is a signature of, or NULL. */
-struct application *library_recognise(struct library *library, const char *line, size_t length,
-                                      bool weak_too);
+struct application *library_search(struct library *library, struct signatures *signatures,
+                                   uint64_t candidates, const char *line, size_t length);
+
+/* The application, loaded, that this line is one of these signatures of, or NULL. It runs for every line. */
+static inline struct application *library_recognise(struct library *library, struct signatures *signatures,
+                                                    const char *line, size_t length)
+{
+    uint64_t candidates = sieve_candidates(&signatures->sieve, line, length);
+
+    return candidates ? library_search(library, signatures, candidates, line, length) : NULL;
+}
 
 /* Loads every profile in full, also those that another replaces. Returns how many are good. */
 size_t library_check(void (*fault)(const char *message));

@@ -254,11 +254,6 @@ enum line_use program_take(struct program *program, const struct line *line, dou
     return use;
 }
 
-bool program_is_running(const struct program *program)
-{
-    return program->application && (!program->ended || program->ending == END_QUIETLY);
-}
-
 enum outcome program_outcome(const struct program *program)
 {
     if (!program->application)

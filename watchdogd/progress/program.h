@@ -38,7 +38,11 @@ enum line_use program_take(struct program *program, const struct line *line, dou
 
 enum outcome program_outcome(const struct program *program);
 /* It has started, and has not said that it is done. */
-bool program_is_running(const struct program *program);
+static inline bool program_is_running(const struct program *program)
+{
+    return program->application && (!program->ended || program->ending == END_QUIETLY);
+}
+
 /* Its sign of that type, or NULL. */
 const struct sign *program_sign(const struct program *program, enum sign_type type);
 void program_position(const struct program *program, struct position *position);

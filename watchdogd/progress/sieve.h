@@ -8,7 +8,7 @@
 
 #include "common/pattern.h"
 
-enum { SIEVE_PATTERNS = 64, SIEVE_SLOT_BITS = 9 };
+enum { SIEVE_PATTERNS = 64, SIEVE_SLOT_BITS = 10 };
 
 struct sieve_slot {
     uint32_t start;

@@ -120,14 +120,20 @@ static enum line_use follow_program(struct stream *stream, const struct line *wh
 
     if (!bare.length)
         return LINE_IGNORED;
-    struct application *found = library_recognise(library, bare.text, bare.length, !program->application);
+    struct application *found = library_recognise(library, &library->strong, bare.text, bare.length);
 
+    if (!found && !program->application)
+        found = library_recognise(library, &library->weak, bare.text, bare.length);
     if (found || (!program->application && stream->common->forced))
         take_signature(stream, found ? found : stream->common->forced, found ? rank : -1);
     /* Where every rank runs a copy, their lines interleave, and only one can be followed. */
     if (!program->application || (stream->rank >= 0 && rank != stream->rank))
         return LINE_IGNORED;
     const struct line *line = stream->rank >= 0 ? &bare : whole;
+
+    /* Most lines end here. */
+    if (!sieve_candidates(program->application->rules, line->text, line->length))
+        return LINE_IGNORED;
     enum line_use use = program_take(program, line, stream->now_s, &library->problem);
 
     if (use != LINE_BEGINS_ANOTHER)

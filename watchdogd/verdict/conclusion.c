@@ -23,6 +23,7 @@ void record_conclude(struct record *record, const struct observation *observatio
                    !progress->ends_quietly;
 
     record_follow(record, observation);
+    record->longest_idle_s = observation->activity.longest_idle_s;
     if (observation->has_output)
         record->longest_gap_s = fmax(progress->longest_gap_s, record->total_s - progress->last_s);
     /* A script can catch Slurm's signal and exit with 0, and it often does so whatever its program did. */

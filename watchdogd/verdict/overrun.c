@@ -9,6 +9,7 @@ static const double warn_factor = 1.5;
 static const double act_factor = 2;
 /* A run is never stopped at a time that a good run has needed, with this margin. */
 static const double longest_margin = 1.25;
+static const double hopeless_reruns = 2;
 
 static void set_limits(const struct evidence *evidence, struct verdict *verdict)
 {
@@ -31,7 +32,7 @@ static void explain(const struct evidence *evidence, const struct verdict *verdi
 {
     const struct settings *settings = evidence->settings;
     const struct baseline *baseline = evidence->baseline;
-    double limit_s = finding->level == LEVEL_ACT ? verdict->act_s : verdict->warn_s;
+    double limit_s = finding->level == LEVEL_ACT ? finding->act_s : verdict->warn_s;
 
     TEXT_FORMAT(finding->reason, "it has run for %s, past the limit of %s (", DURATION(evidence->now_s),
                 DURATION(limit_s));
@@ -61,11 +62,16 @@ void judge_overrun(const struct evidence *evidence, struct verdict *verdict)
         return;
     /* To stop a run that ends sooner than a rerun would only costs time. */
     bool nearly_done = verdict->end_s - evidence->now_s < verdict->expected_s;
+    /* Nor does it help to wait for the limit, if a slow run will then still be far from its end. */
+    bool hopeless = verdict->of[KIND_SLOW].level && evidence->settings->expect_s <= 0 &&
+                    verdict->end_s - verdict->act_s > hopeless_reruns * verdict->expected_s;
 
-    finding->act_s = nearly_done ? NAN : verdict->act_s;
+    finding->act_s = nearly_done ? NAN
+                     : hopeless  ? fmax(verdict->warn_s, evidence->baseline->longest_s * longest_margin)
+                                 : verdict->act_s;
     finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
     explain(evidence, verdict, finding);
-    if (nearly_done)
+    if (nearly_done || hopeless)
         TEXT_APPEND(finding->reason, "; at its present pace it ends in %s",
                     DURATION(verdict->end_s - evidence->now_s));
 }

@@ -5,11 +5,11 @@
 #include "common/text.h"
 #include "watchdogd/verdict/rules.h"
 
-/* A run is slow if, for a tenth of its usual time, stretch after stretch lags and all together lag this much.
- * One long step, such as a checkpoint, is not enough. */
+/* A run is slow if stretch after stretch lags, all together lag this much, and it has so lost this share of
+ * its usual time. A few long steps, or a checkpoint, are not enough. */
 static const double slow_factor = 1.7;
 static const double lagging_factor = 1.3;
-static const double slow_share = 0.1;
+static const double lost_share = 0.3;
 enum { SLOW_STRETCHES = 3, RECENT_STRETCHES = 5 };
 
 static bool is_comparable(const struct evidence *evidence)
@@ -44,7 +44,8 @@ static void judge_slow(const struct evidence *evidence, struct finding *finding)
     double factor = slowdown(evidence, first, last);
 
     if (last - first < SLOW_STRETCHES || !isfinite(factor) || factor < slow_factor * (1 + baseline->spread) ||
-        span_s < fmax(evidence->settings->min_limit_s, slow_share * baseline->typical_s))
+        span_s < evidence->settings->min_limit_s ||
+        span_s - span_s / factor < lost_share * baseline->typical_s * (1 + baseline->spread))
         return;
     double pace_s = span_s / (curve->points[last].steps - curve->points[first].steps);
 

@@ -50,6 +50,15 @@ static struct limit choose_limit(const struct evidence *evidence)
         limit.source = usual_gap_s >= progress->longest_gap_s ? "5x the longest pause in its good runs"
                                                               : "5x the longest pause so far";
     }
+    /* Long steps excuse a long silence, but not a long rest if the good runs took none. */
+    double rest_s = fmax(settings->min_limit_s, gap_factor * evidence->baseline->longest_idle_s);
+
+    if (baseline_can_act(evidence) && isfinite(evidence->baseline->longest_idle_s) &&
+        rest_s < limit.seconds && idle_for(evidence) >= rest_s)
+        limit = (struct limit){rest_s, ACTS_IF_IDLE,
+                               rest_s > settings->min_limit_s
+                                   ? "5x the longest that its good runs were idle"
+                                   : "min_limit, as its good runs were never idle for long"};
     /* Shorter silences cannot be told from the time between looks. */
     limit.seconds = fmax(limit.seconds, 2 * settings->poll_s);
     return limit;

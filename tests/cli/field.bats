@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Symptoms from real clusters, each as a small live input under `prebench run`.
+# shellcheck disable=SC2016,SC2094 # commands expand their own variables, and wait for our messages
+# shellcheck source=tests/cli/cli.bash
+source "$BATS_TEST_DIRNAME/cli.bash"
+
+# watch OPTIONS... SCRIPT: sets `status`, and `events` to each kind/level. The script can wait with `until_told`.
+watch() {
+    status=0
+    timeout 120 prebench run --action=cancel "${@:1:$#-1}" -- \
+        bash -c 'told() { grep -qs "$1" err; }; '"${*: -1}" >/dev/null 2>err || status=$?
+    events=$(runs 'max_by(.started).events | map("\(.kind)/\(.level)" | select(test("^(stalled|looping|diverged|overrun|slow|plateau|flood)"))) | unique | join(" ")')
+    cat err
+}
+
+@test "a deadlock at full load is stalled" {
+    watch --stall=1s 'echo step 1; while :; do :; done'
+    same "$status $events" "124 stalled/act stalled/warn"
+}
+
+@test "ranks that wait for one that left are stalled, by a learned limit" {
+    watch --min-limit=2s 'for i in {1..8}; do echo step $i; sleep 0.2; done; (exit 1) & sleep infinity'
+    same "$status $events" "124 stalled/act stalled/warn"
+    grep "it is idle" err
+}
+
+@test "the same message for ever is looping, and is quoted" {
+    watch --stall=3s 'while :; do echo "0 new matches"; sleep .1; done'
+    same "$status $events" "124 looping/act looping/warn"
+    grep '"0 new matches"' err
+}
+
+@test "a bare clock is no progress" {
+    watch --stall=3s 'while :; do date +%T.%N; sleep .1; done'
+    same "$status $events" "124 looping/act looping/warn"
+}
+
+@test "counting steps with a frozen energy is only warned of" {
+    watch --stall=3s 'for ((i = 0; i < 60 || !$(told looping && echo 1 || echo 0); i++)); do
+        echo "$(date +%T) step $i E=-165.9"; sleep .1; done'
+    same "$status $events" "0 looping/warn"
+}
+
+@test "a block that repeats up to gigabytes is looping and a flood" {
+    watch --stall=1h 'yes $'"'Main: 20\nCPU time = inf'"' & until told flood && told looping; do sleep .1; done; kill $!'
+    same "$events" "flood/warn looping/warn"
+}
+
+@test "a simulation that goes on with NaN has diverged, and is never learned from" {
+    watch --stall=1h 'for ((i = 0; ; i++)); do echo "step $i E=nan"; sleep .1; done'
+    same "$status $events" "124 diverged/act diverged/warn"
+    watch --action=flag 'for i in {1..30}; do echo "step $i E=nan"; done'
+    same "$(runs 'map(.outcome) | sort')" '["failed","stopped"]'
+}
+
+@test "a run at a fraction of its usual pace is slow, not hung" {
+    steps='for i in {1..30}; do echo "step $i"; told slow && break; sleep $PACE; done'
+    PACE=0.1 watch --workload=w "$steps"
+    PACE=0.5 watch --workload=w --min-limit=2s --action=flag "$steps"
+    contains "$events" slow/warn
+}
+
+@test "learned limits have a floor" {
+    watch --min-limit=8s 'for i in {1..9}; do echo step $i; sleep .2; done; sleep 2; echo done'
+    same "$status $events" "0 "
+}
+
+@test "buffered output of a busy job is at most a warning that suggests unbuffering" {
+    watch --min-limit=1s 'for ((i = 0; ; i++)); do echo step $i; ((i % 5000)) || ! told stalled || break; done | tail -n 1'
+    same "$status $events" "0 stalled/warn"
+    grep unbuffer err
+}
+
+@test "a long checkpoint defers the stall" {
+    watch --stall=3s 'echo saving; for i in {1..50}; do head -c 4096 /dev/zero >>ckpt; sleep .1; done'
+    same "$status $events" "0 "
+}
+
+@test "a fatal error stops a program that lives on, but not a script that has moved on" {
+    watch --min-limit=1s 'fake-gaussian linger 3 3 0.2 >a.log'
+    contains "$status $events" "124 diverged/act"
+    watch --min-limit=1s --stall=1h 'fake-gaussian crash 3 3 0.2 >a.log; fake-gaussian crash 3 3 0.2; sleep 3'
+    same "$status $events" "0 "
+    same "$(runs 'max_by(.started) | [.outcome, .exit_status]')" '["failed",0]'
+}
+
+@test "a log is followed when it is late, rotated, truncated, and removed with its folder" {
+    watch --stall=5s 'sleep 0.5; mkdir scratch; cd scratch
+        fake-gaussian converge 3 8 0.2 >out.log & sleep 0.8; mv out.log out.log.1; wait
+        fake-gaussian converge 3 4 0.2 >out.log; fake-gaussian converge 3 4 0.2 >out.log; cd ..; rm -r scratch'
+    same "$status $events $(runs 'map([.outcome, .position.app])')" '0  [["finished","gaussian"]]'
+}
+
+@test "what an earlier job left in a log is not this one's" {
+    fake-gaussian crash 3 3 >old.log || true
+    touch -d '1 hour ago' old.log
+    watch --watch=old.log 'sleep 0.5; fake-gaussian converge 4 3 0.1 >>old.log'
+    same "$(runs 'map([.outcome, .configuration.size])')" '[["finished","gaussian route=b3lyp/6-31g_opt atoms=4 basis=36"]]'
+}
