@@ -32,7 +32,7 @@ check-cli: checked
 	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
 
 check-cluster: checked
-	@etc/need-packages cluster nwchem lammps +podman +runc +uidmap +busybox-static
+	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static
 	tests/cluster/run $(CHECKED) $(FILES)
 
 check-guest:

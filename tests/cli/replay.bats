@@ -60,7 +60,7 @@ findings() {
     contains "$output" "expected one of auto, generic, cp2k, gaussian"
     run -2 prebench replay --progress='step (' log
     contains "$output" "missing closing parenthesis"
-    for explosive in '(a+)+$' '^step (\d+)*x' '(.*)*,' '^(\w+\s?)+$'; do
+    for explosive in '(a+)+$' '^step (\d+)*x' '(x+x+)+y$' '^(\w+\s?)+$'; do
         run -2 prebench replay --progress="$explosive" log
         contains "$output" "backtracking without bound"
     done

@@ -107,7 +107,7 @@ INPUT
     fake-gaussian cycle 3 40 >image/lines || true
     chown -R user1 image
     job=$(submit --prebench-action=flag 'export XDG_RUNTIME_DIR=$(mktemp -d -p "$LAB/work")
-        podman --root "$PWD/storage" --storage-driver vfs --runtime runc --cgroup-manager cgroupfs --events-backend none \
+        podman --root "$PWD/storage" --storage-driver vfs --runtime crun --cgroup-manager cgroupfs --events-backend none \
             run --rm --cgroups disabled --network host -v "$PWD:/data" --rootfs "$PWD/image" /bin/busybox sh -c \
             "exec >/data/inside.log; /bin/busybox head -n 100 /lines; until [ -e /data/go ]; do /bin/busybox sleep 0.2; done"')
     await alerted "$job" looping/act/flag
