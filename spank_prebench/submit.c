@@ -74,7 +74,8 @@ static void say_charge(const char *partition)
     long most = 1;
 
     if (capture(argv, environ, SINFO_DEADLINE_MS, &answer, NULL) != 0)
-        return;
+        plugin_say("bind=cores takes a whole core for each CPU, and the job is charged for all of the core's "
+                   "threads");
     for (char *rest = answer, *line = NULL; (line = strsep(&rest, "\n"));)
         if (strtol(line, NULL, 10) > most)
             most = strtol(line, NULL, 10);

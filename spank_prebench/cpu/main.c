@@ -30,14 +30,15 @@ static int inspect_file(const char *path, struct binary *binary)
  * loader might not know --list, and run the program instead. */
 static void inspect_libraries(const char *program, const char *loader)
 {
+    const char *folders = getenv(LIBRARY_PATH_VARIABLE);
     AUTO_FREE char *real = realpath(program, NULL);
     AUTO_FREE char *listing = NULL;
     struct binary library;
 
     if (!real || !text_after(basename(loader), "ld-linux"))
         return;
-    if (getenv(LIBRARY_PATH_VARIABLE))
-        setenv("LD_LIBRARY_PATH", getenv(LIBRARY_PATH_VARIABLE), 1);
+    if (folders)
+        setenv("LD_LIBRARY_PATH", folders, 1);
     if (capture((char *[]){(char *)loader, "--list", real, NULL}, environ, LOADER_DEADLINE_MS, &listing,
                 NULL) < 0)
         return;

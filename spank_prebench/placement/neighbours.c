@@ -88,7 +88,7 @@ static bool is_frozen(const char *pid)
 }
 
 /* The job of a slurmstepd, from its title, or 0. */
-static int64_t job_of_stepd(long pid)
+static int64_t job_of_stepd(long pid, bool *placeholder)
 {
     char path[64];
     char title[64];
@@ -97,30 +97,60 @@ static int64_t job_of_stepd(long pid)
     file_read_start(path, title, sizeof(title));
     const char *id = text_after(title, "slurmstepd: [");
 
+    *placeholder = strstr(title, ".extern");
     return id ? strtoll(id, NULL, 10) : 0;
 }
 
-/* A job that was suspended to make room for this one keeps its slurmstepd, but its tasks are stopped or
- * frozen. */
-static void drop_suspended(struct neighbours *neighbours)
+/* A placeholder step's task only sleeps, so it does not tell whether the job is suspended. */
+enum presence { PRESENCE_NONE, PRESENCE_PLACEHOLDER, PRESENCE_RUNNING, PRESENCE_SUSPENDED };
+
+/* Returns whether this process settles the question for one of the jobs. */
+static bool look_at(const char *pid, const struct neighbours *neighbours, enum presence *presence)
 {
-    AUTO_CLOSEDIR DIR *processes = opendir("/proc");
+    bool placeholder = false;
+    char path[320];
+    char text[128];
 
-    for (const struct dirent *entry = NULL; processes && neighbours->count && (entry = readdir(processes));) {
-        char path[320];
-        char text[128];
+    TEXT_FORMAT(path, "/proc/%s/stat", pid);
+    if (!isdigit((unsigned char)pid[0]) || file_read_start(path, text, sizeof(text)) <= 0)
+        return false;
+    const char *name_end = strrchr(text, ')');
+    long parent = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
 
-        TEXT_FORMAT(path, "/proc/%s/stat", entry->d_name);
-        if (!isdigit((unsigned char)entry->d_name[0]) || file_read_start(path, text, sizeof(text)) <= 0)
-            continue;
-        const char *name_end = strrchr(text, ')');
-        long parent = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
-        /* Most of a node's processes are the kernel's. */
-        size_t at = parent > 2 ? position(neighbours, job_of_stepd(parent)) : neighbours->count;
+    /* Most of a node's processes are the kernel's. */
+    if (parent <= 2 || name_end[2] == 'Z')
+        return false;
+    size_t at = position(neighbours, job_of_stepd(parent, &placeholder));
 
-        if (at < neighbours->count && (name_end[2] == 'T' || is_frozen(entry->d_name)))
-            neighbours->job[at] = neighbours->job[--neighbours->count];
-    }
+    if (at == neighbours->count || presence[at] > PRESENCE_PLACEHOLDER)
+        return false;
+    if (placeholder)
+        presence[at] = PRESENCE_PLACEHOLDER;
+    else
+        presence[at] = name_end[2] == 'T' || is_frozen(pid) ? PRESENCE_SUSPENDED : PRESENCE_RUNNING;
+    return !placeholder;
+}
+
+/* A job keeps its slurmstepd for a moment after its tasks have ended, and while it is suspended to make room.
+ */
+static void keep_running(struct neighbours *neighbours)
+{
+    enum presence presence[NEIGHBOURS_MOST] = {PRESENCE_NONE};
+    AUTO_NAMES struct names processes = {0};
+    size_t unsettled = neighbours->count;
+    size_t kept = 0;
+    bool placeholder = false;
+
+    /* If /proc hides our own slurmstepd, it hides the others too. */
+    if (!job_of_stepd(getppid(), &placeholder) || folder_list(AT_FDCWD, "/proc", &processes) < 0)
+        return;
+    /* Tasks are mostly among the newest. */
+    for (int i = processes.count - 1; i >= 0 && unsettled; i--)
+        unsettled -= look_at(processes.entry[i]->d_name, neighbours, presence);
+    for (size_t i = 0; i < neighbours->count; i++)
+        if (presence[i] == PRESENCE_RUNNING || presence[i] == PRESENCE_PLACEHOLDER)
+            neighbours->job[kept++] = neighbours->job[i];
+    neighbours->count = kept;
 }
 
 void neighbours_find(const struct neighbour_search *search, struct neighbours *neighbours)
@@ -132,5 +162,5 @@ void neighbours_find(const struct neighbour_search *search, struct neighbours *n
     if (sockets)
         neighbours_parse(search, sockets, neighbours);
     if (neighbours->count)
-        drop_suspended(neighbours);
+        keep_running(neighbours);
 }

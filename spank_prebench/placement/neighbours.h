@@ -22,7 +22,7 @@ struct neighbours {
 
 /* In slurmstepd: learns the prefix from its own socket. Returns false if that is not open. */
 bool neighbours_locate(struct neighbour_search *search, const char *node, int64_t job_id);
-/* Those that are not suspended. */
+/* In a task: those that have tasks and are not suspended. */
 void neighbours_find(const struct neighbour_search *search, struct neighbours *neighbours);
 /* All that a table like /proc/net/unix lists. */
 void neighbours_parse(const struct neighbour_search *search, FILE *sockets, struct neighbours *neighbours);

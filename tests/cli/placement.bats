@@ -7,7 +7,7 @@ source "$BATS_TEST_DIRNAME/cli.bash"
 SHOW='echo "${PREBENCH_CPUS-} ${OMP_NUM_THREADS-} ${OMP_PLACES-} $(grep -Po "allowed_list:\s*\K[-,\d]+$" /proc/self/status | head -n 1)"'
 
 need_two_cpus() {
-    taskset -c 0 true && taskset -c 1 true || skip "it needs CPUs 0 and 1"
+    (($(taskset -c 0,1 env -u OMP_NUM_THREADS nproc) == 2)) || skip "it needs CPUs 0 and 1"
     unset OMP_NUM_THREADS OMP_PLACES
 }
 

@@ -131,6 +131,18 @@ LUA
     refute test -e ran
 }
 
+@test "a job that waits for the daemon's word on a missing feature can be requeued" {
+    kill -STOP "$(cat "$LAB/watchdogd-n1.pid")"
+    job=$(submit -w n1 --prebench-require=$ABSENT 'touch ran')
+    await grep "lacks $ABSENT" "slurm-$job.out"
+    scontrol requeuehold "$job"
+    await is "$job" REQUEUE_HOLD || true
+    kill -CONT "$(cat "$LAB/watchdogd-n1.pid")"
+    is "$job" REQUEUE_HOLD
+    refute grep "was refused" "slurm-$job.out"
+    refute test -e ran
+}
+
 @test "a need that is met reaches the script's steps, and a program's own note is read" {
     level=$(as srun --prebench=on printenv PREBENCH_ISA)
     same "$(output_of --prebench-require="$level" 'srun printenv PREBENCH_ISA SLURM_PREBENCH_REQUIRE')" "$level"$'\n'"$level"

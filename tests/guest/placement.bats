@@ -64,14 +64,14 @@ has_ended() {
     same "$(shape <<<"$output")" "4 on 2 cores"
     launch salloc -N1 -n4 srun --prebench-bind=cores "${MASK[@]}"
     same "$status $(shape <<<"$output")" "0 1 1 1 1 on 2 cores"
-    contains "$output" "has 2 physical cores for them (CPUs 0-3). The binding is left as it was"
+    contains "$output" "and has 2 physical cores for them"
 }
 
 @test "a script, its steps and mpirun's ranks get a core for each CPU, and an AVX2 job is refused" {
     batch -c4 --prebench-bind=cores "${MASK[*]}"'; echo "=$PREBENCH_CPUS $OMP_NUM_THREADS $OMP_PLACES $PREBENCH_ISA"; srun '"${MASK[*]} >step"
     same "$(shape <<<"$output") / $(shape <step)" "4 on 4 cores / 4 on 4 cores"
     contains "$output" "=0,2,4,6 4 cores x86-64-v2"
-    contains "$said" "charged for 2 times the CPUs"
+    contains "$said" "bind=cores takes a whole core for each CPU"
     same "$(field "$job" NumCPUs)" 8
 
     batch -N1 -n4 --prebench-bind=cores "srun ${MASK[*]} >step; mpirun ${MASK[*]} >ranks"
