@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "common/file.h"
 #include "common/fingerprint.h"
@@ -217,6 +218,9 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
     bool batch = step->start.step_id == STEP_BATCH;
     struct claim claim = {0};
 
+    /* proctrack/linuxproc spares a process that is named slurmstepd, so under that name a task that waits
+     * here would outlive its job, until Slurm drains the node. The exec renames it again. */
+    prctl(PR_SET_NAME, "prebench-launch");
     launch_enter(spank, &step->launch, &claim);
     if (!step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
         (batch || job_item(spank, S_JOB_NODEID) == 0))

@@ -54,6 +54,9 @@ static char *inspect(const struct cpu_check *check)
     if (!find_program(check, path) ||
         prefix_path("libexec/prebench/prebench-inspect", inspector, sizeof(inspector)) < 0)
         return NULL;
+    /* The system's own programs, with its own libraries, run wherever it does. */
+    if (!libraries && (text_after(path, "/usr/bin/") || text_after(path, "/bin/")) && !strstr(path, "/../"))
+        return NULL;
     if (libraries && asprintf(&setting, LIBRARY_PATH_VARIABLE "=%s", libraries) < 0) {
         setting = NULL;
         return NULL;

@@ -136,9 +136,9 @@ LUA
     job=$(submit -w n1 --prebench-require=$ABSENT 'touch ran')
     await grep "lacks $ABSENT" "slurm-$job.out"
     scontrol requeuehold "$job"
-    await is "$job" REQUEUE_HOLD || true
+    await is "$job" PENDING || true
     kill -CONT "$(cat "$LAB/watchdogd-n1.pid")"
-    is "$job" REQUEUE_HOLD
+    is "$job" PENDING
     refute grep "was refused" "slurm-$job.out"
     refute test -e ran
 }
