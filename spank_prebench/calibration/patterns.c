@@ -3,7 +3,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <immintrin.h>
+#include <x86intrin.h>
 #endif
 
 UNCHECKED void triad_fill(double *a, double *b, double *c, size_t from, size_t to)
