@@ -3,7 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/calibration.h"
 #include "cli/cli.h"
+#include "common/calibration_call.h"
 #include "common/message.h"
 #include "common/prefix.h"
 #include "common/text.h"
@@ -105,9 +107,8 @@ static bool check_daemon(const struct invocation *invocation)
     char host[256] = "";
     struct error error;
 
-    gethostname(host, sizeof(host) - 1);
-    host[strcspn(host, ".")] = '\0';
-    AUTO_CLOSE int daemon = message_connect(&invocation->policy, node ? node : host, &error);
+    cli_node_name(invocation, host, sizeof(host));
+    AUTO_CLOSE int daemon = message_connect(&invocation->policy, host, &error);
 
     if (daemon < 0 && !node)
         error_write(&error, 0, "%s; only compute nodes need one", error.text);
@@ -121,12 +122,16 @@ static bool check_daemon(const struct invocation *invocation)
 
 static int check(struct invocation *invocation)
 {
+    static const char *const helpers[] = {HELPER_FILE, CALIBRATE_FILE, "libexec/prebench/prebench-inspect",
+                                          "libexec/prebench/prebench-topology"};
+
     checks = json_array();
     bool input_good = check_policy(invocation->config);
     bool good = check_store(invocation);
 
     input_good &= check_profiles();
-    good &= check_file("helper", HELPER_FILE, RESULT_ERROR, "");
+    for (size_t i = 0; i < COUNT_OF(helpers); i++)
+        good &= check_file("helper", helpers[i], RESULT_ERROR, "");
     good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE,
                        ", unless SLURM_PLUGIN_DIR put it elsewhere");
     good &= check_daemon(invocation);

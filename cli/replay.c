@@ -20,7 +20,8 @@ static int find_baseline(void *context, const char *size, struct baseline *basel
 
     TEXT_SET(source->configuration.size, size);
     if (source->folder >= 0)
-        return workload_baseline(source->folder, source->workload, &source->configuration, baseline, error);
+        return workload_baseline(source->folder, source->workload, &source->configuration, NULL, baseline,
+                                 error);
     baseline_compute(&source->samples, baseline);
     return 0;
 }

@@ -1,13 +1,50 @@
 /* prebench run */
+#include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/prepare.h"
+#include "common/calibration_cache.h"
+#include "common/calibration_call.h"
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/text.h"
 #include "watchdogd/local/supervise.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
+/* The cache is in the user's folder, by host, since no daemon need run here. */
+static void calibrate(const struct invocation *invocation, int folder, bool fresh,
+                      struct calibration *calibration)
+{
+    static struct calibration_cache cache;
+    static struct calibration_request request = {.gentle = true};
+    static struct measurement measurement;
+    struct cpus cpus = {0};
+    struct error error;
+    char name[96];
+
+    cli_node_name(invocation, request.node, sizeof(request.node));
+    TEXT_FORMAT(request.store, "%s", invocation->store);
+    TEXT_SET(request.service_user, invocation->policy.service_user);
+    TEXT_FORMAT(name, "host-%s", request.node);
+    AUTO_CLOSE int dir = folder_open(folder, name, true, NULL);
+
+    cache_load(dir, &cache, NULL);
+    if (!fresh && cpus_of_thread(&cpus, 0) == 0 && cache_find(&cache, &cpus, clock_steady_s(), calibration))
+        return;
+    calibration_init(calibration);
+    if (calibration_measure(&request, &measurement, &error) < 0) {
+        cli_fail(0, "cannot calibrate: %s", error.text);
+        return;
+    }
+    *calibration = measurement.summary;
+    cache_add(&cache, &measurement, clock_steady_s());
+    cache_save(dir, &cache, NULL);
+}
+
 static int run(struct invocation *invocation)
 {
+    struct calibration calibration;
     struct settings settings;
     struct error error;
 
@@ -18,8 +55,11 @@ static int run(struct invocation *invocation)
     /* The command runs without a store too, and is then told why. */
     int folder = cli_open_store(invocation, true, NULL);
 
+    calibration_init(&calibration);
+    if (settings.calibrate != CALIBRATE_OFF)
+        calibrate(invocation, folder, settings.calibrate == CALIBRATE_FRESH, &calibration);
     close_fd(&folder);
-    int r = supervise(invocation->operands, &settings, invocation->store, &error);
+    int r = supervise(invocation->operands, &settings, &calibration, invocation->store, &error);
 
     return r < 0 ? cli_fail(r == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", error.text) : r;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/quantile.h"
+
 /* Scales the median absolute deviation to a normal distribution's standard deviation. */
 static const double mad_to_sigma = 1.4826;
 /* Good repeats of one configuration differ by up to a quarter. */
@@ -14,25 +16,13 @@ const struct field baseline_fields[] = {
     FIELD(struct baseline, spread),
     FIELD(struct baseline, longest_s),
     FIELD(struct baseline, agreed),
+    FIELD(struct baseline, borrowed),
     FIELD(struct baseline, longest_gap_s),
     FIELD(struct baseline, longest_idle_s),
     FIELD(struct baseline, output_bytes),
     FIELD_OF_OBJECT(struct baseline, curve, curve_fields),
     {0},
 };
-
-static int compare_reals(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median_of(double *values, size_t count)
-{
-    if (count == 0)
-        return NAN;
-    qsort(values, count, sizeof(*values), compare_reals);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
 
 void samples_add(struct samples *samples, const struct record *record)
 {
@@ -64,7 +54,7 @@ void baseline_compute(const struct samples *samples, struct baseline *baseline)
     if (count == 0)
         return;
     memcpy(totals, samples->total_s, count * sizeof(*totals));
-    double typical = median_of(totals, count);
+    double typical = quantile(totals, count, 0.5);
 
     for (size_t i = 0; i < count; i++) {
         deviations[i] = fabs(totals[i] - typical);
@@ -79,7 +69,7 @@ void baseline_compute(const struct samples *samples, struct baseline *baseline)
     }
     baseline->runs = (int64_t)count;
     baseline->typical_s = typical;
-    baseline->spread = typical > 0 ? mad_to_sigma * median_of(deviations, count) / typical : 0;
+    baseline->spread = typical > 0 ? mad_to_sigma * quantile(deviations, count, 0.5) / typical : 0;
     baseline->longest_s = totals[count >= 4 ? count - 2 : count - 1];
     baseline->agreed = close >= 3 && 4 * close >= 3 * count;
 }

@@ -23,6 +23,7 @@ struct baseline {
     double spread;    /* the standard deviation as estimated from the MAD, over the median */
     double longest_s; /* of four runs or more, the longest is taken for an outlier and left out */
     bool agreed;      /* three runs or more, and most of them close to the median */
+    bool borrowed;    /* from another class of node, scaled by the calibrations */
     double longest_gap_s;
     double longest_idle_s;
     double output_bytes; /* the most */
@@ -34,6 +35,3 @@ extern const struct field baseline_fields[];
 void samples_add(struct samples *samples, const struct record *record);
 void baseline_compute(const struct samples *samples, struct baseline *baseline);
 void baseline_init(struct baseline *baseline);
-
-/* Sorts the values; NAN if there are none. */
-double median_of(double *values, size_t count);

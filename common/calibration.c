@@ -64,14 +64,12 @@ const struct field calibration_wish_fields[] = {
     FIELD(struct calibration_wish, job_id),
     FIELD(struct calibration_wish, step_id),
     FIELD(struct calibration_wish, fresh),
-    FIELD(struct calibration_wish, requeue),
     {0},
 };
 
 const struct field calibration_answer_fields[] = {
     FIELD_OF_OBJECT(struct calibration_answer, calibration, calibration_fields),
     FIELD(struct calibration_answer, cached),
-    FIELD(struct calibration_answer, leaving),
     FIELD(struct calibration_answer, note),
     {0},
 };

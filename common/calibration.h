@@ -78,14 +78,12 @@ struct calibration_wish {
     int64_t job_id;
     int64_t step_id;
     bool fresh;
-    bool requeue; /* if the node is slow */
 };
 extern const struct field calibration_wish_fields[];
 
 struct calibration_answer {
     struct calibration calibration;
     bool cached;
-    bool leaving; /* the job is being requeued */
     char note[400];
 };
 extern const struct field calibration_answer_fields[];

@@ -135,6 +135,16 @@ const char *isa_level(const char *features)
     return name;
 }
 
+const char *isa_next_level(const char *features)
+{
+    const char *own = isa_level(features);
+
+    for (const struct isa_level *level = isa_levels; level->name && level[1].name; level++)
+        if (text_equal(level->name, own) && isa_meets(level[1].name, own))
+            return level[1].name;
+    return NULL;
+}
+
 /* People write sse4.2, SSE4_2 and sse42. */
 static size_t fold(const char *name, char folded[NAME_SIZE])
 {

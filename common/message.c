@@ -38,6 +38,7 @@ const struct field claim_fields[] = {
     FIELD_OF_OBJECT(struct claim, notices, notices_fields),
     FIELD(struct claim, refused),
     FIELD(struct claim, missing),
+    FIELD(struct claim, leaves),
     {0},
 };
 

@@ -59,6 +59,7 @@ struct claim {
     /* Features that a batch job declared and this node lacks. The sender waits up to a minute to be requeued,
      * and refuses the job as soon as it gets a "note" or the connection closes. */
     char missing[ISA_LIST_SIZE];
+    bool leaves; /* the node is slow; the sender waits in the same way, and then starts the job */
 };
 extern const struct field claim_fields[];
 

@@ -30,7 +30,7 @@ void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
     }
 }
 
-void node_class(char *name, size_t size)
+static void read_model(char *name, size_t size)
 {
     char cpuinfo[1024];
     struct utsname system;
@@ -75,7 +75,7 @@ static void read_cpuinfo(const char *root, struct node_description *node)
     read_below(root, "proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
     node_class_from_cpuinfo(cpuinfo, node->model, sizeof(node->model));
     if (!node->model[0])
-        node_class(node->model, sizeof(node->model));
+        read_model(node->model, sizeof(node->model));
     for (char *rest = cpuinfo, *line = NULL; !node->flags[0] && (line = strsep(&rest, "\n"));) {
         const char *key = text_trim(strsep(&line, ":"));
 
@@ -158,4 +158,20 @@ void node_describe(const char *root, struct node_description *node)
                 (long long)node->sockets, text_plural(node->sockets), (long long)node->cores,
                 text_plural(node->cores), (long long)node->threads, text_plural(node->threads),
                 (long long)node->memory_gb, link_type_names[interconnect]);
+}
+
+bool node_has_features(const char *flags, const char *features)
+{
+    AUTO_FREE char *padded = NULL;
+    char word[48];
+
+    if (asprintf(&padded, " %s ", flags) < 0)
+        return false;
+    for (size_t length = 0; *features; features += length + (features[length] == ',')) {
+        length = strcspn(features, ",");
+        TEXT_FORMAT(word, " %.*s ", (int)length, features);
+        if (!strstr(padded, word))
+            return false;
+    }
+    return true;
 }

@@ -5,14 +5,14 @@
 
 #include "common/links.h"
 
-/* Nodes of one class share baselines. The class is the CPU's model. */
-void node_class(char *name, size_t size);
+/* The CPU's model. */
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size);
 
 struct node_description {
-    /* Nodes are compared with those that agree in model, topology, memory and interconnect. */
+    /* Nodes are compared, and share baselines, with those that agree in model, topology, memory and
+     * interconnect. */
     char class_name[192];
-    char model[96]; /* as from node_class */
+    char model[96];
     int64_t sockets;
     int64_t cores;
     int64_t threads;
@@ -25,3 +25,6 @@ extern const struct field node_description_fields[];
 
 /* From the /proc and /sys below `root`, which is "" for this machine. */
 void node_describe(const char *root, struct node_description *node);
+
+/* Whether the flags of a description hold each of these features, which stand between commas. */
+bool node_has_features(const char *flags, const char *features);

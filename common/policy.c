@@ -144,23 +144,6 @@ static int read_site(struct policy *policy, const char *key, const char *value, 
                 key);
 }
 
-/* inih strips a comment after ';' alone, and no quotes; slurm.conf has taught admins both. */
-static char *bare_value(char *value)
-{
-    char *close = value[0] == '"' || value[0] == '\'' ? strrchr(value + 1, value[0]) : NULL;
-
-    for (char *hash = strchr(close ? close : value, '#'); hash; hash = strchr(hash + 1, '#'))
-        if (hash == value || hash[-1] == ' ' || hash[-1] == '\t') {
-            *hash = '\0';
-            break;
-        }
-    value = text_trim(value);
-    if (!close || close[1])
-        return value;
-    *close = '\0';
-    return value + 1;
-}
-
 static int on_key(void *context, const char *key, char *value, struct error *error)
 {
     struct load *load = context;
@@ -168,12 +151,12 @@ static int on_key(void *context, const char *key, char *value, struct error *err
     int r = 0;
 
     if (load->header < SCOPE_COUNT)
-        return read_setting(load->section, key, bare_value(value), error);
+        return read_setting(load->section, key, inifile_bare_value(value), error);
     TEXT_FORMAT(mark, " %.60s ", key);
     if (strstr(load->seen, mark))
         return fail(error, -EINVAL, "%s is set twice", key);
     if (load->header == HEADER_SITE)
-        r = read_site(load->policy, key, bare_value(value), error);
+        r = read_site(load->policy, key, inifile_bare_value(value), error);
     else if (text_equal(key, "command"))
         TEXT_FORMAT(load->policy->alert_command, "%s", value);
     else

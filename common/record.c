@@ -42,12 +42,19 @@ const struct field position_fields[] = {
 };
 
 static const struct field outlook_fields[] = {
-    FIELD(struct outlook, state),         FIELD_OF_ENUM(struct outlook, level, level_names),
-    FIELD(struct outlook, baseline_runs), FIELD(struct outlook, expected_s),
-    FIELD(struct outlook, end_s),         FIELD(struct outlook, warn_s),
-    FIELD(struct outlook, act_s),         FIELD(struct outlook, stall_s),
-    FIELD(struct outlook, progress_s),    FIELD(struct outlook, snoozed_until),
-    FIELD(struct outlook, refresh_s),     {0},
+    FIELD(struct outlook, state),
+    FIELD_OF_ENUM(struct outlook, level, level_names),
+    FIELD(struct outlook, baseline_runs),
+    FIELD(struct outlook, borrowed),
+    FIELD(struct outlook, expected_s),
+    FIELD(struct outlook, end_s),
+    FIELD(struct outlook, warn_s),
+    FIELD(struct outlook, act_s),
+    FIELD(struct outlook, stall_s),
+    FIELD(struct outlook, progress_s),
+    FIELD(struct outlook, snoozed_until),
+    FIELD(struct outlook, refresh_s),
+    {0},
 };
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
@@ -67,6 +74,9 @@ static const struct field record_fields[] = {
     FIELD_OF_OBJECT(struct record, configuration, configuration_fields),
     FIELD(struct record, action),
     FIELD_OF_ENUM(struct record, outcome, outcome_names),
+    FIELD(struct record, features),
+    FIELD_OF_OBJECT(struct record, calibration, calibration_fields),
+    FIELD(struct record, illegal_instruction),
     FIELD(struct record, exit_status),
     FIELD(struct record, started),
     FIELD(struct record, updated),
@@ -97,6 +107,7 @@ void record_init(struct record *record)
     record->exit_status = -1;
     record->compute_s = record->longest_gap_s = record->longest_idle_s = NAN;
     position_init(&record->position);
+    calibration_init(&record->calibration);
     record->outlook = (struct outlook){.state = "ok",
                                        .expected_s = NAN,
                                        .end_s = NAN,
@@ -151,6 +162,30 @@ bool record_add_note(struct record *record, const char *text)
     return true;
 }
 
+struct notice record_slow_node(const struct record *record)
+{
+    struct notice notice = {.kind = ""};
+
+    if (calibration_is_slow(&record->calibration)) {
+        TEXT_SET(notice.kind, "slow_node");
+        calibration_describe(&record->calibration, record->node, notice.reason, sizeof(notice.reason));
+    }
+    return notice;
+}
+
+bool record_event_for(const struct record *record, const struct notice *notice, struct event *event)
+{
+    *event = (struct event){.level = LEVEL_WARN, .seconds = record->total_s};
+    TEXT_SET(event->kind, notice->kind);
+    TEXT_SET(event->reason, notice->reason);
+    if (notice->advice[0])
+        TEXT_FORMAT(event->advice, "%s.", notice->advice);
+    for (size_t i = 0; i < record->event_count; i++)
+        if (text_equal(record->events[i].kind, event->kind))
+            return false;
+    return event->kind[0];
+}
+
 const struct event *record_stopped_by(const struct record *record)
 {
     for (size_t i = record->event_count; i-- > 0;)
@@ -186,6 +221,7 @@ int shell_status(int wait_status)
 void record_set_exit(struct record *record, int status)
 {
     record->exit_status = shell_status(status);
+    record->illegal_instruction |= record->exit_status == 128 + SIGILL;
     record->outcome = status == 0 ? OUTCOME_FINISHED : OUTCOME_FAILED;
 }
 

@@ -1,7 +1,9 @@
 /* What is known of one run. The same record is a running job's status, its report and a baseline's sample. */
 #pragma once
 
+#include "common/calibration.h"
 #include "common/curve.h"
+#include "common/notice.h"
 #include "common/settings.h"
 
 enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
@@ -32,7 +34,7 @@ struct event {
     char reason[400];
     char quote[128];
     char response[320]; /* what was done, or will be */
-    char advice[256];
+    char advice[320];
 };
 extern const struct field event_fields[];
 
@@ -40,7 +42,7 @@ extern const struct field event_fields[];
 struct configuration {
     char environment[32];
     char build[80];
-    char node_class[96];
+    char node_class[192];
     char program[64];     /* of an srun step that is judged by itself */
     char size[SIZE_TEXT]; /* of the problem, as the programs state it */
     int64_t nodes;
@@ -65,6 +67,7 @@ struct outlook {
     char state[16]; /* ok, suspended, snoozed, or the kind of its worst finding */
     enum level level;
     int64_t baseline_runs;
+    bool borrowed; /* from another class of node */
     double expected_s;
     double end_s; /* from its steps and its pace */
     double warn_s;
@@ -94,10 +97,13 @@ struct record {
     bool named; /* by the user; otherwise derived */
     struct configuration configuration;
     char action[24];
+    char features[ISA_LIST_SIZE]; /* of the node's CPU */
+    struct calibration calibration;
 
     enum outcome outcome;
-    int64_t exit_status; /* as a shell gives it, or -1 */
-    double started;      /* Unix times */
+    bool illegal_instruction; /* one of its programs died of that */
+    int64_t exit_status;      /* as a shell gives it, or -1 */
+    double started;           /* Unix times */
     double updated;
     double total_s; /* without suspended time */
     double compute_s;
@@ -123,6 +129,10 @@ int record_decode(struct record *record, const json_t *object, struct error *err
 void record_add_event(struct record *record, const struct event *event);
 /* Returns false if the record has this note already, or no room. */
 bool record_add_note(struct record *record, const char *text);
+/* The notice's kind is empty unless the run's node was found to be slow. */
+struct notice record_slow_node(const struct record *record);
+/* Makes the warning for a notice. Returns false if the run has had one of that kind. */
+bool record_event_for(const struct record *record, const struct notice *notice, struct event *event);
 /* The event that ended the run, or NULL. */
 const struct event *record_stopped_by(const struct record *record);
 
@@ -135,5 +145,5 @@ void record_set_exit(struct record *record, int status);
 
 /* A running job has stated only the start of its size so far. */
 bool configuration_fits(const struct configuration *stored, const struct configuration *current);
-enum { CONFIGURATION_TEXT = 720 };
+enum { CONFIGURATION_TEXT = 900 };
 void configuration_describe(const struct configuration *configuration, char *text, size_t size);

@@ -38,25 +38,33 @@ static int parse_enabled(const char *text, void *value, struct error *error)
                : 0;
 }
 
+/* `value` is an enum in the order of `words`. */
+static int parse_choice(const char *text, const char *const *words, const char *forms, void *value,
+                        struct error *error)
+{
+    *(int *)value = text_index(words, text);
+    return *(int *)value < 0 ? refuse(text, forms, error) : 0;
+}
+
 static int parse_exclusive(const char *text, void *value, struct error *error)
 {
-    static const char *const words[] = {"off", "warn", "require", NULL};
-    int index = text_index(words, text);
-
-    if (index < 0)
-        return refuse(text, "warn, require or off", error);
-    *(enum exclusive *)value = index;
-    return 0;
+    return parse_choice(text, (const char *[]){"off", "warn", "require", NULL}, "warn, require or off", value,
+                        error);
 }
 
 static int parse_bind(const char *text, void *value, struct error *error)
 {
-    int index = text_index(bind_names, text);
+    return parse_choice(text, bind_names, "check, cores or off", value, error);
+}
 
-    if (index < 0)
-        return refuse(text, "check, cores or off", error);
-    *(enum bind *)value = index;
-    return 0;
+static int parse_calibrate(const char *text, void *value, struct error *error)
+{
+    return parse_choice(text, (const char *[]){"off", "on", "fresh", NULL}, "on, fresh or off", value, error);
+}
+
+static int parse_slow_node(const char *text, void *value, struct error *error)
+{
+    return parse_choice(text, (const char *[]){"warn", "requeue", NULL}, "warn or requeue", value, error);
 }
 
 static int parse_require(const char *text, void *value, struct error *error)
@@ -176,12 +184,12 @@ struct definition {
 #define FOR_ALL (FOR_SLURM | FOR_RUN | FOR_REPLAY)
 
 static const struct definition definitions[SETTING_COUNT] = {
-    [SETTING_ENABLED] = {{"enabled", NULL, "prebench", "on|off|strict",
-                          "watch this job for runaways; strict also takes whole nodes and binds to cores",
-                          FOR_SLURM},
-                         parse_enabled,
-                         AT(enabled),
-                         "off"},
+    [SETTING_ENABLED] =
+        {{"enabled", NULL, "prebench", "on|off|strict",
+          "watch this job for runaways; strict also takes whole, fit nodes and binds to cores", FOR_SLURM},
+         parse_enabled,
+         AT(enabled),
+         "off"},
     [SETTING_EXCLUSIVE] = {{JOB_OPTION("exclusive"), "MODE",
                             "a shared node: warn (default), require a whole one, or off", FOR_SLURM},
                            parse_exclusive,
@@ -197,6 +205,17 @@ static const struct definition definitions[SETTING_COUNT] = {
                          parse_require,
                          AT(require),
                          NULL},
+    [SETTING_CALIBRATE] = {{JOB_OPTION("calibrate"), "MODE",
+                            "measure the node first: on (default; cached), fresh or off",
+                            FOR_SLURM | FOR_RUN},
+                           parse_calibrate,
+                           AT(calibrate),
+                           "on"},
+    [SETTING_SLOW_NODE] = {{"slow_node", "slow-node", "prebench-slow-node", "MODE",
+                            "on a slow node: warn (default), or requeue to another", FOR_SLURM},
+                           parse_slow_node,
+                           AT(slow_node),
+                           "warn"},
     [SETTING_WORKLOAD] = {{JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL},
                           parse_workload,
                           AT(workload),
@@ -245,12 +264,13 @@ static const struct definition definitions[SETTING_COUNT] = {
     [SETTING_MAX_REQUEUES] = {{.key = "max_requeues"}, parse_count, AT(max_requeues), "1"},
     [SETTING_STALL_WHEN_BUSY] = {{.key = "stall_when_busy"}, parse_switch, AT(stall_when_busy), "off"},
     [SETTING_KEEP_LIMIT] = {{.key = "keep_limit"}, parse_size, AT(keep_limit_bytes), "1G"},
-    [SETTING_FLOOD_LIMIT] = {{.key = "flood_limit"}, parse_size, AT(flood_limit_bytes), "1G"},
+    [SETTING_FLOOD_LIMIT] = {{.key = "flood_limit"}, parse_size, AT(flood_limit_bytes), "4G"},
 };
 
 static const char *const strict_values[SETTING_COUNT] = {
     [SETTING_EXCLUSIVE] = "require",
     [SETTING_BIND] = "cores",
+    [SETTING_SLOW_NODE] = "requeue",
 };
 
 const struct setting_info *setting_info(enum setting setting)

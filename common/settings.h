@@ -16,6 +16,8 @@ enum setting {
     SETTING_EXCLUSIVE,
     SETTING_BIND,
     SETTING_REQUIRE,
+    SETTING_CALIBRATE,
+    SETTING_SLOW_NODE,
     SETTING_WORKLOAD,
     SETTING_EXPECT,
     SETTING_STALL,
@@ -58,6 +60,8 @@ struct response {
 };
 
 enum exclusive { EXCLUSIVE_OFF, EXCLUSIVE_WARN, EXCLUSIVE_REQUIRE };
+enum calibrate { CALIBRATE_OFF, CALIBRATE_ON, CALIBRATE_FRESH };
+enum slow_node { SLOW_NODE_WARN, SLOW_NODE_REQUEUE };
 enum bind { BIND_OFF, BIND_CHECK, BIND_CORES };
 extern const char *const bind_names[];
 
@@ -66,6 +70,8 @@ struct settings {
     enum exclusive exclusive;
     enum bind bind;
     char require[ISA_LIST_SIZE]; /* CPU features and levels, as from isa_parse_need */
+    enum calibrate calibrate;
+    enum slow_node slow_node;
     char workload[WORKLOAD_SIZE];
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;

@@ -9,10 +9,11 @@
 
 static const char workloads[] = "workloads";
 
-/* A run's file is STARTED.GROUP.HASH.json. Its group is "good-" and a hash of its configuration, or "other",
- * so that pruning reads no file, and a look-up reads just one of each group that does not fit. */
+/* A run's file is STARTED.GROUP.HASH.json. Its group is "good-" and a hash of its configuration, "sigill" or
+ * "other", so that pruning reads no file, and a look-up reads just one of each group that does not fit. */
 enum { NAME_SIZE = 256, GROUP_SIZE = 24 };
 static const char good_prefix[] = "good-";
+static const char illegal_group[] = "sigill";
 
 struct group {
     char name[GROUP_SIZE];
@@ -30,7 +31,9 @@ static void name_for(const struct record *record, char name[NAME_SIZE])
     char group[GROUP_SIZE] = "other";
 
     configuration_describe(&record->configuration, configuration, sizeof(configuration));
-    if (record->outcome == OUTCOME_FINISHED)
+    if (record->illegal_instruction)
+        TEXT_SET(group, illegal_group);
+    else if (record->outcome == OUTCOME_FINISHED)
         TEXT_FORMAT(group, "%s%016" PRIx64, good_prefix, hash_text(HASH_START, configuration));
     text_format(name, NAME_SIZE, "%.0f.%s.%016" PRIx64 ".json", fmin(record->started * 1000, 1e15), group,
                 hash_text(HASH_START, record->id));
@@ -160,27 +163,71 @@ int workload_forget(int folder, const char *name, const char *job, struct error 
     return r < 0 ? r : count;
 }
 
-int workload_baseline(int folder, const char *name, const struct configuration *configuration,
-                      struct baseline *baseline, struct error *error)
+bool workload_met_illegal_instruction(int folder, const char *name)
 {
     AUTO_CLOSE int dir = -1;
     AUTO_NAMES struct names names = {0};
+
+    list_runs(folder, name, &dir, &names, NULL);
+    for (int i = 0; i < names.count; i++)
+        if (strstr(names.entry[i]->d_name, illegal_group))
+            return true;
+    return false;
+}
+
+/* Returns by how much its limits must be widened. */
+static double borrow(struct record *record, const struct calibration *to)
+{
+    struct scaled_time scaled = calibration_scale(1, &record->calibration, to);
+
+    record->total_s *= scaled.expected_s;
+    record->longest_gap_s *= scaled.expected_s * scaled.widening;
+    record->longest_idle_s *= fmax(1, scaled.expected_s * scaled.widening);
+    /* Its steps would not all scale alike. */
+    record->curve.count = 0;
+    return scaled.widening;
+}
+
+/* With `scale_to`, the runs are borrowed from other classes of node. */
+static void gather(int dir, const struct names *names, const struct configuration *configuration,
+                   const struct calibration *scale_to, struct baseline *baseline)
+{
     struct groups misfits = {.count = 0};
     struct samples samples = {.count = 0};
     struct record record;
-    int r = list_runs(folder, name, &dir, &names, error);
+    double widening = 1;
 
-    for (int i = names.count; i-- > 0 && samples.count < BASELINE_RUNS;) {
-        struct group *group = group_of(&misfits, names.entry[i]->d_name);
+    for (int i = names->count; i-- > 0 && samples.count < BASELINE_RUNS;) {
+        struct group *group = group_of(&misfits, names->entry[i]->d_name);
 
         if (!group || group->count || !text_after(group->name, good_prefix) ||
-            store_load(dir, names.entry[i]->d_name, &record, NULL) < 0)
+            store_load(dir, names->entry[i]->d_name, &record, NULL) < 0 || record.outcome != OUTCOME_FINISHED)
             continue;
-        if (!configuration_fits(&record.configuration, configuration))
+        if (!configuration_fits(&record.configuration, configuration)) {
             group->count++;
-        else if (record.outcome == OUTCOME_FINISHED)
-            samples_add(&samples, &record);
+            continue;
+        }
+        if (scale_to)
+            widening = fmax(widening, borrow(&record, scale_to));
+        samples_add(&samples, &record);
     }
     baseline_compute(&samples, baseline);
+    baseline->borrowed = scale_to && baseline->runs;
+    baseline->spread = (1 + baseline->spread) * widening - 1;
+    baseline->longest_s *= widening;
+}
+
+int workload_baseline(int folder, const char *name, const struct configuration *configuration,
+                      const struct calibration *calibration, struct baseline *baseline, struct error *error)
+{
+    AUTO_CLOSE int dir = -1;
+    AUTO_NAMES struct names names = {0};
+    struct configuration any_class = *configuration;
+    int r = list_runs(folder, name, &dir, &names, error);
+
+    gather(dir, &names, configuration, NULL, baseline);
+    any_class.node_class[0] = '\0';
+    if (!baseline->runs && calibration)
+        gather(dir, &names, &any_class, calibration, baseline);
     return r;
 }

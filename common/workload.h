@@ -15,6 +15,11 @@ int workload_walk(int folder, const char *name, const struct record_visitor *vis
 /* Removes the workload's runs, or only those of `job` if it is given. Returns their number. */
 int workload_forget(int folder, const char *name, const char *job, struct error *error);
 
-/* The baseline from the newest good runs that fit the configuration; it has no runs if there are none. */
+/* The baseline from the newest good runs that fit the configuration; it has no runs if there are none.
+ * With none on this class of node, and a `calibration`, it is scaled from other classes, with wider limits.
+ */
 int workload_baseline(int folder, const char *name, const struct configuration *configuration,
-                      struct baseline *baseline, struct error *error);
+                      const struct calibration *calibration, struct baseline *baseline, struct error *error);
+
+/* It reads no record. */
+bool workload_met_illegal_instruction(int folder, const char *name);

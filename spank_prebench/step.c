@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/fingerprint.h"
 #include "common/text.h"
+#include "spank_prebench/calibration/launch.h"
 #include "spank_prebench/job.h"
 
 static const int64_t step_extern = 0xfffffffc;
@@ -57,6 +58,23 @@ static bool should_register(spank_t spank, const struct plugin *plugin, const st
            policy_may_enable(&step->policy, &step->start.subject);
 }
 
+/* A watched script's options are withheld from its steps, which calibrate the job's other nodes. */
+static void prepare_calibration(spank_t spank, struct step *step)
+{
+    static const char variable[] = "SLURM_PREBENCH_CALIBRATE";
+    struct settings *settings = &step->settings;
+    char mode[8];
+
+    if (step->start.under_batch)
+        settings->calibrate = (enum calibrate)job_number(spank, variable);
+    step->calibrates = (settings->enabled || step->start.under_batch) && settings->calibrate != CALIBRATE_OFF;
+    if (step->calibrates)
+        step->turns = calibration_open_turns(&step->policy, step->node);
+    TEXT_FORMAT(mode, "%d", settings->calibrate);
+    if (step->start.step_id == STEP_BATCH && settings->enabled)
+        spank_setenv(spank, variable, mode, 1);
+}
+
 void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
 {
     struct step_start *start = &step->start;
@@ -90,6 +108,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         spank_setenv(spank, BATCH_VARIABLE, job, 1);
         plugin_withhold_options(spank);
     }
+    prepare_calibration(spank, step);
     launch_prepare(
         spank, &step->launch,
         &(struct launch_context){step->node, &step->policy, start, &plugin->options, &step->settings});
@@ -177,7 +196,7 @@ static void say_why_rerun(int daemon, int64_t job_id)
         plugin_say("%s", json_text_at(note, "text"));
 }
 
-/* A daemon that finds nodes with the missing features requeues the job, which ends this process. */
+/* A daemon that finds better nodes requeues the job, which ends this process. */
 static void await_requeue(int daemon)
 {
     struct pollfd wait = {.fd = daemon, .events = POLLIN};
@@ -199,7 +218,7 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
         AUTO_JSON json_t *message = fields_encode(claim_fields, claim);
         AUTO_CLOSE int daemon = tell_daemon(step, "claim", message, &error);
 
-        if (claim->missing[0])
+        if (claim->missing[0] || claim->leaves)
             await_requeue(daemon);
         else if (claim->rerun && step->settings.enabled)
             say_why_rerun(daemon, claim->job_id);
@@ -213,18 +232,57 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
     plugin_say_overruled(&step->settings);
 }
 
+/* Returns whether this is the task that calibrated the node for its job. It may wait. */
+static bool calibrate(spank_t spank, const struct step *step, bool leads, struct calibration_outcome *outcome)
+{
+    bool spreads = leads && job_number(spank, "SLURM_JOB_NUM_NODES") > 1;
+    char directory[PATH_MAX];
+    char scratch[PATH_MAX];
+    char hosts[4096];
+
+    job_text(spank, "TMPDIR", scratch, sizeof(scratch));
+    job_text(spank, "SLURM_JOB_NODELIST", hosts, sizeof(hosts));
+    struct calibration_order order = {
+        .policy = &step->policy,
+        .node = step->node,
+        .wish = {.job_id = step->start.job_id,
+                 .step_id = step->start.step_id,
+                 .fresh = step->settings.calibrate == CALIBRATE_FRESH},
+        .restart = job_number(spank, "SLURM_RESTART_COUNT"),
+        .turns = step->turns,
+        .first_task = job_item(spank, S_TASK_ID) == 0 && !step->start.under_batch,
+        .folders = {getcwd(directory, sizeof(directory)), scratch},
+        .hosts = spreads ? hosts : NULL,
+    };
+
+    if (!calibration_launch(&order, outcome))
+        return false;
+    if (spreads && step->start.step_id == STEP_BATCH)
+        TEXT_APPEND(outcome->line, "; the rest of %.200s is unchecked, unless srun starts a task there",
+                    hosts);
+    return true;
+}
+
 bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
 {
     bool batch = step->start.step_id == STEP_BATCH;
+    bool leads = !step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
+                 (batch || job_item(spank, S_JOB_NODEID) == 0);
+    struct calibration_outcome outcome;
     struct claim claim = {0};
 
-    /* proctrack/linuxproc spares a process that is named slurmstepd, so under that name a task that waits
-     * here would outlive its job, until Slurm drains the node. The exec renames it again. */
-    prctl(PR_SET_NAME, "prebench-launch");
     launch_enter(spank, &step->launch, &claim);
-    if (!step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
-        (batch || job_item(spank, S_JOB_NODEID) == 0))
+    bool calibrated = step->calibrates && !claim.refused && calibrate(spank, step, leads, &outcome);
+
+    claim.leaves = calibrated && batch && step->settings.slow_node == SLOW_NODE_REQUEUE &&
+                   calibration_is_slow(&outcome.answer.calibration);
+    /* A rerun's output starts by saying why it is one, unless it may have to move on again. */
+    if (calibrated && claim.leaves)
+        plugin_say("%s", outcome.line);
+    if (leads)
         introduce(spank, plugin, step, &claim);
+    if (calibrated && !claim.leaves)
+        plugin_say("%s", outcome.line);
     if (claim.refused && batch)
         plugin_say("the job was refused, and has not run");
     return !claim.refused;
@@ -252,6 +310,8 @@ void step_finish(struct step *step)
     if (step->announced && step->tasks_left == 0)
         post(step, "end", fields_encode(step_exit_fields, &step->exit));
     launch_free(&step->launch);
+    if (step->calibrates)
+        close_fd(&step->turns);
     policy_free(&step->policy);
     identity_free(&step->identity);
 }

@@ -17,6 +17,8 @@ struct step {
     struct launch launch;
     struct step_start start;
     struct step_exit exit;
+    bool calibrates;
+    int turns; /* open if it calibrates, unless it is negative */
     uint32_t tasks_left;
     bool has_peers; /* other tasks, here or on another node */
 };

@@ -196,7 +196,7 @@ static void calibrate(const struct calibration_order *order, struct calibration_
         TEXT_APPEND(outcome->line, " (cached)");
     add_note(outcome, answer->note);
     add_note(outcome, cache_fault.text);
-    if (!hit && !answer->leaving)
+    if (!hit)
         probe_folders(order, outcome);
     check_routes(order, outcome);
 }

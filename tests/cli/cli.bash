@@ -7,7 +7,7 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export HOME=$PWD PATH=$PATH:$BATS_TEST_DIRNAME/..
     export PREBENCH_CONF=$PWD/prebench.conf
-    printf '[site]\nstore = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\n' "$PWD/store" >"$PREBENCH_CONF"
+    printf '[site]\nstore = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\ncalibrate = off\n' "$PWD/store" >"$PREBENCH_CONF"
 }
 
 # runs FILTER: applies a jq filter to the list of stored runs.

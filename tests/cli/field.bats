@@ -97,3 +97,14 @@ watch() {
     watch --watch=old.log 'sleep 0.5; fake-gaussian converge 4 3 0.1 >>old.log'
     same "$(runs 'map([.outcome, .configuration.size])')" '[["finished","gaussian route=b3lyp/6-31g_opt atoms=4 basis=36"]]'
 }
+
+@test "a program that dies of SIGILL in a script that exits 0 is explained, and the next run is warned" {
+    watch --workload=w 'sh -c "kill -ILL \$\$"; true'
+    same "$status $(runs 'map([.outcome, .illegal_instruction])')" '0 [["failed",true]]'
+    grep "illegal_instruction: a program died of an illegal instruction" err
+    watch --workload=w true
+    grep "cpu_history: in job run-.* this workload died of an illegal instruction on a CPU like" err
+    # It has run well here since, and a mere mention is no death.
+    watch --workload=w 'echo "testing SIGILL handlers"'
+    same "$(cat err)" ""
+}

@@ -78,6 +78,15 @@ source "$BATS_TEST_DIRNAME/cli.bash"
     same "$(cat out)" $'early\nlate'
 }
 
+@test "the CPUs are calibrated once, and the record says how fast they were" {
+    prebench run --calibrate=on true
+    cache=$(cat store/user-*/host-*/calibration.json)
+    same "$(jq '.cores | length' <<<"$cache")" "$(prebench calibrate --json | jq '.per_core | length')"
+    same "$(runs 'first.calibration | .time > 0 and (.condition == "fine") == (.core_gflops > 0)')" true
+    prebench run --calibrate=fresh true
+    refute cmp -s store/user-*/host-*/calibration.json <<<"$cache"
+}
+
 @test "on a terminal the command has a terminal" {
     contains "$(script -qec "prebench run -- sh -c 'test -t 1 && echo terminal'" /dev/null </dev/null)" terminal
 }

@@ -62,6 +62,7 @@ command = cat >>$LAB/alerts
 poll = ${POLL:-0.2s}
 min_limit = ${MIN_LIMIT:-10m}
 grace = ${GRACE:-0.5s}
+calibrate = ${CALIBRATE:-off}
 POLICY
     start_daemon n1
     start_daemon n2

@@ -38,11 +38,11 @@ WORKING='for ((i = 0; ; i++)); do echo "step $i"; [[ -e go ]] && break; sleep 0.
 }
 
 @test "a pause that no daemon saw does not count either" {
-    job=$(submit -w n1 --prebench-expect=4s --prebench-action=requeue "$WORKING")
+    job=$(submit -w n1 --prebench-expect=9s --prebench-action=requeue "$WORKING")
     await reports "$job" 'length == 1'
     stop_daemon n1
     scontrol suspend "$job"
-    sleep 10
+    sleep 19
     scontrol resume "$job"
     start_daemon n1
     await reports "$job" 'last.suspended_s > 5'

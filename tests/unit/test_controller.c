@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "watchdogd/daemon/comment.h"
-#include "watchdogd/daemon/controller.h"
+#include "watchdogd/daemon/elsewhere.h"
 
 static int parse(const char *output, int64_t job_id, struct facts *facts)
 {
@@ -41,6 +41,38 @@ static void a_heterogeneous_job_counts_all_its_components(void **state)
     assert_string_equal(facts.target, "2");
 }
 
+static const char *exclusions(const char *job_row, const char *missing, int64_t nodes)
+{
+    static struct error result;
+    AUTO_JSON json_t *records =
+        json_loads("[{\"node\": \"b\", \"flags\": \"sse2 avx\"}, {\"node\": \"c\", \"flags\": "
+                   "\"avx avx2\", \"slow\": true}, {\"node\": \"d\", \"flags\": \"avx2\"}]",
+                   0, NULL);
+    AUTO_FREE char *row = strdup(job_row);
+    AUTO_FREE char *list = NULL;
+    char rows[] = "a|mixed|8|1000|gpu:1|old\nb|idle~|8|1000|(null)|old\nc|allocated|8|1000|(null)|new\n"
+                  "d|drained|8|1000|gpu:1|old\ne|idle|2|1000|(null)|new\n";
+    struct facts facts = {.nodes = nodes, .cpus = 4 * nodes};
+
+    if (elsewhere_exclusions(
+            &(struct elsewhere){"a", missing, &facts, records, row, job_row[0] == 'b' ? "b\n" : "", rows},
+            &list, &result) == 0)
+        TEXT_SET(result.text, list);
+    return result.text;
+}
+
+static void a_job_moves_only_where_it_surely_fits(void **state)
+{
+    assert_string_equal(exclusions("||(null)|N/A|1G|(null)", "", 1), "a");
+    assert_string_equal(exclusions("||(null)|N/A|1G|(null)", "avx2", 1), "a,b,e");
+    assert_string_equal(exclusions("b||(null)|N/A|1G|(null)", "avx2", 1), "b,a,e");
+    assert_contains(exclusions("b||(null)|N/A|1G|(null)", "", 1), "too few");
+    assert_contains(exclusions("||(null)|N/A|1G|(null)", "", 2), "too few");
+    assert_contains(exclusions("||(null)|gres:gpu:1|1G|(null)", "", 1), "too few");
+    assert_contains(exclusions("||(null)|N/A|1G|old|older", "avx2", 1), "too few");
+    assert_contains(exclusions("|a|(null)|N/A|1G|(null)", "", 1), "--nodelist");
+}
+
 static void our_part_of_the_comment_is_replaced_and_cannot_be_forged(void **state)
 {
     struct comment read;
@@ -61,6 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_task_is_named_with_its_index),
         cmocka_unit_test(a_heterogeneous_job_counts_all_its_components),
+        cmocka_unit_test(a_job_moves_only_where_it_surely_fits),
         cmocka_unit_test(our_part_of_the_comment_is_replaced_and_cannot_be_forged),
     };
 

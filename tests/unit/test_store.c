@@ -27,7 +27,7 @@ static struct baseline baseline_of(int folder, const struct configuration *confi
 {
     struct baseline baseline;
 
-    assert_int_equal(workload_baseline(folder, "../w", configuration, &baseline, NULL), 0);
+    assert_int_equal(workload_baseline(folder, "../w", configuration, NULL, &baseline, NULL), 0);
     return baseline;
 }
 
@@ -73,6 +73,36 @@ static void the_baseline_follows_the_newest_runs(void **state)
     for (int i = 0; i < 3 * BASELINE_RUNS; i++)
         add_run(folder, "1", i < 2 * BASELINE_RUNS ? 100 : 500, OUTCOME_FINISHED, 1);
     assert_near(baseline_of(folder, &one_node).typical_s, 500);
+}
+
+static void another_class_borrows_a_scaled_and_wider_baseline(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+    struct configuration other_class = {.node_class = "B"};
+    struct calibration half;
+    struct baseline baseline;
+    struct record record;
+
+    record_init(&record);
+    TEXT_SET(record.id, "fast");
+    TEXT_SET(record.workload, "w");
+    record.outcome = OUTCOME_FINISHED;
+    record.total_s = 100;
+    record.configuration = one_node;
+    record.calibration.core_gflops = record.calibration.core_gbs = 40;
+    assert_int_equal(store_put_ended(folder, &record, NULL), 0);
+    calibration_init(&half);
+    workload_baseline(folder, "w", &other_class, &half, &baseline, NULL);
+    assert_near(baseline.typical_s, 100);
+    assert_near(baseline.spread, 2);
+    half.core_gflops = half.core_gbs = 20;
+    workload_baseline(folder, "w", &other_class, &half, &baseline, NULL);
+    assert_near(baseline.typical_s, 200);
+    assert_near(baseline.spread, 0.25);
+    assert_true(baseline.borrowed);
+    workload_baseline(folder, "w", &one_node, &half, &baseline, NULL);
+    assert_near(baseline.typical_s, 100);
+    assert_false(baseline.borrowed);
 }
 
 static void a_job_is_found_by_its_id_or_its_arrays(void **state)
@@ -145,6 +175,7 @@ int main(void)
         test_in_folder(only_good_runs_of_the_configuration_count),
         test_in_folder(a_workload_is_bounded_and_failures_push_out_no_good_run),
         test_in_folder(the_baseline_follows_the_newest_runs),
+        test_in_folder(another_class_borrows_a_scaled_and_wider_baseline),
         test_in_folder(a_job_is_found_by_its_id_or_its_arrays),
         test_in_folder(damaged_and_newer_records_are_named_and_left),
         test_in_folder(a_folder_that_others_could_write_is_not_ours),

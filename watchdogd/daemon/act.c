@@ -15,20 +15,25 @@ enum { TRIES_MOST = 3 };
 /* The controller counts whole seconds. */
 static const double clock_slack_s = 2;
 
-void act_decide(struct job *job, enum kind kind, const struct finding *finding, enum level level,
-                struct event *event)
+struct circumstances act_circumstances(struct job *job)
 {
-    struct evidence evidence = job_evidence(job);
-    struct decision decision;
-    struct circumstances circumstances = {
+    return (struct circumstances){
         .place = job_is_batch(job) ? IN_BATCH_JOB : IN_STEP,
         .requeue_allowed = job->state.facts.requeue_allowed,
         .requeues = job->state.requeues,
         .node_at_limit = manager_at_requeue_limit(job->manager),
         .store_failed = job->store_failed,
-        .state_failed = level == LEVEL_ACT && job_save(job, false) < 0,
     };
+}
 
+void act_decide(struct job *job, enum kind kind, const struct finding *finding, enum level level,
+                struct event *event)
+{
+    struct evidence evidence = job_evidence(job);
+    struct circumstances circumstances = act_circumstances(job);
+    struct decision decision;
+
+    circumstances.state_failed = level == LEVEL_ACT && job_save(job, false) < 0;
     decision_make(&evidence, finding, &circumstances, &decision);
     decision_event(&evidence, kind, finding, &decision, level, job->record.job, event);
     if (kind == KIND_STALLED && job->departure.job_id)
@@ -152,6 +157,14 @@ static void command(struct job *job)
     controller_run(job->manager->event, argv, &job->command, on_commanded, job);
 }
 
+void act_carry_out(struct job *job)
+{
+    if (is_requeue(job))
+        manager_count_requeue(job->manager);
+    alert_announce(job, &job->state.intent);
+    job_when_quiet(job, job->state.intent.action == ACTION_FLAG ? finish : command);
+}
+
 /* Judges afresh, and announces the action if it is still due. */
 static void decide(struct job *job)
 {
@@ -166,10 +179,7 @@ static void decide(struct job *job)
         return;
     }
     act_decide(job, job->state.kind, finding, LEVEL_ACT, &job->state.intent);
-    if (is_requeue(job))
-        manager_count_requeue(job->manager);
-    alert_announce(job, &job->state.intent);
-    job_when_quiet(job, job->state.intent.action == ACTION_FLAG ? finish : command);
+    act_carry_out(job);
 }
 
 static void on_hold_off(void *job)

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "watchdogd/daemon/job.h"
+#include "watchdogd/verdict/decision.h"
+
+struct circumstances act_circumstances(struct job *job);
 
 /* The event for a warning or an action, as things stand for this job. */
 void act_decide(struct job *job, enum kind kind, const struct finding *finding, enum level level,
@@ -9,5 +12,7 @@ void act_decide(struct job *job, enum kind kind, const struct finding *finding, 
 
 /* It goes on from job_proceed. */
 void act_begin(struct job *job, enum kind kind);
+/* Announces and takes the action in job->state.intent. */
+void act_carry_out(struct job *job);
 /* Finds out whether an earlier daemon's command took effect, and goes on from there. */
 void act_resume(struct job *job);

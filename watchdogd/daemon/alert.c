@@ -121,7 +121,7 @@ static void run_command(struct job *job, const struct event *event)
     child_start(manager->event, &spec, NULL, on_command_done, NULL);
 }
 
-void alert_record(struct job *job, const struct event *event)
+static void record_and_tell(struct job *job, const struct event *event, bool in_output)
 {
     struct event stamped = *event;
     char line[EVENT_LINE_SIZE];
@@ -133,8 +133,28 @@ void alert_record(struct job *job, const struct event *event)
     event_line(&job->record, event, true, line, sizeof(line));
     log_write(LOG_WARNING, "%s (user %s)", line, job->record.user);
     event_line(&job->record, event, false, line, sizeof(line));
-    say(job, line);
+    if (in_output)
+        say(job, line);
     run_command(job, &stamped);
+}
+
+void alert_record(struct job *job, const struct event *event)
+{
+    record_and_tell(job, event, true);
+}
+
+/* It stays out of the AdminComment, which is for what became of the job. */
+void alert_notice(struct job *job, const struct notice *notice, bool told)
+{
+    struct event event;
+    char line[EVENT_LINE_SIZE];
+
+    if (!record_event_for(&job->record, notice, &event))
+        return;
+    event_line(&job->record, &event, true, line, sizeof(line));
+    if (!told)
+        notify(job, line);
+    record_and_tell(job, &event, !told);
 }
 
 void alert_note(struct job *job, const char *format, ...)

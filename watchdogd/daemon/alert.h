@@ -9,5 +9,8 @@ void alert_announce(struct job *job, const struct event *event);
 /* Everything else: the record, the log, the job's output and the policy's command. */
 void alert_record(struct job *job, const struct event *event);
 
+/* A warning of each kind once. With `told`, the plugin has already put it in the job's output. */
+void alert_notice(struct job *job, const struct notice *notice, bool told);
+
 /* Says something once that is no finding, in the job's output and its report. */
 void alert_note(struct job *job, const char *format, ...) PRINTF(2, 3);

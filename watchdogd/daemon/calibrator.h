@@ -13,7 +13,7 @@ struct calibrator;
 struct calibrator_hooks {
     /* Whether the sender is a process of that job. See also task_stepd. */
     bool (*admits)(void *context, const struct ucred *peer, const struct calibration_wish *wish);
-    /* Hears each answer before the task does. It may set `leaving`, and add to `note`. */
+    /* Hears each answer before the task does. */
     void (*answered)(void *context, const struct ucred *peer, const struct calibration_wish *wish,
                      struct calibration_answer *answer);
     void *context;

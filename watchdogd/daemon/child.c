@@ -134,8 +134,9 @@ static int make_buffer(const char *contents)
 /* Variables that would change what Slurm's commands select or print, or let a child speak for the daemon. */
 static bool is_withheld(const char *variable)
 {
-    static const char *const prefixes[] = {"SQUEUE_", "SCANCEL_",       "SCONTROL_", "SLURM_",
-                                           "LC_ALL=", "NOTIFY_SOCKET=", "WATCHDOG_", "JOURNAL_STREAM="};
+    static const char *const prefixes[] = {
+        "SQUEUE_", "SCANCEL_",       "SINFO_",    "SCONTROL_",      "SLURM_",
+        "LC_ALL=", "NOTIFY_SOCKET=", "WATCHDOG_", "JOURNAL_STREAM="};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_after(variable, prefixes[i]))

@@ -10,21 +10,14 @@
 static const double timeout_s = 30;
 
 const struct field facts_fields[] = {
-    FIELD(struct facts, label),
-    FIELD(struct facts, target),
-    FIELD(struct facts, state),
-    FIELD(struct facts, cluster),
-    FIELD(struct facts, partition),
-    FIELD(struct facts, qos),
-    FIELD(struct facts, account),
-    FIELD_OF_BYTES(struct facts, comment),
-    FIELD(struct facts, restart),
-    FIELD(struct facts, requeue_allowed),
-    FIELD(struct facts, batch),
-    FIELD(struct facts, nodes),
-    FIELD(struct facts, cpus),
-    FIELD(struct facts, used_s),
-    {0},
+    FIELD(struct facts, label),     FIELD(struct facts, target),
+    FIELD(struct facts, state),     FIELD(struct facts, cluster),
+    FIELD(struct facts, partition), FIELD(struct facts, qos),
+    FIELD(struct facts, account),   FIELD_OF_BYTES(struct facts, comment),
+    FIELD(struct facts, restart),   FIELD(struct facts, requeue_allowed),
+    FIELD(struct facts, batch),     FIELD(struct facts, heterogeneous),
+    FIELD(struct facts, nodes),     FIELD(struct facts, cpus),
+    FIELD(struct facts, used_s),    {0},
 };
 
 enum column {
@@ -126,6 +119,7 @@ static void take_row(const char *const *cell, struct facts *facts)
     TEXT_FORMAT(facts->comment, "%s", cell[COMMENT]);
     facts->restart = number(cell[RESTARTS]);
     facts->requeue_allowed = number(cell[REQUEUE]) > 0;
+    facts->heterogeneous = number(cell[HET_ID]) > 0;
     facts->batch = number(cell[BATCH]) > 0;
     if (duration_parse(cell[USED], &facts->used_s) < 0)
         facts->used_s = NAN;

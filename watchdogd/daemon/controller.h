@@ -20,6 +20,7 @@ struct facts {
     int64_t restart;
     bool requeue_allowed;
     bool batch;
+    bool heterogeneous;
     int64_t nodes; /* of all components, like `cpus` */
     int64_t cpus;
     double used_s; /* without suspended time; NAN if unknown */
@@ -33,6 +34,6 @@ void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SI
 /* Returns -ENOENT if the controller has forgotten the job, and another error if it did not answer. */
 int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts);
 
-/* Runs scontrol or scancel. */
+/* Runs another of Slurm's commands. */
 void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
                     void *context);

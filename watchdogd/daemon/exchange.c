@@ -42,6 +42,7 @@ static void on_synced(void *context, struct child_result *outcome)
         job->state.requeues = result.requeues;
     if (job->rerun_socket >= 0)
         answer_rerun(job, result.rerun_note);
+    alert_notice(job, &result.cpu_notice, false);
     if (outcome->code < 0 && !job->store_failed) {
         log_write(LOG_WARNING, "job %s: %s", job->record.job, outcome->error.text);
         alert_note(job, "while the store cannot be used, this job is only flagged, never stopped: %s",
@@ -66,6 +67,7 @@ void exchange_sync(struct job *job)
         /* Jobs that start together may give each other their first baseline. */
         .want_baseline = !job->synced_once || job->resized || job->state.phase == PHASE_CONFIRMING ||
                          (routine && !job->state.baseline.agreed),
+        .want_cpu_history = !job->synced_once || job->state.ended,
         .want_previous = !job->synced_once && job->record.restart > 0 && job_is_batch(job),
     };
 
@@ -76,6 +78,7 @@ void exchange_sync(struct job *job)
     job->record.outlook.refresh_s = status_refresh_s(&job->settings);
     job->published = digest;
     job->resized = false;
+    TEXT_SET(sync.service_user, job->manager->policy.service_user);
     if (sync.publish) {
         /* Jitter keeps an array's tasks from writing in step. */
         job->next_status_s =

@@ -107,7 +107,7 @@ static json_t *describe(const struct job *job)
     TEXT_FORMAT(target.directory, "%s", state->claim.directory);
     TEXT_FORMAT(target.output, "%s", state->claim.output);
     TEXT_FORMAT(target.errors, "%s", state->claim.errors);
-    target_take_settings(&target, &job->settings);
+    target_take_settings(&target, &job->settings, &state->claim.allocation);
     return fields_encode(target_fields, &target);
 }
 

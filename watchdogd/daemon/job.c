@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/relocate.h"
 
 enum { STATE_VERSION = 1, JOBS_MOST = 4096 };
 
@@ -42,7 +43,7 @@ static struct job *job_new(struct manager *manager)
     if (!job)
         return NULL;
     job->manager = manager;
-    job->follower_socket = job->rerun_socket = -1;
+    job->follower_socket = job->rerun_socket = job->leaving_socket = -1;
     job->say = json_array();
     job->posts = json_array();
     observation_init(&job->observation);
@@ -114,6 +115,7 @@ int job_load(struct manager *manager, const char *file, struct job **job, struct
     }
     TEXT_SET(made->file, file);
     made->files = json_incref(json_object_get(saved, "files"));
+    made->exclusions = json_incref(json_object_get(saved, "exclusions"));
     /* After a reboot its pids and its clock mean nothing. */
     if (!text_equal(made->state.boot_id, manager->boot_id)) {
         TEXT_SET(made->state.boot_id, manager->boot_id);
@@ -127,10 +129,11 @@ int job_load(struct manager *manager, const char *file, struct job **job, struct
 int job_save(struct job *job, bool durable)
 {
     AUTO_JSON json_t *saved = fields_encode(state_fields, &job->state);
-    AUTO_JSON json_t *more = json_pack("{s:i, s:o, s:o, s:o, s:o, s:O?}", "version", STATE_VERSION,
-                                       "identity", identity_encode(&job->identity), "options",
-                                       options_encode(&job->options), "record", record_encode(&job->record),
-                                       "incidents", incidents_encode(&job->incidents), "files", job->files);
+    AUTO_JSON json_t *more =
+        json_pack("{s:i, s:o, s:o, s:o, s:o, s:O?, s:O*}", "version", STATE_VERSION, "identity",
+                  identity_encode(&job->identity), "options", options_encode(&job->options), "record",
+                  record_encode(&job->record), "incidents", incidents_encode(&job->incidents), "files",
+                  job->files, "exclusions", job->exclusions);
     struct error error;
     int r = json_object_update(saved, more) < 0
                 ? fail_memory(&error)
@@ -152,6 +155,8 @@ void job_free(struct job *job)
     child_cancel(&job->posting);
     child_cancel(&job->command);
     close_fd(&job->rerun_socket);
+    relocate_end(job);
+    json_decref(job->exclusions);
     json_decref(job->files);
     json_decref(job->say);
     json_decref(job->posts);

@@ -54,7 +54,8 @@ struct job {
     struct options options;
     struct record record;
     struct incidents incidents;
-    json_t *files; /* what the follower follows: the user's paths, to be handed only to helpers */
+    json_t *exclusions; /* the nodes that its rerun must avoid, as a string, or NULL */
+    json_t *files;      /* what the follower follows: the user's paths, to be handed only to helpers */
 
     struct settings settings;
     struct observation observation;
@@ -77,6 +78,9 @@ struct job {
     double next_status_s;
     uint64_t published; /* a hash of the state in the last status */
     int rerun_socket;   /* a task_init that waits to hear why it is a rerun, or -1 */
+
+    int leaving_socket; /* a task_init that waits to be requeued to another node, or -1 */
+    json_t *enquiry;    /* what is known so far of where it could go */
 
     struct child *posting;
     json_t *posts; /* scontrol commands that tell the user, in order */

@@ -98,6 +98,7 @@ static void on_store_made(void *context, struct child_result *result)
     if (result->code < 0)
         log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
     spool_flush(context);
+    calibrator_describe_node(((struct manager *)context)->calibrator);
 }
 
 static void adopt_jobs(struct manager *manager)
@@ -116,9 +117,27 @@ static void adopt_jobs(struct manager *manager)
     }
 }
 
+/* Only a job's first node has it registered; on the others, being a task of slurmstepd is the proof. */
+static bool admits(void *context, const struct ucred *peer, const struct calibration_wish *wish)
+{
+    const struct job *job = job_find(context, wish->job_id, wish->step_id);
+
+    return task_stepd(peer->pid) && (!job || job->identity.uid == peer->uid);
+}
+
+static void on_calibrated(void *context, const struct ucred *peer, const struct calibration_wish *wish,
+                          struct calibration_answer *answer)
+{
+    struct job *job = job_find(context, wish->job_id, wish->step_id);
+
+    if (job)
+        job->record.calibration = answer->calibration;
+}
+
 int manager_start(struct manager *manager, struct error *error)
 {
     char path[PATH_MAX] = HELPER_FILE;
+    struct node_description description;
 
     manager->helper = manager->lock = manager->runs_dir = manager->spool.dir = -1;
     prefix_path(HELPER_FILE, path, sizeof(path));
@@ -134,7 +153,13 @@ int manager_start(struct manager *manager, struct error *error)
     if ((geteuid() != 0 || identity_of_account(&manager->service, manager->policy.service_user, NULL) < 0) &&
         identity_of_self(&manager->service) < 0)
         return fail_memory(error);
-    node_class(manager->node_class, sizeof(manager->node_class));
+    r = calibrator_create(manager, &(struct calibrator_hooks){admits, on_calibrated, manager},
+                          &manager->calibrator, error);
+    if (r < 0)
+        return r;
+    node_describe("", &description);
+    TEXT_SET(manager->node_class, description.class_name);
+    isa_of_node(manager->features);
     file_read_start("/proc/sys/kernel/random/boot_id", path, sizeof(path));
     TEXT_SET(manager->boot_id, text_trim(path));
     manager_errand(manager, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
@@ -149,6 +174,7 @@ void manager_stop(struct manager *manager)
         job_save(job, false);
         job_free(job);
     }
+    calibrator_free(manager->calibrator);
     spool_stop(manager);
     identity_free(&manager->service);
     close_fd(&manager->helper);

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "common/policy.h"
+#include "watchdogd/daemon/calibrator.h"
 #include "watchdogd/daemon/child.h"
 #include "watchdogd/daemon/timer.h"
 
@@ -22,13 +23,15 @@ struct manager {
     sd_event *event;
     struct policy policy;
     char node[SUBJECT_NAME_SIZE];
-    char node_class[96];
+    char node_class[192];
+    char features[ISA_LIST_SIZE];
     char boot_id[40];
     int helper; /* the program, opened once so that an upgrade cannot change it under us */
     struct identity service;
     int lock;
     int runs_dir;
     struct spool spool;
+    struct calibrator *calibrator;
     LIST_HEAD(, job) jobs;
     size_t job_count;
     double requeues_lately; /* falls by node_requeues_per_hour each hour */

@@ -71,6 +71,7 @@ static int on_end(struct manager *manager, const json_t *message, struct error *
         watch_ended(own, (int)(end.status & 0xffff));
     } else if (script) {
         script->state.step_failed |= is_failure((int)end.status);
+        script->record.illegal_instruction |= shell_status((int)end.status) == 128 + SIGILL;
         if (script->departure.step_id == end.step_id)
             script->departure.job_id = 0;
     }
@@ -92,7 +93,7 @@ static int on_task_left(struct manager *manager, const json_t *message, struct e
     return 0;
 }
 
-static int on_claim(struct manager *manager, uid_t uid, const json_t *message, int *socket,
+static int on_claim(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
                     struct error *error)
 {
     struct claim claim = {0};
@@ -102,8 +103,13 @@ static int on_claim(struct manager *manager, uid_t uid, const json_t *message, i
     struct job *job = job_find(manager, claim.job_id, claim.step_id);
 
     /* The first claim comes before any of the user's own code has run. */
-    if (job && job->identity.uid == uid && !job->state.claimed)
-        watch_claimed(job, &claim, claim.rerun ? take_fd(socket) : -1);
+    if (!job || job->identity.uid != peer->uid || job->state.claimed)
+        return 0;
+    /* A task that found its cores in the cache has not asked us. */
+    if (job->settings.calibrate != CALIBRATE_OFF && !(job->record.calibration.time > 0) &&
+        !calibrator_find(manager->calibrator, peer->pid, &job->record.calibration))
+        calibration_init(&job->record.calibration);
+    watch_claimed(job, &claim, claim.rerun || claim.missing[0] || claim.leaves ? take_fd(socket) : -1);
     return 0;
 }
 
@@ -113,7 +119,9 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
     const char *type = json_text_at(message, "type");
 
     if (text_equal(type, "claim"))
-        return on_claim(manager, peer->uid, message, socket, error);
+        return on_claim(manager, peer, message, socket, error);
+    if (text_equal(type, "calibrate"))
+        return calibrator_receive(manager->calibrator, peer, message, socket, error);
     if (!registry_trusts(peer))
         return fail(error, -EPERM, "only root may send '%s'", type);
     if (text_equal(type, "start"))

@@ -109,12 +109,34 @@ static void on_released(void *context, struct child_result *result)
     }
 }
 
+/* Without its exclusions a job may come back here, which is better than staying held. */
+static void on_excluded(void *context, struct child_result *result)
+{
+    struct job *job = context;
+
+    if (result->code < 0)
+        log_write(LOG_WARNING, "job %s: cannot exclude nodes from its rerun: %s", job->record.job,
+                  result->error.text);
+    json_decref(job->exclusions);
+    job->exclusions = NULL;
+    release(job);
+}
+
 static void release(void *context)
 {
     struct job *job = context;
-    const char *argv[] = {"scontrol", "release", job->state.facts.target, NULL};
+    const char *target = job->state.facts.target;
+    AUTO_FREE char *assignment = NULL;
+    char subject[48];
 
-    controller_run(job->manager->event, argv, &job->command, on_released, job);
+    TEXT_FORMAT(subject, "JobId=%s", target);
+    if (json_is_string(job->exclusions) &&
+        asprintf(&assignment, "ExcNodeList=%s", json_string_value(job->exclusions)) > 0)
+        controller_run(job->manager->event, (const char *[]){"scontrol", "update", subject, assignment, NULL},
+                       &job->command, on_excluded, job);
+    else
+        controller_run(job->manager->event, (const char *[]){"scontrol", "release", target, NULL},
+                       &job->command, on_released, job);
 }
 
 void requeue_release(struct job *job)

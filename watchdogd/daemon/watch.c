@@ -10,10 +10,13 @@
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/relocate.h"
 #include "watchdogd/daemon/requeue.h"
 #include "watchdogd/verdict/conclusion.h"
 
 static const double launch_s = 0.1;
+/* A job is judged from its claim on, which its calibration delays; or after this long, if that was lost. */
+static const double launch_most_s = 60;
 
 static void judge(struct job *job)
 {
@@ -41,7 +44,10 @@ static void judge(struct job *job)
 /* Judges, and starts whatever is due. */
 static void review(struct job *job)
 {
-    if (job->state.phase == PHASE_WATCHING) {
+    if (job->state.phase == PHASE_WATCHING && relocate_is_wanted(job)) {
+        relocate_begin(job);
+    } else if (job->state.phase == PHASE_WATCHING &&
+               (job->state.claimed || job->record.total_s > launch_most_s)) {
         judge(job);
         int kind = incidents_due(&job->incidents, job->settings.grace_s, job->record.total_s);
 
@@ -66,8 +72,11 @@ void watch_seen(struct job *job)
     }
     if (seen->problem[0])
         alert_note(job, "%s", seen->problem);
+    for (size_t i = 0; i < seen->notices.count; i++)
+        alert_notice(job, &seen->notices.item[i], false);
     /* A program may take a moment to open its log. */
-    if (!seen->has_output && !job->state.ended && job->record.total_s >= 2 * job->settings.poll_s)
+    if (!seen->has_output && job->state.claimed && !job->state.ended &&
+        job->record.total_s >= 2 * job->settings.poll_s)
         alert_note(job, "no file of this job's output can be followed, so only its run time is judged; "
                         "name one with --prebench-watch");
     review(job);
@@ -104,7 +113,7 @@ static void on_tick(void *context)
     }
 }
 
-static void name_workload(struct job *job)
+static void take_claim(struct job *job)
 {
     const struct claim *claim = &job->state.claim;
 
@@ -112,6 +121,11 @@ static void name_workload(struct job *job)
     TEXT_SET(job->record.configuration.program, claim->program);
     if (job->state.claimed || job->settings.workload[0])
         record_set_workload(&job->record, job->settings.workload, claim->fingerprint);
+    for (size_t i = 0; i < claim->notices.count; i++)
+        alert_notice(job, &claim->notices.item[i], true);
+    struct notice slow = record_slow_node(&job->record);
+
+    alert_notice(job, &slow, true);
 }
 
 static void take_facts(struct job *job)
@@ -133,6 +147,7 @@ static void take_facts(struct job *job)
     record->configuration.nodes = job_is_batch(job) ? facts->nodes : state->start.nodes;
     record->configuration.cpus = job_is_batch(job) ? facts->cpus : state->start.cpus;
     TEXT_SET(record->configuration.node_class, job->manager->node_class);
+    TEXT_SET(record->features, job->manager->features);
     record_set_action(record, &job->settings.response);
 }
 
@@ -156,7 +171,7 @@ static void on_facts(void *context, struct child_result *result)
         job_remove(job);
         return;
     }
-    name_workload(job);
+    take_claim(job);
     /* Without its configuration, a run must not pass for any other. */
     if (r < 0) {
         job->record.outcome = OUTCOME_UNKNOWN;
@@ -207,11 +222,16 @@ void watch_claimed(struct job *job, const struct claim *claim, int socket)
 {
     job->state.claim = *claim;
     job->state.claimed = true;
-    job->rerun_socket = socket;
+    *(claim->missing[0] || claim->leaves ? &job->leaving_socket : &job->rerun_socket) = socket;
+    /* What the launch took is no part of the run. */
+    job->record.total_s = 0;
+    job->state.clock_s = clock_steady_s();
+    follower_stop(job);
+    job->asked_s = 0;
     job_save(job, false);
     if (job->state.phase == PHASE_ASKING)
         return;
-    name_workload(job);
+    take_claim(job);
     job->synced_once = false;
     exchange_sync(job);
     follower_ask(job);
@@ -229,13 +249,24 @@ void watch_ended(struct job *job, int status)
         watch_continue(job);
 }
 
+static void explain_end(struct job *job)
+{
+    if (job->record.illegal_instruction)
+        exchange_sync(job);
+    job_when_quiet(job, watch_conclude);
+}
+
 void watch_continue(struct job *job)
 {
     child_cancel(&job->command);
     timer_stop(&job->retry);
+    if (job->enquiry)
+        relocate_end(job);
+    json_decref(job->exclusions);
+    job->exclusions = NULL;
     job->state.phase = PHASE_WATCHING;
     follower_ask(job);
-    job_when_quiet(job, job->state.ended ? watch_conclude : NULL);
+    job_when_quiet(job, job->state.ended ? explain_end : NULL);
 }
 
 void watch_conclude(struct job *job)

@@ -51,17 +51,25 @@ static int replace(struct family *family, struct family *found, int result)
     return result;
 }
 
-int family_from_cgroup(struct family *family, const char *folder)
-{
-    struct family found = {0};
-
-    return replace(family, &found, cgroup_visit(folder, add_from_cgroup, &found));
-}
-
 /* Both struct process and struct stranger start with the pid, and /proc lists them in its order. */
 static int compare_pids(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void sort_members(struct family *family)
+{
+    if (family->count)
+        qsort(family->member, family->count, sizeof(*family->member), compare_pids);
+}
+
+int family_from_cgroup(struct family *family, const char *folder)
+{
+    struct family found = {0};
+    int r = cgroup_visit(folder, add_from_cgroup, &found);
+
+    sort_members(&found);
+    return replace(family, &found, r);
 }
 
 static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
@@ -146,6 +154,15 @@ int family_from_ancestry(struct family *family, const struct process_id *roots, 
         if (!find_pid(found.member, found.count, sizeof(*found.member), all.strangers[i].pid))
             r = add_stranger(&found, all.strangers[i]);
     return replace(family, &found, r);
+}
+
+void family_adopt(struct family *family, const struct process *process)
+{
+    if (find_pid(family->member, family->count, sizeof(*process), process->id.pid) ||
+        add_member(family, process) < 0)
+        return;
+    sort_members(family);
+    family_forget_strangers(family);
 }
 
 size_t family_count_named(const struct family *family, const char *name)

@@ -26,6 +26,9 @@ int family_from_cgroup(struct family *family, const char *folder);
 int family_from_ancestry(struct family *family, const struct process_id *roots, size_t root_count,
                          const char *mark);
 
+/* Adds a process, whose descendants the next search by ancestry then finds. */
+void family_adopt(struct family *family, const struct process *process);
+
 /* Call it when there is a new root, whose children may have been taken for strangers. */
 void family_forget_strangers(struct family *family);
 

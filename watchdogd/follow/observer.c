@@ -5,6 +5,7 @@
 #include "common/message.h"
 #include "common/text.h"
 #include "watchdogd/follow/cgroup.h"
+#include "watchdogd/follow/container.h"
 #include "watchdogd/follow/discover.h"
 
 const struct field target_fields[] = {
@@ -23,6 +24,9 @@ const struct field target_fields[] = {
     FIELD_OF_BYTES(struct target, watch),
     FIELD(struct target, app),
     FIELD_OF_BYTES(struct target, progress),
+    FIELD_OF_OBJECT(struct target, allocation, allocation_fields),
+    FIELD(struct target, crowded_s),
+    FIELD(struct target, idle_s),
     FIELD(struct target, last),
     {0},
 };
@@ -31,13 +35,20 @@ const struct field observation_fields[] = {
     FIELD(struct observation, has_output),
     FIELD(struct observation, misses_output),
     FIELD(struct observation, problem),
+    FIELD_OF_OBJECT(struct observation, notices, notices_fields),
     FIELD_OF_OBJECT(struct observation, activity, activity_fields),
     FIELD_OF_OBJECT(struct observation, progress, progress_fields),
     {0},
 };
 
-void target_take_settings(struct target *target, const struct settings *settings)
+void target_take_settings(struct target *target, const struct settings *settings,
+                          const struct allocation *allocation)
 {
+    if (settings->bind != BIND_OFF)
+        target->allocation = *allocation;
+    /* A script may well run a few small programs side by side for a moment. */
+    target->crowded_s = 6 * settings->poll_s;
+    target->idle_s = settings->min_limit_s;
     TEXT_FORMAT(target->watch, "%s", settings->watch);
     TEXT_SET(target->app, settings->app);
     TEXT_FORMAT(target->progress, "%s", settings->progress);
@@ -64,18 +75,22 @@ static bool find_processes(struct observer *observer, const struct target *targe
 {
     uint64_t roots_hash = hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
     struct cgroup cgroup;
+    struct family *family = &observer->family;
     char mark[64];
+    bool by_cgroup =
+        cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, &cgroup) == 0 &&
+        family_from_cgroup(family, cgroup.members) == 0;
 
-    if (cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, &cgroup) == 0 &&
-        family_from_cgroup(&observer->family, cgroup.members) == 0)
-        return cgroup_is_frozen(&cgroup);
     if (roots_hash != observer->roots_hash)
-        family_forget_strangers(&observer->family);
+        family_forget_strangers(family);
     observer->roots_hash = roots_hash;
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
-    family_from_ancestry(&observer->family, target->roots, target->root_count,
-                         target->job_id && !target->step_only ? mark : NULL);
-    return false;
+    if (!by_cgroup)
+        family_from_ancestry(family, target->roots, target->root_count,
+                             target->job_id && !target->step_only ? mark : NULL);
+    if (container_is_unaccounted(family) && container_adopt_monitors(family))
+        family_from_ancestry(family, target->roots, target->root_count, NULL);
+    return by_cgroup && cgroup_is_frozen(&cgroup);
 }
 
 /* While one of these runs, the work may be in processes that are not the job's. */
@@ -86,6 +101,8 @@ static bool works_elsewhere(const struct family *family, const struct target *ta
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
         if (family_count_named(family, launchers[i]))
             return true;
+    if (family_count_named(family, "podman") && !family_count_named(family, "conmon"))
+        return true;
     /* Each srun is two processes, and each of its steps on this node is a root beside the script's. */
     return family_count_named(family, "srun") + 2 > 2 * target->root_count;
 }
@@ -156,7 +173,11 @@ void observer_look(struct observer *observer, const struct target *target, struc
 
     activity_measure(&observer->meter, &observer->family, frozen, read_output(observer, target),
                      target->now_s);
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
+        audit_look(&observer->audit, &observer->family, &target->allocation,
+                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
     *observation = (struct observation){
+        .notices = observer->audit.notices,
         .has_output = observer->pipes[0].stream || files_any_readable(files),
         .misses_output = files_miss_named(files),
         .activity = observer->meter.activity,
@@ -199,4 +220,5 @@ void observer_free(struct observer *observer)
     files_free(&observer->files);
     tracker_free(observer->files.tracker);
     family_free(&observer->family);
+    audit_free(&observer->audit);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/settings.h"
+#include "watchdogd/audit/audit.h"
 #include "watchdogd/follow/activity.h"
 #include "watchdogd/follow/files.h"
 
@@ -27,17 +28,22 @@ struct target {
     char watch[WATCH_SIZE];
     char app[PROFILE_NAME_SIZE];
     char progress[PATTERN_SIZE];
+    struct allocation allocation; /* without CPUs, they are not audited */
+    double crowded_s;
+    double idle_s;
     bool last; /* the job has ended */
 };
 extern const struct field target_fields[];
 
-void target_take_settings(struct target *target, const struct settings *settings);
+void target_take_settings(struct target *target, const struct settings *settings,
+                          const struct allocation *allocation);
 
 struct observation {
     bool has_output;
     bool misses_output; /* a file that the user named cannot be seen */
     bool unanswered;    /* set by the daemon: this is old, since the observer is stuck */
     char problem[400];
+    struct notices notices;
     struct activity activity;
     struct progress progress;
 };
@@ -52,6 +58,7 @@ struct observer {
     struct files files;
     struct family family;
     struct activity_meter meter;
+    struct audit audit;
     uint64_t roots_hash;
     struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
 };

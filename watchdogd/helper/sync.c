@@ -4,10 +4,13 @@
 
 #include "common/text.h"
 #include "common/workload.h"
+#include "watchdogd/helper/cpu_history.h"
 #include "watchdogd/report/wording.h"
 
 const struct field sync_request_fields[] = {
     FIELD_OF_BYTES(struct sync_request, store),
+    FIELD(struct sync_request, service_user),
+    FIELD(struct sync_request, want_cpu_history),
     FIELD(struct sync_request, publish),
     FIELD(struct sync_request, want_baseline),
     FIELD(struct sync_request, want_previous),
@@ -19,6 +22,7 @@ const struct field sync_result_fields[] = {
     FIELD(struct sync_result, has_baseline),
     FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
     FIELD(struct sync_result, requeues),
+    FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
     FIELD(struct sync_result, rerun_note),
     {0},
 };
@@ -59,9 +63,12 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
         return folder;
     result->snoozed_until = store_get_snooze(folder, record);
     if (request->want_baseline) {
-        r = workload_baseline(folder, record->workload, &record->configuration, &result->baseline, error);
+        r = workload_baseline(folder, record->workload, &record->configuration, &record->calibration,
+                              &result->baseline, error);
         result->has_baseline = r == 0;
     }
+    if (request->want_cpu_history)
+        cpu_history_consult(folder, request->store, request->service_user, record, &result->cpu_notice);
     if (r == 0 && request->want_previous)
         r = store_walk(folder, SHELF_ENDED, record->job, &visitor, error);
     if (r == 0 && request->publish)

@@ -5,9 +5,11 @@
 
 struct sync_request {
     char store[4096];
+    char service_user[256];
     bool publish;
     bool want_baseline;
     bool want_previous;
+    bool want_cpu_history;
 };
 extern const struct field sync_request_fields[];
 
@@ -16,6 +18,7 @@ struct sync_result {
     bool has_baseline;
     struct baseline baseline;
     int64_t requeues; /* by us, of this job's earlier attempts */
+    struct notice cpu_notice;
     char rerun_note[1400];
 };
 extern const struct field sync_result_fields[];

@@ -1,7 +1,6 @@
 #include "watchdogd/local/supervise.h"
 
 #include <math.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 
@@ -47,6 +46,24 @@ static void note(struct session *session, const char *text)
         fprintf(stderr, OWN_LINE_PREFIX "%s\n", text);
 }
 
+static void tell_event(struct session *session, struct event *event)
+{
+    char line[EVENT_LINE_SIZE];
+
+    event->time = clock_unix_s();
+    record_add_event(&session->record, event);
+    event_line(&session->record, event, false, line, sizeof(line));
+    fprintf(stderr, OWN_LINE_PREFIX "%s\n", line);
+}
+
+static void tell_notice(struct session *session, const struct notice *notice)
+{
+    struct event event;
+
+    if (record_event_for(&session->record, notice, &event))
+        tell_event(session, &event);
+}
+
 static void advance_clock(struct session *session)
 {
     double now_s = clock_steady_s();
@@ -71,6 +88,8 @@ static void sync_store(struct session *session)
         session->next_status_s = clock_steady_s() + POLLS_PER_STATUS * session->settings->poll_s;
     if (sync_with_store(&session->sync, &session->record, &result, &error) < 0)
         note(session, error.text);
+    tell_notice(session, &result.cpu_notice);
+    session->sync.want_cpu_history = false;
     if (result.has_baseline)
         session->baseline = result.baseline;
     session->sync.want_baseline &= !result.has_baseline;
@@ -88,14 +107,10 @@ static enum action tell(struct session *session, const struct evidence *evidence
 {
     struct decision decision;
     struct event event;
-    char line[EVENT_LINE_SIZE];
 
     decision_make(evidence, finding, &(struct circumstances){.place = OUTSIDE_SLURM}, &decision);
     decision_event(evidence, kind, finding, &decision, level, session->record.job, &event);
-    event.time = clock_unix_s();
-    record_add_event(&session->record, &event);
-    event_line(&session->record, &event, false, line, sizeof(line));
-    fprintf(stderr, OWN_LINE_PREFIX "%s\n", line);
+    tell_event(session, &event);
     return event.action;
 }
 
@@ -109,6 +124,8 @@ static void look(struct session *session)
         session->sync.want_baseline = true;
         sync_store(session);
     }
+    for (size_t i = 0; i < session->observation.notices.count; i++)
+        tell_notice(session, &session->observation.notices.item[i]);
     if (session->observation.problem[0])
         note(session, session->observation.problem);
 }
@@ -188,10 +205,10 @@ static void stop(struct session *session)
 static void describe(struct session *session, char *const *argv)
 {
     struct record *record = &session->record;
+    struct node_description node;
     struct subject subject;
     char fingerprint[20];
     char host[256] = "";
-    cpu_set_t cpus[8];
     int argc = 0;
 
     while (argv[argc])
@@ -211,9 +228,9 @@ static void describe(struct session *session, char *const *argv)
     record_set_action(record, &session->settings->response);
     record->outlook.refresh_s = status_refresh_s(session->settings);
     record->configuration.nodes = 1;
-    if (sched_getaffinity(0, sizeof(cpus), cpus) == 0)
-        record->configuration.cpus = CPU_COUNT_S(sizeof(cpus), cpus);
-    node_class(record->configuration.node_class, sizeof(record->configuration.node_class));
+    node_describe("", &node);
+    TEXT_SET(record->configuration.node_class, node.class_name);
+    isa_of_node(record->features);
 }
 
 static void conclude(struct session *session)
@@ -229,6 +246,9 @@ static void conclude(struct session *session)
         judge(session);
         record_set_exit(record, session->command.status);
     }
+    session->sync.want_cpu_history = record->illegal_instruction;
+    if (record->illegal_instruction)
+        sync_store(session);
     session->observation.progress.cancelled |= session->command.interrupted;
     record_conclude(record, &session->observation);
     AUTO_CLOSE int folder = store_open(session->sync.store, true, &error);
@@ -237,23 +257,33 @@ static void conclude(struct session *session)
         fprintf(stderr, OWN_LINE_PREFIX "this run is not recorded: %s\n", error.text);
 }
 
-static int run(struct session *session, char *const *argv, struct error *error)
+static int run(struct session *session, char *const *argv, const struct calibration *calibration,
+               struct error *error)
 {
     struct target *target = &session->target;
+    struct allocation allocation = {.siblings_known = true};
+    struct cpus cpus = {0};
 
     *target = (struct target){.started = clock_unix_s(), .whole = true, .root_count = 1};
-    target_take_settings(target, session->settings);
+    cpus_of_thread(&cpus, 0);
+    cpus_format(&cpus, allocation.cpus, sizeof(allocation.cpus));
+    target_take_settings(target, session->settings, &allocation);
     if (observer_init(&session->observer, target) < 0)
         return fail_memory(error);
     if (!getcwd(target->directory, sizeof(target->directory)))
         TEXT_SET(target->directory, ".");
     describe(session, argv);
+    session->record.configuration.cpus = cpus_count(&cpus);
+    session->record.calibration = *calibration;
     session->clock_s = clock_steady_s();
     int r = command_start(&session->command, argv, error);
 
     if (r < 0)
         return r;
     target->roots[0] = session->command.supervisor;
+    struct notice slow = record_slow_node(&session->record);
+
+    tell_notice(session, &slow);
     sync_store(session);
     watch(session);
     if (session->cancel)
@@ -265,7 +295,8 @@ static int run(struct session *session, char *const *argv, struct error *error)
     return stopped ? EXIT_STOPPED : (int)session->record.exit_status;
 }
 
-int supervise(char *const *argv, const struct settings *settings, const char *store, struct error *error)
+int supervise(char *const *argv, const struct settings *settings, const struct calibration *calibration,
+              const char *store, struct error *error)
 {
     AUTO_FREE struct session *session = calloc(1, sizeof(*session));
 
@@ -273,10 +304,10 @@ int supervise(char *const *argv, const struct settings *settings, const char *st
         return fail_memory(error);
     session->settings = settings;
     session->command.signals = -1;
-    session->sync.want_baseline = true;
+    session->sync.want_baseline = session->sync.want_cpu_history = true;
     TEXT_FORMAT(session->sync.store, "%s", store);
     baseline_init(&session->baseline);
-    int r = run(session, argv, error);
+    int r = run(session, argv, calibration, error);
 
     command_close(&session->command);
     observer_free(&session->observer);

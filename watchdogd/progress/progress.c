@@ -20,6 +20,7 @@ const struct field progress_fields[] = {
     FIELD(struct progress, longest_gap_s),
     FIELD(struct progress, gaps),
     FIELD(struct progress, cancelled),
+    FIELD(struct progress, illegal_instruction),
     FIELD(struct progress, bytes),
     FIELD(struct progress, repeated_bytes),
     FIELD_OF_OBJECT(struct progress, position, position_fields),

@@ -175,6 +175,24 @@ static void match_own_pattern(struct stream *stream, const struct line *line)
     mark(stream);
 }
 
+static bool holds(const struct line *line, const char *text)
+{
+    return memmem(line->text, line->length, text, strlen(text));
+}
+
+/* As shells, srun, mpirun and language run-times word it. A mere mention is not enough. */
+static bool reports_illegal_instruction(const struct line *line)
+{
+    static const char *const contexts[] = {": line ", "ignal", ": task ", "core dumped", "forrtl"};
+
+    if (!holds(line, "llegal instruction") && !holds(line, "SIGILL"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(contexts); i++)
+        if (holds(line, contexts[i]))
+            return true;
+    return starts_with(line, "Illegal instruction");
+}
+
 static bool is_sampled(const struct line *line)
 {
     uint64_t last = 0;
@@ -195,6 +213,8 @@ static void judge_content(struct stream *stream, const struct line *line, enum l
     if (known && certain && use != LINE_COUNTED && !is_sampled(line))
         return;
     stream->digested++;
+    if (use == LINE_IGNORED && !stream->history && reports_illegal_instruction(line))
+        stream->common->progress.illegal_instruction = true;
     if (!content_take(&stream->content, line, !known || stream->program.application->profile.weak,
                       stream->now_s))
         return;

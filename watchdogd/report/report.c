@@ -133,9 +133,9 @@ static void write_limits(FILE *to, const struct record *record)
     if (isnan(outlook->expected_s)) {
         fprintf(to, "  Expected:  unknown; no good run to compare with\n");
     } else {
-        fprintf(to, "  Expected:  %s (%lld good run%s); warn at %s", DURATION(outlook->expected_s),
+        fprintf(to, "  Expected:  %s (%lld good run%s%s); warn at %s", DURATION(outlook->expected_s),
                 (long long)outlook->baseline_runs, text_plural(outlook->baseline_runs),
-                DURATION(outlook->warn_s));
+                outlook->borrowed ? " on other kinds of node" : "", DURATION(outlook->warn_s));
         if (isfinite(outlook->act_s))
             fprintf(to, ", %s at %s", record->action, DURATION(outlook->act_s));
         fputc('\n', to);
@@ -145,6 +145,28 @@ static void write_limits(FILE *to, const struct record *record)
                 DURATION(outlook->stall_s));
     if (outlook->snoozed_until > 0)
         fprintf(to, "  Snoozed:   until %s\n", DATE(outlook->snoozed_until));
+}
+
+static void write_node(FILE *to, const struct record *record)
+{
+    const struct calibration *calibration = &record->calibration;
+    bool late = false;
+    char text[600];
+
+    for (size_t i = 0; i < record->event_count; i++)
+        late |= text_equal(record->events[i].kind, "overrun") || text_equal(record->events[i].kind, "slow");
+    if (calibration->time > 0) {
+        calibration_describe(calibration, record->node, text, sizeof(text));
+        fprintf(to, "  Node:      %s\n", text);
+    }
+    if (!late)
+        return;
+    fprintf(to, "  Blame:     %s\n",
+            calibration_is_slow(calibration) ? "the node, at least in part: it was slow when the job began"
+            : calibration->condition != CONDITION_FINE ? "unknown, since the node's speed was not measured"
+            : isfinite(calibration->relative)
+                ? "not the node: it had its usual speed when the job began"
+                : "unknown, since the node has nothing to be compared with yet");
 }
 
 void report_write(FILE *to, const struct record *record, double unix_s)
@@ -159,6 +181,7 @@ void report_write(FILE *to, const struct record *record, double unix_s)
     write_outcome(to, record, unix_s);
     configuration_describe(&record->configuration, text, sizeof(text));
     fprintf(to, "  Workload:  %s%s on %s\n", record->workload, record->named ? "" : " (derived)", text);
+    write_node(to, record);
     write_position(to, &record->position);
     write_limits(to, record);
     for (size_t i = 0; i < record->event_count; i++) {
@@ -167,7 +190,7 @@ void report_write(FILE *to, const struct record *record, double unix_s)
         event_reason(event, text, sizeof(text));
         fprintf(to, "  %-10s at %s, %s: %s.\n             %s\n",
                 event->level == LEVEL_WARN ? "Warning:" : "Action:", DURATION(event->seconds), event->kind,
-                text, event->response);
+                text, event->response[0] ? event->response : event->advice);
     }
     for (size_t i = 0; i < record->kept_count; i++)
         fprintf(to, "  Kept:      %s\n", record->kept[i].text);

@@ -15,9 +15,9 @@ void event_line(const struct record *record, const struct event *event, bool in_
     char reason[600];
 
     event_reason(event, reason, sizeof(reason));
-    text_format(text, size, "%s: job %s: %s: %s. %s%s%s", event->level == LEVEL_WARN ? "warning" : "action",
-                record->job, event->kind, in_public ? event->reason : reason, event->response,
-                event->advice[0] ? " " : "", event->advice);
+    text_format(text, size, "%s: job %s: %s: %s.%s%s%s%s", event->level == LEVEL_WARN ? "warning" : "action",
+                record->job, event->kind, in_public ? event->reason : reason, event->response[0] ? " " : "",
+                event->response, event->advice[0] ? " " : "", event->advice);
 }
 
 json_t *event_encode_alert(const struct record *record, const struct event *event)

@@ -6,7 +6,7 @@
 /* What starts each line that we write among a job's output. */
 #define OWN_LINE_PREFIX "prebench: "
 
-enum { EVENT_LINE_SIZE = 1400 };
+enum { EVENT_LINE_SIZE = 1500 };
 
 /* The reason, followed by the quoted output if there is any. */
 void event_reason(const struct event *event, char *text, size_t size);

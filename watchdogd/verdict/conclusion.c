@@ -11,6 +11,7 @@ bool record_follow(struct record *record, const struct observation *observation)
 
     record->position = progress->position;
     record->curve = progress->curve;
+    record->illegal_instruction |= progress->illegal_instruction;
     record->output_bytes = progress->bytes;
     TEXT_SET(record->configuration.size, progress->size);
     return resized;
@@ -31,7 +32,8 @@ void record_conclude(struct record *record, const struct observation *observatio
         record->outcome = OUTCOME_STOPPED;
     else if (objects && (record->outcome != OUTCOME_FAILED || progress->outcome == OUTCOME_NONCONVERGING))
         record->outcome = progress->outcome;
-    else if (record->outcome == OUTCOME_FINISHED && progress->nan.strength == SIGN_STRONG)
+    else if (record->outcome == OUTCOME_FINISHED &&
+             (progress->nan.strength == SIGN_STRONG || record->illegal_instruction))
         record->outcome = OUTCOME_FAILED;
     /* Unless its output was read to the end, its program may have failed. */
     else if (record->outcome == OUTCOME_RUNNING ||

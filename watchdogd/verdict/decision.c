@@ -5,7 +5,8 @@
 #include "common/duration.h"
 #include "common/text.h"
 
-static const char *why_not_requeue(const struct evidence *evidence, const struct circumstances *circumstances)
+const char *decision_why_not_requeue(const struct evidence *evidence,
+                                     const struct circumstances *circumstances)
 {
     if (circumstances->place == OUTSIDE_SLURM)
         return "only Slurm can requeue";
@@ -49,7 +50,7 @@ void decision_make(const struct evidence *evidence, const struct finding *findin
     if (action == ACTION_REQUEUE && circumstances->place == OUTSIDE_SLURM && own_choice)
         action = ACTION_CANCEL;
     if (action == ACTION_REQUEUE)
-        why_not = why_not_requeue(evidence, circumstances);
+        why_not = decision_why_not_requeue(evidence, circumstances);
     if (action != ACTION_FLAG && !why_not)
         why_not = why_not_stop(evidence, circumstances);
     if (action == ACTION_REQUEUE && finding->repeats)

@@ -18,6 +18,10 @@ struct decision {
     char why_not[200]; /* why it is not the action that the job asked for, or empty */
 };
 
+/* NULL if nothing stands in the way. */
+const char *decision_why_not_requeue(const struct evidence *evidence,
+                                     const struct circumstances *circumstances);
+
 void decision_make(const struct evidence *evidence, const struct finding *finding,
                    const struct circumstances *circumstances, struct decision *decision);
 

@@ -49,6 +49,8 @@ static void explain(const struct evidence *evidence, const struct verdict *verdi
         TEXT_APPEND(finding->reason, "that is typical of %lld good run%s of this %s)",
                     (long long)baseline->runs, text_plural(baseline->runs),
                     settings->workload[0] ? "workload" : "script");
+    if (settings->expect_s <= 0 && baseline->borrowed)
+        TEXT_APPEND(finding->reason, ", as scaled from another class of node");
     if (settings->expect_s <= 0)
         TEXT_SET(finding->advice, "If this run does more work, give it a workload name of its own.");
 }
