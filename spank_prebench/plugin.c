@@ -79,6 +79,23 @@ int plugin_load_policy(const struct plugin *plugin, struct policy *policy, struc
     return policy_load(policy, plugin->config ? plugin->config : policy_site_path(), NULL, error);
 }
 
+static bool holding;
+static char held[8192];
+
+void plugin_hold_lines(void)
+{
+    holding = true;
+}
+
+void plugin_release_lines(const char *first)
+{
+    holding = false;
+    if (first[0])
+        plugin_say("%s", first);
+    file_write_all(STDERR_FILENO, held, strlen(held));
+    held[0] = '\0';
+}
+
 /* Not slurm_error, which is unsafe after slurmstepd's fork and calls every notice an error. */
 void plugin_say(const char *format, ...)
 {
@@ -91,7 +108,10 @@ void plugin_say(const char *format, ...)
     va_end(arguments);
     text_set(text, sizeof(text) - 1, text);
     TEXT_APPEND(text, "\n");
-    file_write_all(STDERR_FILENO, text, strlen(text));
+    if (holding)
+        TEXT_APPEND(held, "%s", text);
+    else
+        file_write_all(STDERR_FILENO, text, strlen(text));
 }
 
 void plugin_say_overruled(const struct settings *settings)

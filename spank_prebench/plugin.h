@@ -22,4 +22,7 @@ int plugin_load_policy(const struct plugin *plugin, struct policy *policy, struc
 
 /* One line to the user's terminal, or to the job's standard error from task_init. */
 void plugin_say(const char *format, ...) PRINTF(1, 2);
+/* Keeps what is said from now on, until it is released behind `first`, which may be empty. */
+void plugin_hold_lines(void);
+void plugin_release_lines(const char *first);
 void plugin_say_overruled(const struct settings *settings);

@@ -168,7 +168,6 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
 
     claim->job_id = step->start.job_id;
     claim->step_id = step->start.step_id;
-    claim->rerun = batch && job_number(spank, "SLURM_RESTART_COUNT") > 0;
     job_text(spank, "SLURM_JOB_NAME", claim->job_name, sizeof(claim->job_name));
     /* sbatch sets no variable for a script from standard input, and Slurm names it so. */
     if (batch && !claim->job_name[0])
@@ -183,28 +182,30 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     claim_file(STDERR_FILENO, claim->errors, &claim->errors_from);
 }
 
-/* Waiting is safe in task_init alone. */
-static void say_why_rerun(int daemon, int64_t job_id)
+/* Returns false if none came in time. Waiting is safe in task_init alone. */
+static bool await_note(int daemon, int wait_ms, char *text, size_t size)
 {
     struct pollfd wait = {.fd = daemon, .events = POLLIN};
     AUTO_JSON json_t *note = NULL;
+    bool came = daemon >= 0 && poll(&wait, 1, wait_ms) > 0 && message_receive(daemon, &note, NULL) == 0;
 
-    if (daemon < 0 || poll(&wait, 1, RERUN_NOTE_WAIT_MS) <= 0 || message_receive(daemon, &note, NULL) < 0)
-        plugin_say("this is a rerun; if prebench asked for it, `prebench report %lld` says why",
-                   (long long)job_id);
-    else if (json_text_at(note, "text")[0])
-        plugin_say("%s", json_text_at(note, "text"));
+    text_set(text, size, json_text_at(note, "text"));
+    return came;
 }
 
-/* A daemon that finds better nodes requeues the job, which ends this process. */
-static void await_requeue(int daemon)
+/* The daemon first says why this is a rerun. Then, if it finds better nodes, it requeues the job, which ends
+ * this process; if not, it says why. */
+static void hear_daemon(int daemon, const struct claim *claim)
 {
-    struct pollfd wait = {.fd = daemon, .events = POLLIN};
-    AUTO_JSON json_t *note = NULL;
+    char text[2048] = "";
 
-    if (daemon >= 0 && poll(&wait, 1, REQUEUE_WAIT_MS) > 0 && message_receive(daemon, &note, NULL) == 0 &&
-        json_text_at(note, "text")[0])
-        plugin_say("%s", json_text_at(note, "text"));
+    if (claim->rerun && !await_note(daemon, RERUN_NOTE_WAIT_MS, text, sizeof(text)))
+        TEXT_FORMAT(text, "this is a rerun; if prebench asked for it, `prebench report %lld` says why",
+                    (long long)claim->job_id);
+    plugin_release_lines(text);
+    if ((claim->missing[0] || claim->leaves) && await_note(daemon, REQUEUE_WAIT_MS, text, sizeof(text)) &&
+        text[0])
+        plugin_say("%s", text);
 }
 
 /* In one task of the whole step. `claim` has what the launch found. */
@@ -218,10 +219,7 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
         AUTO_JSON json_t *message = fields_encode(claim_fields, claim);
         AUTO_CLOSE int daemon = tell_daemon(step, "claim", message, &error);
 
-        if (claim->missing[0] || claim->leaves)
-            await_requeue(daemon);
-        else if (claim->rerun && step->settings.enabled)
-            say_why_rerun(daemon, claim->job_id);
+        hear_daemon(daemon, claim);
         if (daemon < 0 && step->settings.enabled && !claim->refused)
             plugin_say("this job runs unwatched: %s", error.text);
     }
@@ -271,18 +269,23 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
     struct calibration_outcome outcome;
     struct claim claim = {0};
 
+    /* proctrack/linuxproc spares a process that is named slurmstepd, so under that name a task that waits
+     * here would outlive its job, until Slurm drains the node. The exec renames it again. */
+    prctl(PR_SET_NAME, "prebench-launch");
+    /* A rerun's output starts by saying why it is one. */
+    claim.rerun =
+        batch && step->registers && step->settings.enabled && job_number(spank, "SLURM_RESTART_COUNT") > 0;
+    if (claim.rerun)
+        plugin_hold_lines();
     launch_enter(spank, &step->launch, &claim);
     bool calibrated = step->calibrates && !claim.refused && calibrate(spank, step, leads, &outcome);
 
     claim.leaves = calibrated && batch && step->settings.slow_node == SLOW_NODE_REQUEUE &&
                    calibration_is_slow(&outcome.answer.calibration);
-    /* A rerun's output starts by saying why it is one, unless it may have to move on again. */
-    if (calibrated && claim.leaves)
+    if (calibrated)
         plugin_say("%s", outcome.line);
     if (leads)
         introduce(spank, plugin, step, &claim);
-    if (calibrated && !claim.leaves)
-        plugin_say("%s", outcome.line);
     if (claim.refused && batch)
         plugin_say("the job was refused, and has not run");
     return !claim.refused;

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016 # jobs expand their own variables
 # shellcheck source=tests/cluster/cluster.bash
 source "$BATS_TEST_DIRNAME/cluster.bash"
-export CALIBRATE=on
+export QUIET='exclusive = off'
 
 forget() {
     stop_daemons
@@ -82,20 +82,20 @@ outpace_n1() {
 leaves_n1() {
     forget
     job=$(submit -p main --prebench-slow-node=requeue "$@" 'echo "ran on $SLURMD_NODENAME"')
-    await is "$job" COMPLETED
+    await_record "$job"
     alerted "$job" slow_node
 }
 
 @test "a job is requeued away from a node that is 30% slow, unless that would strand it" {
     outpace_n1
-    await leaves_n1
-    await_record "$job" 2
-    same "$(alerts "$job")" "slow_node/act/requeue slow_node/warn/none"
-    same "$(grep -c 'ran on' "slurm-$job.out.attempt-1") $(tail -n 1 "slurm-$job.out")" "0 ran on n2"
-    contains "$(head -n 1 "slurm-$job.out")" "this is a rerun: attempt 1 on n1 was requeued for slow_node"
     await leaves_n1 --exclude=n2
     same "$(field "$job" RestartCnt) $(tail -n 1 "slurm-$job.out")" "0 ran on n1"
     grep "not requeued to another node, because too few other nodes" "slurm-$job.out"
+    await leaves_n1
+    await_record "$job" 2
+    alerted "$job" slow_node/act/requeue
+    same "$(grep -c 'ran on' "slurm-$job.out.attempt-1") $(tail -n 1 "slurm-$job.out")" "0 ran on n2"
+    contains "$(head -n 1 "slurm-$job.out")" "this is a rerun: attempt 1 on n1 was requeued for slow_node"
 }
 
 blames_n1() {

@@ -51,7 +51,8 @@ stop_daemons() {
     stop_daemon n2
 }
 
-# Starts the daemons afresh, with a policy of short times and the lines on standard input.
+# Starts the daemons afresh, with a policy of short times and the lines on standard input. The launch says
+# nothing, unless QUIET has other lines.
 policy() {
     stop_daemons
     cat "$LAB/site.conf" - >"$PREBENCH_CONF"
@@ -62,7 +63,8 @@ command = cat >>$LAB/alerts
 poll = ${POLL:-0.2s}
 min_limit = ${MIN_LIMIT:-10m}
 grace = ${GRACE:-0.5s}
-calibrate = ${CALIBRATE:-off}
+${QUIET-calibrate = off
+exclusive = off}
 POLICY
     start_daemon n1
     start_daemon n2

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jobs expand their own variables
 # shellcheck source=tests/cluster/cluster.bash
 source "$BATS_TEST_DIRNAME/cluster.bash"
+export QUIET='calibrate = off'
 
 # A feature of the other architecture, which this machine is sure to lack.
 if [[ $(uname -m) == x86_64 ]]; then ABSENT=sve; else ABSENT=avx2; fi

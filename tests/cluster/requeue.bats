@@ -24,6 +24,14 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
     same "$(as prebench baseline list --json | jq -c '.baselines[] | [.runs, .other_runs]')" "[2,1]"
 }
 
+@test "a rerun's first line says why, also when its launch has something to say" {
+    job=$(submit --prebench-bind=cores --prebench-calibrate=on --prebench-expect=1s --prebench-action=requeue "$RUNAWAY")
+    await_record "$job" 2
+    contains "$(head -n 1 "slurm-$job.out")" "this is a rerun"
+    grep "^prebench: bound to 1 core" "slurm-$job.out"
+    grep -E "^prebench: (the speed of )?node n" "slurm-$job.out"
+}
+
 @test "past the cap a runaway is only flagged, even where nodes share no store" {
     job=$(submit --prebench-expect=1s --prebench-action=requeue 'for ((i = 0; ; i++)); do echo $i; sleep 0.1; done')
     await_record "$job"

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jobs expand their own variables
 # shellcheck source=tests/cluster/cluster.bash
 source "$BATS_TEST_DIRNAME/../cluster/cluster.bash"
+export QUIET='calibrate = off'
 export POLL=5s
 
 MASK=(grep Cpus_allowed_list /proc/self/status)

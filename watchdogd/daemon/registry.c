@@ -93,7 +93,7 @@ static int on_task_left(struct manager *manager, const json_t *message, struct e
     return 0;
 }
 
-static int on_claim(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
+static int on_claim(struct manager *manager, const struct ucred *peer, const json_t *message, int socket,
                     struct error *error)
 {
     struct claim claim = {0};
@@ -109,7 +109,7 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
     if (job->settings.calibrate != CALIBRATE_OFF && !(job->record.calibration.time > 0) &&
         !calibrator_find(manager->calibrator, peer->pid, &job->record.calibration))
         calibration_init(&job->record.calibration);
-    watch_claimed(job, &claim, claim.rerun || claim.missing[0] || claim.leaves ? take_fd(socket) : -1);
+    watch_claimed(job, &claim, socket);
     return 0;
 }
 
@@ -119,7 +119,7 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
     const char *type = json_text_at(message, "type");
 
     if (text_equal(type, "claim"))
-        return on_claim(manager, peer, message, socket, error);
+        return on_claim(manager, peer, message, *socket, error);
     if (text_equal(type, "calibrate"))
         return calibrator_receive(manager->calibrator, peer, message, socket, error);
     if (!registry_trusts(peer))

@@ -1,5 +1,6 @@
 #include "watchdogd/daemon/watch.h"
 
+#include <fcntl.h>
 #include <math.h>
 
 #include "common/duration.h"
@@ -222,7 +223,10 @@ void watch_claimed(struct job *job, const struct claim *claim, int socket)
 {
     job->state.claim = *claim;
     job->state.claimed = true;
-    *(claim->missing[0] || claim->leaves ? &job->leaving_socket : &job->rerun_socket) = socket;
+    if (claim->rerun)
+        job->rerun_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    if (claim->missing[0] || claim->leaves)
+        job->leaving_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     /* What the launch took is no part of the run. */
     job->record.total_s = 0;
     job->state.clock_s = clock_steady_s();

@@ -8,7 +8,7 @@ void watch_begin(struct job *job);
 /* Goes on with a job that an earlier daemon left in the state folder. */
 void watch_resume(struct job *job);
 
-/* Takes `socket`, which is -1 unless the sender waits for a note, or to be requeued. */
+/* It keeps a copy of `socket` if the sender waits for a note, or to be requeued. */
 void watch_claimed(struct job *job, const struct claim *claim, int socket);
 /* The follower has answered. */
 void watch_seen(struct job *job);
