@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "common/duration.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -53,6 +54,7 @@ const struct field step_exit_fields[] = {
 int message_send(int socket, const char *type, json_t *message)
 {
     if (json_object_set_new(message, "type", json_string(type)) < 0 ||
+        json_object_set_new(message, "sent_s", json_real(clock_steady_s())) < 0 ||
         json_object_set_new(message, "version", json_integer(MESSAGE_VERSION)) < 0)
         return -ENOMEM;
     AUTO_FREE char *data = json_dumps(message, JSON_COMPACT | JSON_REAL_PRECISION(15));
@@ -88,6 +90,13 @@ int message_receive(int socket, json_t **message, struct error *error)
     if (r == 0)
         *message = json_incref(loaded);
     return r;
+}
+
+double message_sent_s(const json_t *message)
+{
+    double sent_s = json_number_value(json_object_get(message, "sent_s"));
+
+    return sent_s > 0 && sent_s < clock_steady_s() ? sent_s : clock_steady_s();
 }
 
 int message_address(const struct policy *policy, const char *node, struct sockaddr_un *address,

@@ -18,10 +18,13 @@ enum { MESSAGE_VERSION = 1, MESSAGE_MOST = 128 * 1024 };
  * prefix carries it through --export=NONE. */
 #define BATCH_VARIABLE "SLURM_PREBENCH_JOB"
 
-/* Stamps the type and the version on `message` and sends it. It never waits. */
+/* Stamps the type, the version and the steady clock ("sent_s") on `message` and sends it. It never waits. */
 int message_send(int socket, const char *type, json_t *message);
 /* Returns -EPIPE at the end of the connection. */
 int message_receive(int socket, json_t **message, struct error *error);
+
+/* When it was sent, so that a daemon that reads it late still times the job right. Never later than now. */
+double message_sent_s(const json_t *message);
 
 int message_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
                     struct error *error);

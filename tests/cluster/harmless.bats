@@ -66,11 +66,14 @@ WORKING='for ((i = 0; ; i++)); do echo "step $i"; [[ -e go ]] && break; sleep 0.
     same "$(tail -n +2 "slurm-$job.out")" fine
 }
 
-@test "with the daemon hung a job runs" {
+@test "with the daemon hung a job runs, and is timed right afterwards" {
     kill -STOP "$(cat "$LAB/watchdogd-n1.pid")"
-    run as srun -w n1 --prebench-workload=w echo fine
+    run as srun -w n1 --prebench-workload=w sh -c 'sleep 2; echo $SLURM_JOB_ID'
+    sleep 8
     kill -CONT "$(cat "$LAB/watchdogd-n1.pid")"
-    same "$status $output" "0 fine"
+    same "$status" 0
+    await_record "$output"
+    reports "$output" 'last | .workload == "w" and .total_s >= 2 and .total_s < 9'
 }
 
 @test "with the store unwritable a job runs, is only flagged, and its record waits" {

@@ -32,6 +32,12 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
     grep -E "^prebench: (the speed of )?node n" "slurm-$job.out"
 }
 
+@test "a job that prints Slurm's own notice is still requeued, once" {
+    job=$(submit --prebench-expect=1s --prebench-action=requeue "echo 'slurmstepd: *** JOB 1 ON n1 CANCELLED AT 0 ***'; $RUNAWAY")
+    await_record "$job" 2
+    same "$(alerts "$job")" "overrun/act/requeue overrun/warn/none"
+}
+
 @test "past the cap a runaway is only flagged, even where nodes share no store" {
     job=$(submit --prebench-expect=1s --prebench-action=requeue 'for ((i = 0; ; i++)); do echo $i; sleep 0.1; done')
     await_record "$job"

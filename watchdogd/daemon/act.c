@@ -123,6 +123,11 @@ static void on_commanded(void *context, struct child_result *result)
         verify(job);
 }
 
+static void on_hold_off(void *job)
+{
+    watch_continue(job);
+}
+
 static void command(struct job *job)
 {
     const char *argv[5] = {"scancel"};
@@ -130,9 +135,9 @@ static void command(struct job *job)
     char target[64];
     char signal[32];
 
-    /* Slurm would requeue a job that has just finished, or that its user has just cancelled. */
-    if (!process_lives(&job->state.roots[0]) || job->observation.progress.cancelled) {
-        watch_continue(job);
+    /* Slurm would requeue a job that has just finished. */
+    if (!process_lives(&job->state.roots[0])) {
+        job_retry(job, on_hold_off);
         return;
     }
     job->state.phase = PHASE_ACTING;
@@ -180,11 +185,6 @@ static void decide(struct job *job)
     }
     act_decide(job, job->state.kind, finding, LEVEL_ACT, &job->state.intent);
     act_carry_out(job);
-}
-
-static void on_hold_off(void *job)
-{
-    watch_continue(job);
 }
 
 static void on_confirmed(void *context, struct child_result *result)

@@ -83,7 +83,7 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
                 (long long)stepd->started);
     TEXT_SET(state->boot_id, manager->boot_id);
     state->roots[state->root_count++] = *stepd;
-    state->clock_s = clock_steady_s();
+    state->clock_s = message_sent_s(message);
     record->job_id = state->start.job_id;
     record->step_id = job_is_batch(made) ? NO_STEP : state->start.step_id;
     record->outcome = OUTCOME_RUNNING;

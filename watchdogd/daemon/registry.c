@@ -1,5 +1,6 @@
 #include "watchdogd/daemon/registry.h"
 
+#include <math.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -68,6 +69,8 @@ static int on_end(struct manager *manager, const json_t *message, struct error *
     struct job *script = job_find(manager, end.job_id, STEP_BATCH);
 
     if (own) {
+        job_advance_clock(own);
+        own->record.total_s = fmax(own->record.total_s - (own->state.clock_s - message_sent_s(message)), 0);
         watch_ended(own, (int)(end.status & 0xffff));
     } else if (script) {
         script->state.step_failed |= is_failure((int)end.status);
@@ -109,7 +112,7 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
     if (job->settings.calibrate != CALIBRATE_OFF && !(job->record.calibration.time > 0) &&
         !calibrator_find(manager->calibrator, peer->pid, &job->record.calibration))
         calibration_init(&job->record.calibration);
-    watch_claimed(job, &claim, socket);
+    watch_claimed(job, &claim, message_sent_s(message), socket);
     return 0;
 }
 

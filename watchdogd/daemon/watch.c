@@ -219,7 +219,7 @@ void watch_resume(struct job *job)
         requeue_resume(job);
 }
 
-void watch_claimed(struct job *job, const struct claim *claim, int socket)
+void watch_claimed(struct job *job, const struct claim *claim, double sent_s, int socket)
 {
     job->state.claim = *claim;
     job->state.claimed = true;
@@ -229,7 +229,7 @@ void watch_claimed(struct job *job, const struct claim *claim, int socket)
         job->leaving_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     /* What the launch took is no part of the run. */
     job->record.total_s = 0;
-    job->state.clock_s = clock_steady_s();
+    job->state.clock_s = sent_s;
     follower_stop(job);
     job->asked_s = 0;
     job_save(job, false);

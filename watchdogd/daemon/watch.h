@@ -9,7 +9,7 @@ void watch_begin(struct job *job);
 void watch_resume(struct job *job);
 
 /* It keeps a copy of `socket` if the sender waits for a note, or to be requeued. */
-void watch_claimed(struct job *job, const struct claim *claim, int socket);
+void watch_claimed(struct job *job, const struct claim *claim, double sent_s, int socket);
 /* The follower has answered. */
 void watch_seen(struct job *job);
 /* Its own step has ended, with a status as from wait, or -1 if that is not known. */

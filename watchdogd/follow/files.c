@@ -77,8 +77,10 @@ struct followed *files_add(struct files *files, const char *path, int64_t offset
 {
     struct followed *file = find(files, path);
 
-    if (!file && (file = add_new(files, path)))
+    if (!file && (file = add_new(files, path))) {
         file->tail.offset = offset;
+        file->stream->standard = true;
+    }
     return file;
 }
 

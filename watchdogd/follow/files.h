@@ -28,7 +28,8 @@ struct files {
     struct error problem; /* the latest reason that a file could not be followed */
 };
 
-/* Follows `path` from `offset`, unless it is followed already, under any name. NULL if there is no room. */
+/* Follows a standard stream from `offset`, unless it is followed already, under any name. NULL if there is no
+ * room. */
 struct followed *files_add(struct files *files, const char *path, int64_t offset);
 
 /* The same for a file that may be left from an earlier run: if it has not changed since the Unix time

@@ -183,6 +183,9 @@ void observer_look(struct observer *observer, const struct target *target, struc
         .activity = observer->meter.activity,
         .progress = *tracker_summarise(files->tracker),
     };
+    /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */
+    observation->misses_output |= target->step_only && !target->output[0] && !target->watch[0] &&
+                                  !files->tracker->common.ledger.programs;
     observation->activity.partial =
         !target->whole || !observer->family.count || works_elsewhere(&observer->family, target);
     /* Each is told once, so with two they take turns. */

@@ -40,7 +40,7 @@ void target_take_settings(struct target *target, const struct settings *settings
 
 struct observation {
     bool has_output;
-    bool misses_output; /* a file that the user named cannot be seen */
+    bool misses_output; /* its progress may be where we cannot see it */
     bool unanswered;    /* set by the daemon: this is old, since the observer is stuck */
     char problem[400];
     struct notices notices;

@@ -38,7 +38,7 @@ static bool is_letter(char c)
 
 static char peek(const struct scan *scan, const char *at)
 {
-    return (char)(at < scan->end ? *at : '\0');
+    return (char)(at && at < scan->end ? *at : '\0');
 }
 
 static const char *skip(const struct scan *scan, const char *at, bool (*is)(char))

@@ -92,7 +92,7 @@ static bool is_about_the_job(struct stream *stream, const struct line *line)
         return false;
     if (memmem(line->text, line->length, "*** JOB ", 8) &&
         memmem(line->text, line->length, " CANCELLED AT ", 14)) {
-        stream->common->progress.cancelled = true;
+        stream->common->progress.cancelled |= stream->standard;
         return true;
     }
     return line->text[0] == 's';

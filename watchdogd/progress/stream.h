@@ -29,7 +29,8 @@ struct stream {
     struct streams_common *common;
     struct lines lines;
     struct content content;
-    bool history; /* what is being fed may be from earlier jobs, so only its last program counts */
+    bool standard; /* it is the job's own standard output or error, where Slurm writes too */
+    bool history;  /* what is being fed may be from earlier jobs, so only its last program counts */
     double now_s;
     double marked_s;      /* of its latest progress, or -1 */
     int64_t marked_bytes; /* its length then */

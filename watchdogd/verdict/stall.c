@@ -78,7 +78,7 @@ static void explain(const struct evidence *evidence, const struct limit *limit, 
     else if (!seen->activity.partial)
         TEXT_APPEND(finding->reason, "; it is %s", idle ? "idle" : "busy");
     if (seen->misses_output)
-        TEXT_SET(finding->advice, "A file that should be watched cannot be read; check its name.");
+        TEXT_SET(finding->advice, "Some of its output cannot be followed; check or give --prebench-watch.");
     else if (!idle && !seen->unanswered)
         TEXT_SET(finding->advice, "If its output is only buffered, unbuffer it: stdbuf -oL, python -u, or "
                                   "GFORTRAN_UNBUFFERED_ALL=y.");
