@@ -14,8 +14,9 @@ static const double warm_up_s = 0.015;
 static const double window_s = 0.15;
 /* Not the very best slice, which a step of the clock could make. */
 static const double peak_quantile = 0.999;
+static const double preempted_below = 0.25;
 /* A job's launch keeps a core or two busy for a moment. If a core was free for the last part of the window,
- * that was all, and the median slice has not felt it. */
+ * that was all, and the slices that it broke into are left out. */
 static const double last_part_s = 0.05;
 static const double free_above = 0.93;
 
@@ -26,6 +27,21 @@ struct trial {
     double last_share[CORES_MOST];
     bool wrong[CORES_MOST];
 };
+
+/* Work over time, as a job gets it: with the interrupts, but without the slices that another task broke into.
+ */
+static double sustained_rate(const double *rates, size_t count, double median)
+{
+    double slices = 0;
+    double time = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (rates[i] >= preempted_below * median) {
+            slices++;
+            time += 1 / rates[i];
+        }
+    return slices / time;
+}
 
 static void work(void *context, size_t index)
 {
@@ -56,8 +72,10 @@ static void work(void *context, size_t index)
     if (begun_s - trial->begun_s < last_part_s)
         trial->last_share[index] =
             (clock_thread_s() - mark_used_s) / fmax(clock_steady_s() - mark_s, last_part_s);
-    trial->cores[index].gflops = quantile(rates, count, 0.5);
-    trial->cores[index].steadiness = trial->cores[index].gflops / quantile(rates, count, peak_quantile);
+    double median = quantile(rates, count, 0.5);
+
+    trial->cores[index].gflops = sustained_rate(rates, count, median);
+    trial->cores[index].steadiness = median / quantile(rates, count, peak_quantile);
 }
 
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error)
