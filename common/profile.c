@@ -168,9 +168,13 @@ static int on_key(void *context, const char *key, char *value, struct error *err
     struct profile *profile = load->profile;
     bool is_pattern = text_equal(key, "match") || text_equal(key, "signature");
 
-    /* In a pattern, quotes and '#' stand for themselves. */
-    if (!is_pattern)
-        value = inifile_bare_value(value);
+    if (is_pattern && (value[0] == '#' || strstr(value, " #") || strstr(value, "\t#"))) {
+        load->rule_is_bad = true;
+        return fail(error, -EINVAL,
+                    "this '#' could be part of the pattern or start a comment; write [#] for the one, or ; "
+                    "for the other");
+    }
+    value = inifile_bare_value(value);
     if (load->part == PART_PROFILE)
         return read_general(profile, key, value, error);
     if (load->signatures_only || load->rule_is_bad)

@@ -1,12 +1,12 @@
 #include "common/site.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <pwd.h>
 #include <string.h>
 
 #include "common/duration.h"
 #include "common/file.h"
+#include "common/owned.h"
 #include "common/public_file.h"
 #include "common/text.h"
 
@@ -35,33 +35,6 @@ static const struct field node_record_fields[] = {
     {0},
 };
 
-static int open_owned(int root, const char *name, uid_t owner)
-{
-    AUTO_CLOSE int fd = openat(root, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-
-    if (fd < 0)
-        return errno == EACCES || errno == ENOTDIR || errno == ELOOP ? -ENOENT : errno_code();
-    if (fstat(fd, &status) < 0)
-        return errno_code();
-    return status.st_uid == owner && !(status.st_mode & 022) ? take_fd(&fd) : -ENOENT;
-}
-
-/* "site", or if a user has taken that name the first site.SUFFIX, so that all nodes settle on the same one.
- */
-static int find_owned(int root, uid_t owner)
-{
-    AUTO_NAMES struct names names = {0};
-    int fd = open_owned(root, usual, owner);
-
-    if (fd == -ENOENT)
-        folder_list(root, ".", &names);
-    for (int i = 0; i < names.count && fd == -ENOENT; i++)
-        if (text_after(names.entry[i]->d_name, "site."))
-            fd = open_owned(root, names.entry[i]->d_name, owner);
-    return fd;
-}
-
 int site_open(const char *store, const char *service_user, struct error *error)
 {
     const struct passwd *account = getpwnam(service_user);
@@ -75,41 +48,17 @@ int site_open(const char *store, const char *service_user, struct error *error)
     AUTO_CLOSE int site = -ENOENT;
 
     for (size_t i = 0; i < COUNT_OF(owners) && site == -ENOENT; i++)
-        site = find_owned(root, owners[i]);
+        site = owned_find(root, usual, owners[i]);
     if (site < 0)
         return fail(error, site, "cannot open the site's folder in %s: %s", store, strerror(-site));
     return folder_open(site, nodes, false, error);
 }
 
-static int make_public(int dir, const char *name)
-{
-    mode_t mask = umask(022);
-    int r = mkdirat(dir, name, 0755) < 0 && errno != EEXIST ? errno_code() : 0;
-
-    umask(mask);
-    return r;
-}
-
-static int make_site(int root)
-{
-    char other[NAME_SIZE];
-    int fd = find_owned(root, geteuid());
-
-    if (fd != -ENOENT || (fd = make_public(root, usual)) < 0 || (fd = find_owned(root, geteuid())) != -ENOENT)
-        return fd;
-    TEXT_FORMAT(other, "%s.%.0f-%016" PRIx64, usual, clock_unix_s() * 1e6, random_bits());
-    if ((fd = make_public(root, other)) < 0 || (fd = find_owned(root, geteuid())) != -ENOENT)
-        return fd;
-    /* The file system maps our id to another, as NFS does for root. */
-    unlinkat(root, other, AT_REMOVEDIR);
-    return -EPERM;
-}
-
 static int open_to_write(const char *store, struct error *error)
 {
     AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE int site = root < 0 ? errno_code() : make_site(root);
-    int r = site < 0 ? site : make_public(site, nodes);
+    AUTO_CLOSE int site = root < 0 ? errno_code() : owned_make(root, usual, 0755);
+    int r = site < 0 ? site : make_with_mode(site, nodes, 0755);
 
     if (r < 0)
         return fail(error, r, "cannot make the site's folder in %s: %s", store, strerror(-r));

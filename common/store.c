@@ -6,6 +6,7 @@
 
 #include "common/duration.h"
 #include "common/file.h"
+#include "common/owned.h"
 #include "common/text.h"
 #include "common/workload.h"
 
@@ -21,62 +22,6 @@ int store_make_root(const char *root, struct error *error)
     return folder_make(root, 01777, error);
 }
 
-/* Anyone can take a name in the root, so a folder is ours only if we own it and nobody else can write to it.
- */
-static int open_own(int root, const char *name)
-{
-    AUTO_CLOSE int fd = openat(root, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-
-    if (fd < 0)
-        return errno == EACCES || errno == ENOTDIR || errno == ELOOP ? -ENOENT : errno_code();
-    if (fstat(fd, &status) < 0)
-        return errno_code();
-    return status.st_uid == geteuid() && !(status.st_mode & 022) ? take_fd(&fd) : -ENOENT;
-}
-
-/* user-UID, or else the first user-UID.SUFFIX, so that all nodes settle on the same one. */
-static int find_own(int root, const char *usual)
-{
-    AUTO_NAMES struct names names = {0};
-    int fd = open_own(root, usual);
-
-    if (fd != -ENOENT)
-        return fd;
-    int r = folder_list(root, ".", &names);
-
-    for (int i = 0; i < names.count && fd == -ENOENT; i++) {
-        const char *suffix = text_after(names.entry[i]->d_name, usual);
-
-        if (suffix && suffix[0] == '.')
-            fd = open_own(root, names.entry[i]->d_name);
-    }
-    return r < 0 ? r : fd;
-}
-
-static int make_own(int root, const char *usual)
-{
-    char other[NAME_SIZE];
-
-    if (mkdirat(root, usual, 0700) < 0 && errno != EEXIST)
-        return errno_code();
-    int fd = open_own(root, usual);
-
-    if (fd != -ENOENT)
-        return fd;
-    TEXT_FORMAT(other, "%s.%.0f-%016" PRIx64, usual, clock_unix_s() * 1e6, random_bits());
-    if (mkdirat(root, other, 0700) < 0)
-        return errno_code();
-    fd = open_own(root, other);
-    if (fd < 0) {
-        /* The file system maps our id to another, as NFS does for root. */
-        unlinkat(root, other, AT_REMOVEDIR);
-        return -EPERM;
-    }
-    close(fd);
-    return find_own(root, usual);
-}
-
 int store_open(const char *root, bool create, struct error *error)
 {
     AUTO_CLOSE int dir = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -85,10 +30,8 @@ int store_open(const char *root, bool create, struct error *error)
     if (dir < 0)
         return fail_errno(error, "cannot open the store %s", root);
     TEXT_FORMAT(usual, "user-%u", geteuid());
-    int fd = find_own(dir, usual);
+    int fd = create ? owned_make(dir, usual, 0700) : owned_find(dir, usual, geteuid());
 
-    if (fd == -ENOENT && create)
-        fd = make_own(dir, usual);
     return fd < 0 ? fail(error, fd, "cannot open a folder in the store %s: %s", root, strerror(-fd)) : fd;
 }
 

@@ -33,7 +33,7 @@ phase = setup
 
 ; The size of the problem.
 [rule]
-match = #[PpNnTt]? +(\S.*)
+match = [#][PpNnTt]? +(\S.*)
 size = route $1
 
 [rule]

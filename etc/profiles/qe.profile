@@ -36,7 +36,7 @@ match = nstep += +(\d+)
 set = step_limit $1
 
 [rule]
-match = iteration # *\d+
+match = iteration [#] *\d+
 count = scf_cycle
 
 [rule]

@@ -96,6 +96,11 @@ own_profile() {
     contains "$output" "mine.profile:8: end: bad value 'well'"
     run -0 prebench run echo Mine
     contains "$output" "mine.profile:4: "
+    printf '[profile]\nsignature = Mine # my solver\n' | own_profile
+    run -2 prebench check
+    contains "$output" "mine.profile:2: this '#' could be part of the pattern or start a comment"
+    printf '[profile]\nsignature = "Mine" ; my solver\n' | own_profile
+    same "$(echo Mine | prebench replay --json - | jq -r .app)" mine
     printf '[profile]\nsignature = Mine\ncounters = stpe\n[rule]\nmatch = a\ncount = step\n' | own_profile
     run -2 prebench check
     contains "$output" "no rule sets or counts 'stpe'"

@@ -1,7 +1,9 @@
 #include "tests/unit/support.h"
 
 #include "common/file.h"
+#include "common/site.h"
 #include "common/workload.h"
+#include "watchdogd/helper/cpu_history.h"
 
 static const struct configuration one_node = {.nodes = 1, .cpus = 4, .node_class = "A"};
 
@@ -105,6 +107,27 @@ static void another_class_borrows_a_scaled_and_wider_baseline(void **state)
     assert_false(baseline.borrowed);
 }
 
+static void a_first_sigill_names_the_next_level_and_the_nodes_that_have_it(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+    struct node_description node = {.flags = "sse4_2 avx"};
+    struct notice notice = {.kind = ""};
+    struct record record;
+
+    assert_int_equal(site_update(".", "old", &node, NULL, NULL), 0);
+    TEXT_SET(node.flags, "sse4_2 avx avx2 bmi1 bmi2 f16c fma abm movbe xsave");
+    assert_int_equal(site_update(".", "new", &node, NULL, NULL), 0);
+    record_init(&record);
+    TEXT_SET(record.workload, "w");
+    TEXT_SET(record.features, "x86-64-v2");
+    cpu_history_consult(folder, ".", "", &record, &notice);
+    assert_string_equal(notice.kind, "");
+    record.illegal_instruction = true;
+    cpu_history_consult(folder, ".", "", &record, &notice);
+    assert_contains(notice.reason, "built for x86-64-v3 or later, of which this CPU lacks avx,avx2");
+    assert_true(text_ends_with(notice.reason, "nodes that have them: new"));
+}
+
 static void a_job_is_found_by_its_id_or_its_arrays(void **state)
 {
     static const struct {
@@ -176,6 +199,7 @@ int main(void)
         test_in_folder(a_workload_is_bounded_and_failures_push_out_no_good_run),
         test_in_folder(the_baseline_follows_the_newest_runs),
         test_in_folder(another_class_borrows_a_scaled_and_wider_baseline),
+        test_in_folder(a_first_sigill_names_the_next_level_and_the_nodes_that_have_it),
         test_in_folder(a_job_is_found_by_its_id_or_its_arrays),
         test_in_folder(damaged_and_newer_records_are_named_and_left),
         test_in_folder(a_folder_that_others_could_write_is_not_ours),

@@ -87,7 +87,7 @@ static bool is_about_the_job(struct stream *stream, const struct line *line)
 {
     if (line->text[0] == 'p')
         return starts_with(line, OWN_LINE_PREFIX);
-    /* From 25.05 Slurm's lines start with a time in brackets, in place of the daemon's name. */
+    /* Slurm's lines start with its program's name, or with a time in brackets. */
     if (!starts_with(line, "slurmstepd") && !starts_with(line, "srun: ") && !starts_with(line, "[2"))
         return false;
     if (memmem(line->text, line->length, "*** JOB ", 8) &&
