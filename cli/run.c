@@ -1,4 +1,6 @@
 /* prebench run */
+#include <math.h>
+
 #include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/prepare.h"
@@ -42,6 +44,11 @@ static void calibrate(const struct invocation *invocation, int folder, bool fres
     cache_save(dir, &cache, NULL);
 }
 
+static double or_none(double limit_s)
+{
+    return limit_s > 0 ? limit_s : INFINITY;
+}
+
 static int run(struct invocation *invocation)
 {
     struct calibration calibration;
@@ -50,6 +57,10 @@ static int run(struct invocation *invocation)
 
     if (cli_settings(invocation, &settings) < 0)
         return cli_fail(EXIT_FAILURE, "out of memory");
+    /* A limit of seconds is of no use with a look every ten. */
+    if (settings.origin[SETTING_POLL] == ORIGIN_DEFAULT)
+        settings.poll_s = fmax(
+            0.1, fmin(settings.poll_s, fmin(or_none(settings.stall_s), or_none(settings.expect_s)) / 10));
     if (!prepare_command(invocation->operands, &settings))
         return EXIT_CANNOT_RUN;
     /* The command runs without a store too, and is then told why. */

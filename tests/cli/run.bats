@@ -47,6 +47,11 @@ source "$BATS_TEST_DIRNAME/cli.bash"
     same "$(runs 'map(.outcome)')" '["stopped"]'
 }
 
+@test "the log of a program that ends before the first poll is still found" {
+    prebench run --poll=1h -- sh -c 'fake-gaussian crash 3 20 0.1 >out.log; true'
+    same "$(runs 'map([.outcome, .position.app])')" '[["failed","gaussian"]]'
+}
+
 @test "a watched file is progress" {
     run -0 prebench run --stall=3s --action=cancel --watch='a*.txt' -- \
         bash -c 'for i in {1..45}; do echo "step $i" >>a1.txt; sleep 0.1; done'

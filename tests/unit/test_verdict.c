@@ -89,7 +89,10 @@ static void learned_limits_have_a_floor_and_expect_has_none(void **state)
     seen.progress.longest_gap_s = 0.2;
     assert_int_equal(level_at(KIND_OVERRUN, 599), LEVEL_NONE);
     assert_int_equal(level_at(KIND_STALLED, 599), LEVEL_NONE);
-    assert_int_equal(level_at(KIND_STALLED, 600), LEVEL_ACT);
+    assert_int_equal(level_at(KIND_STALLED, 600), LEVEL_WARN);
+    seen.progress.last_s = 100;
+    assert_int_equal(level_at(KIND_STALLED, 699), LEVEL_NONE);
+    assert_int_equal(level_at(KIND_STALLED, 700), LEVEL_ACT);
     set(SETTING_EXPECT, "30s", ORIGIN_USER);
     assert_int_equal(level_at(KIND_OVERRUN, 59), LEVEL_WARN);
     assert_int_equal(level_at(KIND_OVERRUN, 60), LEVEL_ACT);

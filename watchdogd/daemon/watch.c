@@ -94,11 +94,21 @@ static bool prune_roots(struct job_state *state)
     return gone;
 }
 
+static void on_tick(void *context);
+
+static void schedule_tick(struct job *job)
+{
+    double age_s = clock_unix_s() - job->record.started;
+
+    timer_set(&job->tick, job->manager->event, observer_interval_s(job->settings.poll_s, fabs(age_s)),
+              on_tick, job);
+}
+
 static void on_tick(void *context)
 {
     struct job *job = context;
 
-    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    schedule_tick(job);
     if (prune_roots(&job->state) && !job->state.ended) {
         watch_ended(job, -1);
         return;
@@ -195,7 +205,7 @@ static void ask_controller(void *context)
 void watch_begin(struct job *job)
 {
     job_save(job, false);
-    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    schedule_tick(job);
     /* Somebody is waiting for an srun to launch, so our own programs stay off the node's cores until it has.
      */
     timer_set(&job->retry, job->manager->event, job_is_batch(job) ? 0 : launch_s, ask_controller, job);
@@ -204,7 +214,7 @@ void watch_begin(struct job *job)
 void watch_resume(struct job *job)
 {
     log_write(LOG_INFO, "job %s: taken over from an earlier daemon", job->record.job);
-    timer_set(&job->tick, job->manager->event, job->settings.poll_s, on_tick, job);
+    schedule_tick(job);
     /* When it ended is not known, so its clock stays where it was. */
     job->state.ended |= prune_roots(&job->state);
     if (job->state.phase == PHASE_ASKING)

@@ -165,6 +165,11 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     return grown;
 }
 
+double observer_interval_s(double poll_s, double elapsed_s)
+{
+    return fmin(poll_s, fmax(0.25, elapsed_s / 2));
+}
+
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
 {
     struct files *files = &observer->files;

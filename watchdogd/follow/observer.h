@@ -65,6 +65,9 @@ struct observer {
 
 /* Call observer_free after a failure too. */
 int observer_init(struct observer *observer, const struct target *target);
+/* The time to the next look. The first ones come sooner, to find the log of a program that is soon done. */
+double observer_interval_s(double poll_s, double elapsed_s);
+
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation);
 /* Follows a file that an earlier observer of this run had found. */
 void observer_adopt(struct observer *observer, const struct target *target, const char *path);

@@ -38,7 +38,10 @@ static struct limit choose_limit(const struct evidence *evidence)
     if (settings->stall_s > 0)
         return (struct limit){settings->stall_s, settings->stall_when_busy ? ACTS_ALWAYS : ACTS_IF_IDLE,
                               "the site's stall limit"};
-    bool learned = progress->gaps >= GAPS_TO_LEARN || (isfinite(usual_gap_s) && baseline_can_act(evidence));
+    /* A burst of lines at the start says nothing of the pace. */
+    bool learned =
+        (progress->gaps >= GAPS_TO_LEARN && progress->last_s >= GAPS_TO_LEARN * settings->poll_s) ||
+        (isfinite(usual_gap_s) && baseline_can_act(evidence));
     struct limit limit = {settings->min_limit_s, learned ? ACTS_IF_IDLE : ACTS_NEVER, "min_limit"};
 
     if (!learned && idle_for(evidence) < settings->min_limit_s / 2) {
