@@ -24,7 +24,7 @@ DOCS := README.md LICENSE $(wildcard doc/*.md)
 
 # A stage that needs rules or libraries of its own adds them here.
 .DEFAULT_GOAL := all
-include $(wildcard spank_prebench/*/stage.mk)
+include $(wildcard spank_prebench/*/stage.mk watchdogd/*/stage.mk)
 
 .PHONY: all install uninstall clean demo
 all: $(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
