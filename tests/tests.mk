@@ -44,8 +44,13 @@ lint:
 	@etc/need-packages build unit lint
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
+	@echo clang-tidy; $(MAKE) -s -k -j$(JOBS) $(TIDY_TARGETS)
+
+# A stage can add targets of its own to TIDY_TARGETS, and give tidy/FILE prerequisites or more OWN_CPPFLAGS.
+TIDY_FILES := $(addprefix tidy/,$(filter-out %.bpf.c,$(filter %.c,$(C_FILES))))
+TIDY_TARGETS += $(TIDY_FILES)
+$(TIDY_FILES): tidy/%:
+	clang-tidy --quiet $* -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
 
 format:
 	@clang-format -i $(C_FILES)
