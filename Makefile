@@ -24,7 +24,7 @@ DOCS := README.md LICENSE $(wildcard doc/*.md)
 
 # A stage that needs rules or libraries of its own adds them here.
 .DEFAULT_GOAL := all
-include $(wildcard spank_prebench/*/stage.mk watchdogd/*/stage.mk)
+include $(wildcard spank_prebench/*/stage.mk watchdogd/*/stage.mk etc/*/stage.mk)
 
 .PHONY: all install uninstall clean demo
 all: $(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
@@ -34,7 +34,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/common.a: $(call objects,$(wildcard common/*.c))
-$(BUILD)/obj/watchdogd.a: $(call objects,$(filter-out $(MAINS),$(wildcard watchdogd/*/*.c)))
+$(BUILD)/obj/watchdogd.a: $(call objects,$(filter-out $(MAINS) %.bpf.c,$(wildcard watchdogd/*/*.c)))
 $(BUILD)/obj/%.a:
 	rm -f $@
 	$(AR) rcs $@ $^
@@ -57,12 +57,16 @@ $(BUILD)/share/prebench/%: etc/%
 	@mkdir -p $(@D)
 	cp $< $@
 
+# A plugin outside the prefix finds the rest by a link beside it.
 install: all
 	for file in $(PROGRAMS) $(DATA); do \
 		if [ -x "$(BUILD)/$$file" ]; then mode=755; else mode=644; fi; \
 		install -D -m $$mode "$(BUILD)/$$file" "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done
 	install -D -m 755 $(PLUGIN) "$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.so"
+	[ "$(SLURM_PLUGIN_DIR)" = "$(PREFIX)/lib/slurm" ] || \
+		ln -sfT "$(PREFIX)" "$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.prefix"
+	sed -i 's|/usr/local/lib/slurm|$(SLURM_PLUGIN_DIR)|' "$(DESTDIR)$(PREFIX)/share/prebench/plugstack.conf"
 	for file in $(DOCS); do install -D -m 644 $$file "$(DESTDIR)$(PREFIX)/share/doc/prebench/$$file" || exit; done
 
 # The policy and the store are the site's, and stay.
@@ -70,7 +74,7 @@ uninstall:
 	for file in $(PROGRAMS) $(DATA) $(addprefix share/doc/prebench/,$(DOCS)); do \
 		rm -f "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done
-	rm -f "$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.so"
+	rm -f $(foreach suffix,so prefix,"$(DESTDIR)$(SLURM_PLUGIN_DIR)/spank_prebench.$(suffix)")
 	for folder in libexec/prebench share/prebench share/doc/prebench; do \
 		[ ! -d "$(DESTDIR)$(PREFIX)/$$folder" ] || find "$(DESTDIR)$(PREFIX)/$$folder" -type d -empty -delete; \
 	done
