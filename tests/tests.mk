@@ -40,6 +40,27 @@ check-guest:
 	@$(MAKE) -s -j$(JOBS) all
 	tests/guest/run $(BUILD)
 
+FUZZED := $(BUILD)/fuzzed
+FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+.PHONY: fuzzers check-fuzz fuzz
+
+$(BUILD)/bin/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(call objects,tests/fuzz/support.c tests/fuzz/mutation.c) \
+		$(ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) -fsanitize=fuzzer $(SANITIZE) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+
+fuzzers:
+	@etc/need-packages build fuzz
+	@$(MAKE) -s -j$(JOBS) BUILD=$(FUZZED) CC=clang BPF=0 FORTIFY= CFLAGS='-O1 -gline-tables-only' \
+		SANITIZE='$(FUZZ_SANITIZE)' $(addprefix $(FUZZED)/,$(addprefix bin/fuzz_,$(FUZZERS)) $(DATA))
+
+check-fuzz: fuzzers
+	tests/fuzz/run $(FUZZED) $(FUZZERS)
+
+fuzz: fuzzers
+	FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) tests/fuzz/run $(FUZZED) $(FUZZERS)
+
 lint:
 	@etc/need-packages build unit lint
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)

@@ -1,0 +1,83 @@
+/* A job's output, through the shipped profiles to a verdict; and the times of `replay --timed`. */
+#include "tests/fuzz/support.h"
+
+#include "watchdogd/progress/number.h"
+#include "watchdogd/progress/tracker.h"
+#include "watchdogd/verdict/verdict.h"
+
+/* Compiling the profiles takes far longer than reading an input, so each tracker borrows them. */
+static struct library *shipped_profiles(void)
+{
+    static struct library library;
+
+    if (!library.count) {
+        library_open(&library, "auto");
+        for (size_t i = 0; i < library.count; i++)
+            REQUIRE(library_load(&library, library.applications[i]));
+        REQUIRE(library.count > 0);
+    }
+    return &library;
+}
+
+static void judge(struct tracker *tracker, double now_s)
+{
+    static struct observation observation;
+    static struct baseline baseline;
+    static struct settings settings;
+    struct verdict verdict;
+
+    observation_init(&observation);
+    baseline_init(&baseline);
+    settings_init(&settings);
+    tracker_settle(tracker, now_s);
+    observation.has_output = true;
+    observation.progress = *tracker_summarise(tracker);
+    struct evidence evidence = {
+        .observation = &observation, .baseline = &baseline, .settings = &settings, .now_s = now_s};
+
+    verdict_judge(&evidence, &verdict);
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        if (verdict.of[kind].level != LEVEL_NONE)
+            REQUIRE(is_printable(verdict.of[kind].reason, false) &&
+                    is_printable(verdict.of[kind].quote, false));
+}
+
+/* In a few pieces, as the looks find it. */
+static void follow(const char *data, size_t size)
+{
+    struct tracker *tracker = tracker_create("generic", "");
+
+    REQUIRE(tracker);
+    tracker->common.library = *shipped_profiles();
+    struct stream *stream = tracker_add_stream(tracker);
+    size_t piece = size / 3 + 1;
+    double now_s = 0;
+
+    REQUIRE(stream);
+    stream->standard = true;
+    stream->history = size % 5 == 0;
+    stream->writer = WRITER_LIVES;
+    for (size_t at = 0; at < size; at += piece) {
+        stream_feed(stream, data + at, size - at < piece ? size - at : piece, now_s += 600);
+        judge(tracker, now_s);
+        stream->history = false;
+        if (size % 16 == 1)
+            stream_skip(stream, 1000);
+        if (size % 16 == 2)
+            stream_restart(stream);
+    }
+    stream_flush(stream);
+    judge(tracker, now_s);
+    *shipped_profiles() = tracker->common.library;
+    tracker->common.library.count = 0;
+    tracker_free(tracker);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    follow((const char *)data, size);
+    number_parse((const char *)data, size);
+    input_save("log", data, size);
+    replay_file("log", "generic", true);
+    return 0;
+}

@@ -1,0 +1,94 @@
+/* Runs as they are stored and imported (JSON and CSV), through to the report; and the records of nodes. */
+#include "tests/fuzz/support.h"
+
+#include "common/baseline.h"
+#include "common/calibration_cache.h"
+#include "common/file.h"
+#include "common/site.h"
+#include "common/table.h"
+#include "common/textfile.h"
+#include "tests/fuzz/mutation.h"
+#include "watchdogd/report/report.h"
+
+static const double now = 1.8e9;
+
+static void complete(json_t *object)
+{
+    static struct record record;
+    AUTO_JSON json_t *members = record_decode(&record, object, NULL) == 0 ? record_encode(&record) : NULL;
+
+    json_object_update(object, members);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    return mutate_json(data, size, most, seed, complete);
+}
+
+/* Root prints other users' records on its terminal. */
+static void print(const struct record *record)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    FILE *to = open_memstream(&text, &length);
+
+    REQUIRE(to);
+    report_write(to, record, now);
+    status_write_row(to, record, now);
+    table_write_row(to, record);
+    REQUIRE(fclose(to) == 0 && is_printable(text, true));
+}
+
+static int on_record(void *samples, const struct record *record)
+{
+    static struct record again;
+    AUTO_JSON json_t *object = status_encode(record, now);
+
+    REQUIRE(object && record_decode(&again, object, NULL) == 0);
+    REQUIRE(text_equal(again.id, record->id) && text_equal(again.workload, record->workload));
+    print(record);
+    samples_add(samples, record);
+    return 0;
+}
+
+static void read_runs(const char *path)
+{
+    static struct samples samples;
+    static struct record record;
+    AUTO_FREE char *text = NULL;
+    struct record_visitor visitor = {.record = on_record, .context = &samples};
+    struct baseline baseline;
+    struct error error = {""};
+
+    samples.count = samples.added = 0;
+    if (store_load(AT_FDCWD, path, &record, &visitor) == 0)
+        on_record(&samples, &record);
+    else if (textfile_load(path, 1 << 20, &text, &error) < 0 || table_read(text, path, &visitor, &error) < 0)
+        REQUIRE(strstr(error.text, path) && is_printable(error.text, false));
+    baseline_compute(&samples, &baseline);
+    curve_time_at(&baseline.curve, 10);
+}
+
+static void read_node(void)
+{
+    static struct calibration_cache cache;
+    static struct node_record node;
+    struct error error;
+    char text[600];
+
+    if (site_load(AT_FDCWD, "calibration", &node, &error) == 0) {
+        node_record_is_slow(&node, now);
+        calibration_describe(&node.standing, node.node, text, sizeof(text));
+        node_record_add(&node, &(struct calibration){.condition = CONDITION_FINE, .time = now});
+        cache_load(AT_FDCWD, &cache, &error);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* One file serves as a run, as the record of a node called "calibration", and as the cache. */
+    input_save(CACHE_FILE, data, size);
+    read_runs(CACHE_FILE);
+    read_node();
+    return 0;
+}

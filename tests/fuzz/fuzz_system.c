@@ -1,0 +1,92 @@
+/* What Slurm's commands print, and what the kernel says of processes and CPUs. */
+#include "tests/fuzz/support.h"
+
+#include "common/node.h"
+#include "common/route.h"
+#include "spank_prebench/placement/topology.h"
+#include "watchdogd/audit/threads.h"
+#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/elsewhere.h"
+#include "watchdogd/follow/cgroup.h"
+
+static void read_squeue(const char *text)
+{
+    AUTO_FREE char *copy = strdup(text);
+    struct facts facts;
+
+    if (controller_parse(&(struct child_result){.output = copy}, 1, "@", &facts) == 0)
+        REQUIRE(facts.restart >= 0 && is_printable(facts.account, false));
+}
+
+/* The first line is squeue's, and the others are sinfo's. */
+static void read_sinfo(const char *text)
+{
+    AUTO_FREE char *copy = strdup(text);
+    AUTO_FREE char *list = NULL;
+    char *rest = copy;
+    char *job = strsep(&rest, "\n");
+    struct facts facts = {.nodes = 1, .cpus = 4};
+    struct error error = {""};
+    struct elsewhere elsewhere = {
+        .node = "a", .missing = "", .facts = &facts, .job_row = job, .excluded = "x\n", .node_rows = rest};
+
+    if (rest)
+        REQUIRE(elsewhere_exclusions(&elsewhere, &list, &error) == 0 ? list[0] : error.text[0]);
+}
+
+/* Whatever others wrote in the comment, our count of requeues is found again. */
+static void read_comment(const char *text)
+{
+    struct comment ours;
+    char merged[4 * COMMENT_SIZE];
+
+    comment_parse(text, &ours);
+    if (strlen(text) >= COMMENT_SIZE)
+        return;
+    ours.attempt = 3;
+    ours.requeues = 2;
+    comment_merge(text, &ours, merged, sizeof(merged));
+    comment_parse(merged, &ours);
+    REQUIRE(ours.attempt == 3 && ours.requeues == 2);
+}
+
+static void read_cpus(const char *text)
+{
+    struct cpus cpus = {0};
+    struct cpus again = {0};
+    char list[CPUS_TEXT_SIZE];
+
+    if (cpus_parse(&cpus, text) == 0 && cpus_format(&cpus, list, sizeof(list)) && list[0])
+        REQUIRE(cpus_parse(&again, list) == 0 && cpus_within(&cpus, &again) && cpus_within(&again, &cpus));
+}
+
+static void read_kernel(const char *text)
+{
+    CLEANUP(topology_free) struct topology topology = {0};
+    struct process process;
+    struct thread thread;
+    struct cgroup cgroup;
+    struct error error;
+    char model[96];
+
+    if (process_parse_stat(text, &process) == 0)
+        REQUIRE(is_printable(process.name, false));
+    thread_parse_stat(text, &thread);
+    cgroup_locate(text, ".", 7, strlen(text) % 2, &cgroup);
+    node_class_from_cpuinfo(text, model, sizeof(model));
+    topology_parse(&topology, text, &error);
+    read_cpus(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_FREE char *text = input_text(data, size);
+    char hosts[HOSTS_SAMPLED][HOST_SIZE];
+
+    read_squeue(text);
+    read_sinfo(text);
+    read_comment(text);
+    REQUIRE(route_sample_hosts(text, hosts) <= HOSTS_SAMPLED);
+    read_kernel(text);
+    return 0;
+}
