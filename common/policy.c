@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "common/inifile.h"
+#include "common/policy_keys.h"
 #include "common/prefix.h"
 #include "common/text.h"
 
-enum { SECTIONS_MOST = 4096, HEADER_SITE = SCOPE_COUNT, HEADER_ALERTS };
+enum { SECTIONS_MOST = 4096 };
 
+/* The scopes, and then the sections of policy_keys. */
 static const char *const headers[] = {"defaults", "partition", "qos",    "account", "group",
                                       "user",     "site",      "alerts", NULL};
 
@@ -18,7 +20,7 @@ struct load {
     struct policy *policy;
     int header;
     struct section *section;
-    char seen[256]; /* keys of [site] and [alerts], each between spaces */
+    char seen[1024]; /* those of policy_keys that were set, each between spaces */
     void (*fault)(const char *message);
 };
 
@@ -104,63 +106,20 @@ static int read_setting(struct section *section, const char *key, char *value, s
     return 0;
 }
 
-static int read_folder(char *to, const char *key, const char *value, bool per_node, struct error *error)
-{
-    char path[PATH_MAX];
-
-    if (value[0] != '/')
-        return fail(error, -EINVAL, "%s: bad value '%s': expected an absolute path", key, value);
-    if (!per_node && strstr(value, "%n"))
-        return fail(error, -EINVAL, "%s: all nodes share it, so it cannot hold %%n", key);
-    if (per_node && policy_expand(value, "node", path, sizeof(path), error) < 0)
-        return fail(error, -EINVAL, "%s: %s", key, error->text);
-    text_format(to, POLICY_VALUE_SIZE, "%s", value);
-    return 0;
-}
-
-static int read_site(struct policy *policy, const char *key, const char *value, struct error *error)
-{
-    if (text_equal(key, "store"))
-        return read_folder(policy->store, key, value, false, error);
-    if (text_equal(key, "runtime_dir"))
-        return read_folder(policy->runtime_dir, key, value, true, error);
-    if (text_equal(key, "state_dir"))
-        return read_folder(policy->state_dir, key, value, true, error);
-    if (text_equal(key, "service_user")) {
-        if (!value[0] || strpbrk(value, " \t:"))
-            return fail(error, -EINVAL, "%s: bad value '%s': expected an account's name", key, value);
-        TEXT_SET(policy->service_user, value);
-        return 0;
-    }
-    if (text_equal(key, "node_requeues_per_hour")) {
-        if (text_to_int(value, 0, 100000, &policy->node_requeues_per_hour) < 0)
-            return fail(error, -EINVAL, "%s: bad value '%s': expected a whole number up to 100000", key,
-                        value);
-        return 0;
-    }
-    return fail(error, -EINVAL,
-                "unknown key '%s': [site] takes store, runtime_dir, state_dir, service_user and "
-                "node_requeues_per_hour",
-                key);
-}
-
 static int on_key(void *context, const char *key, char *value, struct error *error)
 {
     struct load *load = context;
     char mark[64];
-    int r = 0;
 
     if (load->header < SCOPE_COUNT)
         return read_setting(load->section, key, inifile_bare_value(value), error);
-    TEXT_FORMAT(mark, " %.60s ", key);
+    TEXT_FORMAT(mark, " %d%.58s ", load->header, key);
     if (strstr(load->seen, mark))
         return fail(error, -EINVAL, "%s is set twice", key);
-    if (load->header == HEADER_SITE)
-        r = read_site(load->policy, key, inifile_bare_value(value), error);
-    else if (text_equal(key, "command"))
-        TEXT_FORMAT(load->policy->alert_command, "%s", value);
-    else
-        r = fail(error, -EINVAL, "unknown key '%s': [alerts] takes command", key);
+    /* The shell reads a command's quotes and comments itself. */
+    int r = policy_keys_set(load->policy, headers[load->header], key,
+                            text_equal(key, "command") ? value : inifile_bare_value(value), error);
+
     if (r == 0)
         TEXT_APPEND(load->seen, "%s", mark);
     return r;
@@ -190,13 +149,8 @@ int policy_load(struct policy *policy, const char *path, void (*fault)(const cha
     struct load load = {.policy = policy, .fault = fault};
     struct ini_reader reader = {on_section, on_key, on_fault, &load};
 
-    *policy = (struct policy){
-        .store = "/var/lib/prebench",
-        .runtime_dir = "/run/prebench/%n",
-        .state_dir = "/var/spool/prebench/%n",
-        .service_user = "prebench",
-        .node_requeues_per_hour = 30,
-    };
+    *policy = (struct policy){0};
+    policy_keys_init(policy);
     return path ? inifile_read(path, &reader, error) : 0;
 }
 
@@ -288,6 +242,7 @@ void policy_resolve(const struct policy *policy, const struct subject *subject, 
         else if (value)
             settings_apply(settings, i, value, ORIGIN_USER, NULL);
     }
+    settings->enabled &= !policy->switched_off;
 }
 
 static bool is_placement(const struct section *section)
@@ -307,7 +262,7 @@ bool policy_may_enable(const struct policy *policy, const struct subject *subjec
 {
     static const struct settings on = {.enabled = true};
 
-    for (size_t i = 0; i < policy->section_count; i++) {
+    for (size_t i = 0; !policy->switched_off && i < policy->section_count; i++) {
         const struct section *section = &policy->sections[i];
 
         if ((is_placement(section) || section_applies(section, subject)) &&

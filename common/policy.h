@@ -25,13 +25,39 @@ struct section {
     bool locked[SETTING_COUNT];
 };
 
+/* The least that a channel tells. A notice is a finding of the launch, such as a shared node. */
+enum threshold { THRESHOLD_NOTICE, THRESHOLD_WARN, THRESHOLD_ACT };
+
+/* An empty text turns its feature off. */
+struct alert_policy {
+    char command[POLICY_VALUE_SIZE];
+    char mail[POLICY_VALUE_SIZE]; /* a sendmail's path, or a relay's URL */
+    enum threshold mail_level;
+    char mail_from[POLICY_VALUE_SIZE];
+    char mail_domain[POLICY_VALUE_SIZE];
+    bool starttls;
+    char webhook[POLICY_VALUE_SIZE]; /* a URL, or the path of a file that holds one; so is `slack` */
+    char slack[POLICY_VALUE_SIZE];
+    enum threshold webhook_level;
+    char proxy[POLICY_VALUE_SIZE];
+    char ca_file[POLICY_VALUE_SIZE];
+    char netrc[POLICY_VALUE_SIZE];
+    double digest_s; /* 0 for no digests */
+    double retry_after_s;
+    double retry_for_s;
+};
+
 struct policy {
     char store[POLICY_VALUE_SIZE];
     char runtime_dir[POLICY_VALUE_SIZE];
     char state_dir[POLICY_VALUE_SIZE];
     char service_user[POLICY_VALUE_SIZE];
-    char alert_command[POLICY_VALUE_SIZE];
+    bool switched_off; /* no job is enabled, whatever its sections and options say */
     int64_t node_requeues_per_hour;
+    int64_t brake_jobs; /* 0 for no brake */
+    double brake_window_s;
+    char metrics[POLICY_VALUE_SIZE];
+    struct alert_policy alerts;
     struct section *sections;
     size_t section_count;
 };

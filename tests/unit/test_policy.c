@@ -84,8 +84,17 @@ static void each_fault_is_named_by_file_and_line(void **state)
         {"[defaults]\naction = signal:STOP", "p.conf:2: action: bad value"},
         {"[defaults]\nkeep_limit = 5", "p.conf:2: keep_limit: bad value"},
         {"[site]\nstore = here", "p.conf:2: store: bad value 'here'"},
-        {"[site]\nstate_dir = /a/%h", "p.conf:2: state_dir: '/a/%h' holds a %"},
-        {"[alerts]\nmail = on", "p.conf:2: unknown key 'mail'"},
+        {"[site]\nstate_dir = /a/%h", "p.conf:2: state_dir: bad value '/a/%h': expected a path with no %"},
+        {"[site]\nmetrics = /var/lib/node_exporter", "p.conf:2: metrics: bad value"},
+        {"[alerts]\nemail = on", "p.conf:2: unknown key 'email': [alerts] takes command, mail, "},
+        {"[alerts]\nmail = on", "p.conf:2: mail: bad value 'on': expected off, sendmail"},
+        {"[alerts]\nmail = /usr/sbin/sendmail -t", "without options"},
+        {"[alerts]\nmail = smtp://me:secret@relay", "all users read the policy"},
+        {"[alerts]\nmail_from = HPC <hpc@example.org>", "expected a bare address"},
+        {"[alerts]\nwebhook = file:///etc/passwd", "expected an http:// or https:// URL"},
+        {"[alerts]\nslack = https://", "expected an http:// or https:// URL"},
+        {"[alerts]\nretry_for = 4d", "from 1s to 3d"},
+        {"[alerts]\ndigest = off\ndigest = 1m", "p.conf:3: digest is set twice"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

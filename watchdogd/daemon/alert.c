@@ -108,10 +108,10 @@ static void run_command(struct job *job, const struct event *event)
     AUTO_FREE char *text = json_dumps(alert, JSON_COMPACT | JSON_REAL_PRECISION(15));
     AUTO_FREE char *input = NULL;
 
-    if (!manager->policy.alert_command[0] || !text || asprintf(&input, "%s\n", text) < 0)
+    if (!manager->policy.alerts.command[0] || !text || asprintf(&input, "%s\n", text) < 0)
         return;
     struct child_spec spec = {
-        .argv = (const char *[]){"/bin/sh", "-c", manager->policy.alert_command, NULL},
+        .argv = (const char *[]){"/bin/sh", "-c", manager->policy.alerts.command, NULL},
         .identity = &manager->service,
         .input = input,
         .timeout_s = command_timeout_s,

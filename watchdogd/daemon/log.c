@@ -33,3 +33,8 @@ void log_write(int priority, const char *format, ...)
     if (!to_journal || sd_journal_print(priority, "%s", text) < 0)
         fprintf(stderr, "%s prebench-watchdogd: %s\n", DATE(clock_unix_s()), text);
 }
+
+void log_fault(const char *message)
+{
+    log_write(LOG_ERR, "%s", message);
+}

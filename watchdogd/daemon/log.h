@@ -7,3 +7,5 @@
 
 void log_open(void);
 void log_write(int priority, const char *format, ...) PRINTF(2, 3);
+/* For a callback that hears of faults. */
+void log_fault(const char *message);

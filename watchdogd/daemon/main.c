@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "common/duration.h"
 #include "common/file.h"
 #include "common/prefix.h"
 #include "common/text.h"
@@ -73,7 +74,24 @@ static void prepare_process(void)
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, SIGTERM);
     sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
     sigprocmask(SIG_BLOCK, &handled, NULL);
+}
+
+static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+    struct manager *manager = context;
+    struct error error;
+
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%.0f", clock_steady_s() * 1e6);
+    if (manager_reload(manager, &error) < 0) {
+        log_write(LOG_ERR, "keeping the old policy: %s", error.text);
+        sd_notifyf(false, "READY=1\nSTATUS=Keeping the old policy: %s", error.text);
+    } else {
+        log_write(LOG_INFO, "reloaded the policy");
+        sd_notify(false, "READY=1\nSTATUS=");
+    }
+    return 0;
 }
 
 static int serve(struct manager *manager, struct error *error)
@@ -85,24 +103,20 @@ static int serve(struct manager *manager, struct error *error)
         return r;
     sd_event_add_signal(manager->event, NULL, SIGTERM, NULL, NULL);
     sd_event_add_signal(manager->event, NULL, SIGINT, NULL, NULL);
+    sd_event_add_signal(manager->event, NULL, SIGHUP, on_hangup, manager);
     sd_event_set_watchdog(manager->event, true);
     sd_notify(false, "READY=1");
     log_write(LOG_INFO, "ready: watching the jobs of node %s", manager->node);
     r = sd_event_loop(manager->event);
+    sd_notify(false, "STOPPING=1");
     return r < 0 ? fail(error, r, "the event loop failed: %s", strerror(-r)) : 0;
-}
-
-static void log_fault(const char *message)
-{
-    log_write(LOG_ERR, "%s", message);
 }
 
 int main(int argc, char **argv)
 {
     static struct manager manager;
-    const char *config = policy_site_path();
     struct error error;
-    int status = read_arguments(argc, argv, &config, manager.node, sizeof(manager.node));
+    int status = read_arguments(argc, argv, &manager.config, manager.node, sizeof(manager.node));
 
     if (status != GO_ON)
         return status;
@@ -110,7 +124,7 @@ int main(int argc, char **argv)
     log_open();
     prepare_process();
     /* To act on a policy that is only half understood could harm jobs; unwatched, they just run. */
-    if (policy_load(&manager.policy, config, log_fault, &error) < 0) {
+    if (policy_load(&manager.policy, manager_config(&manager), log_fault, &error) < 0) {
         log_write(LOG_ERR, "not starting: %s", error.text);
         policy_free(&manager.policy);
         return EXIT_USAGE;

@@ -167,6 +167,47 @@ int manager_start(struct manager *manager, struct error *error)
     return 0;
 }
 
+const char *manager_config(const struct manager *manager)
+{
+    return manager->config ? manager->config : policy_site_path();
+}
+
+/* Sockets, locks and running helpers depend on these. */
+static const char *key_that_needs_restart(const struct policy *old, const struct policy *fresh)
+{
+    if (!text_equal(old->store, fresh->store))
+        return "store";
+    if (!text_equal(old->runtime_dir, fresh->runtime_dir))
+        return "runtime_dir";
+    if (!text_equal(old->state_dir, fresh->state_dir))
+        return "state_dir";
+    return text_equal(old->service_user, fresh->service_user) ? NULL : "service_user";
+}
+
+int manager_reload(struct manager *manager, struct error *error)
+{
+    CLEANUP(policy_free) struct policy fresh;
+    struct job *job = NULL;
+    int r = policy_load(&fresh, manager_config(manager), log_fault, error);
+    const char *fixed = key_that_needs_restart(&manager->policy, &fresh);
+
+    manager->policy_stale = r < 0 || fixed;
+    if (manager->policy_stale)
+        return r < 0 ? r : fail(error, -EINVAL, "a new %s needs a restart of the daemon", fixed);
+    struct policy old = manager->policy;
+
+    manager->policy = fresh;
+    fresh = old;
+    LIST_FOREACH (job, &manager->jobs, link) {
+        /* A signal that was announced is sent as announced. */
+        if (job->state.phase != PHASE_WATCHING && job->state.intent.action == ACTION_SIGNAL)
+            continue;
+        job_resolve_settings(job);
+        record_set_action(&job->record, &job->settings.response);
+    }
+    return 0;
+}
+
 void manager_stop(struct manager *manager)
 {
     for (struct job *job = LIST_FIRST(&manager->jobs), *next = NULL; job; job = next) {

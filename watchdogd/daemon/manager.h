@@ -21,7 +21,9 @@ struct spool {
 
 struct manager {
     sd_event *event;
+    const char *config; /* the policy's file as the command line gave it, or NULL */
     struct policy policy;
+    bool policy_stale; /* the last reload was refused */
     char node[SUBJECT_NAME_SIZE];
     char node_class[192];
     char features[ISA_LIST_SIZE];
@@ -42,6 +44,11 @@ struct manager {
  * rest zero. Call manager_stop after a failure too. */
 int manager_start(struct manager *manager, struct error *error);
 void manager_stop(struct manager *manager);
+
+/* The policy's file, or NULL if there is none. */
+const char *manager_config(const struct manager *manager);
+/* Reads the policy again and applies it to running jobs too. After a failure the old one stays in force. */
+int manager_reload(struct manager *manager, struct error *error);
 
 /* Runs prebench-helper with `request`, which it frees, and the store's path. */
 void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
