@@ -35,7 +35,7 @@ static const struct field node_record_fields[] = {
     {0},
 };
 
-int site_open(const char *store, const char *service_user, struct error *error)
+int site_find(const char *store, const char *service_user, struct error *error)
 {
     const struct passwd *account = getpwnam(service_user);
     AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -51,18 +51,25 @@ int site_open(const char *store, const char *service_user, struct error *error)
         site = owned_find(root, usual, owners[i]);
     if (site < 0)
         return fail(error, site, "cannot open the site's folder in %s: %s", store, strerror(-site));
-    return folder_open(site, nodes, false, error);
+    return take_fd(&site);
 }
 
-static int open_to_write(const char *store, struct error *error)
+int site_open(const char *store, const char *service_user, struct error *error)
+{
+    AUTO_CLOSE int site = site_find(store, service_user, error);
+
+    return site < 0 ? site : folder_open(site, nodes, false, error);
+}
+
+int site_make(const char *store, const char *name, mode_t mode, struct error *error)
 {
     AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int site = root < 0 ? errno_code() : owned_make(root, usual, 0755);
-    int r = site < 0 ? site : make_with_mode(site, nodes, 0755);
+    int r = site < 0 ? site : make_with_mode(site, name, mode);
 
     if (r < 0)
         return fail(error, r, "cannot make the site's folder in %s: %s", store, strerror(-r));
-    return folder_open(site, nodes, false, error);
+    return folder_open(site, name, false, error);
 }
 
 static void file_name(const char *node, char name[NAME_SIZE])
@@ -203,7 +210,7 @@ int site_update(const char *store, const char *node, const struct node_descripti
                 const struct calibration *calibration, struct error *error)
 {
     AUTO_CLOSE int site =
-        node[0] ? open_to_write(store, error) : fail(error, -EINVAL, "the node has no name");
+        node[0] ? site_make(store, nodes, 0755, error) : fail(error, -EINVAL, "the node has no name");
     struct node_record record;
     char name[NAME_SIZE];
 

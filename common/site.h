@@ -1,5 +1,5 @@
-/* The site's folder in the store: one record for each node, which the service account writes and all can
- * read. Every function that takes the store or a folder can block. */
+/* The site's folder in the store: which the service account writes, and in it one record for each node,
+ * which all can read. Every function that takes the store or a folder can block. */
 #pragma once
 
 #include "common/calibration.h"
@@ -29,7 +29,12 @@ struct peers {
 };
 extern const struct field peers_fields[];
 
-/* Returns a descriptor of the folder of nodes, or -ENOENT if no account that can be trusted has made one. */
+/* Returns a descriptor of the site's folder, or -ENOENT if no account that can be trusted has made one. */
+int site_find(const char *store, const char *service_user, struct error *error);
+/* As the service account: returns a descriptor of a folder in it, made with `mode` if it is missing. */
+int site_make(const char *store, const char *name, mode_t mode, struct error *error);
+
+/* Like site_find, for the folder of nodes. */
 int site_open(const char *store, const char *service_user, struct error *error);
 int site_load(int site, const char *node, struct node_record *record, struct error *error);
 /* Visits the records in the order of their names. `damaged` may be NULL. */
