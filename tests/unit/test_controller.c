@@ -12,8 +12,8 @@ static int parse(const char *output, int64_t job_id, struct facts *facts)
 
 static void an_array_task_is_named_with_its_index(void **state)
 {
-    const char *rows = "4@1@1@N/A@N/A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@\n"
-                       "1@1@2@N/A@N/A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@\n";
+    const char *rows = "4@1@1@N/A@N/A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@UNLIMITED@\n"
+                       "1@1@2@N/A@N/A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 1, &facts), 0);
@@ -24,6 +24,7 @@ static void an_array_task_is_named_with_its_index(void **state)
     assert_int_equal(facts.cpus, 2048);
     assert_false(facts.requeue_allowed);
     assert_near(facts.used_s, 93603);
+    assert_near(facts.left_s, 3570);
     assert_int_equal(parse(rows, 9, &facts), -EBADMSG);
     assert_int_equal(parse("\n", 1, &facts), -ENOENT);
 }
@@ -31,7 +32,7 @@ static void an_array_task_is_named_with_its_index(void **state)
 static void a_heterogeneous_job_counts_all_its_components(void **state)
 {
     const char *rows =
-        "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@\n3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@\n";
+        "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@\n3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 2, &facts), 0);

@@ -10,14 +10,23 @@
 static const double timeout_s = 30;
 
 const struct field facts_fields[] = {
-    FIELD(struct facts, label),     FIELD(struct facts, target),
-    FIELD(struct facts, state),     FIELD(struct facts, cluster),
-    FIELD(struct facts, partition), FIELD(struct facts, qos),
-    FIELD(struct facts, account),   FIELD_OF_BYTES(struct facts, comment),
-    FIELD(struct facts, restart),   FIELD(struct facts, requeue_allowed),
-    FIELD(struct facts, batch),     FIELD(struct facts, heterogeneous),
-    FIELD(struct facts, nodes),     FIELD(struct facts, cpus),
-    FIELD(struct facts, used_s),    {0},
+    FIELD(struct facts, label),
+    FIELD(struct facts, target),
+    FIELD(struct facts, state),
+    FIELD(struct facts, cluster),
+    FIELD(struct facts, partition),
+    FIELD(struct facts, qos),
+    FIELD(struct facts, account),
+    FIELD_OF_BYTES(struct facts, comment),
+    FIELD(struct facts, restart),
+    FIELD(struct facts, requeue_allowed),
+    FIELD(struct facts, batch),
+    FIELD(struct facts, heterogeneous),
+    FIELD(struct facts, nodes),
+    FIELD(struct facts, cpus),
+    FIELD(struct facts, used_s),
+    FIELD(struct facts, left_s),
+    {0},
 };
 
 enum column {
@@ -38,13 +47,14 @@ enum column {
     QOS,
     ACCOUNT,
     COMMENT,
+    LEFT,
     COLUMN_COUNT
 };
 
 static const char *const columns[COLUMN_COUNT] = {
-    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset", "State",
-    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes", "NumCPUs",      "TimeUsed",
-    "Cluster",    "Partition",  "QOS",         "Account",  "admin_comment"};
+    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset",  "State",
+    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes", "NumCPUs",       "TimeUsed",
+    "Cluster",    "Partition",  "QOS",         "Account",  "admin_comment", "TimeLeft"};
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
@@ -123,6 +133,8 @@ static void take_row(const char *const *cell, struct facts *facts)
     facts->batch = number(cell[BATCH]) > 0;
     if (duration_parse(cell[USED], &facts->used_s) < 0)
         facts->used_s = NAN;
+    if (duration_parse(cell[LEFT], &facts->left_s) < 0)
+        facts->left_s = NAN;
 }
 
 int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts)

@@ -24,6 +24,7 @@ struct facts {
     int64_t nodes; /* of all components, like `cpus` */
     int64_t cpus;
     double used_s; /* without suspended time; NAN if unknown */
+    double left_s; /* of its time limit; NAN if it has none */
 };
 extern const struct field facts_fields[];
 

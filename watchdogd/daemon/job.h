@@ -89,6 +89,7 @@ struct job {
     struct timer retry;
     double retry_s;
     char separator[SEPARATOR_SIZE];
+    const char *brake;    /* why the action that was last asked about must not be taken, or NULL */
     struct error failure; /* of the last command */
     /* What the current phase does once the follower, the store and the posts have all caught up. */
     void (*when_quiet)(struct job *job);

@@ -13,6 +13,7 @@
 #include "watchdogd/follow/observer.h"
 #include "watchdogd/helper/keep.h"
 #include "watchdogd/helper/sync.h"
+#include "watchdogd/site/errand.h"
 
 static int look(struct observer *observer, const json_t *request, json_t *reply)
 {
@@ -129,6 +130,7 @@ int main(int argc, char **argv)
     } errands[] = {{"sync", errand_sync},
                    {"file", errand_file},
                    {"make-store", errand_make_store},
+                   {"site", errand_site},
                    {"keep", errand_keep}};
 
     /* Started by descriptor, it would be named after that number. */
