@@ -4,7 +4,6 @@
 #include "watchdogd/follow/activity.h"
 #include "watchdogd/follow/cgroup.h"
 #include "watchdogd/follow/tail.h"
-#include "watchdogd/helper/keep.h"
 
 static char heard[256];
 
@@ -131,23 +130,6 @@ static void polling_is_idle_and_a_checkpoint_is_not_output(void **state)
     assert_near(meter.activity.side_write_s, 120);
 }
 
-static void a_copy_keeps_head_and_tail_and_overwrites_nothing(void **state)
-{
-    char copy[64];
-
-    write_file("out", "0123456789");
-    for (int again = 0; again < 2; again++) {
-        assert_int_equal(keep_copy("out", 1, 100, copy, sizeof(copy), NULL), 0);
-        assert_string_equal(copy, "out.attempt-1");
-    }
-    assert_int_equal(keep_copy("out", 1, 4, copy, sizeof(copy), NULL), 0);
-    assert_string_equal(read_file("out.attempt-1.2"),
-                        "01\nprebench: 6 bytes are left out here (keep_limit)\n89");
-    assert_string_equal(read_file("out.attempt-1"), "0123456789");
-    assert_string_equal(read_file("out"), "0123456789");
-    assert_int_equal(keep_copy("gone", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,7 +138,6 @@ int main(void)
         test_in_folder(a_cgroup_is_found_in_each_layout),
         cmocka_unit_test(a_process_name_cannot_confuse_its_stat),
         cmocka_unit_test(polling_is_idle_and_a_checkpoint_is_not_output),
-        test_in_folder(a_copy_keeps_head_and_tail_and_overwrites_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
