@@ -72,6 +72,7 @@ static const struct field record_fields[] = {
     FIELD(struct record, workload),
     FIELD(struct record, named),
     FIELD_OF_OBJECT(struct record, configuration, configuration_fields),
+    FIELD(struct record, image),
     FIELD(struct record, action),
     FIELD_OF_ENUM(struct record, outcome, outcome_names),
     FIELD(struct record, features),
@@ -82,6 +83,8 @@ static const struct field record_fields[] = {
     FIELD(struct record, updated),
     FIELD(struct record, total_s),
     FIELD(struct record, compute_s),
+    FIELD(struct record, startup_s),
+    FIELD(struct record, load_s),
     FIELD(struct record, suspended_s),
     FIELD(struct record, longest_gap_s),
     FIELD(struct record, longest_idle_s),
@@ -106,6 +109,7 @@ void record_init(struct record *record)
     record->step_id = NO_STEP;
     record->exit_status = -1;
     record->compute_s = record->longest_gap_s = record->longest_idle_s = NAN;
+    record->startup_s = record->load_s = NAN;
     position_init(&record->position);
     calibration_init(&record->calibration);
     record->outlook = (struct outlook){.state = "ok",
@@ -136,6 +140,11 @@ int record_decode(struct record *record, const json_t *object, struct error *err
     if (r == 0 && (!record->id[0] || !(record->total_s >= 0) || !(record->started >= 0)))
         return fail(error, -EBADMSG, "it needs an id, and times that are not negative");
     return r;
+}
+
+double record_work_s(const struct record *record)
+{
+    return record->startup_s > 0 ? fmax(record->total_s - record->startup_s, 0) : record->total_s;
 }
 
 void record_add_event(struct record *record, const struct event *event)

@@ -96,6 +96,7 @@ struct record {
     char workload[WORKLOAD_SIZE];
     bool named; /* by the user; otherwise derived */
     struct configuration configuration;
+    char image[IMAGE_SIZE]; /* as --prebench-image would name it from any folder, or empty */
     char action[24];
     char features[ISA_LIST_SIZE]; /* of the node's CPU */
     struct calibration calibration;
@@ -107,6 +108,8 @@ struct record {
     double updated;
     double total_s; /* without suspended time */
     double compute_s;
+    double startup_s; /* the part of total_s spent waiting for containers; NAN unless we measured it */
+    double load_s;    /* the part of that spent bringing images to the node: above zero for a cold start */
     double suspended_s;
     double longest_gap_s; /* without progress */
     double longest_idle_s;
@@ -124,6 +127,9 @@ struct record {
 void record_init(struct record *record);
 json_t *record_encode(const struct record *record);
 int record_decode(struct record *record, const json_t *object, struct error *error);
+
+/* Its time without container start-up, which is what baselines and limits go by. */
+double record_work_s(const struct record *record);
 
 /* A full list keeps its first events and its latest. */
 void record_add_event(struct record *record, const struct event *event);

@@ -129,6 +129,14 @@ static int parse_watch(const char *text, void *value, struct error *error)
     return 0;
 }
 
+static int parse_image(const char *text, void *value, struct error *error)
+{
+    text_set(value, IMAGE_SIZE, text);
+    if (!text[0] || text[0] == '-' || !text_equal(value, text))
+        return refuse(text, "an image's reference or an archive's path, in at most 1023 bytes", error);
+    return 0;
+}
+
 static int parse_app(const char *text, void *value, struct error *error)
 {
     if (!text[0] || text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
@@ -216,6 +224,18 @@ static const struct definition definitions[SETTING_COUNT] = {
                            parse_slow_node,
                            AT(slow_node),
                            "warn"},
+    [SETTING_IMAGE] = {{JOB_OPTION("image"), "IMAGE",
+                        "a Podman reference or archive, loaded once for each node; run $PREBENCH_IMAGE",
+                        FOR_SLURM},
+                       parse_image,
+                       AT(image),
+                       NULL},
+    [SETTING_STARTUP] = {{JOB_OPTION("startup"), "TIME", "longest time for a container to load and start",
+                          FOR_SLURM | FOR_RUN},
+                         parse_limit,
+                         AT(startup_s),
+                         "30m"},
+    [SETTING_IMAGE_CACHE] = {{.key = "image_cache"}, parse_size, AT(image_cache_bytes), "50G"},
     [SETTING_WORKLOAD] = {{JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL},
                           parse_workload,
                           AT(workload),

@@ -9,7 +9,7 @@
 #include "common/pattern.h"
 #include "common/profile_path.h"
 
-enum { WORKLOAD_SIZE = 81, WATCH_SIZE = 1024 };
+enum { WORKLOAD_SIZE = 81, WATCH_SIZE = 1024, IMAGE_SIZE = 1024 };
 
 enum setting {
     SETTING_ENABLED,
@@ -18,6 +18,9 @@ enum setting {
     SETTING_REQUIRE,
     SETTING_CALIBRATE,
     SETTING_SLOW_NODE,
+    SETTING_IMAGE,
+    SETTING_STARTUP,
+    SETTING_IMAGE_CACHE,
     SETTING_WORKLOAD,
     SETTING_EXPECT,
     SETTING_STALL,
@@ -72,6 +75,9 @@ struct settings {
     char require[ISA_LIST_SIZE]; /* CPU features and levels, as from isa_parse_need */
     enum calibrate calibrate;
     enum slow_node slow_node;
+    char image[IMAGE_SIZE];
+    double startup_s;
+    int64_t image_cache_bytes;
     char workload[WORKLOAD_SIZE];
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;
