@@ -4,7 +4,7 @@
 #include "common/policy.h"
 #include "common/store.h"
 
-enum { EXIT_USAGE = 2, FLAGS_MOST = 8, OPERANDS_ANY = 1 << 20 };
+enum { EXIT_USAGE = 2, FLAGS_MOST = 20, OPERANDS_ANY = 1 << 20 };
 
 /* An option that is a command's own. */
 struct flag {

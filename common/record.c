@@ -69,6 +69,8 @@ static const struct field record_fields[] = {
     FIELD(struct record, job_name),
     FIELD(struct record, user),
     FIELD(struct record, node),
+    FIELD_OF_OBJECT(struct record, booking, booking_fields),
+    FIELD_OF_OBJECT(struct record, trial, trial_fields),
     FIELD(struct record, workload),
     FIELD(struct record, named),
     FIELD_OF_OBJECT(struct record, configuration, configuration_fields),

@@ -5,6 +5,7 @@
 #include "common/curve.h"
 #include "common/notice.h"
 #include "common/settings.h"
+#include "common/trial.h"
 
 enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
 
@@ -92,6 +93,8 @@ struct record {
     char job_name[128];
     char user[65];
     char node[65];
+    struct booking booking;
+    struct trial trial;
 
     char workload[WORKLOAD_SIZE];
     bool named; /* by the user; otherwise derived */

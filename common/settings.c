@@ -122,6 +122,23 @@ static int parse_workload(const char *text, void *value, struct error *error)
     return workload_check_name(text, error);
 }
 
+static int parse_build(const char *text, void *value, struct error *error)
+{
+    text_set(value, BUILD_SIZE, text);
+    return text[0] && text_equal(value, text) ? 0 : refuse(text, "a name of 1 to 79 printable bytes", error);
+}
+
+static int parse_stop_after(const char *text, void *value, struct error *error)
+{
+    struct stop_after *stop = value;
+    size_t length = strchr(text, ':') ? strspn(text, "abcdefghijklmnopqrstuvwxyz_") : 0;
+
+    text_set_bytes(stop->counter, sizeof(stop->counter), text, length);
+    if ((length && text[length++] != ':') || text_to_int(text + length, 1, INT64_MAX, &stop->steps) < 0)
+        return refuse(text, "a number of steps, with or without its counter: 500, opt_step:3", error);
+    return 0;
+}
+
 static int parse_watch(const char *text, void *value, struct error *error)
 {
     if (!text[strspn(text, ", ")] || !text_format(value, WATCH_SIZE, "%s", text))
@@ -240,6 +257,17 @@ static const struct definition definitions[SETTING_COUNT] = {
                           parse_workload,
                           AT(workload),
                           NULL},
+    [SETTING_BUILD] = {{JOB_OPTION("build"), "NAME",
+                        "which build this run uses; it gets that as PREBENCH_BUILD", FOR_SLURM | FOR_RUN},
+                       parse_build,
+                       AT(build),
+                       NULL},
+    [SETTING_STOP_AFTER] = {{"stop_after", "stop-after", "prebench-stop-after", "STEPS",
+                             "for a trial: end it after so many steps (500, opt_step:3)",
+                             FOR_SLURM | FOR_RUN},
+                            parse_stop_after,
+                            AT(stop_after),
+                            NULL},
     [SETTING_EXPECT] = {{JOB_OPTION("expect"), "TIME", "expected run time: warn at 1.5x, act at 2x", FOR_ALL},
                         parse_limit,
                         AT(expect_s),

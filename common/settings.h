@@ -22,6 +22,8 @@ enum setting {
     SETTING_STARTUP,
     SETTING_IMAGE_CACHE,
     SETTING_WORKLOAD,
+    SETTING_BUILD,
+    SETTING_STOP_AFTER,
     SETTING_EXPECT,
     SETTING_STALL,
     SETTING_WATCH,
@@ -68,6 +70,13 @@ enum slow_node { SLOW_NODE_WARN, SLOW_NODE_REQUEUE };
 enum bind { BIND_OFF, BIND_CHECK, BIND_CORES };
 extern const char *const bind_names[];
 
+enum { BUILD_SIZE = 80 };
+
+struct stop_after {
+    char counter[24]; /* empty for whichever the run is counted in */
+    int64_t steps;
+};
+
 struct settings {
     bool enabled;
     enum exclusive exclusive;
@@ -79,6 +88,8 @@ struct settings {
     double startup_s;
     int64_t image_cache_bytes;
     char workload[WORKLOAD_SIZE];
+    char build[BUILD_SIZE];
+    struct stop_after stop_after;
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;
     char watch[WATCH_SIZE];
