@@ -1,17 +1,21 @@
 #include "spank_prebench/calibration/flops.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/duration.h"
 #include "common/quantile.h"
 #include "spank_prebench/calibration/team.h"
 
-enum { SLICES_MOST = 4096, FIRST_ROUNDS = 1000 };
+enum { SLICES_MOST = 6144, FIRST_ROUNDS = 1000 };
 /* So short that most slices see no interrupt, and some fit into the pauses of another hyper-thread. */
 static const double slice_least_s = 40e-6;
 /* Wide units and the clock rate take some milliseconds to settle. */
 static const double warm_up_s = 0.015;
-static const double window_s = 0.15;
+static const double window_s = 0.25;
+/* Other guests and the clock's boost come and go within the window, and only ever slow a core. So its speed
+ * is that of its best stretch, which is still long enough to hold its share of interrupts. */
+static const double stretch_s = 0.02;
 /* Not the very best slice, which a step of the clock could make. */
 static const double peak_quantile = 0.999;
 static const double preempted_below = 0.25;
@@ -28,25 +32,34 @@ struct trial {
     bool wrong[CORES_MOST];
 };
 
-/* Work over time, as a job gets it: with the interrupts, but without the slices that another task broke into.
- */
-static double sustained_rate(const double *rates, size_t count, double median)
+/* Work over time in the best `length` slices in a row, leaving out those that another task broke into. */
+static double best_sustained_rate(const double *rates, size_t count, size_t length, double median)
 {
-    double slices = 0;
+    const double least = preempted_below * median;
+    size_t slices = 0;
     double time = 0;
+    double best = 0;
 
-    for (size_t i = 0; i < count; i++)
-        if (rates[i] >= preempted_below * median) {
-            slices++;
-            time += 1 / rates[i];
-        }
-    return slices / time;
+    for (size_t i = 0, first = 0; i < count; i++) {
+        if (rates[i] < least)
+            continue;
+        time += 1 / rates[i];
+        for (slices++; slices > length; first++)
+            if (rates[first] >= least) {
+                slices--;
+                time -= 1 / rates[first];
+            }
+        if (slices == length)
+            best = fmax(best, (double)slices / time);
+    }
+    return best > 0 ? best : (double)slices / time;
 }
 
 static void work(void *context, size_t index)
 {
     struct trial *trial = context;
     double rates[SLICES_MOST];
+    double sorted[SLICES_MOST];
     size_t count = 0;
     int64_t rounds = FIRST_ROUNDS;
     double begun_s = clock_steady_s();
@@ -72,17 +85,20 @@ static void work(void *context, size_t index)
     if (begun_s - trial->begun_s < last_part_s)
         trial->last_share[index] =
             (clock_thread_s() - mark_used_s) / fmax(clock_steady_s() - mark_s, last_part_s);
-    double median = quantile(rates, count, 0.5);
+    memcpy(sorted, rates, count * sizeof(*rates));
+    double median = quantile(sorted, count, 0.5);
+    double slice_s = (double)rounds * trial->kernel->flops_per_round / median / 1e9;
 
-    trial->cores[index].gflops = sustained_rate(rates, count, median);
-    trial->cores[index].steadiness = median / quantile(rates, count, peak_quantile);
+    trial->cores[index].gflops = best_sustained_rate(rates, count, (size_t)ceil(stretch_s / slice_s), median);
+    trial->cores[index].steadiness = median / quantile(sorted, count, peak_quantile);
 }
 
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error)
 {
     struct trial trial = {.kernel = kernel, .cores = measurement->per_core, .begun_s = clock_steady_s()};
     double shares[CORES_MOST];
-    int r = team_run(trial.cores, measurement->core_count, work, &trial, 2 * window_s, shares, error);
+    int r =
+        team_run(trial.cores, measurement->core_count, work, &trial, window_s + last_part_s, shares, error);
 
     for (size_t i = 0; r == 0 && i < measurement->core_count; i++) {
         trial.cores[i].share = trial.last_share[i] > free_above ? fmin(1, trial.last_share[i]) : shares[i];
