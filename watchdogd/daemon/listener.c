@@ -1,26 +1,39 @@
 #include "watchdogd/daemon/listener.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "common/door.h"
+#include "common/duration.h"
 #include "common/file.h"
-#include "common/message.h"
 #include "common/text.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/registry.h"
 
 enum { CONNECTIONS_PER_USER = 64 };
 static const double patience_s = 10;
+/* The public socket gets this share of the daemon's time, after a burst. */
+static const double public_share = 0.05;
+static const double public_burst_s = 0.25;
+static const double rest_s = 0.1;
 
 /* A step's "start" is sent before its "claim" and its "end", each on a connection of its own. Root's messages
  * come first of all, in the order of their arrival, so they are also read before a timer finds the step gone.
- */
-enum { PRIORITY_TRUSTED = -10, PRIORITY_ACCEPT = -5 };
+ * The public comes after every timer and helper. */
+enum {
+    PRIORITY_ROOT = -10,
+    PRIORITY_ACCEPT_ROOT = -9,
+    PRIORITY_RESERVED = -8,
+    PRIORITY_PUBLIC = 10,
+    PRIORITY_ACCEPT_PUBLIC = 11
+};
 
 struct connection {
     LIST_ENTRY(connection) link;
     struct listener *listener;
     int socket;
     struct ucred peer;
+    bool public;
     sd_event_source *source;
     struct timer deadline;
 };
@@ -36,16 +49,51 @@ static void connection_free(void *context)
     free(connection);
 }
 
-static int on_message(sd_event_source *source, int fd, uint32_t events, void *context)
+static void on_rested(void *source)
 {
-    struct connection *connection = context;
+    sd_event_source_set_enabled(source, SD_EVENT_ON);
+}
+
+static void rest(struct listener *listener, struct entrance *entrance, double for_s)
+{
+    sd_event_source_set_enabled(entrance->source, SD_EVENT_OFF);
+    timer_set(&entrance->rest, listener->manager->event, for_s, on_rested, entrance->source);
+}
+
+static void charge_public(struct listener *listener, double since_s)
+{
+    double now_s = clock_steady_s();
+
+    listener->busy_until_s = fmax(listener->busy_until_s, since_s) + (now_s - since_s) / public_share;
+    double owed_s = listener->busy_until_s - now_s - public_burst_s / public_share;
+
+    if (owed_s > 0)
+        rest(listener, &listener->public, fmax(owed_s, rest_s));
+}
+
+/* Its task may first wait minutes for an image. The connection closes with the task. */
+static bool reserve(struct connection *connection, const json_t *message)
+{
+    const json_t *uid = json_object_get(message, "uid");
+
+    if (!text_equal(json_text_at(message, "type"), "reserve") || !registry_trusts(&connection->peer) ||
+        !json_is_integer(uid))
+        return false;
+    connection->peer.uid = (uid_t)json_integer_value(uid);
+    timer_stop(&connection->deadline);
+    sd_event_source_set_priority(connection->source, PRIORITY_RESERVED);
+    return true;
+}
+
+static void receive(struct connection *connection)
+{
     AUTO_JSON json_t *message = NULL;
     struct error error;
-    int r = message_receive(fd, &message, &error);
+    int r = message_receive(connection->socket, &message, &error);
 
-    if (r == -EAGAIN)
-        return 0;
-    connection->source = sd_event_source_unref(source);
+    if (r == -EAGAIN || (r == 0 && reserve(connection, message)))
+        return;
+    connection->source = sd_event_source_unref(connection->source);
     if (r == 0)
         r = registry_receive(connection->listener->manager, &connection->peer, message, &connection->socket,
                              &error);
@@ -53,6 +101,18 @@ static int on_message(sd_event_source *source, int fd, uint32_t events, void *co
     if (r < 0 && r != -EPIPE && registry_trusts(&connection->peer))
         log_write(LOG_WARNING, "refused a message from process %d: %s", connection->peer.pid, error.text);
     connection_free(connection);
+}
+
+static int on_message(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    struct connection *connection = context;
+    struct listener *listener = connection->listener;
+    bool public = connection->public;
+    double since_s = clock_steady_s();
+
+    receive(connection);
+    if (public)
+        charge_public(listener, since_s);
     return 0;
 }
 
@@ -62,62 +122,97 @@ static bool has_too_many(const struct listener *listener, uid_t uid)
     int count = 0;
 
     LIST_FOREACH (connection, &listener->connections, link)
-        count += connection->peer.uid == uid;
+        count += connection->public && connection->peer.uid == uid;
     return count >= CONNECTIONS_PER_USER;
+}
+
+static void admit(struct listener *listener, struct entrance *entrance)
+{
+    AUTO_CLOSE int accepted = accept4(entrance->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    bool public = entrance == &listener->public;
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    /* Without a free descriptor the socket stays readable, and would keep the timers from ever running. */
+    if (accepted < 0 && errno != EAGAIN)
+        rest(listener, entrance, rest_s);
+    if (accepted < 0 || getsockopt(accepted, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+        (public && has_too_many(listener, peer.uid)))
+        return;
+    struct connection *connection = malloc(sizeof(*connection));
+    sd_event *event = listener->manager->event;
+
+    if (!connection)
+        return;
+    *connection = (struct connection){
+        .listener = listener, .socket = take_fd(&accepted), .peer = peer, .public = public};
+    LIST_INSERT_HEAD(&listener->connections, connection, link);
+    if (sd_event_add_io(event, &connection->source, connection->socket, EPOLLIN, on_message, connection) <
+        0) {
+        connection_free(connection);
+        return;
+    }
+    sd_event_source_set_priority(connection->source, public ? PRIORITY_PUBLIC : PRIORITY_ROOT);
+    timer_set(&connection->deadline, event, patience_s, connection_free, connection);
 }
 
 static int on_connect(sd_event_source *source, int fd, uint32_t events, void *context)
 {
     struct listener *listener = context;
-    AUTO_CLOSE int accepted = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
+    double since_s = clock_steady_s();
 
-    if (accepted < 0 || getsockopt(accepted, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        (!registry_trusts(&peer) && has_too_many(listener, peer.uid)))
-        return 0;
-    struct connection *connection = malloc(sizeof(*connection));
-    sd_event *event = listener->manager->event;
-
-    if (!connection)
-        return 0;
-    *connection = (struct connection){.listener = listener, .socket = take_fd(&accepted), .peer = peer};
-    LIST_INSERT_HEAD(&listener->connections, connection, link);
-    if (sd_event_add_io(event, &connection->source, connection->socket, EPOLLIN, on_message, connection) <
-        0) {
-        connection_free(connection);
-        return 0;
-    }
-    sd_event_source_set_priority(connection->source,
-                                 registry_trusts(&peer) ? PRIORITY_TRUSTED : PRIORITY_ACCEPT - 1);
-    /* A user who keeps connecting takes turns with the timers, instead of going before them. */
-    sd_event_source_set_priority(source, registry_trusts(&peer) ? PRIORITY_ACCEPT : SD_EVENT_PRIORITY_NORMAL);
-    timer_set(&connection->deadline, event, patience_s, connection_free, connection);
+    admit(listener, fd == listener->public.socket ? &listener->public : &listener->private);
+    if (fd == listener->public.socket)
+        charge_public(listener, since_s);
     return 0;
+}
+
+/* Nobody can connect until it listens, by when it has its mode. */
+static int entrance_open(struct listener *listener, struct entrance *entrance, mode_t mode, int priority,
+                         struct error *error)
+{
+    const char *path = entrance->address.sun_path;
+
+    unlink(path);
+    entrance->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (entrance->socket < 0 ||
+        bind(entrance->socket, (struct sockaddr *)&entrance->address, sizeof(entrance->address)) < 0 ||
+        chmod(path, mode) < 0 || listen(entrance->socket, SOMAXCONN) < 0)
+        return fail_errno(error, "cannot listen at %s", path);
+    int r = sd_event_add_io(listener->manager->event, &entrance->source, entrance->socket, EPOLLIN,
+                            on_connect, listener);
+
+    if (r < 0)
+        return fail(error, r, "cannot listen at %s: %s", path, strerror(-r));
+    return sd_event_source_set_priority(entrance->source, priority);
+}
+
+static void entrance_close(struct entrance *entrance)
+{
+    timer_stop(&entrance->rest);
+    sd_event_source_unref(entrance->source);
+    close_fd(&entrance->socket);
+    unlink(entrance->address.sun_path);
 }
 
 int listener_start(struct listener *listener, struct manager *manager, struct error *error)
 {
-    struct sockaddr_un address;
-    char folder[sizeof(address.sun_path)];
-    int r = message_address(&manager->policy, manager->node, &address, error);
+    struct entrance *public = &listener->public;
+    char folder[sizeof(public->address.sun_path)];
+    int r = message_address(&manager->policy, manager->node, &public->address, error);
 
-    if (r < 0 ||
+    if (r < 0 || (r = door_address(&manager->policy, manager->node, &listener->private.address, error)) < 0 ||
         (r = policy_expand(manager->policy.runtime_dir, manager->node, folder, sizeof(folder), error)) < 0 ||
         (r = folder_make(folder, 0755, error)) < 0)
         return r;
-    AUTO_CLOSE int other = message_connect(&manager->policy, manager->node, NULL);
+    AUTO_CLOSE int other = door_connect(&manager->policy, manager->node, NULL);
 
     if (other >= 0)
-        return fail(error, -EADDRINUSE, "another daemon answers at %s", address.sun_path);
-    unlink(address.sun_path);
-    *listener = (struct listener){.manager = manager, .address = address};
-    listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener->socket < 0 || bind(listener->socket, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-        chmod(address.sun_path, 0666) < 0 || listen(listener->socket, SOMAXCONN) < 0)
-        return fail_errno(error, "cannot listen at %s", address.sun_path);
-    r = sd_event_add_io(manager->event, &listener->source, listener->socket, EPOLLIN, on_connect, listener);
-    return r < 0 ? fail(error, r, "cannot listen at %s: %s", address.sun_path, strerror(-r)) : 0;
+        return fail(error, -EADDRINUSE, "another daemon answers at %s", public->address.sun_path);
+    listener->manager = manager;
+    public->socket = -1;
+    r = entrance_open(listener, &listener->private, 0600, PRIORITY_ACCEPT_ROOT, error);
+    return r < 0 ? r : entrance_open(listener, public, 0666, PRIORITY_ACCEPT_PUBLIC, error);
 }
 
 void listener_stop(struct listener *listener)
@@ -128,7 +223,6 @@ void listener_stop(struct listener *listener)
         next = LIST_NEXT(at, link);
         connection_free(at);
     }
-    sd_event_source_unref(listener->source);
-    close_fd(&listener->socket);
-    unlink(listener->address.sun_path);
+    entrance_close(&listener->public);
+    entrance_close(&listener->private);
 }
