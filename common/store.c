@@ -149,7 +149,12 @@ static void tidy(int folder)
     AUTO_CLOSE int running = folder_open(folder, shelves[SHELF_RUNNING], false, NULL);
     AUTO_NAMES struct names ended = {0};
     AUTO_NAMES struct names live = {0};
+    struct stat now;
 
+    /* A report has just been added. That gives the time by the file system's clock, as this node's may be
+     * wrong. */
+    if (fstatat(folder, shelves[SHELF_ENDED], &now, 0) < 0)
+        return;
     folder_list(folder, shelves[SHELF_ENDED], &ended);
     for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
         remove_from(folder, shelves[SHELF_ENDED], ended.entry[i]->d_name);
@@ -159,7 +164,7 @@ static void tidy(int folder)
         struct stat status;
 
         if (fstatat(running, name, &status, 0) == 0 &&
-            clock_unix_s() - (double)status.st_mtime > abandoned_s) {
+            (double)(now.st_mtime - status.st_mtime) > abandoned_s) {
             unlinkat(running, name, 0);
             remove_from(folder, requests, name);
         }
@@ -171,36 +176,41 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     AUTO_JSON json_t *object = record_encode(record);
     char name[NAME_SIZE];
     int r = record->workload[0] ? workload_add(folder, record, error) : 0;
+    /* A workload's damaged folder must not keep the report from its user. */
+    int reported = put(folder, shelves[SHELF_ENDED], record, object, true, error);
 
-    if (r >= 0)
-        r = put(folder, shelves[SHELF_ENDED], record, object, true, error);
-    if (r < 0)
-        return r;
+    if (reported < 0)
+        return reported;
     name_for(record, name);
     remove_from(folder, shelves[SHELF_RUNNING], name);
     remove_from(folder, requests, name);
     /* Listing thousands of reports after every job would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)
         tidy(folder);
-    return 0;
+    return r < 0 ? r : 0;
 }
 
 int store_put_snooze(int folder, const struct record *record, double until, struct error *error)
 {
-    AUTO_JSON json_t *object = json_pack("{s:i, s:f}", "version", REQUEST_VERSION, "snooze_until", until);
+    AUTO_JSON json_t *object = json_pack("{s:i, s:f, s:f}", "version", REQUEST_VERSION, "snooze_until", until,
+                                         "snooze_s", fmax(until - clock_unix_s(), 0));
 
     return put(folder, requests, record, object, true, error);
 }
 
-double store_get_snooze(int folder, const struct record *record)
+int store_get_snooze(int folder, const struct record *record, double *until, double *length_s,
+                     struct error *error)
 {
     /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
-    AUTO_CLOSE int dir = folder_open(folder, requests, false, NULL);
+    AUTO_CLOSE int dir = folder_open(folder, requests, false, error);
     AUTO_JSON json_t *object = NULL;
     char name[NAME_SIZE];
 
+    *until = *length_s = NAN;
     name_for(record, name);
-    if (dir < 0 || file_load_json(dir, name, REQUEST_VERSION, &object, NULL) < 0)
-        return NAN;
-    return json_number_value(json_object_get(object, "snooze_until"));
+    int r = dir < 0 ? dir : file_load_json(dir, name, REQUEST_VERSION, &object, error);
+
+    if (r == 0 && json_unpack(object, "{s:F, s:F}", "snooze_until", until, "snooze_s", length_s) < 0)
+        return fail(error, -EBADMSG, "%s/%s is damaged", requests, name);
+    return r == -ENOENT ? 0 : r;
 }

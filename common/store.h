@@ -37,5 +37,7 @@ int store_put_status(int folder, const struct record *record, struct error *erro
 int store_put_ended(int folder, const struct record *record, struct error *error);
 
 int store_put_snooze(int folder, const struct record *record, double until, struct error *error);
-/* The Unix time until which the run is snoozed, or NAN. */
-double store_get_snooze(int folder, const struct record *record);
+/* Gives the Unix time until which the run is snoozed, or NAN, and the length that was asked for. A request
+ * that cannot be read is a failure, since it may well be a snooze. */
+int store_get_snooze(int folder, const struct record *record, double *until, double *length_s,
+                     struct error *error);

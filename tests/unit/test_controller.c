@@ -12,8 +12,9 @@ static int parse(const char *output, int64_t job_id, struct facts *facts)
 
 static void an_array_task_is_named_with_its_index(void **state)
 {
-    const char *rows = "4@1@1@N/A@N/A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@UNLIMITED@\n"
-                       "1@1@2@N/A@N/A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@\n";
+    const char *rows =
+        "4@1@1@N/A@N/A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@UNLIMITED@7@2026-01-02T03:04:05@\n"
+        "1@1@2@N/A@N/A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@7@2026-01-02T03:04:05@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 1, &facts), 0);
@@ -31,8 +32,8 @@ static void an_array_task_is_named_with_its_index(void **state)
 
 static void a_heterogeneous_job_counts_all_its_components(void **state)
 {
-    const char *rows =
-        "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@\n3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@\n";
+    const char *rows = "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@7@2026-01-02T03:04:05@\n"
+                       "3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@7@2026-01-02T03:04:05@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 2, &facts), 0);
@@ -40,6 +41,23 @@ static void a_heterogeneous_job_counts_all_its_components(void **state)
     assert_int_equal(parse(rows, 3, &facts), 0);
     assert_string_equal(facts.label, "2+1");
     assert_string_equal(facts.target, "2");
+}
+
+static void a_reused_id_is_another_job(void **state)
+{
+    static const struct {
+        struct facts later;
+        bool same;
+    } cases[] = {
+        {{.uid = 7, .restart = 1, .submitted = "noon"}, true},
+        {{.uid = 7, .restart = 2, .submitted = "night"}, true},
+        {{.uid = 7, .restart = 1, .submitted = "night"}, false},
+        {{.uid = 7, .restart = 0, .submitted = "noon"}, false},
+        {{.uid = 8, .restart = 2, .submitted = "night"}, false},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(facts_are_of_same_job(&cases[0].later, &cases[i].later), cases[i].same);
 }
 
 static const char *exclusions(const char *job_row, const char *missing, int64_t nodes)
@@ -94,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_task_is_named_with_its_index),
         cmocka_unit_test(a_heterogeneous_job_counts_all_its_components),
+        cmocka_unit_test(a_reused_id_is_another_job),
         cmocka_unit_test(a_job_moves_only_where_it_surely_fits),
         cmocka_unit_test(our_part_of_the_comment_is_replaced_and_cannot_be_forged),
     };

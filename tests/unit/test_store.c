@@ -4,6 +4,7 @@
 #include "common/site.h"
 #include "common/workload.h"
 #include "watchdogd/helper/cpu_history.h"
+#include "watchdogd/helper/keep.h"
 
 static const struct configuration one_node = {.nodes = 1, .cpus = 4, .node_class = "A"};
 
@@ -192,6 +193,23 @@ static void a_folder_that_others_could_write_is_not_ours(void **state)
     assert_int_equal(baseline_of(second, &one_node).runs, 1);
 }
 
+static void a_copy_keeps_head_and_tail_and_overwrites_nothing(void **state)
+{
+    char copy[64];
+
+    write_file("out", "0123456789");
+    for (int again = 0; again < 2; again++) {
+        assert_int_equal(keep_copy("out", 1, 100, copy, sizeof(copy), NULL), 0);
+        assert_string_equal(copy, "out.attempt-1");
+    }
+    assert_int_equal(keep_copy("out", 1, 4, copy, sizeof(copy), NULL), 0);
+    assert_string_equal(read_file("out.attempt-1.2"),
+                        "01\nprebench: 6 bytes are left out here (keep_limit)\n89");
+    assert_string_equal(read_file("out.attempt-1"), "0123456789");
+    assert_string_equal(read_file("out"), "0123456789");
+    assert_int_equal(keep_copy("gone", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +221,7 @@ int main(void)
         test_in_folder(a_job_is_found_by_its_id_or_its_arrays),
         test_in_folder(damaged_and_newer_records_are_named_and_left),
         test_in_folder(a_folder_that_others_could_write_is_not_ours),
+        test_in_folder(a_copy_keeps_head_and_tail_and_overwrites_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

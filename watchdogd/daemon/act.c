@@ -42,21 +42,25 @@ void act_decide(struct job *job, enum kind kind, const struct finding *finding, 
                     shell_status((int)job->departure.status));
 }
 
-static bool is_requeue(const struct job *job)
+bool act_is_requeue(const struct job *job)
 {
     return job->state.intent.action == ACTION_REQUEUE || job->state.intent.action == ACTION_HOLD;
 }
 
 static void finish(struct job *job)
 {
-    bool held = is_requeue(job);
+    bool held = act_is_requeue(job);
+    /* Unless the command has only just returned, somebody may have released the job since. */
+    bool learned_late = job->failure.text[0];
 
     incidents_mark_acted(&job->incidents, job->state.kind, job->state.intent.action);
     job->state.tries = 0;
     job->state.release = job->state.intent.action == ACTION_REQUEUE;
     job->state.phase = held ? PHASE_DRAINING : PHASE_WATCHING;
     alert_record(job, &job->state.intent);
-    if (held)
+    if (held && learned_late)
+        requeue_resume(job);
+    else if (held)
         requeue_drain(job);
     else
         watch_continue(job);
@@ -77,33 +81,35 @@ static bool is_this_attempt(const struct job *job, const struct facts *facts)
 /* A command that failed or timed out may still have reached the controller. */
 static void on_verified(void *context, struct child_result *result);
 
-static void verify(void *context)
+static void verify(void *job)
 {
-    struct job *job = context;
-
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_verified, job);
+    job_ask_controller(job, on_verified);
 }
 
 static void on_verified(void *context, struct child_result *result)
 {
     struct job *job = context;
     struct facts facts = {.restart = job->record.restart};
-    int r = controller_parse(result, job->record.job_id, job->separator, &facts);
+    int r = job_read_facts(job, result, &facts);
 
     if (r < 0 && r != -ENOENT) {
         job_retry(job, verify);
         return;
     }
     bool alive = text_equal(facts.state, "RUNNING") || text_equal(facts.state, "SUSPENDED");
-    bool done = is_requeue(job) ? !is_this_attempt(job, &facts) : !alive && job->record.exit_status != 0;
+    bool done = act_is_requeue(job) ? !is_this_attempt(job, &facts) : !alive && job->record.exit_status != 0;
 
     job->retry_s = 0;
-    if (done)
+    if (done) {
         finish(job);
-    else if (alive && job->state.tries >= TRIES_MOST)
+    } else if (alive && job->state.tries >= TRIES_MOST) {
         give_up(job, job->failure.text);
-    else
+    } else {
+        /* While it runs, the command may yet take effect, and watch_continue comes back here at its end. */
+        if (job->state.ended)
+            job->state.tries = 0;
         watch_continue(job);
+    }
 }
 
 static void on_commanded(void *context, struct child_result *result)
@@ -149,7 +155,7 @@ static void command(struct job *job)
     TEXT_SET(target, job_is_batch(job) ? job->state.facts.target : job->record.job);
     if (!job_is_batch(job))
         TEXT_APPEND(target, ".%lld", (long long)job->record.step_id);
-    if (is_requeue(job)) {
+    if (act_is_requeue(job)) {
         argv[0] = "scontrol";
         argv[count++] = "requeuehold";
     } else if (job->state.intent.action == ACTION_SIGNAL) {
@@ -164,7 +170,7 @@ static void command(struct job *job)
 
 void act_carry_out(struct job *job)
 {
-    if (is_requeue(job))
+    if (act_is_requeue(job))
         manager_count_requeue(job->manager);
     alert_announce(job, &job->state.intent);
     job_when_quiet(job, job->state.intent.action == ACTION_FLAG ? finish : command);
@@ -191,7 +197,7 @@ static void on_confirmed(void *context, struct child_result *result)
 {
     struct job *job = context;
     struct facts facts = {.restart = -1};
-    int r = controller_parse(result, job->record.job_id, job->separator, &facts);
+    int r = job_read_facts(job, result, &facts);
 
     if (r < 0 || !is_this_attempt(job, &facts) || !text_equal(facts.state, "RUNNING")) {
         if (job_retry(job, on_hold_off))
@@ -201,8 +207,9 @@ static void on_confirmed(void *context, struct child_result *result)
     }
     job->retry_s = 0;
     job->state.facts = facts;
-    /* The controller also knows of pauses that we missed. Its figure can lag ours by the rounding alone. */
-    double missed_s = job->record.total_s - facts.used_s - clock_slack_s;
+    /* The controller also knows of pauses that we missed. Its figure can lag ours by the rounding alone.
+     * squeue works it out by this node's wall clock. */
+    double missed_s = job->record.total_s - (facts.used_s - job_clock_step_s(job)) - clock_slack_s;
 
     if (missed_s > 0) {
         job->record.total_s -= missed_s;
@@ -217,7 +224,7 @@ static void on_confirmed(void *context, struct child_result *result)
 
 static void confirm(struct job *job)
 {
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_confirmed, job);
+    job_ask_controller(job, on_confirmed);
 }
 
 void act_begin(struct job *job, enum kind kind)
@@ -230,6 +237,7 @@ void act_begin(struct job *job, enum kind kind)
 
 void act_resume(struct job *job)
 {
+    job->state.phase = PHASE_ACTING;
     error_write(&job->failure, 0, "the daemon was restarted each time");
     if (job->state.intent.action == ACTION_SIGNAL)
         finish(job);

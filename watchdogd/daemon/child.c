@@ -13,7 +13,7 @@
 #include "watchdogd/daemon/timer.h"
 
 /* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead
- * mount cannot fill the process table. */
+ * mount cannot fill the process table; for each errand apart, so that a dead store stops no follower. */
 enum { OUTPUT_MOST = 16 << 20, STUCK_MOST = 8, CANNOT_START = 127 };
 static const double stuck_after_s = 5;
 
@@ -24,6 +24,7 @@ struct child {
     pid_t pid;
     int output, errors;
     char name[64];
+    char errand[24];
     sd_event_source *exit;
     struct timer deadline;
     struct child **slot;
@@ -190,13 +191,14 @@ static void become_child(const struct child_spec *spec, const struct child *chil
     _exit(CANNOT_START);
 }
 
-static int count_stuck(uid_t uid)
+static int count_stuck(const struct child *like)
 {
     const struct child *child = NULL;
     int count = 0;
 
     LIST_FOREACH (child, &abandoned, link)
-        count += child->uid == uid && clock_steady_s() - child->abandoned_s > stuck_after_s;
+        count += child->uid == like->uid && text_equal(child->errand, like->errand) &&
+                 clock_steady_s() - child->abandoned_s > stuck_after_s;
     return count;
 }
 
@@ -205,7 +207,7 @@ static int spawn(sd_event *event, const struct child_spec *spec, struct child *c
     AUTO_CLOSE int input = spec->input_fd ? -1 : make_buffer(spec->input ? spec->input : "");
     struct error *error = &child->result.error;
 
-    if (spec->program && count_stuck(child->uid) >= STUCK_MOST)
+    if (spec->program && count_stuck(child) >= STUCK_MOST)
         return fail(error, -EBUSY, "this user's earlier helpers are stuck, perhaps on a dead mount");
     child->output = make_buffer(NULL);
     child->errors = make_buffer(NULL);
@@ -230,6 +232,7 @@ void child_start(sd_event *event, const struct child_spec *spec, struct child **
     *child = (struct child){.output = -1, .errors = -1, .slot = slot, .done = done, .context = context};
     child->uid = spec->identity ? spec->identity->uid : geteuid();
     TEXT_SET(child->name, spec->argv[0]);
+    TEXT_SET(child->errand, spec->argv[1]);
     if (slot)
         *slot = child;
     child->result.code = spawn(event, spec, child);

@@ -26,6 +26,8 @@ const struct field facts_fields[] = {
     FIELD(struct facts, cpus),
     FIELD(struct facts, used_s),
     FIELD(struct facts, left_s),
+    FIELD(struct facts, uid),
+    FIELD(struct facts, submitted),
     {0},
 };
 
@@ -48,13 +50,15 @@ enum column {
     ACCOUNT,
     COMMENT,
     LEFT,
+    USER_ID,
+    SUBMITTED,
     COLUMN_COUNT
 };
 
 static const char *const columns[COLUMN_COUNT] = {
-    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID", "HetJobOffset",  "State",
-    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes", "NumCPUs",       "TimeUsed",
-    "Cluster",    "Partition",  "QOS",         "Account",  "admin_comment", "TimeLeft"};
+    "JobID",   "ArrayJobID", "ArrayTaskID",   "HetJobID", "HetJobOffset", "State",     "RestartCnt",
+    "Requeue", "BatchFlag",  "NumNodes",      "NumCPUs",  "TimeUsed",     "Cluster",   "Partition",
+    "QOS",     "Account",    "admin_comment", "TimeLeft", "UserID",       "SubmitTime"};
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
@@ -127,6 +131,8 @@ static void take_row(const char *const *cell, struct facts *facts)
     TEXT_SET(facts->qos, cell[QOS]);
     TEXT_SET(facts->account, cell[ACCOUNT]);
     TEXT_FORMAT(facts->comment, "%s", cell[COMMENT]);
+    TEXT_SET(facts->submitted, cell[SUBMITTED]);
+    facts->uid = number(cell[USER_ID]);
     facts->restart = number(cell[RESTARTS]);
     facts->requeue_allowed = number(cell[REQUEUE]) > 0;
     facts->heterogeneous = number(cell[HET_ID]) > 0;
@@ -158,6 +164,13 @@ int controller_parse(struct child_result *result, int64_t job_id, const char *se
         return fail(&result->error, -EBADMSG, "squeue's answer has no row for the job that we can read");
     *facts = found;
     return 0;
+}
+
+bool facts_are_of_same_job(const struct facts *earlier, const struct facts *later)
+{
+    return later->uid == earlier->uid &&
+           (later->restart > earlier->restart ||
+            (later->restart == earlier->restart && text_equal(later->submitted, earlier->submitted)));
 }
 
 void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,

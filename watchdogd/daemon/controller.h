@@ -25,6 +25,8 @@ struct facts {
     int64_t cpus;
     double used_s; /* without suspended time; NAN if unknown */
     double left_s; /* of its time limit; NAN if it has none */
+    int64_t uid;
+    char submitted[32]; /* a date, which a requeue renews */
 };
 extern const struct field facts_fields[];
 
@@ -34,6 +36,9 @@ void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SI
 
 /* Returns -ENOENT if the controller has forgotten the job, and another error if it did not answer. */
 int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts);
+
+/* Slurm uses a job id again: in time, and at once if the controller has lost its state. */
+bool facts_are_of_same_job(const struct facts *earlier, const struct facts *later);
 
 /* Runs another of Slurm's commands. */
 void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,

@@ -27,6 +27,21 @@ static void answer_rerun(struct job *job, const char *from_store)
     close_fd(&job->rerun_socket);
 }
 
+/* A snooze runs on the steady clock from when it is first seen. It was asked for since requests were last
+ * read, which bounds how much of it can have passed, whatever this node's wall clock says. */
+static void take_snooze(struct job *job, const struct sync_result *result)
+{
+    double now_s = clock_steady_s();
+
+    if (result->snoozed_until > 0 && result->snoozed_until != job->record.outlook.snoozed_until) {
+        double passed_s = fmax(clock_unix_s() - (result->snoozed_until - result->snooze_s), 0);
+
+        job->record.outlook.snoozed_until = result->snoozed_until;
+        job->state.snooze_end_s =
+            now_s + result->snooze_s - fmin(passed_s, POLLS_PER_SYNC * job->settings.poll_s);
+    }
+}
+
 static void on_synced(void *context, struct child_result *outcome)
 {
     struct job *job = context;
@@ -34,8 +49,7 @@ static void on_synced(void *context, struct child_result *outcome)
     struct sync_result result = {.snoozed_until = NAN};
 
     fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
-    if (result.snoozed_until > 0)
-        job->record.outlook.snoozed_until = result.snoozed_until;
+    take_snooze(job, &result);
     if (result.has_baseline && !job->resized)
         job->state.baseline = result.baseline;
     if (result.requeues > job->state.requeues)
@@ -99,25 +113,49 @@ void exchange_sync_if_due(struct job *job)
         exchange_sync(job);
 }
 
+static void file_again(void *job)
+{
+    exchange_file(job);
+}
+
+void exchange_finish(struct job *job)
+{
+    if (job->unfiled)
+        job_retry(job, file_again);
+    else
+        job_remove(job);
+}
+
+/* The store and the state folder can be on one full disk. The record then stays in memory. */
+static void set_aside(struct job *job, const char *cause)
+{
+    struct error error;
+    int r = spool_add(job->manager, &job->identity, &job->record, &error);
+
+    if (r == 0)
+        log_write(LOG_WARNING, "job %s: its record waits in the state folder: %s", job->record.job, cause);
+    else if (r == -E2BIG || !job->unfiled)
+        log_write(LOG_ERR, "job %s: its record %s: %s, and %s", job->record.job,
+                  r == -E2BIG ? "is lost" : "waits in memory", cause, error.text);
+    job->unfiled = r < 0 && r != -E2BIG;
+}
+
 static void on_filed(void *context, struct child_result *result)
 {
     struct job *job = context;
-    struct error error;
 
     json_decref(errand_reply(result));
-    if (result->code < 0 && spool_add(job->manager, &job->identity, &job->record, &error) < 0)
-        log_write(LOG_ERR, "job %s: its record is lost: %s, and %s", job->record.job, result->error.text,
-                  error.text);
-    else if (result->code < 0)
-        log_write(LOG_WARNING, "job %s: its record waits in the state folder: %s", job->record.job,
-                  result->error.text);
-    else
+    if (result->code < 0) {
+        set_aside(job, result->error.text);
+    } else {
+        job->unfiled = false;
         log_write(LOG_INFO, "job %s: recorded as %s after %s", job->record.job,
                   outcome_names[job->record.outcome], DURATION(job->record.total_s));
+    }
     if (job->state.release)
         requeue_release(job);
     else
-        job_remove(job);
+        exchange_finish(job);
 }
 
 void exchange_file(struct job *job)

@@ -11,3 +11,5 @@ void exchange_sync_if_due(struct job *job);
 
 /* Files the ended run, or leaves it in the spool. Then it releases the job if that is due, and frees it. */
 void exchange_file(struct job *job);
+/* Frees the job, unless its record has still to be filed. */
+void exchange_finish(struct job *job);

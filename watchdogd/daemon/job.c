@@ -28,6 +28,8 @@ static const struct field state_fields[] = {
     FIELD(struct job_state, step_failed),
     FIELD(struct job_state, paused),
     FIELD(struct job_state, clock_s),
+    FIELD(struct job_state, began_s),
+    FIELD(struct job_state, snooze_end_s),
     FIELD(struct job_state, requeues),
     FIELD_OF_ENUM(struct job_state, kind, kind_names),
     FIELD_OF_OBJECT(struct job_state, intent, event_fields),
@@ -84,6 +86,7 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
     TEXT_SET(state->boot_id, manager->boot_id);
     state->roots[state->root_count++] = *stepd;
     state->clock_s = message_sent_s(message);
+    state->began_s = clock_steady_s();
     record->job_id = state->start.job_id;
     record->step_id = job_is_batch(made) ? NO_STEP : state->start.step_id;
     record->outcome = OUTCOME_RUNNING;
@@ -135,6 +138,9 @@ int job_save(struct job *job, bool durable)
                   record_encode(&job->record), "incidents", incidents_encode(&job->incidents), "files",
                   job->files, "exclusions", job->exclusions);
     struct error error;
+
+    /* A later copy must not take the place of a durable one without being so too. */
+    durable |= job->state.tries > 0 || job->state.release;
     int r = json_object_update(saved, more) < 0
                 ? fail_memory(&error)
                 : file_save_json(job->manager->runs_dir, job->file, saved, durable, &error);
@@ -181,6 +187,25 @@ struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step
     return job;
 }
 
+void job_ask_controller(struct job *job, child_done *done)
+{
+    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, done, job);
+}
+
+int job_read_facts(struct job *job, struct child_result *result, struct facts *facts)
+{
+    struct facts found;
+    int r = controller_parse(result, job->record.job_id, job->separator, &found);
+
+    if (r < 0)
+        return r;
+    if (job->state.phase == PHASE_ASKING ? found.uid != job->identity.uid
+                                         : !facts_are_of_same_job(&job->state.facts, &found))
+        return fail(&result->error, -ENOENT, "its id now belongs to another job");
+    *facts = found;
+    return 0;
+}
+
 bool job_is_batch(const struct job *job)
 {
     return job->state.start.step_id == STEP_BATCH;
@@ -209,9 +234,14 @@ struct evidence job_evidence(const struct job *job)
                              false};
 }
 
+double job_clock_step_s(const struct job *job)
+{
+    return (clock_unix_s() - job->record.started) - (clock_steady_s() - job->state.began_s);
+}
+
 bool job_is_snoozed(const struct job *job)
 {
-    return clock_unix_s() < job->record.outlook.snoozed_until;
+    return clock_steady_s() < job->state.snooze_end_s;
 }
 
 double job_patience_s(const struct job *job)

@@ -35,7 +35,9 @@ struct job_state {
     bool ended;
     bool step_failed;
     bool paused;
-    double clock_s; /* the steady clock when the record's times were last brought up to date */
+    double clock_s;      /* the steady clock when the record's times were last brought up to date */
+    double began_s;      /* the steady clock at record.started */
+    double snooze_end_s; /* on the steady clock */
     int64_t requeues;
     enum kind kind; /* what is being acted on */
     struct event intent;
@@ -74,6 +76,7 @@ struct job {
     bool synced_once;
     bool resized; /* since the baseline was last asked for */
     bool store_failed;
+    bool unfiled; /* neither the store nor the spool has taken its record yet */
     double next_sync_s;
     double next_status_s;
     uint64_t published; /* a hash of the state in the last status */
@@ -108,11 +111,18 @@ void job_remove(struct job *job);
 /* The run that has not ended and has this step of its own, or NULL. */
 struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step_id);
 
+/* Asks the controller about the job, as job->command. */
+void job_ask_controller(struct job *job, child_done *done);
+/* Reads the answer as controller_parse does. Another job that has taken its id also gives -ENOENT. */
+int job_read_facts(struct job *job, struct child_result *result, struct facts *facts);
+
 bool job_is_batch(const struct job *job);
 void job_resolve_settings(struct job *job);
 /* Brings the record's times up to date. */
 void job_advance_clock(struct job *job);
 struct evidence job_evidence(const struct job *job);
+/* How far the wall clock has been set forward since the job began. */
+double job_clock_step_s(const struct job *job);
 bool job_is_snoozed(const struct job *job);
 /* How long a helper may take before the storage counts as not answering. */
 double job_patience_s(const struct job *job);

@@ -34,16 +34,18 @@ static int on_start(struct manager *manager, pid_t pid, const json_t *message, s
     process_read(pid, &stepd);
     struct job *job = job_find(manager, start.job_id, STEP_BATCH);
 
-    if (job && start.step_id != STEP_BATCH) {
+    /* An earlier attempt, or an earlier job with this id, whose end we missed. */
+    if (job && (start.step_id == STEP_BATCH || !process_lives(&job->state.roots[0]))) {
+        watch_ended(job, -1);
+        job = NULL;
+    }
+    if (job) {
         add_step(job, &stepd.id);
         return 0;
     }
     /* Another node decides, unless the user made that up to escape a locked policy. */
     if (start.under_batch && !policy_locks(&manager->policy, SETTING_ENABLED))
         return 0;
-    /* An earlier attempt, whose end we missed. */
-    if (job)
-        watch_ended(job, -1);
     int r = job_create(manager, message, &stepd.id, &job, error);
 
     if (r == 0)
@@ -59,7 +61,7 @@ static bool is_failure(int status)
     return status != 0 && signal != SIGTERM && signal != SIGKILL && signal != SIGINT && signal != SIGHUP;
 }
 
-static int on_end(struct manager *manager, const json_t *message, struct error *error)
+static int on_end(struct manager *manager, pid_t pid, const json_t *message, struct error *error)
 {
     struct step_exit end = {0};
 
@@ -68,9 +70,13 @@ static int on_end(struct manager *manager, const json_t *message, struct error *
     struct job *own = job_find(manager, end.job_id, end.step_id);
     struct job *script = job_find(manager, end.job_id, STEP_BATCH);
 
+    /* It is the end of an earlier job with this id. */
+    if (own && own->state.roots[0].pid != pid && process_lives(&own->state.roots[0]))
+        return 0;
     if (own) {
         job_advance_clock(own);
         own->record.total_s = fmax(own->record.total_s - (own->state.clock_s - message_sent_s(message)), 0);
+        own->state.clock_s = message_sent_s(message);
         watch_ended(own, (int)(end.status & 0xffff));
     } else if (script) {
         script->state.step_failed |= is_failure((int)end.status);
@@ -96,6 +102,18 @@ static int on_task_left(struct manager *manager, const json_t *message, struct e
     return 0;
 }
 
+/* Root's messages are read first, so a short step's "end" can overtake its claim. */
+static struct job *find_unclaimed(const struct manager *manager, const struct claim *claim)
+{
+    struct job *job = NULL;
+
+    LIST_FOREACH (job, &manager->jobs, link)
+        if (job->state.start.job_id == claim->job_id && job->state.start.step_id == claim->step_id &&
+            !job->state.claimed && (!job->state.ended || job->state.phase == PHASE_ASKING))
+            break;
+    return job;
+}
+
 static int on_claim(struct manager *manager, const struct ucred *peer, const json_t *message, int socket,
                     struct error *error)
 {
@@ -103,10 +121,10 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
 
     if (fields_decode(claim_fields, message, &claim, error) < 0)
         return -EBADMSG;
-    struct job *job = job_find(manager, claim.job_id, claim.step_id);
+    struct job *job = find_unclaimed(manager, &claim);
 
     /* The first claim comes before any of the user's own code has run. */
-    if (!job || job->identity.uid != peer->uid || job->state.claimed)
+    if (!job || job->identity.uid != peer->uid)
         return 0;
     /* A task that found its cores in the cache has not asked us. */
     if (job->settings.calibrate != CALIBRATE_OFF && !(job->record.calibration.time > 0) &&
@@ -132,6 +150,6 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
     if (text_equal(type, "task"))
         return on_task_left(manager, message, error);
     if (text_equal(type, "end"))
-        return on_end(manager, message, error);
+        return on_end(manager, peer->pid, message, error);
     return fail(error, -EBADMSG, "unknown type '%s'", type);
 }

@@ -5,12 +5,18 @@
 
 #include "common/text.h"
 #include "watchdogd/daemon/alert.h"
+#include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/watch.h"
 
 static const double keep_timeout_s = 900;
 static const double drain_poll_s = 0.2;
+
+static bool has_told(const struct job *job, const char *kind)
+{
+    return job->record.event_count && text_equal(job->record.events[job->record.event_count - 1].kind, kind);
+}
 
 static void tell_held(struct job *job, const char *kind, const char *reason, const char *response)
 {
@@ -21,7 +27,9 @@ static void tell_held(struct job *job, const char *kind, const char *reason, con
     TEXT_SET(event.response, response);
     TEXT_FORMAT(event.advice, "To start it: scontrol release %s", job->record.job);
     alert_announce(job, &event);
-    alert_record(job, &event);
+    /* An earlier daemon may have got this far. */
+    if (!has_told(job, kind))
+        alert_record(job, &event);
 }
 
 static void on_kept(void *context, struct child_result *result)
@@ -64,7 +72,7 @@ static void keep(struct job *job)
     job->state.phase = PHASE_KEEPING;
     job_save(job, true);
     manager_errand(job->manager, &job->identity, "keep",
-                   json_pack("{s:o, s:I, s:I}", "files", files, "attempt",
+                   json_pack("{s:o, s:s, s:I, s:I}", "files", files, "run", job->record.id, "attempt",
                              (json_int_t)job->record.restart + 1, "limit",
                              (json_int_t)job->settings.keep_limit_bytes),
                    keep_timeout_s, &job->command, on_kept, job);
@@ -102,7 +110,11 @@ static void on_released(void *context, struct child_result *result)
     if (result->code == 0 || gone) {
         log_write(LOG_INFO, "job %s: %s", job->record.job,
                   gone ? "gone before its rerun" : "released for its rerun");
-        job_remove(job);
+        job->state.release = false;
+        /* Its comment must no longer say that it is held. */
+        if (!gone && has_told(job, "release_failed"))
+            alert_announce(job, &job->state.intent);
+        job_when_quiet(job, exchange_finish);
     } else if (job_retry(job, release)) {
         tell_held(job, "release_failed", result->error.text,
                   "It is still held, and the daemon keeps trying.");
@@ -141,7 +153,9 @@ static void release(void *context)
 
 void requeue_release(struct job *job)
 {
-    job->state.phase = PHASE_RELEASING;
+    /* A new daemon must not pass over a record that is still to be filed. */
+    if (!job->unfiled)
+        job->state.phase = PHASE_RELEASING;
     job_save(job, true);
     release(job);
 }
@@ -154,7 +168,7 @@ static void on_asked_if_held(void *context, struct child_result *result)
 {
     struct job *job = context;
     struct facts facts = {.restart = -1};
-    int r = controller_parse(result, job->record.job_id, job->separator, &facts);
+    int r = job_read_facts(job, result, &facts);
 
     if (r < 0 && r != -ENOENT) {
         job_retry(job, ask_if_held);
@@ -170,18 +184,17 @@ static void on_asked_if_held(void *context, struct child_result *result)
         release(job);
     else if (job->state.phase == PHASE_RELEASING)
         job_remove(job);
+    else if (job->state.phase == PHASE_FILING)
+        exchange_file(job);
     else if (waiting)
         requeue_drain(job);
     else
         watch_conclude(job);
 }
 
-static void ask_if_held(void *context)
+static void ask_if_held(void *job)
 {
-    struct job *job = context;
-
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_asked_if_held,
-                   job);
+    job_ask_controller(job, on_asked_if_held);
 }
 
 void requeue_resume(struct job *job)

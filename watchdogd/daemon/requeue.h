@@ -6,5 +6,6 @@
 
 void requeue_drain(struct job *job);
 void requeue_release(struct job *job);
-/* Goes on from the phase that an earlier daemon had reached. */
+/* Goes on from the phase that an earlier daemon had reached, once the controller says that the job still
+ * waits. */
 void requeue_resume(struct job *job);

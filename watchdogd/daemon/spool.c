@@ -8,7 +8,7 @@
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/helper/sync.h"
 
-enum { SPOOL_VERSION = 1, SPOOL_MOST = 10000 };
+enum { SPOOL_VERSION = 1, WAITING_PER_USER = 10000 };
 static const double filing_timeout_s = 60;
 static const uid_t nobody_yet = (uid_t)-1;
 
@@ -35,13 +35,27 @@ int spool_add(struct manager *manager, const struct identity *identity, const st
                                         identity_encode(identity), "record", record_encode(record));
     AUTO_NAMES struct names names = {0};
     char name[64];
+    int waiting = 0;
 
     folder_list(manager->spool.dir, ".", &names);
-    if (names.count >= SPOOL_MOST)
-        return fail(error, -ENOSPC, "%d records are waiting already", SPOOL_MOST);
-    TEXT_FORMAT(name, "%u.%016" PRIx64 ".json", identity->uid, hash_text(HASH_START, record->id));
+    for (int i = 0; i < names.count; i++)
+        waiting += strtoul(names.entry[i]->d_name, NULL, 10) == identity->uid;
+    if (waiting >= WAITING_PER_USER)
+        return fail(error, -E2BIG, "%d of this user's records are waiting already", WAITING_PER_USER);
+    TEXT_FORMAT(name, "%u.0.%016" PRIx64 ".json", identity->uid, hash_text(HASH_START, record->id));
     retry_later(manager);
     return entry ? file_save_json(manager->spool.dir, name, entry, true, error) : fail_memory(error);
+}
+
+/* A file is named UID.FAILURES.HASH.json, so one that the store will never take holds up no other. */
+static void send_to_back(const struct spool *spool)
+{
+    char name[sizeof(spool->current) + 24];
+    char *rest = NULL;
+    unsigned long failures = strtoul(spool->current + strcspn(spool->current, ".") + 1, &rest, 10);
+
+    TEXT_FORMAT(name, "%u.%lu%s", spool->current_uid, failures + 1, rest);
+    renameat(spool->dir, spool->current, spool->dir, name);
 }
 
 static void on_filed(void *context, struct child_result *result)
@@ -55,6 +69,7 @@ static void on_filed(void *context, struct child_result *result)
         log_write(LOG_INFO, "filed a waiting record of uid %u", spool->current_uid);
     } else {
         spool->failed_uid = spool->current_uid;
+        send_to_back(spool);
         retry_later(manager);
     }
     file_next(manager);

@@ -4,6 +4,7 @@
 #include "common/record.h"
 #include "watchdogd/daemon/manager.h"
 
+/* Returns -E2BIG if too many of that user's records are waiting. */
 int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
               struct error *error);
 /* Starts a round of filing what waits. With nothing waiting, no timer is left running. */

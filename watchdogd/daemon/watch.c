@@ -98,7 +98,7 @@ static void on_tick(void *context);
 
 static void schedule_tick(struct job *job)
 {
-    double age_s = clock_unix_s() - job->record.started;
+    double age_s = clock_steady_s() - job->state.began_s;
 
     timer_set(&job->tick, job->manager->event, observer_interval_s(job->settings.poll_s, fabs(age_s)),
               on_tick, job);
@@ -167,7 +167,7 @@ static void ask_controller(void *context);
 static void on_facts(void *context, struct child_result *result)
 {
     struct job *job = context;
-    int r = controller_parse(result, job->record.job_id, job->separator, &job->state.facts);
+    int r = job_read_facts(job, result, &job->state.facts);
 
     if (r < 0 && r != -ENOENT) {
         if (job_retry(job, ask_controller))
@@ -195,11 +195,9 @@ static void on_facts(void *context, struct child_result *result)
     watch_continue(job);
 }
 
-static void ask_controller(void *context)
+static void ask_controller(void *job)
 {
-    struct job *job = context;
-
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, on_facts, job);
+    job_ask_controller(job, on_facts);
 }
 
 void watch_begin(struct job *job)
@@ -223,7 +221,7 @@ void watch_resume(struct job *job)
         watch_continue(job);
     else if (job->state.phase == PHASE_ACTING)
         act_resume(job);
-    else if (job->state.phase == PHASE_FILING)
+    else if (job->state.phase == PHASE_FILING && !job->state.release)
         exchange_file(job);
     else
         requeue_resume(job);
@@ -238,8 +236,9 @@ void watch_claimed(struct job *job, const struct claim *claim, double sent_s, in
     if (claim->missing[0] || claim->leaves)
         job->leaving_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     /* What the launch took is no part of the run. */
-    job->record.total_s = 0;
-    job->state.clock_s = sent_s;
+    job->record.total_s = job->state.ended ? fmax(job->state.clock_s - sent_s, 0) : 0;
+    if (!job->state.ended)
+        job->state.clock_s = sent_s;
     follower_stop(job);
     job->asked_s = 0;
     job_save(job, false);
@@ -276,6 +275,12 @@ void watch_continue(struct job *job)
     timer_stop(&job->retry);
     if (job->enquiry)
         relocate_end(job);
+    /* A controller that was slow can carry out a command long after it seemed to have failed. */
+    if (job->state.ended && job->state.tries > 0 && act_is_requeue(job)) {
+        job->when_quiet = NULL;
+        act_resume(job);
+        return;
+    }
     json_decref(job->exclusions);
     job->exclusions = NULL;
     job->state.phase = PHASE_WATCHING;

@@ -18,13 +18,10 @@ const struct field sync_request_fields[] = {
 };
 
 const struct field sync_result_fields[] = {
-    FIELD(struct sync_result, snoozed_until),
-    FIELD(struct sync_result, has_baseline),
-    FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
-    FIELD(struct sync_result, requeues),
-    FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
-    FIELD(struct sync_result, rerun_note),
-    {0},
+    FIELD(struct sync_result, snoozed_until), FIELD(struct sync_result, snooze_s),
+    FIELD(struct sync_result, has_baseline),  FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
+    FIELD(struct sync_result, requeues),      FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
+    FIELD(struct sync_result, rerun_note),    {0},
 };
 
 struct search {
@@ -61,7 +58,8 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
     baseline_init(&result->baseline);
     if (folder < 0)
         return folder;
-    result->snoozed_until = store_get_snooze(folder, record);
+    int snooze = store_get_snooze(folder, record, &result->snoozed_until, &result->snooze_s, error);
+
     if (request->want_baseline) {
         r = workload_baseline(folder, record->workload, &record->configuration, &record->calibration,
                               &result->baseline, error);
@@ -73,7 +71,7 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
         r = store_walk(folder, SHELF_ENDED, record->job, &visitor, error);
     if (r == 0 && request->publish)
         r = store_put_status(folder, record, error);
-    return r;
+    return r < 0 ? r : snooze;
 }
 
 double status_refresh_s(const struct settings *settings)

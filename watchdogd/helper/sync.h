@@ -15,6 +15,7 @@ extern const struct field sync_request_fields[];
 
 struct sync_result {
     double snoozed_until; /* Unix time, or NAN */
+    double snooze_s;      /* its whole length */
     bool has_baseline;
     struct baseline baseline;
     int64_t requeues; /* by us, of this job's earlier attempts */
