@@ -28,6 +28,7 @@ const struct field facts_fields[] = {
     FIELD(struct facts, left_s),
     FIELD(struct facts, uid),
     FIELD(struct facts, submitted),
+    FIELD_OF_OBJECT(struct facts, booking, booking_fields),
     {0},
 };
 
@@ -52,13 +53,18 @@ enum column {
     LEFT,
     USER_ID,
     SUBMITTED,
+    CONSTRAINT,
+    SHARING,
+    TASKS,
+    TASK_CPUS,
     COLUMN_COUNT
 };
 
 static const char *const columns[COLUMN_COUNT] = {
-    "JobID",   "ArrayJobID", "ArrayTaskID",   "HetJobID", "HetJobOffset", "State",     "RestartCnt",
-    "Requeue", "BatchFlag",  "NumNodes",      "NumCPUs",  "TimeUsed",     "Cluster",   "Partition",
-    "QOS",     "Account",    "admin_comment", "TimeLeft", "UserID",       "SubmitTime"};
+    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID",      "HetJobOffset",  "State",
+    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes",      "NumCPUs",       "TimeUsed",
+    "Cluster",    "Partition",  "QOS",         "Account",       "admin_comment", "TimeLeft",
+    "UserID",     "SubmitTime", "Feature",     "OverSubscribe", "NumTasks",      "cpus-per-task"};
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
@@ -137,6 +143,11 @@ static void take_row(const char *const *cell, struct facts *facts)
     facts->requeue_allowed = number(cell[REQUEUE]) > 0;
     facts->heterogeneous = number(cell[HET_ID]) > 0;
     facts->batch = number(cell[BATCH]) > 0;
+    TEXT_SET(facts->booking.partition, cell[PARTITION]);
+    TEXT_SET(facts->booking.constraint, cell[CONSTRAINT]);
+    facts->booking.sharing = text_equal(cell[SHARING], "NO") ? SHARING_EXCLUSIVE : SHARING_SHARED;
+    facts->booking.tasks = count(cell[TASKS]);
+    facts->booking.cpus_per_task = count(cell[TASK_CPUS]);
     if (duration_parse(cell[USED], &facts->used_s) < 0)
         facts->used_s = NAN;
     if (duration_parse(cell[LEFT], &facts->left_s) < 0)

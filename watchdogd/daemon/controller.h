@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "common/policy.h"
+#include "common/trial.h"
 #include "watchdogd/daemon/child.h"
 
 enum { SEPARATOR_SIZE = 20, COMMENT_SIZE = 1024 };
@@ -23,6 +24,7 @@ struct facts {
     bool heterogeneous;
     int64_t nodes; /* of all components, like `cpus` */
     int64_t cpus;
+    struct booking booking;
     double used_s; /* without suspended time; NAN if unknown */
     double left_s; /* of its time limit; NAN if it has none */
     int64_t uid;

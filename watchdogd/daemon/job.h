@@ -63,6 +63,7 @@ struct job {
     struct observation observation;
     struct step_exit departure; /* a task that left a step that goes on; its job_id is 0 if there is none */
     struct timer tick;
+    bool cancelling; /* a trial that has shown its pace */
 
     struct child *follower;
     sd_event_source *follower_source;

@@ -13,6 +13,7 @@
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/relocate.h"
 #include "watchdogd/daemon/requeue.h"
+#include "watchdogd/daemon/trial.h"
 #include "watchdogd/verdict/conclusion.h"
 
 static const double launch_s = 0.1;
@@ -47,7 +48,7 @@ static void review(struct job *job)
 {
     if (job->state.phase == PHASE_WATCHING && relocate_is_wanted(job)) {
         relocate_begin(job);
-    } else if (job->state.phase == PHASE_WATCHING &&
+    } else if (job->state.phase == PHASE_WATCHING && !trial_review(job) &&
                (job->state.claimed || job->record.total_s > launch_most_s)) {
         judge(job);
         int kind = incidents_due(&job->incidents, job->settings.grace_s, job->record.total_s);
@@ -158,6 +159,7 @@ static void take_facts(struct job *job)
     record->configuration.nodes = job_is_batch(job) ? facts->nodes : state->start.nodes;
     record->configuration.cpus = job_is_batch(job) ? facts->cpus : state->start.cpus;
     TEXT_SET(record->configuration.node_class, job->manager->node_class);
+    trial_take_facts(job);
     TEXT_SET(record->features, job->manager->features);
     record_set_action(record, &job->settings.response);
 }
