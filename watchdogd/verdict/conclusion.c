@@ -28,7 +28,7 @@ void record_conclude(struct record *record, const struct observation *observatio
     if (observation->has_output)
         record->longest_gap_s = fmax(progress->longest_gap_s, record->total_s - progress->last_s);
     /* A script can catch Slurm's signal and exit with 0, and it often does so whatever its program did. */
-    if (record_stopped_by(record) || progress->cancelled)
+    if (record_stopped_by(record) || record->trial.cut_short || progress->cancelled)
         record->outcome = OUTCOME_STOPPED;
     else if (objects && (record->outcome != OUTCOME_FAILED || progress->outcome == OUTCOME_NONCONVERGING))
         record->outcome = progress->outcome;
