@@ -36,6 +36,12 @@ int slurm_spank_init_post_opt(spank_t spank, int ac, char *argv[])
     return 0;
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int ac, char *argv[])
+{
+    step_reserve(spank, &step);
+    return 0;
+}
+
 int slurm_spank_task_post_fork(spank_t spank, int ac, char *argv[])
 {
     step_register(spank, &plugin, &step);

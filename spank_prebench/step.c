@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "common/door.h"
 #include "common/file.h"
 #include "common/fingerprint.h"
 #include "common/text.h"
@@ -114,10 +115,23 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         &(struct launch_context){step->node, &step->policy, start, &plugin->options, &step->settings});
 }
 
+static bool is_leader(spank_t spank, const struct step *step)
+{
+    return !step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
+           (step->start.step_id == STEP_BATCH || job_item(spank, S_JOB_NODEID) == 0);
+}
+
+void step_reserve(spank_t spank, struct step *step)
+{
+    step->reserved = -1;
+    if (step->registers && is_leader(spank, step))
+        step->reserved = door_reserve(&step->policy, step->node, step->identity.uid);
+}
+
 /* Returns the connection, for a reply. */
 static int tell_daemon(const struct step *step, const char *type, json_t *message, struct error *error)
 {
-    AUTO_CLOSE int fd = message_connect(&step->policy, step->node, error);
+    AUTO_CLOSE int fd = door_connect(&step->policy, step->node, error);
     int r = fd < 0 ? fd : message_send(fd, type, message);
 
     if (fd >= 0 && r < 0)
@@ -217,8 +231,13 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
     if (step->registers) {
         make_claim(spank, step, claim);
         AUTO_JSON json_t *message = fields_encode(claim_fields, claim);
-        AUTO_CLOSE int daemon = tell_daemon(step, "claim", message, &error);
+        AUTO_CLOSE int daemon = step->reserved;
 
+        /* The daemon may have been restarted since. */
+        if (daemon < 0 || message_send(daemon, "claim", message) < 0) {
+            close_fd(&daemon);
+            daemon = tell_daemon(step, "claim", message, &error);
+        }
         hear_daemon(daemon, claim);
         if (daemon < 0 && step->settings.enabled && !claim->refused)
             plugin_say("this job runs unwatched: %s", error.text);
@@ -264,8 +283,7 @@ static bool calibrate(spank_t spank, const struct step *step, bool leads, struct
 bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
 {
     bool batch = step->start.step_id == STEP_BATCH;
-    bool leads = !step->start.under_batch && job_item(spank, S_TASK_ID) == 0 &&
-                 (batch || job_item(spank, S_JOB_NODEID) == 0);
+    bool leads = is_leader(spank, step);
     struct calibration_outcome outcome;
     struct claim claim = {0};
 

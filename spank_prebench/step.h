@@ -17,6 +17,7 @@ struct step {
     struct launch launch;
     struct step_start start;
     struct step_exit exit;
+    int reserved; /* the leading task's connection for its claim, or negative */
     bool calibrates;
     int turns; /* open if it calibrates, unless it is negative */
     uint32_t tasks_left;
@@ -25,6 +26,8 @@ struct step {
 
 /* As root, before any task: decides whether the daemon hears of this step. */
 void step_prepare(spank_t spank, struct plugin *plugin, struct step *step);
+/* As root, in each task. */
+void step_reserve(spank_t spank, struct step *step);
 /* As root, when a task is in its cgroup but has not yet started. */
 void step_register(spank_t spank, const struct plugin *plugin, struct step *step);
 /* As the user, in each task, with its output in place. Returns false if the task must not start. */
