@@ -59,7 +59,7 @@ static const struct field outlook_fields[] = {
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
 
-static const struct field record_fields[] = {
+const struct field record_fields[] = {
     FIELD(struct record, id),
     FIELD(struct record, cluster),
     FIELD(struct record, job),

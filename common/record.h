@@ -126,6 +126,7 @@ struct record {
     struct note notes[NOTES_MOST];
     struct note kept[KEPT_MOST]; /* the copies of this attempt's output */
 };
+extern const struct field record_fields[];
 
 void record_init(struct record *record);
 json_t *record_encode(const struct record *record);
