@@ -21,7 +21,14 @@ const struct field event_fields[] = {
     FIELD(struct event, quote),
     FIELD(struct event, response),
     FIELD(struct event, advice),
+    FIELD(struct event, diagnosis),
+    FIELD(struct event, report),
     {0},
+};
+
+const struct field diagnosis_fields[] = {
+    FIELD(struct diagnosis, cause),   FIELD(struct diagnosis, text),    FIELD(struct diagnosis, report),
+    FIELD(struct diagnosis, seconds), FIELD(struct diagnosis, request), {0},
 };
 
 const struct field configuration_fields[] = {
@@ -94,6 +101,7 @@ const struct field record_fields[] = {
     FIELD_OF_OBJECT(struct record, position, position_fields),
     FIELD_OF_OBJECT(struct record, curve, curve_fields),
     FIELD_OF_OBJECT(struct record, outlook, outlook_fields),
+    FIELD_OF_OBJECT(struct record, diagnosis, diagnosis_fields),
     FIELD_OF_LIST(struct record, events, event_count, event_fields),
     FIELD_OF_LIST(struct record, notes, note_count, note_fields),
     FIELD_OF_LIST(struct record, kept, kept_count, note_fields),

@@ -9,6 +9,8 @@
 
 enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
 
+enum { DIAGNOSIS_SIZE = 480, PAGE_PATH_SIZE = 400 };
+
 enum level { LEVEL_NONE, LEVEL_WARN, LEVEL_ACT };
 extern const char *const level_names[];
 
@@ -36,6 +38,8 @@ struct event {
     char quote[128];
     char response[320]; /* what was done, or will be */
     char advice[320];
+    char diagnosis[DIAGNOSIS_SIZE]; /* it names the job's functions, so it is not for other users either */
+    char report[PAGE_PATH_SIZE];
 };
 extern const struct field event_fields[];
 
@@ -83,6 +87,16 @@ struct note {
     char text[400];
 };
 
+/* What the latest profile showed. The cause is empty until one has been tried. */
+struct diagnosis {
+    char cause[16];
+    char text[DIAGNOSIS_SIZE];
+    char report[PAGE_PATH_SIZE]; /* the page in the store, if it could be written */
+    double seconds;              /* on the run's clock */
+    double request;              /* the Unix time of the latest request that has been answered, or 0 */
+};
+extern const struct field diagnosis_fields[];
+
 struct record {
     char id[128]; /* unique for all time */
     char cluster[64];
@@ -120,6 +134,7 @@ struct record {
     struct position position;
     struct curve curve;
     struct outlook outlook;
+    struct diagnosis diagnosis;
 
     size_t event_count, note_count, kept_count;
     struct event events[EVENTS_MOST];

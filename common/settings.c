@@ -67,6 +67,12 @@ static int parse_slow_node(const char *text, void *value, struct error *error)
     return parse_choice(text, (const char *[]){"warn", "requeue", NULL}, "warn or requeue", value, error);
 }
 
+static int parse_profiling(const char *text, void *value, struct error *error)
+{
+    return parse_choice(text, (const char *[]){"off", "incident", "always", NULL}, "incident, always or off",
+                        value, error);
+}
+
 static int parse_require(const char *text, void *value, struct error *error)
 {
     return isa_parse_need(text, value, error);
@@ -296,6 +302,11 @@ static const struct definition definitions[SETTING_COUNT] = {
                         parse_action,
                         AT(response),
                         "flag"},
+    [SETTING_PROFILE] = {{JOB_OPTION("profile"), "WHEN",
+                          "sample its stacks: at an incident (default), always, or off", FOR_SLURM},
+                         parse_profiling,
+                         AT(profiling),
+                         "incident"},
     [SETTING_POLL] = {{"poll", "poll", NULL, "TIME", "time between looks at the job", FOR_RUN},
                       parse_poll,
                       AT(poll_s),

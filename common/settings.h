@@ -30,6 +30,7 @@ enum setting {
     SETTING_APP,
     SETTING_PROGRESS,
     SETTING_ACTION,
+    SETTING_PROFILE,
     SETTING_POLL,
     SETTING_MIN_LIMIT,
     SETTING_GRACE,
@@ -67,6 +68,7 @@ struct response {
 enum exclusive { EXCLUSIVE_OFF, EXCLUSIVE_WARN, EXCLUSIVE_REQUIRE };
 enum calibrate { CALIBRATE_OFF, CALIBRATE_ON, CALIBRATE_FRESH };
 enum slow_node { SLOW_NODE_WARN, SLOW_NODE_REQUEUE };
+enum profiling { PROFILING_OFF, PROFILING_INCIDENT, PROFILING_ALWAYS };
 enum bind { BIND_OFF, BIND_CHECK, BIND_CORES };
 extern const char *const bind_names[];
 
@@ -96,6 +98,7 @@ struct settings {
     char app[PROFILE_NAME_SIZE];
     char progress[PATTERN_SIZE];
     struct response response;
+    enum profiling profiling;
     double poll_s;
     double min_limit_s;
     double grace_s;
