@@ -40,6 +40,9 @@ const struct field claim_fields[] = {
     FIELD(struct claim, refused),
     FIELD(struct claim, missing),
     FIELD(struct claim, leaves),
+    FIELD(struct claim, image),
+    FIELD(struct claim, startup_s),
+    FIELD(struct claim, load_s),
     {0},
 };
 

@@ -63,6 +63,9 @@ struct claim {
      * and refuses the job as soon as it gets a "note" or the connection closes. */
     char missing[ISA_LIST_SIZE];
     bool leaves; /* the node is slow; the sender waits in the same way, and then starts the job */
+    char image[IMAGE_SIZE];
+    double startup_s; /* spent on that image just now */
+    double load_s;    /* the part of that for which it was being loaded */
 };
 extern const struct field claim_fields[];
 
@@ -74,3 +77,6 @@ struct step_exit {
     int64_t status; /* as from wait; for "end", the first that is not zero */
 };
 extern const struct field step_exit_fields[];
+
+/* "containers", from root, when a step with an image has ended on this node, has "identity", "step" (the
+ * value of its containers' label) and "environment" (the variables that select Podman's storage). */

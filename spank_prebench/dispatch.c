@@ -63,7 +63,7 @@ int slurm_spank_task_exit(spank_t spank, int ac, char *argv[])
 
 int slurm_spank_exit(spank_t spank, int ac, char *argv[])
 {
-    step_finish(&step);
+    step_finish(spank, &step);
     options_free(&plugin.options);
     return 0;
 }

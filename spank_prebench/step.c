@@ -110,9 +110,11 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         plugin_withhold_options(spank);
     }
     prepare_calibration(spank, step);
-    launch_prepare(
-        spank, &step->launch,
-        &(struct launch_context){step->node, &step->policy, start, &plugin->options, &step->settings});
+    const struct launch_context context = {step->node, &step->policy, start, &plugin->options,
+                                           &step->settings};
+
+    launch_prepare(spank, &step->launch, &context);
+    image_prepare(spank, &step->image, &context);
 }
 
 static bool is_leader(spank_t spank, const struct step *step)
@@ -302,6 +304,7 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
                    calibration_is_slow(&outcome.answer.calibration);
     if (calibrated)
         plugin_say("%s", outcome.line);
+    image_enter(spank, &step->image, &claim);
     if (leads)
         introduce(spank, plugin, step, &claim);
     if (claim.refused && batch)
@@ -325,8 +328,14 @@ void step_task_left(spank_t spank, struct step *step)
     step->tasks_left--;
 }
 
-void step_finish(struct step *step)
+void step_finish(spank_t spank, struct step *step)
 {
+    json_t *containers = image_finish(spank, &step->image);
+
+    if (containers) {
+        json_object_set_new(containers, "identity", identity_encode(&step->identity));
+        post(step, "containers", containers);
+    }
     /* A step whose tasks never ran has no outcome; the daemon sees for itself that it has gone. */
     if (step->announced && step->tasks_left == 0)
         post(step, "end", fields_encode(step_exit_fields, &step->exit));

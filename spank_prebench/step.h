@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/identity.h"
+#include "spank_prebench/image/launch.h"
 #include "spank_prebench/launch.h"
 #include "spank_prebench/plugin.h"
 
@@ -15,6 +16,7 @@ struct step {
     struct identity identity;
     struct settings settings; /* as far as the job's environment tells where it runs */
     struct launch launch;
+    struct image_launch image;
     struct step_start start;
     struct step_exit exit;
     int reserved; /* the leading task's connection for its claim, or negative */
@@ -33,4 +35,4 @@ void step_register(spank_t spank, const struct plugin *plugin, struct step *step
 /* As the user, in each task, with its output in place. Returns false if the task must not start. */
 bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step);
 void step_task_left(spank_t spank, struct step *step);
-void step_finish(struct step *step);
+void step_finish(spank_t spank, struct step *step);

@@ -9,18 +9,28 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "watchdogd/follow/engine.h"
 
-enum { SOCKETS_MOST = 64 };
+enum { SOCKETS_MOST = 1024 };
 
 struct sockets {
     size_t count;
     uint32_t inode[SOCKETS_MOST];
 };
 
-/* Without root, each command is two processes: one waits outside the user namespace. */
 bool container_is_unaccounted(const struct family *family)
 {
-    return family_count_named(family, "podman") > 2 * family_count_named(family, "conmon");
+    size_t commands = 0;
+
+    for (size_t i = 0; i < family->count; i++) {
+        const struct process *process = &family->member[i];
+        const struct process *parent = family_find(family, process->parent);
+
+        /* Without root a command can be two processes, of which one waits outside the user namespace. */
+        if (text_equal(process->name, "podman") && !(parent && text_equal(parent->name, "podman")))
+            commands += engine_role(process) >= ROLE_RUNS;
+    }
+    return commands > family_count_named(family, "conmon");
 }
 
 static void list_sockets(int64_t pid, struct sockets *sockets)

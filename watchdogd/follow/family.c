@@ -165,6 +165,11 @@ void family_adopt(struct family *family, const struct process *process)
     family_forget_strangers(family);
 }
 
+const struct process *family_find(const struct family *family, int64_t pid)
+{
+    return find_pid(family->member, family->count, sizeof(*family->member), pid);
+}
+
 size_t family_count_named(const struct family *family, const char *name)
 {
     size_t count = 0;

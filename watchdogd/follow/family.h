@@ -32,5 +32,7 @@ void family_adopt(struct family *family, const struct process *process);
 /* Call it when there is a new root, whose children may have been taken for strangers. */
 void family_forget_strangers(struct family *family);
 
+/* The member with this pid, or NULL. */
+const struct process *family_find(const struct family *family, int64_t pid);
 size_t family_count_named(const struct family *family, const char *name);
 void family_free(struct family *family);

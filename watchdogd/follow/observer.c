@@ -27,6 +27,10 @@ const struct field target_fields[] = {
     FIELD_OF_OBJECT(struct target, allocation, allocation_fields),
     FIELD(struct target, crowded_s),
     FIELD(struct target, idle_s),
+    FIELD(struct target, preloaded),
+    FIELD(struct target, startup_limit_s),
+    FIELD(struct target, startup_s),
+    FIELD(struct target, load_s),
     FIELD(struct target, last),
     {0},
 };
@@ -36,6 +40,7 @@ const struct field observation_fields[] = {
     FIELD(struct observation, misses_output),
     FIELD(struct observation, problem),
     FIELD_OF_OBJECT(struct observation, notices, notices_fields),
+    FIELD_OF_OBJECT(struct observation, startup, startup_fields),
     FIELD_OF_OBJECT(struct observation, activity, activity_fields),
     FIELD_OF_OBJECT(struct observation, progress, progress_fields),
     {0},
@@ -49,6 +54,8 @@ void target_take_settings(struct target *target, const struct settings *settings
     /* A script may well run a few small programs side by side for a moment. */
     target->crowded_s = 6 * settings->poll_s;
     target->idle_s = settings->min_limit_s;
+    target->preloaded = settings->image[0];
+    target->startup_limit_s = settings->startup_s;
     TEXT_FORMAT(target->watch, "%s", settings->watch);
     TEXT_SET(target->app, settings->app);
     TEXT_FORMAT(target->progress, "%s", settings->progress);
@@ -63,6 +70,9 @@ void observation_init(struct observation *observation)
 int observer_init(struct observer *observer, const struct target *target)
 {
     *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
+    observer->startup.startup = (struct startup){.seconds = fmax(target->startup_s, 0),
+                                                 .excused_s = fmax(target->startup_s, 0),
+                                                 .load_s = fmax(target->load_s, 0)};
     /* Outside Slurm the output comes through pipes. */
     for (size_t i = 0; i < PIPES_MOST && observer->files.tracker && !target->job_id; i++)
         if (!(observer->pipes[i].stream = tracker_add_stream(observer->files.tracker)))
@@ -150,7 +160,7 @@ static int64_t read_output(struct observer *observer, const struct target *targe
         files_match(files, target->watch, target->directory, target->started);
         discover_logs(files, &observer->family, target->directory, target->started, files->looks);
     }
-    int64_t grown = files_read(files, target->now_s);
+    int64_t grown = files_read(files, observer->work_s);
 
     for (size_t i = 0; i < files->tracker->count && target->last; i++)
         stream_flush(files->tracker->streams[i]);
@@ -161,7 +171,7 @@ static int64_t read_output(struct observer *observer, const struct target *targe
         grown += observer->pipes[i].grown;
         observer->pipes[i].grown = 0;
     }
-    tracker_settle(files->tracker, target->now_s);
+    tracker_settle(files->tracker, observer->work_s);
     return grown;
 }
 
@@ -170,14 +180,37 @@ double observer_interval_s(double poll_s, double elapsed_s)
     return fmin(poll_s, fmax(0.25, elapsed_s / 2));
 }
 
+double observation_poll_s(const struct observation *observation, double poll_s)
+{
+    return observation->startup.pace_s > 0 ? fmin(poll_s, fmax(0.2, observation->startup.pace_s)) : poll_s;
+}
+
+/* Output that is fed between two looks can put the clock ahead of what the next look finds. */
+static double advance_work_clock(struct observer *observer, double now_s)
+{
+    observer->work_s = fmax(observer->work_s, now_s - observer->startup.startup.excused_s);
+    return observer->work_s;
+}
+
+static void follow_containers(struct observer *observer, const struct target *target)
+{
+    startup_measure(&observer->startup, &observer->family, target->startup_limit_s, target->now_s);
+    leftovers_note(&observer->leftovers, &observer->family);
+    /* Outside Slurm, a command may mean to leave a container running. */
+    if (target->last)
+        leftovers_end(&observer->leftovers, target->job_id);
+    advance_work_clock(observer, target->now_s);
+}
+
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
 {
     struct files *files = &observer->files;
     const struct error *engine_problem = &files->tracker->common.library.problem;
     bool frozen = find_processes(observer, target);
 
+    follow_containers(observer, target);
     activity_measure(&observer->meter, &observer->family, frozen, read_output(observer, target),
-                     target->now_s);
+                     observer->work_s);
     if (target->allocation.cpus[0] && !observer->meter.activity.paused)
         audit_look(&observer->audit, &observer->family, &target->allocation,
                    &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
@@ -185,9 +218,12 @@ void observer_look(struct observer *observer, const struct target *target, struc
         .notices = observer->audit.notices,
         .has_output = observer->pipes[0].stream || files_any_readable(files),
         .misses_output = files_miss_named(files),
+        .startup = observer->startup.startup,
         .activity = observer->meter.activity,
         .progress = *tracker_summarise(files->tracker),
     };
+    if (target->last)
+        startup_review(&observer->startup, target->preloaded, target->now_s, &observation->notices);
     /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */
     observation->misses_output |= target->step_only && !target->output[0] && !target->watch[0] &&
                                   !files->tracker->common.ledger.programs;
@@ -202,7 +238,7 @@ void observer_look(struct observer *observer, const struct target *target, struc
 void observer_feed(struct observer *observer, size_t pipe, const char *data, size_t length, double now_s)
 {
     observer->pipes[pipe].grown += (int64_t)length;
-    stream_feed(observer->pipes[pipe].stream, data, length, now_s);
+    stream_feed(observer->pipes[pipe].stream, data, length, advance_work_clock(observer, now_s));
 }
 
 int observer_say(struct observer *observer, const struct target *target, const char *line)
@@ -229,4 +265,5 @@ void observer_free(struct observer *observer)
     tracker_free(observer->files.tracker);
     family_free(&observer->family);
     audit_free(&observer->audit);
+    leftovers_free(&observer->leftovers);
 }

@@ -7,6 +7,8 @@
 #include "watchdogd/audit/audit.h"
 #include "watchdogd/follow/activity.h"
 #include "watchdogd/follow/files.h"
+#include "watchdogd/follow/leftovers.h"
+#include "watchdogd/follow/startup.h"
 
 enum { ROOTS_MOST = 64 };
 
@@ -31,6 +33,10 @@ struct target {
     struct allocation allocation; /* without CPUs, they are not audited */
     double crowded_s;
     double idle_s;
+    bool preloaded; /* it has --prebench-image */
+    double startup_limit_s;
+    double startup_s; /* so far, with load_s; a new observer goes on from there */
+    double load_s;
     bool last; /* the job has ended */
 };
 extern const struct field target_fields[];
@@ -38,12 +44,14 @@ extern const struct field target_fields[];
 void target_take_settings(struct target *target, const struct settings *settings,
                           const struct allocation *allocation);
 
+/* The times in `activity` and `progress` are on the work clock, which leaves out startup.excused_s. */
 struct observation {
     bool has_output;
     bool misses_output; /* its progress may be where we cannot see it */
     bool unanswered;    /* set by the daemon: this is old, since the observer is stuck */
     char problem[400];
     struct notices notices;
+    struct startup startup;
     struct activity activity;
     struct progress progress;
 };
@@ -59,6 +67,9 @@ struct observer {
     struct family family;
     struct activity_meter meter;
     struct audit audit;
+    struct startup_meter startup;
+    struct leftovers leftovers;
+    double work_s; /* the work clock, as last read */
     uint64_t roots_hash;
     struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
 };
@@ -67,6 +78,8 @@ struct observer {
 int observer_init(struct observer *observer, const struct target *target);
 /* The time to the next look. The first ones come sooner, to find the log of a program that is soon done. */
 double observer_interval_s(double poll_s, double elapsed_s);
+/* The poll to give it, which is shorter while containers start. */
+double observation_poll_s(const struct observation *observation, double poll_s);
 
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation);
 /* Follows a file that an earlier observer of this run had found. */

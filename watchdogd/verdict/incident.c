@@ -98,5 +98,7 @@ void outlook_update(struct outlook *outlook, const struct evidence *evidence, co
     outlook->warn_s = verdict->warn_s;
     outlook->act_s = verdict->act_s;
     outlook->stall_s = verdict->stall_s;
-    outlook->progress_s = evidence->observation->has_output ? evidence->observation->progress.last_s : NAN;
+    outlook->progress_s = evidence->observation->has_output ? evidence->observation->progress.last_s +
+                                                                  evidence->observation->startup.excused_s
+                                                            : NAN;
 }

@@ -1,9 +1,11 @@
 /* The verdict's rules, one file for each family of findings. doc/verdicts.md gives the reasons.
- * They run in this order, and each may read what the ones before it found. */
+ * They run in this order, and each may read what the ones before it found. Their clock leaves out container
+ * start-up. */
 #pragma once
 
 #include "watchdogd/verdict/verdict.h"
 
+void judge_startup(const struct evidence *evidence, struct verdict *verdict);
 void judge_stall(const struct evidence *evidence, struct verdict *verdict);
 void judge_signs(const struct evidence *evidence, struct verdict *verdict);
 void judge_pace(const struct evidence *evidence, struct verdict *verdict);

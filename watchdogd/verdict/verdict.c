@@ -4,8 +4,8 @@
 
 #include "watchdogd/verdict/rules.h"
 
-const char *const kind_names[] = {"diverged", "looping", "stalled", "overrun",
-                                  "slow",     "plateau", "flood",   NULL};
+const char *const kind_names[] = {"diverged", "looping", "stalled", "overrun", "slow",
+                                  "plateau",  "flood",   "startup", NULL};
 
 /* A derived name may cover runs of quite different work, until several of them agree. */
 bool baseline_can_act(const struct evidence *evidence)
@@ -22,6 +22,10 @@ double persistence_s(const struct evidence *evidence)
 
 void verdict_judge(const struct evidence *evidence, struct verdict *verdict)
 {
+    double excused_s = evidence->observation->startup.excused_s;
+    struct evidence working = *evidence;
+
+    working.now_s = fmax(evidence->now_s - excused_s, 0);
     verdict->expected_s = verdict->warn_s = verdict->act_s = verdict->stall_s = verdict->end_s = NAN;
     for (int i = 0; i < KIND_COUNT; i++) {
         struct finding *finding = &verdict->of[i];
@@ -31,8 +35,16 @@ void verdict_judge(const struct evidence *evidence, struct verdict *verdict)
         finding->repeats = false;
         finding->reason[0] = finding->quote[0] = finding->advice[0] = '\0';
     }
-    judge_stall(evidence, verdict);
-    judge_signs(evidence, verdict);
-    judge_pace(evidence, verdict);
-    judge_overrun(evidence, verdict);
+    judge_startup(&working, verdict);
+    judge_stall(&working, verdict);
+    judge_signs(&working, verdict);
+    judge_pace(&working, verdict);
+    judge_overrun(&working, verdict);
+    /* Back to the run's own clock. */
+    for (int i = 0; i < KIND_COUNT; i++)
+        verdict->of[i].act_s += excused_s;
+    verdict->expected_s += excused_s;
+    verdict->warn_s += excused_s;
+    verdict->act_s += excused_s;
+    verdict->end_s += excused_s;
 }

@@ -13,6 +13,7 @@ enum kind {
     KIND_SLOW,
     KIND_PLATEAU,
     KIND_FLOOD,
+    KIND_STARTUP,
     KIND_COUNT
 };
 extern const char *const kind_names[];

@@ -1,0 +1,60 @@
+#include "common/podman.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+
+static bool is_option(const char *word, const char *const *names)
+{
+    size_t length = strcspn(word, "=");
+
+    for (; *names; names++)
+        if (strlen(*names) == length && strncmp(word, *names, length) == 0)
+            return true;
+    return false;
+}
+
+int podman_verb_at(char *const *argv)
+{
+    static const char *const remote[] = {"-r",           "--remote", "--url",  "-c",
+                                         "--connection", "-H",       "--host", NULL};
+    /* Every other global option takes a value. */
+    static const char *const switches[] = {"--syslog", "--noout", "--transient-store", "--trace", "--debug",
+                                           "-D",       NULL};
+
+    for (int at = 1; argv[0] && argv[at]; at++) {
+        const char *word = argv[at];
+
+        if (is_option(word, remote) && !text_equal(word, "--remote=false"))
+            return 0;
+        if (word[0] != '-' && !text_equal(word, "container") && !text_equal(word, "image"))
+            return at;
+        if (word[0] == '-' && !strchr(word, '=') && !is_option(word, switches) && argv[at + 1])
+            at++;
+    }
+    return 0;
+}
+
+bool podman_heeds(const char *variable)
+{
+    static const char *const prefixes[] = {"PATH=",       "HOME=",    "USER=",   "TMPDIR=",         "XDG_",
+                                           "CONTAINERS_", "STORAGE_", "PODMAN_", "SLURMD_NODENAME="};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_after(variable, prefixes[i]))
+            return true;
+    return false;
+}
+
+bool podman_can_use_runtime_dir(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+void image_short_name(const char *image, char *name, size_t size)
+{
+    text_set(name, size, image[0] == '/' || strlen(image) >= size ? basename(image) : image);
+}

@@ -1,0 +1,27 @@
+/* What the plugin and the daemon both know of Podman: its command line, and how a job reaches its storage. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A job with an image finds a podman of ours in this folder, below the prefix. That gives each container two
+ * labels: the step, as JOB.RANDOM from the variable, and the id of the job's image. */
+#define SHIM_FOLDER "libexec/prebench/bin"
+#define IMAGE_VARIABLE "PREBENCH_IMAGE"
+#define STEP_VARIABLE "PREBENCH_STEP"
+#define STEP_LABEL "prebench.step"
+#define IMAGE_LABEL "prebench.image"
+
+/* The position of the subcommand, past the global options and past "container" or "image"; 0 if there is
+ * none, or if it is meant for a remote service. */
+int podman_verb_at(char *const *argv);
+
+/* Whether a NAME=VALUE bears on which Podman runs, or on which storage it uses. */
+bool podman_heeds(const char *variable);
+
+/* A job inherits the login node's XDG_RUNTIME_DIR, and Podman stops at one that is not there. Call it with
+ * the user's ids. */
+bool podman_can_use_runtime_dir(const char *path);
+
+/* An archive's base name, or a reference, without its registry if it would not fit. */
+void image_short_name(const char *image, char *name, size_t size);

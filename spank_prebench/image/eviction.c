@@ -1,0 +1,211 @@
+#include "spank_prebench/image/eviction.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+#include "common/file.h"
+#include "common/podman.h"
+#include "common/text.h"
+
+/* Only with this many leases is the controller asked which of them have lapsed, unless there is a load. */
+enum { LEASES_BETWEEN_TIDYING = 512 };
+
+struct candidate {
+    const json_t *image;
+    double used;
+};
+
+/* The user's jobs that have not ended, each between line ends. The caller frees the list. */
+static int list_jobs(const struct storage *storage, char **jobs, struct error *error)
+{
+    AUTO_FREE char *output = NULL;
+    AUTO_FREE char *setting = NULL;
+    char user[32];
+
+    TEXT_FORMAT(user, "--user=%u", geteuid());
+    /* With nothing else of the job's environment, whose SQUEUE_ variables could hide jobs. */
+    if (getenv("SLURM_CONF") && asprintf(&setting, "SLURM_CONF=%s", getenv("SLURM_CONF")) < 0)
+        setting = NULL;
+    struct tool_call call = {
+        .argv = (const char *[]){"squeue", "--noheader", "--all", "--format=%A", user, NULL},
+        .environment = (char *[]){setting, NULL},
+    };
+    int r = tool_run(&call, storage->patience, &output, error);
+
+    if (r < 0)
+        return fail(error, r, "cannot tell which jobs are running: %s", error->text);
+    if (asprintf(jobs, "\n%s", output) >= 0)
+        return 0;
+    *jobs = NULL;
+    return fail_memory(error);
+}
+
+static bool job_lives(const char *jobs, const char *id)
+{
+    char line[32];
+
+    TEXT_FORMAT(line, "\n%lld\n", strtoll(id, NULL, 10));
+    return strstr(jobs, line);
+}
+
+/* `leases` must be older than `jobs`, or a job that has just begun would lose its lease. */
+static void drop_lapsed(const struct storage *storage, const struct names *leases, const char *jobs)
+{
+    for (int i = 0; i < leases->count; i++) {
+        const char *dot = strchr(leases->entry[i]->d_name, '.');
+
+        if (!dot || !job_lives(jobs, dot + 1))
+            unlinkat(storage->leases, leases->entry[i]->d_name, 0);
+    }
+}
+
+int lease_take(const struct storage *storage, const char *id, int64_t job_id, struct error *error)
+{
+    AUTO_NAMES struct names leases = {0};
+    AUTO_FREE char *jobs = NULL;
+    struct error ignored;
+    char name[IMAGE_ID_SIZE + 24];
+
+    folder_list(storage->leases, ".", &leases);
+    if (leases.count >= LEASES_BETWEEN_TIDYING && list_jobs(storage, &jobs, &ignored) == 0)
+        drop_lapsed(storage, &leases, jobs);
+    TEXT_FORMAT(name, "%s.%lld", id, (long long)job_id);
+    AUTO_CLOSE int fd = openat(storage->leases, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return fail_errno(error, "cannot write in %s", storage->path);
+    utimensat(storage->images, id, NULL, 0);
+    return 0;
+}
+
+static bool is_leased(const struct names *leases, const char *id)
+{
+    for (int i = 0; i < leases->count; i++)
+        if (text_after(leases->entry[i]->d_name, id))
+            return true;
+    return false;
+}
+
+/* A step's containers are removed when it ends, unless the node or its daemon was down. */
+static int drop_ended_jobs(const struct storage *storage, struct error *error)
+{
+    AUTO_NAMES struct names leases = {0};
+    AUTO_FREE char *containers = NULL;
+    AUTO_FREE char *jobs = NULL;
+
+    folder_list(storage->leases, ".", &leases);
+    int r = storage_podman(storage, PODMAN("ps", "--all", "--filter=label=" STEP_LABEL, "--format=json"),
+                           &containers, error);
+
+    if (r < 0 || (r = list_jobs(storage, &jobs, error)) < 0)
+        return r;
+    AUTO_JSON json_t *list = json_loads(containers, 0, NULL);
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *container = json_array_get(list, i);
+        const json_t *labels = json_object_get(container, "Labels");
+
+        if (!job_lives(jobs, json_text_at(labels, STEP_LABEL)) &&
+            text_equal(json_text_at(container, "ImageID"), json_text_at(labels, IMAGE_LABEL)))
+            storage_podman(storage, PODMAN("rm", "--force", json_text_at(container, "Id")), NULL, error);
+    }
+    drop_lapsed(storage, &leases, jobs);
+    return 0;
+}
+
+static void drop_stale_notes(const struct storage *storage, const json_t *images)
+{
+    AUTO_NAMES struct names archives = {0};
+    AUTO_NAMES struct names own = {0};
+
+    folder_list(storage->images, ".", &own);
+    for (int i = 0; i < own.count; i++)
+        if (!storage_find(images, own.entry[i]->d_name))
+            unlinkat(storage->images, own.entry[i]->d_name, 0);
+    folder_list(storage->archives, ".", &archives);
+    for (int i = 0; i < archives.count; i++) {
+        AUTO_JSON json_t *note = NULL;
+
+        file_load_json(storage->archives, archives.entry[i]->d_name, STORAGE_NOTE_VERSION, &note, NULL);
+        if (!storage_find(images, json_text_at(note, "id")))
+            unlinkat(storage->archives, archives.entry[i]->d_name, 0);
+    }
+}
+
+static int64_t size_of(const json_t *image)
+{
+    return json_integer_value(json_object_get(image, "Size"));
+}
+
+static int by_last_use(const void *a, const void *b)
+{
+    double difference = ((const struct candidate *)a)->used - ((const struct candidate *)b)->used;
+
+    return (difference > 0) - (difference < 0);
+}
+
+/* Lists our images, the least recently used first, and returns their size. */
+static int64_t list_candidates(const struct storage *storage, const json_t *images,
+                               struct candidate *candidates, size_t *count)
+{
+    int64_t bytes = 0;
+
+    for (size_t i = 0; i < json_array_size(images); i++) {
+        const json_t *image = json_array_get(images, i);
+        struct stat note = {0};
+
+        if (!storage_is_ours(storage, image))
+            continue;
+        fstatat(storage->images, json_text_at(image, "Id"), &note, 0);
+        candidates[(*count)++] =
+            (struct candidate){image, (double)note.st_mtim.tv_sec + (double)note.st_mtim.tv_nsec / 1e9};
+        bytes += size_of(image);
+    }
+    qsort(candidates, *count, sizeof(*candidates), by_last_use);
+    return bytes;
+}
+
+/* Returns by how much our images are still too large. Without `remove` it only looks. */
+static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t most_bytes,
+                            bool remove)
+{
+    AUTO_FREE struct candidate *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
+    AUTO_NAMES struct names leases = {0};
+    struct error ignored;
+    size_t count = 0;
+
+    if (!candidates || folder_list(storage->leases, ".", &leases) < 0)
+        return 0;
+    int64_t excess = list_candidates(storage, images, candidates, &count) - most_bytes;
+
+    for (size_t i = 0; i < count && excess > 0 && remove; i++) {
+        const json_t *image = candidates[i].image;
+
+        if (!is_leased(&leases, json_text_at(image, "Id")) &&
+            json_integer_value(json_object_get(image, "Containers")) == 0 &&
+            storage_remove(storage, image, &ignored) == 0)
+            excess -= size_of(image);
+    }
+    return excess;
+}
+
+int evict(const struct storage *storage, int64_t most_bytes, struct error *error)
+{
+    AUTO_JSON json_t *before = NULL;
+    AUTO_JSON json_t *images = NULL;
+    int r = storage_list(storage, &before, error);
+
+    if (r < 0)
+        return r;
+    drop_stale_notes(storage, before);
+    if (excess_after(storage, before, most_bytes, false) <= 0)
+        return 0;
+    if ((r = drop_ended_jobs(storage, error)) < 0)
+        return r;
+    AUTO_CLOSE int lock = storage_lock(storage, "use.lock", LOCK_EX, error);
+
+    if ((r = lock) < 0 || (r = storage_list(storage, &images, error)) < 0)
+        return r;
+    excess_after(storage, images, most_bytes, true);
+    return 0;
+}

@@ -1,0 +1,294 @@
+#include "spank_prebench/image/load.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "spank_prebench/image/archive.h"
+#include "spank_prebench/image/eviction.h"
+
+/* The answer has the refusal already. */
+enum { UNFIT = -ENOEXEC };
+
+struct load {
+    const struct image_order *order;
+    const struct host *host;
+    struct image_answer *answer;
+    struct storage storage;
+    int archive;  /* or -1 for a reference */
+    char key[20]; /* of the archive as it is now */
+    struct traits traits;
+};
+
+static double in_mib(int64_t bytes)
+{
+    return (double)bytes / (1 << 20);
+}
+
+/* No program can put a file's ctime back, so whatever writes to the archive changes its key. */
+static void make_key(int archive, char key[20])
+{
+    struct stat s = {0};
+
+    fstat(archive, &s);
+    int64_t facts[] = {(int64_t)s.st_dev, (int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
+                       s.st_mtim.tv_nsec, s.st_ctim.tv_sec,  s.st_ctim.tv_nsec};
+
+    text_format(key, 20, "%016" PRIx64, hash_bytes(HASH_START, facts, sizeof(facts)));
+}
+
+static int open_archive(struct load *load, struct error *error)
+{
+    struct stat status;
+    int r = load->archive = file_open_regular(AT_FDCWD, load->order->source, O_RDONLY, &status);
+
+    if (r == -EINVAL)
+        return fail(error, r, "it is not a file; make an archive with `podman save`");
+    if (r < 0)
+        return fail(error, r, "%s", strerror(-r));
+    make_key(load->archive, load->key);
+    return 0;
+}
+
+static void recall_archive(struct load *load)
+{
+    AUTO_JSON json_t *note = NULL;
+
+    if (file_load_json(load->storage.archives, load->key, STORAGE_NOTE_VERSION, &note, NULL) < 0 ||
+        fields_decode(traits_fields, note, &load->traits, NULL) < 0)
+        load->traits = (struct traits){0};
+}
+
+/* Without the note, the next job only has to read the archive again. */
+static void remember_archive(const struct load *load)
+{
+    AUTO_JSON json_t *note = fields_encode(traits_fields, &load->traits);
+    char key[20];
+
+    make_key(load->archive, key);
+    if (text_equal(key, load->key))
+        storage_save_note(load->storage.archives, key, note, NULL);
+}
+
+static int check_fit(struct load *load)
+{
+    return traits_fit(&load->traits, image_name(load->order->source), load->host, load->answer) ? 0 : UNFIT;
+}
+
+static int check_size(const struct load *load, struct error *error)
+{
+    if (load->traits.bytes > load->order->cache_bytes)
+        return fail(error, -EFBIG, "it has %.1f MiB, and the site's image_cache allows %.1f MiB",
+                    in_mib(load->traits.bytes), in_mib(load->order->cache_bytes));
+    return 0;
+}
+
+static int check_room(const struct load *load, struct error *error)
+{
+    struct statvfs disk;
+
+    if (fstatvfs(load->storage.folder, &disk) == 0 && disk.f_blocks &&
+        (uint64_t)load->traits.bytes > (uint64_t)disk.f_bavail * disk.f_frsize)
+        return fail(error, -ENOSPC, "it has %.1f MiB, and only %.1f MiB are free in %s",
+                    in_mib(load->traits.bytes), in_mib((int64_t)(disk.f_bavail * disk.f_frsize)),
+                    load->storage.path);
+    return 0;
+}
+
+/* Returns -ENOENT if the image is not in the storage. */
+static int use_if_there(struct load *load, struct error *error)
+{
+    const char *name = load->archive < 0 ? load->order->source : load->traits.id;
+
+    if (!name[0])
+        return -ENOENT;
+    AUTO_CLOSE int lock = storage_lock(&load->storage, "use.lock", LOCK_SH, error);
+    int r = lock < 0 ? lock : storage_inspect(&load->storage, name, &load->traits, error);
+
+    if (r < 0 || (r = check_fit(load)) < 0)
+        return r;
+    return lease_take(&load->storage, load->traits.id, load->order->job_id, error);
+}
+
+/* Podman unpacks an archive into TMPDIR, and what a killed load leaves there would stay for ever. */
+static int run_with_scratch(const struct load *load, const struct tool_call *call, char **output,
+                            struct error *error)
+{
+    AUTO_FREE char *usual = getenv("TMPDIR") ? strdup(getenv("TMPDIR")) : NULL;
+    char scratch[PATH_MAX + 16];
+
+    TEXT_FORMAT(scratch, "%s/scratch", load->storage.path);
+    const char *empty[] = {"rm", "-rf", "--", scratch, NULL};
+
+    tool_run(&(struct tool_call){.argv = empty}, load->storage.patience, NULL, NULL);
+    if (folder_make(scratch, 0700, NULL) == 0)
+        setenv("TMPDIR", scratch, 1);
+    int r = tool_run(call, load->storage.patience, output, error);
+    struct patience afterwards = patience_of(2);
+
+    if (usual)
+        setenv("TMPDIR", usual, 1);
+    else
+        unsetenv("TMPDIR");
+    tool_run(&(struct tool_call){.argv = empty}, &afterwards, NULL, NULL);
+    return r;
+}
+
+/* Both commands end their output with the image's id or its names. */
+static int fetch(struct load *load, struct error *error)
+{
+    const char *source = load->order->source;
+    AUTO_FREE char *output = NULL;
+    /* Podman would take a colon in the path for the start of a tag. */
+    bool piped = load->archive >= 0 && strchr(source, ':');
+    struct tool_call call = {
+        .argv = load->archive < 0 ? PODMAN("pull", "--quiet", source)
+                : piped           ? PODMAN("load", "--quiet")
+                                  : PODMAN("load", "--quiet", "--input", source),
+        .input = piped && lseek(load->archive, 0, SEEK_SET) == 0 ? load->archive : 0,
+    };
+    int r = run_with_scratch(load, &call, &output, error);
+
+    if (r < 0)
+        return fail(error, r, "`podman %s` failed: %s", call.argv[1], error->text);
+    char *name = text_trim(output);
+
+    for (const char *at = name; *at; at++)
+        if (strchr(" ,\n", *at))
+            name = (char *)at + 1;
+    return storage_inspect(&load->storage, name, &load->traits, error);
+}
+
+/* A load takes the archive's names from whichever images had them. */
+static void give_names_back(const struct load *load, const json_t *before, const json_t *image)
+{
+    const json_t *taken = json_object_get(image, "Names");
+
+    for (size_t i = 0; i < json_array_size(before); i++) {
+        const json_t *other = json_array_get(before, i);
+        const char *id = json_text_at(other, "Id");
+
+        for (size_t at = 0; at < json_array_size(taken) && !text_equal(id, load->traits.id); at++) {
+            const char *name = json_string_value(json_array_get(taken, at));
+
+            if (name && names_include(json_object_get(other, "Names"), name) &&
+                !storage_is_ours(&load->storage, other))
+                storage_podman(&load->storage, PODMAN("tag", id, name), NULL, NULL);
+        }
+    }
+}
+
+/* From here on it can be evicted. */
+static int make_ours(const struct load *load, const json_t *image, struct error *error)
+{
+    AUTO_JSON json_t *note = json_pack("{s:O?}", "names", json_object_get(image, "Names"));
+    char own[OWN_NAME_SIZE];
+
+    storage_own_name(load->traits.id, own);
+    int r = storage_podman(&load->storage, PODMAN("tag", load->traits.id, own), NULL, error);
+
+    return r < 0 ? r : storage_save_note(load->storage.images, load->traits.id, note, error);
+}
+
+static void take_back(const struct load *load)
+{
+    AUTO_JSON json_t *images = NULL;
+    struct error ignored;
+
+    if (storage_list(&load->storage, &images, &ignored) == 0 && storage_find(images, load->traits.id))
+        storage_remove(&load->storage, storage_find(images, load->traits.id), &ignored);
+}
+
+/* Nothing is evicted for an image until it is in, and has passed. */
+static int bring(struct load *load, struct error *error)
+{
+    AUTO_JSON json_t *before = NULL;
+    AUTO_JSON json_t *after = NULL;
+    struct error fault;
+    int r = 0;
+
+    if ((r = check_fit(load)) < 0 || (r = check_size(load, error)) < 0 || (r = check_room(load, error)) < 0 ||
+        (r = storage_list(&load->storage, &before, error)) < 0 || (r = fetch(load, error)) < 0 ||
+        (r = storage_list(&load->storage, &after, error)) < 0)
+        return r;
+    const json_t *image = storage_find(after, load->traits.id);
+    bool is_new = !storage_find(before, load->traits.id);
+
+    r = is_new ? make_ours(load, image, error) : 0;
+    give_names_back(load, before, image);
+    if (r < 0 || (r = check_fit(load)) < 0 || (is_new && (r = check_size(load, error)) < 0) ||
+        (r = lease_take(&load->storage, load->traits.id, load->order->job_id, error)) < 0) {
+        if (is_new)
+            take_back(load);
+        return r;
+    }
+    load->answer->loaded = true;
+    if (evict(&load->storage, load->order->cache_bytes, &fault) < 0)
+        notices_add(&load->answer->notices, "image_cache", "", "no older image was evicted on %s: %s",
+                    load->host->name, fault.text);
+    return 0;
+}
+
+/* One job at a time, so those that start together find what the first has loaded. */
+static int load_in_turn(struct load *load, struct error *error)
+{
+    double began_s = clock_steady_s();
+    AUTO_CLOSE int lock = storage_lock(&load->storage, "load.lock", LOCK_EX, error);
+
+    if (lock < 0)
+        return lock;
+    if (load->archive >= 0)
+        recall_archive(load);
+    int r = use_if_there(load, error);
+
+    /* An archive that was copied or touched still holds the same image. */
+    if (r == -ENOENT && load->archive >= 0) {
+        if ((r = archive_inspect(load->archive, &load->traits, error)) < 0)
+            return r;
+        r = use_if_there(load, error);
+    }
+    if (r == -ENOENT)
+        r = bring(load, error);
+    if (r == 0 && load->archive >= 0)
+        remember_archive(load);
+    load->answer->load_s = clock_steady_s() - began_s;
+    return r;
+}
+
+static int make_ready(struct load *load, struct patience *patience, struct error *error)
+{
+    int r = image_is_archive(load->order->source) ? open_archive(load, error) : 0;
+
+    if (r < 0 || (r = storage_open(&load->storage, patience, error)) < 0)
+        return r;
+    if (storage_is_on_network(&load->storage))
+        notices_add(&load->answer->notices, "image_storage",
+                    "Set graphroot in ~/.config/containers/storage.conf to a folder on the node's own disk",
+                    "Podman's storage is on a network file system, which it does not support: %s",
+                    load->storage.path);
+    if (load->archive >= 0)
+        recall_archive(load);
+    r = use_if_there(load, error);
+    return r == -ENOENT ? load_in_turn(load, error) : r;
+}
+
+void image_load(const struct image_order *order, const struct host *host, struct patience *patience,
+                struct image_answer *answer)
+{
+    struct load load = {
+        order, host, answer, {.folder = -1, .images = -1, .archives = -1, .leases = -1}, .archive = -1};
+    struct error error = {""};
+    int r = make_ready(&load, patience, &error);
+
+    answer->bytes = load.traits.bytes;
+    if (r == 0)
+        TEXT_SET(answer->id, load.traits.id);
+    else if (r != UNFIT || !notices_have(&answer->notices, "cpu_features"))
+        image_refuse(answer, order, host->name, r, &error);
+    storage_close(&load.storage);
+    close_fd(&load.archive);
+}

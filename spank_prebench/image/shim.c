@@ -1,0 +1,68 @@
+/* The podman that a job with an image finds first in its PATH. It runs the next one, and adds to `run` and
+ * `create` the labels by which the step's containers are found when it ends. It also keeps systemd from
+ * moving them out of the job's cgroup. The user's own options come later, and win. */
+#include <string.h>
+
+#include "common/podman.h"
+#include "common/text.h"
+
+enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MOST = 3 };
+
+static bool leads_here(const char *folder)
+{
+    AUTO_FREE char *path = NULL;
+
+    if (asprintf(&path, "%s/podman", folder[0] ? folder : ".") < 0) {
+        path = NULL;
+        return true;
+    }
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    return real && text_ends_with(real, "/" SHIM_FOLDER "/podman");
+}
+
+/* Also so that a site's wrapper, which runs `podman` in its turn, does not come back here. */
+static bool leave_path(void)
+{
+    AUTO_FREE char *folders = strdup(getenv("PATH") ? getenv("PATH") : "");
+    AUTO_FREE char *kept = folders ? calloc(strlen(folders) + 2, 1) : NULL;
+    size_t size = kept ? strlen(folders) + 2 : 0;
+
+    for (char *rest = folders, *folder = NULL; kept && (folder = strsep(&rest, ":"));)
+        if (!leads_here(folder))
+            text_append(kept, size, ":%s", folder);
+    return kept && kept[0] && setenv("PATH", kept + 1, 1) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    const char *step = getenv(STEP_VARIABLE);
+    const char *image = getenv(IMAGE_VARIABLE);
+    AUTO_FREE char **words = calloc((size_t)argc + ADDED_MOST + 1, sizeof(*words));
+    int verb = podman_verb_at(argv);
+    bool adds = step && image && verb && !getenv("CONTAINER_HOST") && !getenv("CONTAINER_CONNECTION") &&
+                (text_equal(argv[verb], "run") || text_equal(argv[verb], "create"));
+    char labels[2][160];
+    int count = 0;
+
+    if (!words || !leave_path()) {
+        fputs("podman: command not found\n", stderr);
+        return NOT_FOUND;
+    }
+    words[count++] = "podman";
+    if (adds) {
+        words[count++] = "--cgroup-manager=cgroupfs";
+        TEXT_FORMAT(labels[0], "--label=" STEP_LABEL "=%s", step);
+        TEXT_FORMAT(labels[1], "--label=" IMAGE_LABEL "=%s", image);
+    }
+    for (int i = 1; i < argc; i++) {
+        words[count++] = argv[i];
+        for (size_t at = 0; adds && i == verb && at < COUNT_OF(labels); at++)
+            words[count++] = labels[at];
+    }
+    execvp("podman", words);
+    int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
+
+    perror("podman");
+    return status;
+}

@@ -1,0 +1,11 @@
+# Images: the program that loads them, which alone needs libarchive, and the podman that a job finds first.
+IMAGE := spank_prebench/image
+PROGRAMS += libexec/prebench/prebench-image libexec/prebench/bin/podman
+ARCHIVES := $(BUILD)/obj/image.a $(ARCHIVES)
+PLUGIN_ARCHIVES += $(BUILD)/obj/image.a
+
+$(BUILD)/obj/image.a: $(call objects,$(filter-out %/main.c %/shim.c,$(wildcard $(IMAGE)/*.c)))
+$(BUILD)/libexec/prebench/prebench-image: $(call objects,$(IMAGE)/main.c) $(BUILD)/obj/image.a \
+	$(BUILD)/obj/common.a
+$(BUILD)/libexec/prebench/prebench-image: LIBS += -larchive
+$(BUILD)/libexec/prebench/bin/podman: $(call objects,$(IMAGE)/shim.c) $(BUILD)/obj/common.a

@@ -1,0 +1,55 @@
+/* The user's Podman storage on this node, as the job's environment selects it, and our notes in it:
+ *
+ *   GRAPHROOT/prebench/images/ID       the names that came with an image that we loaded; touched at each use
+ *                      archives/KEY    the traits of one version of an archive
+ *                      leases/ID.JOB   the job may be using the image
+ *                      scratch/        Podman's temporary files during a load
+ *                      load.lock       held during a load
+ *                      use.lock        shared while an image is leased, and exclusive while images are
+ * evicted
+ */
+#pragma once
+
+#include "spank_prebench/image/tool.h"
+#include "spank_prebench/image/traits.h"
+
+enum { STORAGE_NOTE_VERSION = 1 };
+
+/* An image that we loaded also has this name, followed by the start of its id. */
+#define OWN_NAME "localhost/prebench-cache:"
+enum { OWN_NAME_SIZE = sizeof(OWN_NAME) + 12 };
+void storage_own_name(const char *id, char name[OWN_NAME_SIZE]);
+
+struct storage {
+    struct patience *patience;
+    char path[PATH_MAX]; /* of our folder */
+    int folder, images, archives, leases;
+};
+
+/* Call storage_close after a failure too. */
+int storage_open(struct storage *storage, struct patience *patience, struct error *error);
+void storage_close(struct storage *storage);
+bool storage_is_on_network(const struct storage *storage);
+
+/* Waits for LOCK_SH or LOCK_EX, and returns the descriptor that holds it. */
+int storage_lock(const struct storage *storage, const char *name, int mode, struct error *error);
+
+/* `arguments` starts with "podman". `output` may be NULL. */
+int storage_podman(const struct storage *storage, const char *const *arguments, char **output,
+                   struct error *error);
+#define PODMAN(...) ((const char *[]){"podman", __VA_ARGS__, NULL})
+
+/* Returns -ENOENT if the storage has no such image. */
+int storage_inspect(const struct storage *storage, const char *name, struct traits *traits,
+                    struct error *error);
+/* An array of objects with Id, Names, Size and Containers, which the caller owns. */
+int storage_list(const struct storage *storage, json_t **images, struct error *error);
+const json_t *storage_find(const json_t *images, const char *id);
+bool names_include(const json_t *names, const char *name);
+
+/* Whether we loaded it, and the user has not given it a name of their own since. */
+bool storage_is_ours(const struct storage *storage, const json_t *image);
+/* It fails for an image that a container uses. */
+int storage_remove(const struct storage *storage, const json_t *image, struct error *error);
+
+int storage_save_note(int folder, const char *name, json_t *note, struct error *error);

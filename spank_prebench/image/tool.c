@@ -1,0 +1,126 @@
+#include "spank_prebench/image/tool.h"
+
+#include <math.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/text.h"
+
+enum { OUTPUT_MOST = 64 << 20, COMPLAINT_MOST = 4096 };
+/* A nap that took longer than this was a suspension. */
+static const double nap_most_s = 1;
+static const double dying_s = 2;
+
+struct patience patience_of(double seconds)
+{
+    return (struct patience){seconds, 0, clock_steady_s()};
+}
+
+bool patience_nap(struct patience *patience)
+{
+    /* A fiftieth of the wait so far: a short wait ends promptly, and a long one costs little. */
+    usleep((useconds_t)(1e6 * fmin(fmax(patience->spent_s / 50, 0.002), 0.03)));
+    double now_s = clock_steady_s();
+
+    patience->spent_s += fmin(now_s - patience->at_s, nap_most_s);
+    patience->at_s = now_s;
+    return patience->spent_s < patience->limit_s;
+}
+
+/* Not fork: slurmstepd has threads. */
+static int spawn(const struct tool_call *call, int output, int errors, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    if (call->input)
+        posix_spawn_file_actions_adddup2(&actions, call->input, STDIN_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int r = posix_spawnp(pid, call->argv[0], &actions, &attributes, (char *const *)call->argv,
+                         call->environment ? call->environment : environ);
+
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return -r;
+}
+
+static bool await_end(pid_t pid, struct patience *patience, int *status)
+{
+    while (waitpid(pid, status, WNOHANG) == 0)
+        if (!patience_nap(patience))
+            return false;
+    return true;
+}
+
+/* Podman tidies up on SIGTERM. What SIGKILL does not end is stuck on a dead mount, and is left behind. */
+static void end(pid_t pid)
+{
+    static const int signals[] = {SIGTERM, SIGKILL};
+    int status = 0;
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct patience patience = patience_of(dying_s);
+
+        kill(pid, signals[i]);
+        if (await_end(pid, &patience, &status))
+            return;
+    }
+}
+
+/* Warnings come first, and the cause last. */
+static int complain(const char *name, int errors, int status, struct error *error)
+{
+    char text[COMPLAINT_MOST + 1] = "";
+    off_t size = lseek(errors, 0, SEEK_END);
+
+    if (pread(errors, text, COMPLAINT_MOST, size > COMPLAINT_MOST ? size - COMPLAINT_MOST : 0) <= 0)
+        return fail(error, -ECHILD, "%s ended with %s %d", name, WIFEXITED(status) ? "status" : "signal",
+                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    char *all = text_trim(text);
+    char *cause = strstr(all, "Error: ");
+
+    if (cause)
+        cause += strlen("Error: ");
+    else
+        cause = strrchr(all, '\n') ? strrchr(all, '\n') + 1 : all;
+    for (char *line_end = strchr(cause, '\n'); line_end; line_end = strchr(line_end, '\n'))
+        *line_end = ' ';
+    return fail(error, -ECHILD, "%s", cause);
+}
+
+int tool_run(const struct tool_call *call, struct patience *patience, char **output, struct error *error)
+{
+    /* Not pipes: Podman leaves a process behind that could hold one open. */
+    AUTO_CLOSE int written = memfd_create("output", MFD_CLOEXEC);
+    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
+    const char *name = basename(call->argv[0]);
+    size_t length = 0;
+    pid_t pid = 0;
+    int status = 0;
+    int r = written < 0 || errors < 0 ? errno_code() : spawn(call, written, errors, &pid);
+
+    if (r < 0)
+        return fail(error, r, "cannot run %s: %s", name, strerror(-r));
+    if (!await_end(pid, patience, &status)) {
+        end(pid);
+        return fail(error, -ETIMEDOUT, "%s did not end in time", name);
+    }
+    lseek(written, 0, SEEK_SET);
+    if (output && (r = file_read_all(written, OUTPUT_MOST, output, &length)) < 0)
+        return fail(error, r, "cannot read what %s wrote: %s", name, strerror(-r));
+    return status == 0 ? 0 : complain(name, errors, status, error);
+}

@@ -1,0 +1,7 @@
+/* Ends a step's containers when the step has ended, on any of the job's nodes. */
+#pragma once
+
+#include "watchdogd/daemon/manager.h"
+
+/* Takes a "containers" message from root, and starts a helper with the job's ids. */
+int containers_receive(struct manager *manager, const json_t *message, struct error *error);
