@@ -7,8 +7,10 @@
 #include "cli/cli.h"
 #include "common/calibration_call.h"
 #include "common/message.h"
+#include "common/off_switch.h"
 #include "common/prefix.h"
 #include "common/text.h"
+#include "watchdogd/courier/way.h"
 #include "watchdogd/progress/library.h"
 
 enum result { RESULT_OK, RESULT_NOTE, RESULT_ERROR };
@@ -120,9 +122,55 @@ static bool check_daemon(const struct invocation *invocation)
     return daemon >= 0 || !node;
 }
 
+static void check_switch(const struct invocation *invocation)
+{
+    struct off_switch state = {0};
+    struct error text;
+
+    off_switch_read(invocation->store, invocation->policy.service_user, &state, NULL);
+    error_write(&text, 0, "off for the whole cluster%s%s; `prebench on` undoes this",
+                state.reason[0] ? ": " : "", state.reason);
+    if (state.off)
+        add("switch", RESULT_NOTE, text.text);
+    if (invocation->policy.switched_off)
+        add("switch", RESULT_NOTE, "off, by the policy's [site] switch");
+}
+
+/* Notes only: these are needed on compute nodes alone, and may be hidden from the caller. */
+static void check_alerts(const struct invocation *invocation)
+{
+    const struct alert_policy *alerts = &invocation->policy.alerts;
+    const struct {
+        const char *path;
+        bool secret;
+    } files[] = {{alerts->mail, false},
+                 {alerts->ca_file, false},
+                 {alerts->webhook, true},
+                 {alerts->slack, true},
+                 {alerts->netrc, true}};
+    struct stat status;
+    struct error text;
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i].path[0] != '/')
+            continue;
+        if (stat(files[i].path, &status) < 0)
+            error_write(&text, errno, "compute nodes need %s", files[i].path);
+        else if (files[i].secret && (status.st_mode & S_IROTH))
+            error_write(&text, 0, "all users can read %s; only the service account needs to", files[i].path);
+        else
+            continue;
+        add("alerts", RESULT_NOTE, text.text);
+    }
+    if (strncasecmp(alerts->slack, "http", 4) == 0)
+        add("alerts", RESULT_NOTE,
+            "all users can read the Slack URL; put it in a file, and name that instead");
+}
+
 static int check(struct invocation *invocation)
 {
-    static const char *const helpers[] = {HELPER_FILE, CALIBRATE_FILE, "libexec/prebench/prebench-inspect",
+    static const char *const helpers[] = {HELPER_FILE, CALIBRATE_FILE, COURIER_FILE,
+                                          "libexec/prebench/prebench-inspect",
                                           "libexec/prebench/prebench-topology"};
 
     checks = json_array();
@@ -135,6 +183,8 @@ static int check(struct invocation *invocation)
     good &= check_file("plugin", "lib/slurm/spank_prebench.so", RESULT_NOTE,
                        ", unless SLURM_PLUGIN_DIR put it elsewhere");
     good &= check_daemon(invocation);
+    check_switch(invocation);
+    check_alerts(invocation);
     for (size_t i = 0; i < json_array_size(checks) && !invocation->json; i++) {
         const json_t *entry = json_array_get(checks, i);
         const char *result = json_text_at(entry, "result");

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <poll.h>
 
+#include "common/door.h"
 #include "common/duration.h"
 #include "common/file.h"
 #include "common/message.h"
@@ -95,7 +96,7 @@ bool off_switch_consult(const struct policy *policy, const char *node, struct of
 {
     if (off_switch_load_copy(policy, node, state) || policy->switched_off)
         return state->off || policy->switched_off;
-    AUTO_CLOSE int daemon = message_connect(policy, node, NULL);
+    AUTO_CLOSE int daemon = door_connect(policy, node, NULL);
     AUTO_JSON json_t *request = json_object();
 
     /* The daemon answers by closing the connection. */

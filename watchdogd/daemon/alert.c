@@ -4,6 +4,8 @@
 
 #include "common/duration.h"
 #include "common/text.h"
+#include "watchdogd/alert/dispatch.h"
+#include "watchdogd/alert/letter.h"
 #include "watchdogd/daemon/comment.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
@@ -11,6 +13,8 @@
 
 enum { QUEUE_MOST = 16 };
 static const double command_timeout_s = 60;
+/* Picks all events out of the journal. */
+static const char event_message_id[] = "ddc62f8ba6ef4eef857b6ca68b887b90";
 
 static void post_next(struct job *job);
 
@@ -121,6 +125,23 @@ static void run_command(struct job *job, const struct event *event)
     child_start(manager->event, &spec, NULL, on_command_done, NULL);
 }
 
+static void log_event(const struct job *job, const struct event *event)
+{
+    const struct record *record = &job->record;
+    char line[EVENT_LINE_SIZE];
+    AUTO_JSON json_t *fields =
+        json_pack("{s:s, s:I, s:s, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "MESSAGE_ID", event_message_id,
+                  "PREBENCH_JOB_ID", (json_int_t)record->job_id, "PREBENCH_JOB", record->job,
+                  "PREBENCH_RESTART", (json_int_t)record->restart, "PREBENCH_CLUSTER", record->cluster,
+                  "PREBENCH_NODE", record->node, "PREBENCH_USER", record->user, "PREBENCH_WORKLOAD",
+                  record->workload, "PREBENCH_KIND", plain_kind(event->kind), "PREBENCH_LEVEL",
+                  level_names[event->level], "PREBENCH_ACTION", action_names[event->action]);
+
+    event_line(record, event, true, line, sizeof(line));
+    TEXT_APPEND(line, " (user %s)", record->user);
+    log_with_fields(LOG_WARNING, line, fields);
+}
+
 static void record_and_tell(struct job *job, const struct event *event, bool in_output)
 {
     struct event stamped = *event;
@@ -128,10 +149,11 @@ static void record_and_tell(struct job *job, const struct event *event, bool in_
 
     stamped.time = clock_unix_s();
     record_add_event(&job->record, &stamped);
+    dispatch_event(job, &stamped);
+    metrics_count(&job->manager->metrics, event);
     /* On disk first, so that a new daemon never tells it again. */
     job_save(job, event->level == LEVEL_ACT);
-    event_line(&job->record, event, true, line, sizeof(line));
-    log_write(LOG_WARNING, "%s (user %s)", line, job->record.user);
+    log_event(job, event);
     event_line(&job->record, event, false, line, sizeof(line));
     if (in_output)
         say(job, line);

@@ -78,8 +78,8 @@ static int open_state(struct manager *manager, struct error *error)
         return manager->lock;
     if (flock(manager->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return fail(error, -EBUSY, "another daemon is using %s", path);
-    int *dirs[] = {&manager->runs_dir, &manager->spool.dir};
-    const char *names[] = {"runs", "spool"};
+    int *dirs[] = {&manager->runs_dir, &manager->spool.dir, &manager->outbox_dir};
+    const char *names[] = {"runs", "spool", "outbox"};
 
     for (size_t i = 0; i < COUNT_OF(dirs); i++) {
         *dirs[i] = folder_open(manager->lock, names[i], true, error);
@@ -98,6 +98,7 @@ static void on_store_made(void *context, struct child_result *result)
     if (result->code < 0)
         log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
     spool_flush(context);
+    restraint_look(context);
     calibrator_describe_node(((struct manager *)context)->calibrator);
 }
 
@@ -134,12 +135,28 @@ static void on_calibrated(void *context, const struct ucred *peer, const struct 
         job->record.calibration = answer->calibration;
 }
 
+/* After each wake-up, so that these need no timer of their own while there are no jobs. */
+static int on_settled(sd_event_source *source, void *manager)
+{
+    restraint_tend(manager);
+    metrics_tend(manager);
+    return 0;
+}
+
+static void take_policy(struct manager *manager)
+{
+    struct settings settings;
+
+    policy_resolve(&manager->policy, &(struct subject){.user = ""}, &(struct options){0}, &settings);
+    manager->poll_s = settings.poll_s;
+}
+
 int manager_start(struct manager *manager, struct error *error)
 {
     char path[PATH_MAX] = HELPER_FILE;
     struct node_description description;
 
-    manager->helper = manager->lock = manager->runs_dir = manager->spool.dir = -1;
+    manager->helper = manager->lock = manager->runs_dir = manager->spool.dir = manager->outbox_dir = -1;
     prefix_path(HELPER_FILE, path, sizeof(path));
     manager->helper = open(path, O_PATH | O_CLOEXEC);
     if (manager->helper < 0)
@@ -148,14 +165,17 @@ int manager_start(struct manager *manager, struct error *error)
 
     if (r < 0)
         return r;
-    if ((r = sd_event_default(&manager->event)) < 0)
+    take_policy(manager);
+    off_switch_load_copy(&manager->policy, manager->node, &manager->restraint.off_switch);
+    if ((r = sd_event_default(&manager->event)) < 0 ||
+        (r = sd_event_add_post(manager->event, &manager->tending, on_settled, manager)) < 0)
         return fail(error, r, "cannot make an event loop: %s", strerror(-r));
     if ((geteuid() != 0 || identity_of_account(&manager->service, manager->policy.service_user, NULL) < 0) &&
         identity_of_self(&manager->service) < 0)
         return fail_memory(error);
     r = calibrator_create(manager, &(struct calibrator_hooks){admits, on_calibrated, manager},
                           &manager->calibrator, error);
-    if (r < 0)
+    if (r < 0 || (r = outbox_create(manager, &manager->outbox, error)) < 0)
         return r;
     node_describe("", &description);
     TEXT_SET(manager->node_class, description.class_name);
@@ -198,6 +218,8 @@ int manager_reload(struct manager *manager, struct error *error)
 
     manager->policy = fresh;
     fresh = old;
+    take_policy(manager);
+    outbox_hurry(manager->outbox);
     LIST_FOREACH (job, &manager->jobs, link) {
         /* A signal that was announced is sent as announced. */
         if (job->state.phase != PHASE_WATCHING && job->state.intent.action == ACTION_SIGNAL)
@@ -217,6 +239,11 @@ void manager_stop(struct manager *manager)
     }
     calibrator_free(manager->calibrator);
     spool_stop(manager);
+    outbox_free(manager->outbox);
+    restraint_stop(manager);
+    metrics_stop(&manager->metrics);
+    sd_event_source_unref(manager->tending);
+    close_fd(&manager->outbox_dir);
     identity_free(&manager->service);
     close_fd(&manager->helper);
     close_fd(&manager->runs_dir);

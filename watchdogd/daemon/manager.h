@@ -4,9 +4,12 @@
 #include <sys/queue.h>
 
 #include "common/policy.h"
+#include "watchdogd/alert/outbox.h"
 #include "watchdogd/daemon/calibrator.h"
 #include "watchdogd/daemon/child.h"
 #include "watchdogd/daemon/timer.h"
+#include "watchdogd/site/metrics.h"
+#include "watchdogd/site/restraint.h"
 
 struct job;
 
@@ -24,6 +27,7 @@ struct manager {
     const char *config; /* the policy's file as the command line gave it, or NULL */
     struct policy policy;
     bool policy_stale; /* the last reload was refused */
+    double poll_s;     /* that of [defaults], which paces what belongs to no job */
     char node[SUBJECT_NAME_SIZE];
     char node_class[192];
     char features[ISA_LIST_SIZE];
@@ -33,6 +37,11 @@ struct manager {
     int lock;
     int runs_dir;
     struct spool spool;
+    int outbox_dir;
+    struct outbox *outbox;
+    struct restraint restraint;
+    struct metrics metrics;
+    sd_event_source *tending;
     struct calibrator *calibrator;
     LIST_HEAD(, job) jobs;
     size_t job_count;

@@ -8,7 +8,7 @@
 #include "common/fields.h"
 
 struct bundle_request {
-    char group[17];
+    char group[32];
     char id[17];
     int64_t free_rounds; /* so many go at once; each later one waits four times as long as the one before */
     double wait_s;       /* for the first that is not free */

@@ -1,0 +1,22 @@
+/* How prebench-courier is to send a parcel. It comes from the policy in force, and not from the parcel, so
+ * that what waits follows a mended policy. */
+#pragma once
+
+#include "common/fields.h"
+#include "common/policy.h"
+
+#define COURIER_FILE "libexec/prebench/prebench-courier"
+/* Holds the way as JSON. Unlike an argument, it is hidden from other users. */
+#define WAY_VARIABLE "PREBENCH_WAY"
+
+enum { COURIER_TIMEOUT_S = 60 };
+
+struct way {
+    char destination[POLICY_VALUE_SIZE]; /* a URL, a file that holds one, or for mail a sendmail */
+    char from[2 * POLICY_VALUE_SIZE];
+    bool starttls;
+    char proxy[POLICY_VALUE_SIZE];
+    char ca_file[POLICY_VALUE_SIZE];
+    char netrc[POLICY_VALUE_SIZE];
+};
+extern const struct field way_fields[];
