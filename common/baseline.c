@@ -28,7 +28,7 @@ void samples_add(struct samples *samples, const struct record *record)
 {
     size_t slot = samples->added++ % BASELINE_RUNS;
 
-    samples->total_s[slot] = record->total_s;
+    samples->total_s[slot] = record_work_s(record);
     samples->longest_gap_s[slot] = record->longest_gap_s;
     samples->longest_idle_s[slot] = record->longest_idle_s;
     samples->output_bytes[slot] = (double)record->output_bytes;

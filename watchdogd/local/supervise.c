@@ -185,9 +185,9 @@ static void watch(struct session *session)
             continue;
         look(session);
         judge(session);
-        next_s =
-            clock_steady_s() + observer_interval_s(session->settings->poll_s,
-                                                   session->record.total_s + session->record.suspended_s);
+        next_s = clock_steady_s() +
+                 observer_interval_s(observation_poll_s(&session->observation, session->settings->poll_s),
+                                     session->record.total_s + session->record.suspended_s);
     }
 }
 
