@@ -52,6 +52,7 @@ double extrapolate(const struct record *record, double total_steps)
 
     if (!(pace_s > 0 && total_steps >= record->position.step))
         return NAN;
-    return record->curve.points[record->curve.count - 1].seconds +
+    /* The curve's clock stands still while containers start. */
+    return fmax(record->startup_s, 0) + record->curve.points[record->curve.count - 1].seconds +
            (total_steps - record->position.step) * pace_s;
 }

@@ -1,0 +1,85 @@
+/* prebench advise */
+#include "cli/advise.h"
+
+#include "common/text.h"
+#include "spank_prebench/advice/encode.h"
+#include "spank_prebench/advice/page.h"
+#include "spank_prebench/advice/summary.h"
+
+enum { COUNT_MOST = 1000000000 };
+
+int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value)
+{
+    const char *text = cli_flag(invocation, name);
+
+    if (text && text_to_int(text, 1, most, value) < 0)
+        return cli_fail(EXIT_USAGE, "--%s: bad value '%.100s': expected a whole number from 1 to %lld", name,
+                        text, (long long)most);
+    return EXIT_SUCCESS;
+}
+
+static int give(const struct invocation *invocation, const char *workload, const struct question *question,
+                json_t **json)
+{
+    const char *page = cli_flag(invocation, "html");
+    CLEANUP(history_free) struct history history = {0};
+    CLEANUP(advice_free) struct advice advice = {0};
+    struct error error;
+    int status = cli_walk_runs(invocation, workload,
+                               &(struct record_visitor){history_add, cli_warn_damaged, &history});
+
+    if (status != EXIT_SUCCESS)
+        return status;
+    if (advice_make(&advice, &history, question, &error) < 0 ||
+        (page && advice_save_page(&advice, page, &error) < 0))
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (json)
+        *json = advice_encode(&advice);
+    else if (!text_equal(page, "-"))
+        summary_print(stdout, &advice);
+    return advice.timed ? EXIT_SUCCESS : cli_fail(EXIT_FAILURE, "no run of '%s' gives a time", workload);
+}
+
+int cli_advise_after_sweep(const struct invocation *invocation, const char *workload, const char *size,
+                           json_t **json)
+{
+    return give(invocation, workload, &(struct question){.size = size}, json);
+}
+
+static int advise(struct invocation *invocation)
+{
+    struct question question = {.environment = cli_flag(invocation, "environment"),
+                                .size = cli_flag(invocation, "size")};
+    json_t *json = NULL;
+
+    if (cli_count_flag(invocation, "nodes", COUNT_MOST, &question.nodes) ||
+        cli_count_flag(invocation, "jobs", COUNT_MOST, &question.jobs) ||
+        cli_count_flag(invocation, "parallel", COUNT_MOST, &question.side_by_side) ||
+        cli_count_flag(invocation, "total-steps", INT64_MAX, &question.total_steps))
+        return EXIT_USAGE;
+    if (question.side_by_side && !question.jobs)
+        return cli_fail(EXIT_USAGE, "--parallel needs --jobs");
+    if (invocation->json && text_equal(cli_flag(invocation, "html"), "-"))
+        return cli_fail(EXIT_USAGE, "--json and --html=- cannot both have standard output");
+    int status = give(invocation, invocation->operands[0], &question, invocation->json ? &json : NULL);
+
+    return json && cli_print_json(json) ? EXIT_FAILURE : status;
+}
+
+const struct subcommand advise_command = {
+    .name = "advise",
+    .operands = "WORKLOAD",
+    .summary = "Tell where a workload runs fastest and cheapest",
+    .details = "It compares your stored runs: those of sweeps, ordinary jobs and imported tables.\n",
+    .least = 1,
+    .most = 1,
+    .reports = true,
+    .flags = {{"environment", "NAME", "choose only among these: host, container, kubernetes, ..."},
+              {"nodes", "N", "choose only among runs on so many nodes"},
+              {"size", "TEXT", "compare the runs whose problem size contains this"},
+              {"jobs", "N", "also give the cost of a campaign of so many jobs"},
+              {"parallel", "N", "of which so many run at a time (default: 1)"},
+              {"total-steps", "N", "the steps of a whole run, for trials that were cut short"},
+              {"html", "FILE", "also write a page with plots"}},
+    .run = advise,
+};
