@@ -181,6 +181,7 @@ static double borrow(struct record *record, const struct calibration *to)
     struct scaled_time scaled = calibration_scale(1, &record->calibration, to);
 
     record->total_s *= scaled.expected_s;
+    record->startup_s *= scaled.expected_s;
     record->longest_gap_s *= scaled.expected_s * scaled.widening;
     record->longest_idle_s *= fmax(1, scaled.expected_s * scaled.widening);
     /* Its steps would not all scale alike. */

@@ -94,6 +94,8 @@ static json_t *describe(const struct job *job)
         .now_s = job->record.total_s,
         .started = job->record.started,
         .job_id = state->start.job_id,
+        .startup_s = job->record.startup_s,
+        .load_s = job->record.load_s,
         .last = state->ended,
         .step_only = !job_is_batch(job),
         .whole = job->record.configuration.nodes == 1 && !state->roots_lost,

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "common/text.h"
+#include "watchdogd/daemon/containers.h"
 #include "watchdogd/daemon/watch.h"
 
 bool registry_trusts(const struct ucred *peer)
@@ -149,6 +150,8 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
         return on_start(manager, peer->pid, message, error);
     if (text_equal(type, "task"))
         return on_task_left(manager, message, error);
+    if (text_equal(type, "containers"))
+        return containers_receive(manager, message, error);
     if (text_equal(type, "end"))
         return on_end(manager, peer->pid, message, error);
     return fail(error, -EBADMSG, "unknown type '%s'", type);

@@ -101,7 +101,8 @@ static void schedule_tick(struct job *job)
 {
     double age_s = clock_steady_s() - job->state.began_s;
 
-    timer_set(&job->tick, job->manager->event, observer_interval_s(job->settings.poll_s, fabs(age_s)),
+    timer_set(&job->tick, job->manager->event,
+              observer_interval_s(observation_poll_s(&job->observation, job->settings.poll_s), fabs(age_s)),
               on_tick, job);
 }
 
@@ -131,6 +132,7 @@ static void take_claim(struct job *job)
 
     TEXT_SET(job->record.job_name, claim->job_name);
     TEXT_SET(job->record.configuration.program, claim->program);
+    record_take_image(&job->record, claim);
     if (job->state.claimed || job->settings.workload[0])
         record_set_workload(&job->record, job->settings.workload, claim->fingerprint);
     for (size_t i = 0; i < claim->notices.count; i++)
@@ -237,10 +239,11 @@ void watch_claimed(struct job *job, const struct claim *claim, double sent_s, in
         job->rerun_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     if (claim->missing[0] || claim->leaves)
         job->leaving_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
-    /* What the launch took is no part of the run. */
+    /* What the launch took is no part of the run, but for loading its image. */
     job->record.total_s = job->state.ended ? fmax(job->state.clock_s - sent_s, 0) : 0;
     if (!job->state.ended)
         job->state.clock_s = sent_s;
+    record_begin(&job->record, claim);
     follower_stop(job);
     job->asked_s = 0;
     job_save(job, false);

@@ -131,6 +131,7 @@ int main(int argc, char **argv)
                    {"file", errand_file},
                    {"make-store", errand_make_store},
                    {"site", errand_site},
+                   {"containers", errand_containers},
                    {"keep", errand_keep}};
 
     /* Started by descriptor, it would be named after that number. */
