@@ -146,6 +146,8 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
         return calibrator_receive(manager->calibrator, peer, message, socket, error);
     if (!registry_trusts(peer))
         return fail(error, -EPERM, "only root may send '%s'", type);
+    if (text_equal(type, "switch"))
+        return restraint_receive(manager, socket);
     if (text_equal(type, "start"))
         return on_start(manager, peer->pid, message, error);
     if (text_equal(type, "task"))

@@ -5,6 +5,7 @@
 
 #include "common/duration.h"
 #include "common/text.h"
+#include "watchdogd/alert/dispatch.h"
 #include "watchdogd/daemon/act.h"
 #include "watchdogd/daemon/alert.h"
 #include "watchdogd/daemon/comment.h"
@@ -301,6 +302,7 @@ void watch_conclude(struct job *job)
     }
     job->observation.unanswered |= follower_is_stuck(job);
     record_conclude(&job->record, &job->observation);
+    dispatch_end(job);
     follower_stop(job);
     exchange_file(job);
 }
