@@ -126,7 +126,7 @@ static void plot_payoff(FILE *to, const struct advice *advice, const struct payo
                    });
 }
 
-static void write_sentences(FILE *to, const char *heading, const struct words *sentences)
+static void write_sentences(FILE *to, const char *heading, const struct wordlist *sentences)
 {
     if (!sentences->count)
         return;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "common/words.h"
+#include "common/wordlist.h"
 
 /* Over its longest run: twice the quarter by which good repeats can differ, and more for a guess. */
 static const double measured_margin = 1.5;
@@ -26,19 +26,19 @@ static void add(char *text, const char *option, const char *value)
     if (!value[0])
         return;
     text_append(text, RECIPE_SIZE, " --%s=", option);
-    words_append_quoted(text, RECIPE_SIZE, value);
+    wordlist_append_quoted(text, RECIPE_SIZE, value);
 }
 
 /* A sweep's options come from the store, and so from any file that was imported: they are quoted afresh. */
 static void add_own_options(char *text, const char *options)
 {
-    CLEANUP(words_free) struct words words = {0};
+    CLEANUP(wordlist_free) struct wordlist words = {0};
 
-    if (!options || words_split(&words, options, NULL) < 0)
+    if (!options || wordlist_split(&words, options, NULL) < 0)
         return;
     for (size_t i = 0; i < words.count; i++) {
         text_append(text, RECIPE_SIZE, "%s", text[0] ? " " : "");
-        words_append_quoted(text, RECIPE_SIZE, words.word[i]);
+        wordlist_append_quoted(text, RECIPE_SIZE, words.word[i]);
     }
 }
 

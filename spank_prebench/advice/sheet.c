@@ -11,7 +11,7 @@ void sheet_add(struct sheet *sheet, const char *heading, const char *text)
 
     if (first_row && sheet->columns < SHEET_COLUMNS_MOST)
         sheet->headings[sheet->columns++] = heading;
-    words_add(&sheet->cells, "%s", text);
+    wordlist_add(&sheet->cells, "%s", text);
 }
 
 static int count_letters(const char *text)
@@ -102,5 +102,5 @@ void sheet_write_html(FILE *to, const struct sheet *sheet)
 
 void sheet_free(struct sheet *sheet)
 {
-    words_free(&sheet->cells);
+    wordlist_free(&sheet->cells);
 }

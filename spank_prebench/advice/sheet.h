@@ -1,7 +1,7 @@
 /* A table of texts, for a terminal or a page. A column in which every cell is empty is left out. */
 #pragma once
 
-#include "common/words.h"
+#include "common/wordlist.h"
 
 enum { SHEET_COLUMNS_MOST = 24 };
 
@@ -9,7 +9,7 @@ enum { SHEET_COLUMNS_MOST = 24 };
 struct sheet {
     size_t columns;
     const char *headings[SHEET_COLUMNS_MOST];
-    struct words cells; /* row after row */
+    struct wordlist cells; /* row after row */
 };
 
 /* Every row must name the same headings in the same order. One that starts with > is aligned to the right. */

@@ -42,8 +42,8 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
     if (count > TIES_NAMED_MOST)
         TEXT_APPEND(ties, "; and %d more", count - TIES_NAMED_MOST);
     if (count)
-        words_add(&summary->ties, "%sithin the noise of it: %s.", advice->noise.freedom ? "W" : "Perhaps w",
-                  ties);
+        wordlist_add(&summary->ties, "%sithin the noise of it: %s.",
+                     advice->noise.freedom ? "W" : "Perhaps w", ties);
 }
 
 static void add_facets(struct sheet *sheet, const struct advice *advice, const struct candidate *candidate)
@@ -74,7 +74,7 @@ static void rank(struct sheet *sheet, const struct advice *advice, const struct 
     sheet_add(sheet, "Note", note[0] ? note + 2 : "");
 }
 
-static void describe_scaling(struct words *to, const struct advice *advice, const struct scaling *scaling)
+static void describe_scaling(struct wordlist *to, const struct advice *advice, const struct scaling *scaling)
 {
     const struct candidate *enough = scaling->enough;
     const struct candidate *last = scaling->at[scaling->count - 1];
@@ -83,19 +83,19 @@ static void describe_scaling(struct words *to, const struct advice *advice, cons
     long long nodes = candidate_nodes(enough);
 
     if (enough == last)
-        words_add(
+        wordlist_add(
             to,
             "%s still gains at %lld nodes, the most that were tried: %.2fx as fast as on %lld, at %.0f%% "
             "efficiency.",
             label.text, nodes, last->speedup, (long long)candidate_nodes(scaling->at[0]),
             100 * last->efficiency);
     else
-        words_add(to, "%s stops scaling at %lld node%s: on %lld it takes %.0f%% %s time%s.", label.text,
-                  nodes, text_plural(nodes), (long long)candidate_nodes(last), 100 * fabs(ratio - 1),
-                  ratio < 1 ? "less" : "more",
-                  advice->noise.freedom && noise_explains(&advice->noise, enough, last, ratio)
-                      ? ", which is within the noise"
-                      : "");
+        wordlist_add(to, "%s stops scaling at %lld node%s: on %lld it takes %.0f%% %s time%s.", label.text,
+                     nodes, text_plural(nodes), (long long)candidate_nodes(last), 100 * fabs(ratio - 1),
+                     ratio < 1 ? "less" : "more",
+                     advice->noise.freedom && noise_explains(&advice->noise, enough, last, ratio)
+                         ? ", which is within the noise"
+                         : "");
 }
 
 static const char *build_name(const struct candidate *candidate)
@@ -105,19 +105,19 @@ static const char *build_name(const struct candidate *candidate)
     return run->configuration.build[0] ? run->configuration.build : run->image[0] ? run->image : "the other";
 }
 
-static void describe_payoff(struct words *to, const struct advice *advice, const struct payoff *payoff)
+static void describe_payoff(struct wordlist *to, const struct advice *advice, const struct payoff *payoff)
 {
     const struct candidate *light = payoff->light;
     const struct candidate *heavy = payoff->heavy;
 
-    words_add(to,
-              "%s: %s starts %s later than %s and computes in %.0f%% less time%s, so it pays for jobs that "
-              "take more than %s with %s.",
-              candidate_label(advice, heavy, BUT_BUILD).text, build_name(heavy),
-              DURATION(heavy->cold_s - light->cold_s), build_name(light),
-              100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
-              payoff->within_noise ? " (which may be noise)" : "", DURATION(payoff->length_s),
-              build_name(light));
+    wordlist_add(
+        to,
+        "%s: %s starts %s later than %s and computes in %.0f%% less time%s, so it pays for jobs that "
+        "take more than %s with %s.",
+        candidate_label(advice, heavy, BUT_BUILD).text, build_name(heavy),
+        DURATION(heavy->cold_s - light->cold_s), build_name(light),
+        100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
+        payoff->within_noise ? " (which may be noise)" : "", DURATION(payoff->length_s), build_name(light));
 }
 
 static void describe_campaign(struct summary *summary, const struct advice *advice)
@@ -141,45 +141,47 @@ static void describe_campaign(struct summary *summary, const struct advice *advi
         sheet_add(sheet, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_node_s)).text);
         guessed |= !cost.warm_known && cost.per_job_s > cost.per_node_s;
     }
-    words_add(&summary->campaign_notes,
-              "The time of %lld job%s added up, with start-up paid by each job, or once by each node as with "
-              "--prebench-image (%lld job%s at a time).",
-              jobs, text_plural(jobs), width, text_plural(width));
+    wordlist_add(
+        &summary->campaign_notes,
+        "The time of %lld job%s added up, with start-up paid by each job, or once by each node as with "
+        "--prebench-image (%lld job%s at a time).",
+        jobs, text_plural(jobs), width, text_plural(width));
     if (guessed)
-        words_add(
+        wordlist_add(
             &summary->campaign_notes,
             "Where no warm start was measured it counts as free, so the time per node is the best case.");
 }
 
-static void describe_caveats(struct words *to, const struct advice *advice)
+static void describe_caveats(struct wordlist *to, const struct advice *advice)
 {
     bool extrapolated = false;
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->count; c++) {
         extrapolated |= c->standing == STANDING_EXTRAPOLATED;
         if (c->standing == STANDING_CANNOT_RUN)
-            words_add(to, "%s cannot run: %s.", candidate_label(advice, c, BUT_NOTHING).text, c->remark);
+            wordlist_add(to, "%s cannot run: %s.", candidate_label(advice, c, BUT_NOTHING).text, c->remark);
         else if (c->left_out)
-            words_add(to, "Left out: %lld run%s of %s (%s%s).", (long long)c->left_out,
-                      text_plural(c->left_out), candidate_label(advice, c, BUT_NOTHING).text,
-                      c->left_out > 1 ? "the last: " : "", c->remark);
+            wordlist_add(to, "Left out: %lld run%s of %s (%s%s).", (long long)c->left_out,
+                         text_plural(c->left_out), candidate_label(advice, c, BUT_NOTHING).text,
+                         c->left_out > 1 ? "the last: " : "", c->remark);
     }
     if (advice->other_sizes)
-        words_add(to, "Left out: %lld run%s of other problem sizes, which --size chooses.",
-                  (long long)advice->other_sizes, text_plural(advice->other_sizes));
+        wordlist_add(to, "Left out: %lld run%s of other problem sizes, which --size chooses.",
+                     (long long)advice->other_sizes, text_plural(advice->other_sizes));
     if (extrapolated)
-        words_add(to,
-                  "An extrapolated time is that of a trial that was cut short, had it kept its pace to its "
-                  "last step. What the script does after that step is not in it.");
+        wordlist_add(
+            to, "An extrapolated time is that of a trial that was cut short, had it kept its pace to its "
+                "last step. What the script does after that step is not in it.");
     if (advice->noise.freedom)
-        words_add(to,
-                  "Noise: a run differs from its repeats by about %.1f%% (one standard deviation, from %lld "
-                  "repeat%s).",
-                  100 * noise_spread(&advice->noise), (long long)advice->noise.freedom,
-                  text_plural(advice->noise.freedom));
+        wordlist_add(
+            to,
+            "Noise: a run differs from its repeats by about %.1f%% (one standard deviation, from %lld "
+            "repeat%s).",
+            100 * noise_spread(&advice->noise), (long long)advice->noise.freedom,
+            text_plural(advice->noise.freedom));
     else if (advice->timed > 1)
-        words_add(to, "Noise: not measured, since nothing was run twice. Repeats can differ by %.0f%%.",
-                  100 * (NOISE_ASSUMED - 1));
+        wordlist_add(to, "Noise: not measured, since nothing was run twice. Repeats can differ by %.0f%%.",
+                     100 * (NOISE_ASSUMED - 1));
 }
 
 void summary_make(struct summary *summary, const struct advice *advice)
@@ -208,16 +210,17 @@ void summary_make(struct summary *summary, const struct advice *advice)
 void summary_free(struct summary *summary)
 {
     for (size_t i = 0; i < summary->pick_count; i++)
-        words_free(&summary->picks[i].ties);
+        wordlist_free(&summary->picks[i].ties);
     sheet_free(&summary->ranking);
     sheet_free(&summary->campaign);
-    words_free(&summary->scaling);
-    words_free(&summary->payoffs);
-    words_free(&summary->caveats);
-    words_free(&summary->campaign_notes);
+    wordlist_free(&summary->scaling);
+    wordlist_free(&summary->payoffs);
+    wordlist_free(&summary->caveats);
+    wordlist_free(&summary->campaign_notes);
 }
 
-static void print_sentences(FILE *to, const char *heading, const char *indent, const struct words *sentences)
+static void print_sentences(FILE *to, const char *heading, const char *indent,
+                            const struct wordlist *sentences)
 {
     for (size_t i = 0; i < sentences->count; i++)
         fprintf(to, "%s%s%s\n", i ? "" : heading, indent, sentences->word[i]);

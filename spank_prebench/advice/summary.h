@@ -10,7 +10,7 @@ struct pick_summary {
     struct label label;
     char figures[128];
     char sbatch[RECIPE_SIZE];
-    struct words ties; /* a sentence, if others are within the noise of it */
+    struct wordlist ties; /* a sentence, if others are within the noise of it */
 };
 
 struct summary {
@@ -18,8 +18,8 @@ struct summary {
     size_t pick_count;
     struct pick_summary picks[2];
     struct sheet ranking;
-    struct words scaling, payoffs, caveats; /* sentences */
-    struct words campaign_notes;
+    struct wordlist scaling, payoffs, caveats; /* sentences */
+    struct wordlist campaign_notes;
     struct sheet campaign;
 };
 

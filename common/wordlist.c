@@ -1,4 +1,4 @@
-#include "common/words.h"
+#include "common/wordlist.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 static const char spaces[] = " \t\r\n";
 
-void words_add(struct words *words, const char *format, ...)
+void wordlist_add(struct wordlist *words, const char *format, ...)
 {
     char **longer = reallocarray(words->word, words->count + 2, sizeof(*longer));
     va_list arguments;
@@ -26,15 +26,15 @@ void words_add(struct words *words, const char *format, ...)
     longer[words->count] = NULL;
 }
 
-void words_free(struct words *words)
+void wordlist_free(struct wordlist *words)
 {
     for (size_t i = 0; i < words->count; i++)
         free(words->word[i]);
     free(words->word);
-    *words = (struct words){0};
+    *words = (struct wordlist){0};
 }
 
-int words_split(struct words *words, const char *line, struct error *error)
+int wordlist_split(struct wordlist *words, const char *line, struct error *error)
 {
     AUTO_FREE char *word = malloc(strlen(line) + 1);
 
@@ -55,12 +55,12 @@ int words_split(struct words *words, const char *line, struct error *error)
                 word[length++] = *line;
         if (quote)
             return fail(error, -EINVAL, "a quote is never closed");
-        words_add(words, "%.*s", (int)length, word);
+        wordlist_add(words, "%.*s", (int)length, word);
     }
     return words->failed ? fail_memory(error) : 0;
 }
 
-void words_append_quoted(char *text, size_t size, const char *word)
+void wordlist_append_quoted(char *text, size_t size, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
     const char *quote = word[0] && !word[strspn(word, plain)] ? "" : "'";

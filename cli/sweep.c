@@ -1,0 +1,135 @@
+/* prebench sweep */
+#include "spank_prebench/sweep/sweep.h"
+
+#include <math.h>
+
+#include "cli/advise.h"
+#include "common/text.h"
+#include "spank_prebench/advice/label.h"
+
+/* As a shell has it after Ctrl-C. */
+enum { EXIT_INTERRUPTED = 130, RECORD_WAIT_POLLS = 12 };
+
+static int read_wish(const struct invocation *invocation, struct wish *wish)
+{
+    *wish = (struct wish){.command = invocation->operands,
+                          .workload = cli_flag(invocation, "workload"),
+                          .time = cli_flag(invocation, "time"),
+                          .budget = cli_flag(invocation, "budget"),
+                          .stop_after = cli_flag(invocation, "stop-after"),
+                          .sbatch = cli_flag(invocation, "sbatch")};
+    for (int i = 0; i < DIMENSION_COUNT; i++)
+        wish->lists[i] = cli_flag(invocation, dimension_names[i]);
+    return cli_count_flag(invocation, "repeats", TRIALS_MOST, &wish->repeats) ||
+           cli_count_flag(invocation, "parallel", TRIALS_MOST, &wish->parallel) ||
+           cli_count_flag(invocation, "total-steps", INT64_MAX, &wish->total_steps);
+}
+
+static int print_json(const struct sweep *sweep, json_t *advice)
+{
+    json_t *result = journal_encode(sweep->journal);
+
+    json_object_set_new(result, "folder", json_from_text(sweep->plan->folder));
+    json_object_set_new(result, "spent_node_s", json_from_real(journal_spent_node_s(sweep->journal)));
+    json_object_set_new(result, "advice", advice ? advice : json_null());
+    return cli_print_json(result);
+}
+
+static int conclude(const struct invocation *invocation, const struct sweep *sweep)
+{
+    const struct journal *journal = sweep->journal;
+    const char *separator = "";
+    json_t *advice = NULL;
+
+    fputs("Trials:", sweep->log);
+    for (enum fate fate = FATE_FINISHED; fate <= FATE_SKIPPED; fate++)
+        if (journal_count(journal, fate, fate)) {
+            fprintf(sweep->log, "%s %zu %s", separator, journal_count(journal, fate, fate),
+                    fate_words(fate).text);
+            separator = ",";
+        }
+    fprintf(sweep->log, "; %s node-hours spent.\n\n", node_hours_text(journal_spent_node_s(journal)).text);
+    if (journal_count(journal, FATE_FINISHED, FATE_CANNOT_RUN))
+        cli_advise_after_sweep(invocation, journal->workload, journal->size,
+                               invocation->json ? &advice : NULL);
+    if (invocation->json && print_json(sweep, advice) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    return journal_count(journal, FATE_FINISHED, FATE_CANNOT_RUN)
+               ? EXIT_SUCCESS
+               : cli_fail(EXIT_FAILURE, "no trial gave a result");
+}
+
+static int carry_out(const struct invocation *invocation, struct sweep *sweep)
+{
+    bool dry = cli_flag(invocation, "dry-run");
+    struct error error;
+
+    if (journal_open(sweep->journal, sweep->plan, !dry, &error) < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    AUTO_CLOSE int store = sweep->store = dry ? -1 : cli_open_store(invocation, true, &error);
+
+    if (!dry && (store < 0 || (cli_flag(invocation, "fresh") && sweep_cancel(sweep, &error) < 0)))
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (cli_flag(invocation, "fresh"))
+        journal_restart(sweep->journal, sweep->plan);
+    sweep_announce(sweep);
+    if (dry)
+        return invocation->json ? print_json(sweep, NULL) : EXIT_SUCCESS;
+    int r = sweep_run(sweep, &error);
+
+    if (r < 0)
+        return cli_fail(r == -EINTR ? EXIT_INTERRUPTED : EXIT_FAILURE, "%s%s", error.text,
+                        r == -ESTALE || r == -ENOSYS ? "" : "; the same command resumes the sweep");
+    return conclude(invocation, sweep);
+}
+
+static int run_sweep(struct invocation *invocation)
+{
+    static struct journal journal;
+    CLEANUP(plan_free) struct plan plan = {0};
+    struct sweep sweep = {.plan = &plan, .journal = &journal, .log = invocation->json ? stderr : stdout};
+    struct settings settings;
+    struct wish wish;
+    struct error error;
+
+    if (read_wish(invocation, &wish))
+        return EXIT_USAGE;
+    if (plan_make(&plan, &wish, &error) < 0)
+        return cli_fail(EXIT_USAGE, "%s", error.text);
+    if (cli_settings(invocation, &settings) < 0)
+        return cli_fail(EXIT_FAILURE, "out of memory");
+    /* With the usual poll, that outlasts the minute for which NFS may hide a new file. */
+    sweep.record_wait_s = fmax(15, RECORD_WAIT_POLLS * settings.poll_s);
+    int status = carry_out(invocation, &sweep);
+
+    journal_close(&journal);
+    return status;
+}
+
+const struct subcommand sweep_command = {
+    .name = "sweep",
+    .operands = "SCRIPT [-- ARGUMENT...]",
+    .summary = "Try a batch script in several ways through Slurm, and advise",
+    .details = "Each LIST has commas between its values, and every combination is tried. Ctrl-C cancels the\n"
+               "trials. The same command, in the same folder, resumes the sweep.\n",
+    .least = 1,
+    .most = OPERANDS_ANY,
+    .reports = true,
+    .flags = {{"nodes", "LIST", "node counts (default: the script's, or 1)"},
+              {"partition", "LIST", "partitions"},
+              {"constraint", "LIST", "constraints; join the features of one with &"},
+              {"build", "LIST", "names that the script gets as PREBENCH_BUILD"},
+              {"image", "LIST", "images that it gets as PREBENCH_IMAGE; host stands for none"},
+              {"sharing", "LIST", "shared, exclusive"},
+              {"repeats", "N", "trials of each combination (default: 2)"},
+              {"time", "TIME", "a trial's time limit (default: its share of the budget, or 30m)"},
+              {"budget", "NODE_HOURS", "start no trial that could take the sweep past this"},
+              {"stop-after", "STEPS", "end a trial after so many steps (500, opt_step:3), and extrapolate"},
+              {"total-steps", "N", "the steps of a whole run, if neither the program nor a stored run says"},
+              {"parallel", "N", "trials at a time (default: 1, since they share this folder)"},
+              {"workload", "NAME", "to store the runs under (default: the script's, or its file's name)"},
+              {"sbatch", "OPTIONS", "for every trial, such as '--account=x --ntasks-per-node=8'"},
+              {"dry-run", NULL, "state the trials and the budget, and submit nothing"},
+              {"fresh", NULL, "run every trial again, instead of resuming"}},
+    .run = run_sweep,
+};
