@@ -6,10 +6,10 @@
 #include "common/text.h"
 #include "watchdogd/daemon/alert.h"
 #include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/requeue.h"
 #include "watchdogd/daemon/spool.h"
-#include "watchdogd/helper/sync.h"
 
 /* Without a shared store, the comment still says why. */
 static void answer_rerun(struct job *job, const char *from_store)
@@ -42,33 +42,60 @@ static void take_snooze(struct job *job, const struct sync_result *result)
     }
 }
 
-static void on_synced(void *context, struct child_result *outcome)
+void exchange_synced(struct job *job, const struct sync_result *result, const char *failure)
 {
-    struct job *job = context;
-    AUTO_JSON json_t *reply = errand_reply(outcome);
-    struct sync_result result = {.snoozed_until = NAN};
-
-    fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
-    take_snooze(job, &result);
-    if (result.has_baseline && !job->resized)
-        job->state.baseline = result.baseline;
-    if (result.requeues > job->state.requeues)
-        job->state.requeues = result.requeues;
+    timer_stop(&job->sync_deadline);
+    take_snooze(job, result);
+    if (result->has_baseline && !job->resized)
+        job->state.baseline = result->baseline;
+    if (result->requeues > job->state.requeues)
+        job->state.requeues = result->requeues;
     if (job->rerun_socket >= 0)
-        answer_rerun(job, result.rerun_note);
-    alert_notice(job, &result.cpu_notice, false);
-    if (outcome->code < 0 && !job->store_failed) {
-        log_write(LOG_WARNING, "job %s: %s", job->record.job, outcome->error.text);
+        answer_rerun(job, result->rerun_note);
+    alert_notice(job, &result->cpu_notice, false);
+    if (failure && !job->store_failed) {
+        log_write(LOG_WARNING, "job %s: %s", job->record.job, failure);
         alert_note(job, "while the store cannot be used, this job is only flagged, never stopped: %s",
-                   outcome->error.text);
+                   failure);
     }
-    job->store_failed = outcome->code < 0;
+    job->store_failed = failure != NULL;
     job->synced_once |= !job->store_failed;
     if (job->store_failed)
         job->next_status_s = 0;
     if (job->sync_again && !job->state.ended)
         exchange_sync(job);
     job_proceed(job);
+}
+
+static void on_synced(void *job, struct child_result *outcome)
+{
+    AUTO_JSON json_t *reply = errand_reply(outcome);
+    struct sync_result result = {.snoozed_until = NAN};
+
+    fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
+    exchange_synced(job, &result, outcome->code < 0 ? outcome->error.text : NULL);
+}
+
+static void on_sync_deadline(void *job)
+{
+    exchange_synced(job, &(struct sync_result){.snoozed_until = NAN}, "the store did not answer in time");
+}
+
+static void sync_anew(void *job)
+{
+    exchange_sync(job);
+}
+
+void exchange_abandon(struct job *job)
+{
+    job->next_status_s = 0;
+    if (job->sync_deadline.source)
+        timer_set(&job->sync_deadline, job->manager->event, 0, sync_anew, job);
+}
+
+bool exchange_is_busy(const struct job *job)
+{
+    return job->syncing || job->sync_deadline.source;
 }
 
 void exchange_sync(struct job *job)
@@ -85,19 +112,26 @@ void exchange_sync(struct job *job)
         .want_previous = !job->synced_once && job->record.restart > 0 && job_is_batch(job),
     };
 
-    job->sync_again = job->syncing != NULL;
-    if (job->syncing || !job->record.workload[0])
+    job->sync_again = exchange_is_busy(job);
+    if (job->sync_again || !job->record.workload[0])
         return;
-    job->next_sync_s = now_s + POLLS_PER_SYNC * job->settings.poll_s;
+    job->next_sync_s = now_s + (POLLS_PER_SYNC - 0.5) * job->settings.poll_s;
     job->record.outlook.refresh_s = status_refresh_s(&job->settings);
+    if (digest != job->published)
+        job_save(job, false);
     job->published = digest;
     job->resized = false;
     TEXT_SET(sync.service_user, job->manager->policy.service_user);
-    if (sync.publish) {
-        /* Jitter keeps an array's tasks from writing in step. */
+    TEXT_FORMAT(sync.store, "%s", job->manager->policy.store);
+    /* Jitter keeps an array's tasks from writing in step. */
+    if (sync.publish)
         job->next_status_s =
             now_s + POLLS_PER_STATUS * job->settings.poll_s * (1 - (double)(random_bits() % 256) / 1024);
-        job_save(job, false);
+    /* A helper that hangs can be killed, and the follower cannot without losing what it has seen. */
+    if (job->synced_once && !job->store_failed && job->state.phase == PHASE_WATCHING && !job->state.ended &&
+        follower_sync(job, &sync)) {
+        timer_set(&job->sync_deadline, job->manager->event, job_patience_s(job), on_sync_deadline, job);
+        return;
     }
     json_t *request = fields_encode(sync_request_fields, &sync);
 
@@ -108,7 +142,7 @@ void exchange_sync(struct job *job)
 
 void exchange_sync_if_due(struct job *job)
 {
-    if (!job->syncing &&
+    if (!exchange_is_busy(job) &&
         (clock_steady_s() >= job->next_sync_s || status_digest(&job->record) != job->published))
         exchange_sync(job);
 }
@@ -161,6 +195,7 @@ static void on_filed(void *context, struct child_result *result)
 void exchange_file(struct job *job)
 {
     job->state.phase = PHASE_FILING;
+    timer_stop(&job->sync_deadline);
     job_save(job, job->state.release);
     manager_errand(job->manager, &job->identity, "file",
                    json_pack("{s:o}", "record", record_encode(&job->record)), job_patience_s(job),

@@ -1,19 +1,25 @@
 #include "watchdogd/daemon/follower.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "common/duration.h"
 #include "common/text.h"
+#include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/watch.h"
+#include "watchdogd/helper/packet.h"
 
 void follower_stop(struct job *job)
 {
     job->follower_source = sd_event_source_unref(job->follower_source);
     close_fd(&job->follower_socket);
     child_cancel(&job->follower);
+    if (job->follower_syncs)
+        exchange_abandon(job);
+    job->follower_syncs = false;
 }
 
 /* The next tick starts another, and the answer stays owed meanwhile. */
@@ -26,44 +32,55 @@ static void on_follower_exit(void *context, struct child_result *result)
     follower_stop(job);
 }
 
-/* The follower has the user's ids, so what it sends is checked like anything else of theirs. */
-static int take_answer(struct job *job, const json_t *answer)
+/* The follower has the user's ids, so what it sends is checked like anything else of theirs. It lists its
+ * files only when they have changed. */
+static int take_look(struct job *job, const struct packet *packet)
 {
     struct observation observation = {0};
-    json_t *files = json_object_get(answer, "files");
+    AUTO_JSON json_t *files = NULL;
 
-    if (fields_decode(observation_fields, json_object_get(answer, "observation"), &observation, NULL) < 0 ||
-        !json_is_array(files) || json_array_size(files) > FILES_MOST)
+    if (job->asked_s <= 0 ||
+        packet_read(packet, (struct packet_part[]){{observation_fields, &observation}, {0}}, &files) < 0 ||
+        (files && (!json_is_array(files) || json_array_size(files) > FILES_MOST)))
         return -EBADMSG;
     job->observation = observation;
-    if (!json_equal(files, job->files)) {
+    if (files && !json_equal(files, job->files)) {
         json_decref(job->files);
         job->files = json_incref(files);
         job_save(job, false);
-    }
-    return 0;
-}
-
-static int on_answer(sd_event_source *source, int fd, uint32_t events, void *context)
-{
-    struct job *job = context;
-    AUTO_JSON json_t *answer = NULL;
-    int r = message_receive(fd, &answer, NULL);
-
-    if (r == -EAGAIN)
-        return 0;
-    if (r == -EPIPE || r == -ECONNRESET) {
-        sd_event_source_set_enabled(source, SD_EVENT_OFF);
-        return 0;
-    }
-    if (r < 0 || job->asked_s <= 0 || take_answer(job, answer) < 0) {
-        follower_stop(job);
-        return 0;
     }
     job->asked_s = 0;
     if (job->look_again)
         follower_ask(job);
     watch_seen(job);
+    return 0;
+}
+
+static int take_sync(struct job *job, const struct packet *packet)
+{
+    struct sync_result result = {.has_baseline = false};
+    AUTO_JSON json_t *failure = NULL;
+
+    if (!job->follower_syncs ||
+        packet_read(packet, (struct packet_part[]){{sync_result_fields, &result}, {0}}, &failure) < 0)
+        return -EBADMSG;
+    job->follower_syncs = false;
+    /* After the deadline, another helper has taken over. */
+    if (job->sync_deadline.source)
+        exchange_synced(job, &result, failure ? json_text_at(failure, "error") : NULL);
+    return 0;
+}
+
+static int on_answer(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    CLEANUP(packet_free) struct packet packet = {0};
+    int r = packet_receive(fd, &packet);
+
+    if (r == -EPIPE || r == -ECONNRESET)
+        sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    else if (r != -EAGAIN &&
+             (r < 0 || (packet.type == PACKET_SYNC ? take_sync : take_look)(context, &packet) < 0))
+        follower_stop(context);
     return 0;
 }
 
@@ -87,7 +104,7 @@ static int start(struct job *job)
     return sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
 }
 
-static json_t *describe(const struct job *job)
+static int send_look(const struct job *job, const json_t *more)
 {
     const struct job_state *state = &job->state;
     struct target target = {
@@ -110,7 +127,8 @@ static json_t *describe(const struct job *job)
     TEXT_FORMAT(target.output, "%s", state->claim.output);
     TEXT_FORMAT(target.errors, "%s", state->claim.errors);
     target_take_settings(&target, &job->settings, &state->claim.allocation);
-    return fields_encode(target_fields, &target);
+    return packet_send(job->follower_socket, PACKET_LOOK,
+                       (struct packet_part[]){{target_fields, &target}, {0}}, more);
 }
 
 void follower_ask(struct job *job)
@@ -121,17 +139,28 @@ void follower_ask(struct job *job)
     if (job->look_again)
         return;
     job_advance_clock(job);
-    AUTO_JSON json_t *request = json_pack("{s:o, s:O}", "target", describe(job), "say", job->say);
-
     /* A new follower finds again what its predecessor had found. */
-    if (fresh && job->files)
-        json_object_set(request, "files", job->files);
+    AUTO_JSON json_t *more =
+        fresh || json_array_size(job->say)
+            ? json_pack("{s:O, s:O*}", "say", job->say, "files", fresh ? job->files : NULL)
+            : NULL;
+
     if (job->asked_s <= 0)
         job->asked_s = clock_steady_s();
-    if ((fresh && start(job) < 0) || message_send(job->follower_socket, "look", request) < 0)
+    if ((fresh && start(job) < 0) || send_look(job, more) < 0)
         follower_stop(job);
     else
         json_array_clear(job->say);
+}
+
+bool follower_sync(struct job *job, struct sync_request *request)
+{
+    struct packet_part parts[] = {{sync_request_fields, request}, {record_fields, &job->record}, {0}};
+
+    if (job->follower_socket < 0 || job->follower_syncs || job->asked_s > 0)
+        return false;
+    job->follower_syncs = packet_send(job->follower_socket, PACKET_SYNC, parts, NULL) == 0;
+    return job->follower_syncs;
 }
 
 bool follower_is_stuck(const struct job *job)

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "watchdogd/daemon/job.h"
+#include "watchdogd/helper/sync.h"
 
 /* Asks for a look, and has it write job->say. The answer goes to job->observation, and then to watch_seen. */
 void follower_ask(struct job *job);
+/* Has it deal with the store, if it is free to. The answer goes to exchange_synced. */
+bool follower_sync(struct job *job, struct sync_request *request);
 /* Whether an answer is owed and still worth waiting for. */
 bool follower_is_busy(const struct job *job);
 bool follower_is_stuck(const struct job *job);

@@ -5,6 +5,7 @@
 #include "common/duration.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/relocate.h"
@@ -90,7 +91,8 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
     record->job_id = state->start.job_id;
     record->step_id = job_is_batch(made) ? NO_STEP : state->start.step_id;
     record->outcome = OUTCOME_RUNNING;
-    record->started = record->updated = clock_unix_s();
+    /* Its files are named by the millisecond, which must be the same however the time has travelled. */
+    record->started = record->updated = round(clock_unix_s() * 1000) / 1000;
     TEXT_FORMAT(record->job, "%lld", (long long)record->job_id);
     TEXT_FORMAT(record->id, "%s-%s-%.3f", manager->node, record->job, record->started);
     TEXT_SET(record->user, state->start.subject.user);
@@ -157,6 +159,7 @@ void job_free(struct job *job)
     follower_stop(job);
     timer_stop(&job->tick);
     timer_stop(&job->retry);
+    timer_stop(&job->sync_deadline);
     child_cancel(&job->syncing);
     child_cancel(&job->posting);
     child_cancel(&job->command);
@@ -268,7 +271,7 @@ void job_proceed(struct job *job)
 {
     void (*next)(struct job *) = job->when_quiet;
 
-    if (!next || follower_is_busy(job) || job->syncing || job->posting)
+    if (!next || follower_is_busy(job) || exchange_is_busy(job) || job->posting)
         return;
     job->when_quiet = NULL;
     next(job);

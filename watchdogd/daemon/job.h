@@ -73,6 +73,8 @@ struct job {
     json_t *say;     /* lines for the job's output */
 
     struct child *syncing;
+    bool follower_syncs;        /* in place of that helper */
+    struct timer sync_deadline; /* runs while the follower is waited for */
     bool sync_again;
     bool synced_once;
     bool resized; /* since the baseline was last asked for */

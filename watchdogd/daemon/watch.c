@@ -101,10 +101,13 @@ static void on_tick(void *context);
 static void schedule_tick(struct job *job)
 {
     double age_s = clock_steady_s() - job->state.began_s;
+    double poll_s = observation_poll_s(&job->observation, job->settings.poll_s);
+    double after_s = observer_interval_s(poll_s, fabs(age_s));
 
-    timer_set(&job->tick, job->manager->event,
-              observer_interval_s(observation_poll_s(&job->observation, job->settings.poll_s), fabs(age_s)),
-              on_tick, job);
+    /* With all jobs on one beat, the node's cores are disturbed once a poll, and the caches are warm. */
+    if (after_s >= job->settings.poll_s)
+        after_s = poll_s - fmod(clock_steady_s(), poll_s);
+    timer_set(&job->tick, job->manager->event, after_s, on_tick, job);
 }
 
 static void on_tick(void *context)

@@ -1,57 +1,18 @@
 /* prebench-helper: does for the daemon all that touches a user's files. It is started with that user's ids.
  *
- * `follow` answers each message on standard input, a socket, until that closes. Every other errand reads one
+ * `follow` answers each packet on standard input, a socket, until that closes. Every other errand reads one
  * JSON object from standard input and writes one, which has "error" if it failed. */
 #include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "common/file.h"
-#include "common/message.h"
 #include "common/store.h"
 #include "common/text.h"
-#include "watchdogd/follow/observer.h"
+#include "watchdogd/helper/follow.h"
 #include "watchdogd/helper/keep.h"
 #include "watchdogd/helper/sync.h"
 #include "watchdogd/site/errand.h"
-
-static int look(struct observer *observer, const json_t *request, json_t *reply)
-{
-    static struct target target;
-    struct observation observation;
-    const json_t *lines = json_object_get(request, "say");
-    int r = fields_decode(target_fields, json_object_get(request, "target"), &target, NULL);
-    const json_t *known = json_object_get(request, "files");
-
-    if (r < 0 || (!observer->files.tracker && (r = observer_init(observer, &target)) < 0))
-        return r;
-    for (size_t i = 0; i < json_array_size(known); i++) {
-        AUTO_FREE char *path = json_to_bytes(json_array_get(known, i));
-
-        if (path)
-            observer_adopt(observer, &target, path);
-    }
-    observer_look(observer, &target, &observation);
-    for (size_t i = 0; i < json_array_size(lines); i++)
-        observer_say(observer, &target, json_string_value(json_array_get(lines, i)));
-    json_object_set_new(reply, "observation", fields_encode(observation_fields, &observation));
-    return json_object_set_new(reply, "files", observer_list_files(observer));
-}
-
-static int follow(void)
-{
-    CLEANUP(observer_free) struct observer observer = {0};
-
-    for (;;) {
-        AUTO_JSON json_t *request = NULL;
-        AUTO_JSON json_t *reply = json_object();
-
-        if (message_receive(STDIN_FILENO, &request, NULL) < 0)
-            return EXIT_SUCCESS;
-        if (look(&observer, request, reply) < 0 || message_send(STDIN_FILENO, "seen", reply) < 0)
-            return EXIT_FAILURE;
-    }
-}
 
 static int errand_sync(const json_t *request, json_t *reply, struct error *error)
 {
@@ -137,7 +98,7 @@ int main(int argc, char **argv)
     /* Started by descriptor, it would be named after that number. */
     prctl(PR_SET_NAME, "prebench-helper");
     if (argc == 2 && text_equal(argv[1], "follow"))
-        return follow();
+        return follow_serve(STDIN_FILENO);
     for (size_t i = 0; argc == 2 && i < COUNT_OF(errands); i++)
         if (text_equal(argv[1], errands[i].name))
             return run_errand(errands[i].run);
