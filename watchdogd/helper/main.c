@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/store.h"
 #include "common/text.h"
+#include "watchdogd/follow/leftovers.h"
 #include "watchdogd/helper/follow.h"
 #include "watchdogd/helper/keep.h"
 #include "watchdogd/helper/sync.h"
