@@ -5,6 +5,7 @@
 
 #include "cli/calibration.h"
 #include "cli/cli.h"
+#include "cli/site.h"
 #include "common/file.h"
 #include "common/prefix.h"
 #include "common/text.h"
@@ -22,6 +23,9 @@ static const struct subcommand *const commands[] = {
     &replay_command,
     &calibrate_command,
     &nodes_command,
+    &summary_command,
+    &off_command,
+    &on_command,
     &check_command,
 };
 
