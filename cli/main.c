@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "cli/advise.h"
 #include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/site.h"
@@ -20,6 +21,7 @@ static const struct subcommand *const commands[] = {
     &baseline_import_command,
     &baseline_export_command,
     &baseline_forget_command,
+    &advise_command,
     &replay_command,
     &calibrate_command,
     &nodes_command,
