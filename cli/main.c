@@ -21,6 +21,7 @@ static const struct subcommand *const commands[] = {
     &baseline_import_command,
     &baseline_export_command,
     &baseline_forget_command,
+    &sweep_command,
     &advise_command,
     &replay_command,
     &calibrate_command,
