@@ -91,6 +91,15 @@ json_t *fields_encode(const struct field *table, const void *from)
     return json_incref(object);
 }
 
+static bool decode_int(const json_t *value, int64_t *member)
+{
+    json_int_t number = json_integer_value(value);
+    bool good = json_is_integer(value) && number >= -FIELD_INT_MOST && number <= FIELD_INT_MOST;
+
+    *member = good ? number : 0;
+    return good;
+}
+
 static bool decode_scalar(const struct field *field, const json_t *value, void *member)
 {
     AUTO_FREE char *bytes = NULL;
@@ -101,8 +110,7 @@ static bool decode_scalar(const struct field *field, const json_t *value, void *
         *(bool *)member = json_is_true(value);
         return json_is_boolean(value);
     case FIELD_INT:
-        *(int64_t *)member = json_integer_value(value);
-        return json_is_integer(value);
+        return decode_int(value, member);
     case FIELD_REAL:
         *(double *)member = json_is_number(value) ? json_number_value(value) : NAN;
         return json_is_number(value) || json_is_null(value);

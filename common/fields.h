@@ -18,6 +18,9 @@ enum field_type {
     FIELD_LIST
 };
 
+/* Larger numbers are refused: other readers of JSON would round them, and our sums could overflow. */
+#define FIELD_INT_MOST (INT64_C(1) << 53)
+
 /* A table ends with an entry that has no name. */
 struct field {
     const char *name;

@@ -24,6 +24,7 @@ static void read_values(char *text)
 {
     static struct settings settings;
 
+    settings_init(&settings);
     /* The first lines are enough, and each goes through every setting. */
     for (int line = 0; text && line < 4; line++) {
         char *value = strsep(&text, "\n");
@@ -33,7 +34,6 @@ static void read_values(char *text)
         for (int i = 0; i < SETTING_COUNT; i++) {
             struct error error = {""};
 
-            settings_init(&settings);
             if (settings_apply(&settings, i, value, ORIGIN_USER, &error) < 0)
                 REQUIRE(error.text[0] && is_printable(error.text, false));
             else

@@ -9,11 +9,13 @@
 #include "watchdogd/daemon/elsewhere.h"
 #include "watchdogd/follow/cgroup.h"
 
+/* The last row is filled up, so that the seeds stay good when a column is added. */
 static void read_squeue(const char *text)
 {
-    AUTO_FREE char *copy = strdup(text);
+    AUTO_FREE char *copy = NULL;
     struct facts facts;
 
+    REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@", text) > 0);
     if (controller_parse(&(struct child_result){.output = copy}, 1, "@", &facts) == 0)
         REQUIRE(facts.restart >= 0 && is_printable(facts.account, false));
 }
