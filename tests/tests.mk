@@ -1,11 +1,12 @@
 # Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
 CHECKED := $(BUILD)/checked
 UNIT_TESTS := $(patsubst tests/unit/%.c,bin/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] spank_prebench/*/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] tests/*/*.[ch])
+C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] spank_prebench/*/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] \
+	tests/*/*.[ch] etc/*/*.[ch])
 ALL_BENCHES += launch replay scorecard
-SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests)
+SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests) etc/package/completion.bash
 
-.PHONY: check check-unit check-cli check-cluster check-guest checked unit-tests lint format bench
+.PHONY: check check-unit check-cli check-cluster check-guest check-release checked unit-tests lint format bench
 
 # They stand in bin/ so that they find the profiles.
 $(BUILD)/bin/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/support.o $(ARCHIVES)
@@ -35,10 +36,14 @@ check-cluster: checked
 	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static
 	tests/cluster/run $(CHECKED) $(FILES)
 
-check-guest:
-	@etc/need-packages build cluster bats guest
-	@$(MAKE) -s -j$(JOBS) all
-	tests/guest/run $(BUILD)
+check-guest: deb
+	@etc/need-packages cluster bats guest
+	tests/guest/run $(BUILD) $(MACHINES)
+
+# Too slow for every change: the packages, systemd with cgroup v2, and each compiler with and without libbpf.
+check-release: deb
+	@etc/need-packages cluster nwchem bats guest +rpm
+	DEB=$$(realpath $(BUILD)/deb/*.deb) BUILD=$(BUILD) JOBS=$(JOBS) bats --tap $(if $(FILTER),--filter '$(FILTER)') tests/release
 
 FUZZED := $(BUILD)/fuzzed
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))

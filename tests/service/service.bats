@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# The package that DEB names, on a site under systemd. The tests go in order, from installing it to removing it.
+# shellcheck source=tests/cluster/cluster.bash
+source "$BATS_TEST_DIRNAME/../cluster/cluster.bash"
+# shellcheck source=tests/service/site.bash
+source "$BATS_TEST_DIRNAME/site.bash"
+export LAB=/srv/lab
+
+setup_file() {
+    make_site
+    dpkg --no-triggers -i "$DEB"
+    cp /usr/share/prebench/plugstack.conf /etc/slurm/plugstack.conf.d/prebench.conf
+    printf '%s\n' '[defaults]' 'poll = 2s' 'grace = 1s' 'calibrate = off' '[alerts]' \
+        "command = id -un >>$LAB/alerted" >/etc/prebench/prebench.conf
+
+    install -d -m 1777 /usr/scratch
+    echo user1:200000:65536 | tee /etc/subuid >/etc/subgid
+    setpriv --reuid user1 --regid user1 --clear-groups sleep 600 3>&- &
+    mkdir -p /run/systemd/system/prebench-watchdogd.service.d
+    printf '%s\n' '[Service]' "ExecStartPost=/bin/sh -c '$BATS_TEST_DIRNAME/probe $! >$LAB/probed'" \
+        TimeoutStartSec=3min >/run/systemd/system/prebench-watchdogd.service.d/test.conf
+    systemctl enable --now prebench-watchdogd || { journal --lines=20; false; }
+    kill $!
+    systemctl start munge slurmctld slurmd
+}
+
+setup() {
+    cd /home/user1 || return
+}
+
+teardown() {
+    [[ ${BATS_TEST_COMPLETED:-} ]] || journalctl --quiet --lines=40 | cut -c 1-300
+}
+
+@test "the daemon starts in its sandbox, which leaves room for profiles, users' files, sendmail and Podman" {
+    same "$(paste -sd, "$LAB/probed")" "$(printf 'can %s,' 'read stacks' 'read memory' 'see symbols' \
+        'write as a user' 'run setuid programs')cannot write /etc,cannot set the clock,cannot change the network"
+    same "$(awk '/^(CapEff|NoNewPrivs|Seccomp):/ {print $2}' "/proc/$(unit MainPID)/status" | xargs)" "00000004002800ef 0 2"
+    as prebench check --node guest
+    refute journalctl --quiet _PID=1 --grep 'prebench-watchdogd.service:[0-9]'
+}
+
+@test "a runaway is requeued, with its output kept in the user's home and the event in the journal" {
+    await node_is_idle
+    job=$(submit --prebench-stall=3s --prebench-action=requeue --prebench-calibrate=on 'echo started; sleep infinity')
+    await journal PREBENCH_ACTION=requeue PREBENCH_JOB_ID="$job"
+    await grep started "slurm-$job.out.attempt-1"
+    same "$(stat -c %U "slurm-$job.out.attempt-1")" user1
+    await grep -x prebench "$LAB/alerted"
+    await_record "$job"
+    same "$(report "$job" 'first | [.outcome, .calibration.time > 0]')" '["stopped",true]'
+    scancel "$job"
+    await test -s /var/lib/prebench/site/nodes/guest.json
+    same "$(stat -c %U /var/lib/prebench/site/nodes/guest.json)" prebench
+}
+
+@test "a reload keeps the daemon, and systemd replaces one that has hung" {
+    printf '%s\n' '[Service]' WatchdogSec=10s RestartSec=0 WatchdogSignal=SIGKILL \
+        >/run/systemd/system/prebench-watchdogd.service.d/test.conf
+    systemctl daemon-reload
+    systemctl restart prebench-watchdogd
+    pid=$(unit MainPID) pinged=$(unit WatchdogTimestampMonotonic)
+    systemctl reload prebench-watchdogd
+    await journal --grep reloaded
+    await refute unit_has WatchdogTimestampMonotonic "$pinged"
+    same "$(unit MainPID) $(unit ActiveState)" "$pid active"
+
+    kill -STOP "$pid"
+    await unit_has NRestarts 1
+    await prebench check --node guest
+}
+
+@test "removing the package stops the daemon and leaves Slurm working" {
+    dpkg --no-triggers -r prebench
+    refute pgrep -f sbin/prebench-watchdogd
+    await node_is_idle
+    same "$(as srun echo ran 2>&1)" ran
+    await node_is_idle
+}
