@@ -74,7 +74,7 @@ int family_from_cgroup(struct family *family, const char *folder)
 
 static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
 {
-    return count ? bsearch(&pid, items, count, size, compare_pids) : NULL;
+    return count ? (void *)bsearch(&pid, items, count, size, compare_pids) : NULL;
 }
 
 /* Reads each process that is not a known stranger into `all`, and lists every process as a stranger there. */

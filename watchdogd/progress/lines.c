@@ -62,7 +62,7 @@ static void take_piece(struct lines *lines, const char *at, const char *end)
 
 static const char *skip_blanks(const char *at, const char *end)
 {
-    static const char blanks[8] = "        ";
+    static const char blanks[8] = {' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '};
 
     while (end - at >= (ptrdiff_t)sizeof(blanks)) {
         uint64_t word = 0;
