@@ -104,6 +104,13 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     /* slurmstepd's own environment: the job's copy is the user's to set. */
     TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
     step->registers = should_register(spank, plugin, step);
+    step->switched_off = (step->registers || step->settings.enabled || step->policy.switched_off) &&
+                         off_switch_consult(&step->policy, step->node, &step->off_switch);
+    if (step->switched_off) {
+        /* The daemon must still know the steps of a script that it already watches. */
+        step->registers &= start->under_batch;
+        return;
+    }
     if (batch && step->registers && step->settings.enabled) {
         TEXT_FORMAT(job, "%lld", (long long)start->job_id);
         spank_setenv(spank, BATCH_VARIABLE, job, 1);
@@ -244,6 +251,9 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
         if (daemon < 0 && step->settings.enabled && !claim->refused)
             plugin_say("this job runs unwatched: %s", error.text);
     }
+    if (step->switched_off && options_any(&plugin->options))
+        plugin_say("an admin has switched prebench off, so this job runs without it%s%s",
+                   step->off_switch.reason[0] ? ": " : "", step->off_switch.reason);
     if (step->policy_fault.text[0] && step->settings.enabled)
         plugin_say("the site's policy has a fault, which its admin should mend: %s", step->policy_fault.text);
     if (plugin->option_fault.text[0])

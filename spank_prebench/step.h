@@ -3,11 +3,14 @@
 #pragma once
 
 #include "common/identity.h"
+#include "common/off_switch.h"
 #include "spank_prebench/image/launch.h"
 #include "spank_prebench/launch.h"
 #include "spank_prebench/plugin.h"
 
 struct step {
+    bool switched_off;
+    struct off_switch off_switch;
     bool registers; /* nothing below is set up for a step that does not */
     bool announced;
     char node[SUBJECT_NAME_SIZE];

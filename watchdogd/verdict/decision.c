@@ -36,7 +36,7 @@ static const char *why_not_stop(const struct evidence *evidence, const struct ci
         return "the store cannot be used, so the fault may lie with the storage";
     if (circumstances->state_failed)
         return "the daemon cannot write to its state folder";
-    return NULL;
+    return circumstances->restraint;
 }
 
 void decision_make(const struct evidence *evidence, const struct finding *finding,

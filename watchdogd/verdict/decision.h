@@ -10,7 +10,8 @@ struct circumstances {
     int64_t requeues; /* of this job by us, so far */
     bool node_at_limit;
     bool store_failed;
-    bool state_failed; /* the intent could not be written down */
+    bool state_failed;     /* the intent could not be written down */
+    const char *restraint; /* why the off switch or the brake forbids stopping it, or NULL */
 };
 
 struct decision {
