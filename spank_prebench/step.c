@@ -76,6 +76,15 @@ static void prepare_calibration(spank_t spank, struct step *step)
         spank_setenv(spank, variable, mode, 1);
 }
 
+/* From slurmstepd's own environment: the job's copy is the user's to set. Before 22.05 Slurm puts no name
+ * there, and the default is then the daemon's. */
+static void name_node(struct step *step)
+{
+    TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
+    if (!step->node[0] && gethostname(step->node, sizeof(step->node) - 1) == 0)
+        step->node[strcspn(step->node, ".")] = '\0';
+}
+
 void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
 {
     struct step_start *start = &step->start;
@@ -101,8 +110,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     start->cpus = (int64_t)job_item(spank, S_JOB_TOTAL_TASK_COUNT) * job_item(spank, S_STEP_CPUS_PER_TASK);
     step->tasks_left = job_item(spank, S_JOB_LOCAL_TASK_COUNT);
     step->has_peers = job_item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
-    /* slurmstepd's own environment: the job's copy is the user's to set. */
-    TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
+    name_node(step);
     step->registers = should_register(spank, plugin, step);
     step->switched_off = (step->registers || step->settings.enabled || step->policy.switched_off) &&
                          off_switch_consult(&step->policy, step->node, &step->off_switch);
