@@ -26,6 +26,10 @@ int family_from_cgroup(struct family *family, const char *folder);
 int family_from_ancestry(struct family *family, const struct process_id *roots, size_t root_count,
                          const char *mark);
 
+/* The same without the search for orphans, so that its cost does not grow with the node's other processes.
+ * Returns a negative errno, and changes nothing, if the kernel does not list a root's children. */
+int family_from_children(struct family *family, const struct process_id *roots, size_t root_count);
+
 /* Adds a process, whose descendants the next search by ancestry then finds. */
 void family_adopt(struct family *family, const struct process *process);
 

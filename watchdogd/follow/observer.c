@@ -4,9 +4,13 @@
 
 #include "common/message.h"
 #include "common/text.h"
-#include "watchdogd/follow/cgroup.h"
 #include "watchdogd/follow/container.h"
 #include "watchdogd/follow/discover.h"
+
+/* Without a cgroup, finding orphans means reading about every process of the node. */
+enum { SURVEYS_PER_SEARCH = 32 };
+/* Containers that ask for looks more often than this are still coming and going. */
+static const double settled_pace_s = 30;
 
 const struct field target_fields[] = {
     FIELD(struct target, now_s),
@@ -32,6 +36,7 @@ const struct field target_fields[] = {
     FIELD(struct target, startup_s),
     FIELD(struct target, load_s),
     FIELD(struct target, last),
+    FIELD(struct target, relaxed),
     {0},
 };
 
@@ -80,27 +85,38 @@ int observer_init(struct observer *observer, const struct target *target)
     return observer->files.tracker ? 0 : -ENOMEM;
 }
 
-/* Returns whether the processes are frozen. */
-static bool find_processes(struct observer *observer, const struct target *target)
+static uint64_t hash_roots(const struct target *target)
 {
-    uint64_t roots_hash = hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
-    struct cgroup cgroup;
+    return hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
+}
+
+static bool is_frozen(const struct observer *observer)
+{
+    return observer->cgroup.freezer[0] && cgroup_is_frozen(&observer->cgroup);
+}
+
+static void find_processes(struct observer *observer, const struct target *target)
+{
+    uint64_t roots_hash = hash_roots(target);
+    struct cgroup *cgroup = &observer->cgroup;
+    bool orphans_too = !target->relaxed || observer->glance.surveys % SURVEYS_PER_SEARCH == 0;
     struct family *family = &observer->family;
     char mark[64];
     bool by_cgroup =
-        cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, &cgroup) == 0 &&
-        family_from_cgroup(family, cgroup.members) == 0;
+        cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, cgroup) == 0 &&
+        family_from_cgroup(family, cgroup->members) == 0;
 
     if (roots_hash != observer->roots_hash)
         family_forget_strangers(family);
     observer->roots_hash = roots_hash;
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
     if (!by_cgroup)
+        cgroup->freezer[0] = '\0';
+    if (!by_cgroup && (orphans_too || family_from_children(family, target->roots, target->root_count) < 0))
         family_from_ancestry(family, target->roots, target->root_count,
                              target->job_id && !target->step_only ? mark : NULL);
     if (container_is_unaccounted(family) && container_adopt_monitors(family))
         family_from_ancestry(family, target->roots, target->root_count, NULL);
-    return by_cgroup && cgroup_is_frozen(&cgroup);
 }
 
 /* While one of these runs, the work may be in processes that are not the job's. */
@@ -132,7 +148,7 @@ void observer_adopt(struct observer *observer, const struct target *target, cons
 }
 
 /* A program's signs go when its process does. It is looked for only when it has just written. */
-static void follow_writer(const struct family *family, struct followed *file)
+static void follow_writer(struct observer *observer, const struct target *target, struct followed *file)
 {
     struct stream *stream = file->stream;
     bool suspect = false;
@@ -143,31 +159,34 @@ static void follow_writer(const struct family *family, struct followed *file)
         stream->writer = WRITER_UNKNOWN;
     for (int type = 0; type <= SIGN_FATAL && stream->program.application; type++)
         suspect |= program_sign(&stream->program, type) && program_sign(&stream->program, type)->strength;
-    if (suspect && file->grown && stream->writer == WRITER_UNKNOWN &&
-        discover_writer(family, file->tail.path ? &file->tail : NULL,
+    if (!suspect || !file->grown || stream->writer != WRITER_UNKNOWN)
+        return;
+    if (target->relaxed)
+        find_processes(observer, target);
+    if (discover_writer(&observer->family, file->tail.path ? &file->tail : NULL,
                         stream->lines.bytes - stream->program_from, &file->writer))
         stream->writer = WRITER_LIVES;
 }
 
 /* Returns how much the output grew. */
-static int64_t read_output(struct observer *observer, const struct target *target)
+static int64_t read_output(struct observer *observer, const struct target *target, bool survey)
 {
     struct files *files = &observer->files;
 
     add_standard_streams(files, target);
     /* Relative names wait until the job has said where it runs. */
-    if (target->directory[0]) {
+    if (target->directory[0])
         files_match(files, target->watch, target->directory, target->started);
+    if (target->directory[0] && survey)
         discover_logs(files, &observer->family, target->directory, target->started, files->looks);
-    }
     int64_t grown = files_read(files, observer->work_s);
 
     for (size_t i = 0; i < files->tracker->count && target->last; i++)
         stream_flush(files->tracker->streams[i]);
     for (size_t i = 0; i < files->count; i++)
-        follow_writer(&observer->family, files->file[i]);
+        follow_writer(observer, target, files->file[i]);
     for (size_t i = 0; i < PIPES_MOST && observer->pipes[i].stream; i++) {
-        follow_writer(&observer->family, &observer->pipes[i]);
+        follow_writer(observer, target, &observer->pipes[i]);
         grown += observer->pipes[i].grown;
         observer->pipes[i].grown = 0;
     }
@@ -202,18 +221,44 @@ static void follow_containers(struct observer *observer, const struct target *ta
     advance_work_clock(observer, target->now_s);
 }
 
+static bool needs_survey(struct observer *observer, const struct target *target)
+{
+    const struct startup *startup = &observer->startup.startup;
+
+    if (startup->waiting_s > 0 || (startup->pace_s > 0 && startup->pace_s < settled_pace_s))
+        return true;
+    for (int kind = 0; kind < AUDIT_KIND_COUNT; kind++)
+        if (observer->audit.streak[kind].looks)
+            return true;
+    return !target->relaxed || observer->meter.activity.paused || observer->meter.blocked_thread ||
+           hash_roots(target) != observer->roots_hash || is_frozen(observer) ||
+           !glance_suffices(&observer->glance, &observer->family, &observer->files);
+}
+
+static void survey(struct observer *observer, const struct target *target)
+{
+    find_processes(observer, target);
+    follow_containers(observer, target);
+    int64_t grown =
+        glance_surveyed(&observer->glance, &observer->family, read_output(observer, target, true));
+
+    activity_measure(&observer->meter, &observer->family, is_frozen(observer), grown, observer->work_s);
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
+        audit_look(&observer->audit, &observer->family, &target->allocation,
+                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
+}
+
 void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
 {
     struct files *files = &observer->files;
     const struct error *engine_problem = &files->tracker->common.library.problem;
-    bool frozen = find_processes(observer, target);
 
-    follow_containers(observer, target);
-    activity_measure(&observer->meter, &observer->family, frozen, read_output(observer, target),
-                     observer->work_s);
-    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
-        audit_look(&observer->audit, &observer->family, &target->allocation,
-                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
+    if (needs_survey(observer, target)) {
+        survey(observer, target);
+    } else {
+        advance_work_clock(observer, target->now_s);
+        glance_taken(&observer->glance, files, read_output(observer, target, false));
+    }
     *observation = (struct observation){
         .notices = observer->audit.notices,
         .has_output = observer->pipes[0].stream || files_any_readable(files),

@@ -6,7 +6,8 @@
 #include "common/settings.h"
 #include "watchdogd/audit/audit.h"
 #include "watchdogd/follow/activity.h"
-#include "watchdogd/follow/files.h"
+#include "watchdogd/follow/cgroup.h"
+#include "watchdogd/follow/glance.h"
 #include "watchdogd/follow/leftovers.h"
 #include "watchdogd/follow/startup.h"
 
@@ -37,7 +38,8 @@ struct target {
     double startup_limit_s;
     double startup_s; /* so far, with load_s; a new observer goes on from there */
     double load_s;
-    bool last; /* the job has ended */
+    bool last;    /* the job has ended */
+    bool relaxed; /* no verdict is near, so its processes need not be examined at every look */
 };
 extern const struct field target_fields[];
 
@@ -70,6 +72,8 @@ struct observer {
     struct startup_meter startup;
     struct leftovers leftovers;
     double work_s; /* the work clock, as last read */
+    struct glance glance;
+    struct cgroup cgroup; /* its names are empty if the job has none */
     uint64_t roots_hash;
     struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
 };

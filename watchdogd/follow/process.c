@@ -9,7 +9,7 @@ const struct field process_id_fields[] = {
     FIELD(struct process_id, pid), FIELD(struct process_id, started), {0}};
 
 /* Numbered as in proc(5). */
-enum { STAT_PPID = 4, STAT_UTIME = 14, STAT_CSTIME = 17, STAT_STARTTIME = 22 };
+enum { STAT_PPID = 4, STAT_UTIME = 14, STAT_CSTIME = 17, STAT_THREADS = 20, STAT_STARTTIME = 22 };
 
 int process_parse_stat(const char *text, struct process *process)
 {
@@ -33,6 +33,8 @@ int process_parse_stat(const char *text, struct process *process)
             process->parent = value;
         else if (field >= STAT_UTIME && field <= STAT_CSTIME)
             ticks += (double)value;
+        else if (field == STAT_THREADS)
+            process->threads = value;
         else if (field == STAT_STARTTIME)
             process->id.started = value;
         text = end;
@@ -92,6 +94,37 @@ int64_t process_own_written_bytes(int64_t pid)
     TEXT_FORMAT(entry, "task/%lld/io", (long long)pid);
     read_entry(pid, entry, text, sizeof(text));
     return number_after(text, "wchar:");
+}
+
+static bool visit_children_of(int64_t pid, int64_t thread, void (*visit)(void *context, int64_t pid),
+                              void *context)
+{
+    char entry[64];
+    char text[2048];
+
+    TEXT_FORMAT(entry, "task/%lld/children", (long long)thread);
+    int length = read_entry(pid, entry, text, sizeof(text));
+
+    if (length < 0 || length == sizeof(text) - 1)
+        return false;
+    for (char *at = text; *at && (thread = strtoll(at, &at, 10)) > 0;)
+        visit(context, thread);
+    return true;
+}
+
+bool process_visit_children(const struct process *process, void (*visit)(void *context, int64_t pid),
+                            void *context)
+{
+    AUTO_NAMES struct names threads = {0};
+    char path[64];
+
+    TEXT_FORMAT(path, "/proc/%lld/task", (long long)process->id.pid);
+    if (process->threads > 1)
+        folder_list(AT_FDCWD, path, &threads);
+    for (int i = 0; i < threads.count; i++)
+        if (strtoll(threads.entry[i]->d_name, NULL, 10) != process->id.pid)
+            visit_children_of(process->id.pid, strtoll(threads.entry[i]->d_name, NULL, 10), visit, context);
+    return visit_children_of(process->id.pid, process->id.pid, visit, context);
 }
 
 static bool thread_is_blocked(int64_t pid, const char *tid)

@@ -16,6 +16,7 @@ extern const struct field process_id_fields[];
 struct process {
     struct process_id id;
     int64_t parent;
+    int64_t threads;
     char name[16];
     char state;
     double cpu_s; /* its own, and that of the children that it has waited for */
@@ -29,6 +30,9 @@ bool process_lives(const struct process_id *id);
 void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes);
 /* What its main thread itself has passed to write. */
 int64_t process_own_written_bytes(int64_t pid);
+/* Returns false if they cannot all be listed. */
+bool process_visit_children(const struct process *process, void (*visit)(void *context, int64_t pid),
+                            void *context);
 /* A thread that waits for a disk or a file server, or 0. */
 int64_t process_blocked_thread(int64_t pid);
 bool process_has_variable(int64_t pid, const char *name_and_value);
