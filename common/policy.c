@@ -14,7 +14,7 @@ enum { SECTIONS_MOST = 4096 };
 
 /* The scopes, and then the sections of policy_keys. */
 static const char *const headers[] = {"defaults", "partition", "qos",    "account", "group",
-                                      "user",     "site",      "alerts", NULL};
+                                      "user",     "site",      "alerts", "profile", NULL};
 
 struct load {
     struct policy *policy;
@@ -33,11 +33,11 @@ static int on_section(void *context, char *header, struct error *error)
 
     load->header = text_index(headers, kind);
     if (load->header < 0)
-        return fail(
-            error, -EINVAL,
-            "unknown section '%s': expected site, defaults, alerts, or partition, qos, account, group "
-            "or user with a name",
-            kind);
+        return fail(error, -EINVAL,
+                    "unknown section '%s': expected site, defaults, alerts, profile, or partition, qos, "
+                    "account, group "
+                    "or user with a name",
+                    kind);
     bool named = load->header > SCOPE_DEFAULTS && load->header < SCOPE_COUNT;
 
     if (!named && name[0])

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "common/sampling.h"
 #include "common/settings.h"
 
 enum { POLICY_VALUE_SIZE = 256, SUBJECT_NAME_SIZE = 65 };
@@ -47,6 +48,12 @@ struct alert_policy {
     double retry_for_s;
 };
 
+struct profile_policy {
+    enum sampler sampler;                /* the best that may be used */
+    char environment[POLICY_VALUE_SIZE]; /* globs for the variables that label samples */
+    char otlp[POLICY_VALUE_SIZE];        /* like a webhook */
+};
+
 struct policy {
     char store[POLICY_VALUE_SIZE];
     char runtime_dir[POLICY_VALUE_SIZE];
@@ -58,6 +65,7 @@ struct policy {
     double brake_window_s;
     char metrics[POLICY_VALUE_SIZE];
     struct alert_policy alerts;
+    struct profile_policy profile;
     struct section *sections;
     size_t section_count;
 };

@@ -169,6 +169,23 @@ static const char *parse_domain(const char *text, void *value)
     return !text[0] || mail_domain_is_plain(text) ? keep(text, value) : "a domain such as example.org";
 }
 
+static const char *parse_sampler(const char *text, void *value)
+{
+    int index = is_off(text) ? SAMPLER_OFF : text_index(sampler_names, text);
+
+    if (index < 0)
+        return "bpf, perf, proc or off";
+    *(enum sampler *)value = index;
+    return NULL;
+}
+
+static const char *parse_variables(const char *text, void *value)
+{
+    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_*, \t";
+
+    return text[strspn(text, allowed)] ? "names of variables, such as OMP_*, PROJECT" : keep(text, value);
+}
+
 #define AT(member) offsetof(struct policy, member)
 
 const struct policy_key policy_keys[] = {
@@ -196,6 +213,9 @@ const struct policy_key policy_keys[] = {
     {"alerts", "digest", parse_digest, AT(alerts.digest_s), "2m"},
     {"alerts", "retry_after", parse_wait, AT(alerts.retry_after_s), "30s"},
     {"alerts", "retry_for", parse_retry_for, AT(alerts.retry_for_s), "1d"},
+    {"profile", "sampler", parse_sampler, AT(profile.sampler), "bpf"},
+    {"profile", "environment", parse_variables, AT(profile.environment), NULL},
+    {"profile", "otlp", parse_url, AT(profile.otlp), NULL},
     {0},
 };
 
