@@ -1,8 +1,10 @@
 #include "cli/prepare.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cli/cli.h"
+#include "common/quota.h"
 #include "common/text.h"
 #include "spank_prebench/cpu/check.h"
 #include "spank_prebench/placement/binding.h"
@@ -64,6 +66,43 @@ static void check_cores(struct notices *notices)
                       "Sibling threads share a core's units; --bind=cores uses one of each core", notices);
 }
 
+/* A pod's neighbours would pick the same cores, so under a quota the threads are counted and not pinned. */
+static void heed_quota(char *const *argv, enum bind bind, double quota, int visible, struct notices *notices)
+{
+    struct habits habits = habits_of_command(argv);
+    const char *given = getenv("OMP_NUM_THREADS");
+    char threads[16];
+
+    TEXT_FORMAT(threads, "%d", quota_threads(quota));
+    setenv("PREBENCH_THREADS", threads, 1);
+    if (bind == BIND_CORES && !given && !habits.launches && !habits.runs_in_parallel)
+        setenv("OMP_NUM_THREADS", threads, 1);
+    if (bind == BIND_CORES)
+        cli_fail(
+            0,
+            "a quota of %g of the %d CPUs: PREBENCH_THREADS=%s, OMP_NUM_THREADS=%s, and no thread is pinned",
+            quota, visible, threads, getenv("OMP_NUM_THREADS") ? getenv("OMP_NUM_THREADS") : "(unset)");
+    else if (bind == BIND_CHECK && visible > ceil(quota) && (!given || strtod(given, NULL) > ceil(quota)))
+        notices_add(notices, "oversubscribed",
+                    "Start only $PREBENCH_THREADS; --bind=cores sets OMP_NUM_THREADS so, if it is unset",
+                    "it sees %d CPUs and has a quota of %g, so a thread for each would be throttled", visible,
+                    quota);
+}
+
+static void place(char *const *argv, enum bind bind, struct notices *notices)
+{
+    double quota = quota_cpus();
+    struct cpus cpus = {0};
+
+    cpus_of_thread(&cpus, 0);
+    if (quota < cpus_count(&cpus))
+        heed_quota(argv, bind, quota, cpus_count(&cpus), notices);
+    else if (bind == BIND_CORES)
+        bind_to_cores(argv, notices);
+    else if (bind == BIND_CHECK)
+        check_cores(notices);
+}
+
 bool prepare_command(char *const *argv, const struct settings *settings)
 {
     char features[ISA_LIST_SIZE];
@@ -76,10 +115,10 @@ bool prepare_command(char *const *argv, const struct settings *settings)
     bool fits = cpu_check(&(struct cpu_check){here, features, settings->require, argv[0], environ}, missing,
                           &notices);
 
-    if (fits && settings->bind == BIND_CORES)
-        bind_to_cores(argv, &notices);
-    else if (fits && settings->bind == BIND_CHECK)
-        check_cores(&notices);
+    if (settings->build[0])
+        setenv("PREBENCH_BUILD", settings->build, 1);
+    if (fits)
+        place(argv, settings->bind, &notices);
     for (size_t i = 0; i < notices.count; i++) {
         notice_format(&notices.item[i], text, sizeof(text));
         cli_fail(0, "%s: %s", !fits && i + 1 == notices.count ? "error" : "warning", text);

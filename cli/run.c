@@ -1,5 +1,6 @@
 /* prebench run */
 #include <math.h>
+#include <string.h>
 
 #include "cli/calibration.h"
 #include "cli/cli.h"
@@ -8,6 +9,7 @@
 #include "common/calibration_call.h"
 #include "common/duration.h"
 #include "common/file.h"
+#include "common/quota.h"
 #include "common/text.h"
 #include "watchdogd/local/supervise.h"
 
@@ -32,7 +34,9 @@ static void calibrate(const struct invocation *invocation, int folder, bool fres
     AUTO_CLOSE int dir = folder_open(folder, name, true, NULL);
 
     cache_load(dir, &cache, NULL);
-    if (!fresh && cpus_of_thread(&cpus, 0) == 0 && cache_find(&cache, &cpus, clock_steady_s(), calibration))
+    cpus_of_thread(&cpus, 0);
+    quota_narrow(&cpus, quota_cpus());
+    if (!fresh && cache_find(&cache, &cpus, clock_steady_s(), calibration))
         return;
     calibration_init(calibration);
     if (calibration_measure(&request, &measurement, &error) < 0) {
@@ -49,12 +53,47 @@ static double or_none(double limit_s)
     return limit_s > 0 ? limit_s : INFINITY;
 }
 
+/* One write, so that runs which share the file do not mix their lines. */
+static void hand_over(int fd, const struct record *record, bool own_line)
+{
+    AUTO_JSON json_t *object = record_encode(record);
+    AUTO_FREE char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *line = NULL;
+    int length = text ? asprintf(&line, "%s%s\n", own_line ? "\n" : "", text) : -1;
+    int r = length < 0 ? -ENOMEM : file_write_all(fd, line, (size_t)length);
+
+    if (r < 0)
+        cli_fail(0, "--record: cannot write the run's record: %s", strerror(-r));
+}
+
+static int check_environment(const char *name)
+{
+    char clean[sizeof(MEMBER_(struct configuration, environment))];
+
+    TEXT_SET(clean, name);
+    if (name && (!name[0] || !text_equal(clean, name)))
+        return cli_fail(EXIT_USAGE,
+                        "--environment: bad value '%.100s': expected a name of 1 to %zu printable bytes",
+                        name, sizeof(clean) - 1);
+    return EXIT_SUCCESS;
+}
+
 static int run(struct invocation *invocation)
 {
+    static struct record record;
+    const char *environment = cli_flag(invocation, "environment");
+    const char *path = cli_flag(invocation, "record");
+    AUTO_CLOSE int file = -1;
     struct calibration calibration;
     struct settings settings;
     struct error error;
 
+    if (check_environment(environment) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+    /* Before the run, which a mistyped path would waste. */
+    if (path && !text_equal(path, "-") &&
+        (file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        return cli_fail(EXIT_USAGE, "--record: cannot write %s: %s", path, strerror(errno));
     if (cli_settings(invocation, &settings) < 0)
         return cli_fail(EXIT_FAILURE, "out of memory");
     /* A limit of seconds is of no use with a look every ten. */
@@ -70,8 +109,12 @@ static int run(struct invocation *invocation)
     if (settings.calibrate != CALIBRATE_OFF)
         calibrate(invocation, folder, settings.calibrate == CALIBRATE_FRESH, &calibration);
     close_fd(&folder);
-    int r = supervise(invocation->operands, &settings, &calibration, invocation->store, &error);
+    int r = supervise(&(struct local_run){invocation->operands, &settings, &calibration, invocation->store,
+                                          environment, &record},
+                      &error);
 
+    if (r >= 0 && path)
+        hand_over(file < 0 ? STDOUT_FILENO : file, &record, file < 0);
     return r < 0 ? cli_fail(r == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", error.text) : r;
 }
 
@@ -85,5 +128,7 @@ const struct subcommand run_command = {
     .least = 1,
     .most = OPERANDS_ANY,
     .settings = FOR_RUN,
+    .flags = {{"environment", "NAME", "where this is, for advice (default: host, container or kubernetes)"},
+              {"record", "FILE", "also append the run's record, for `baseline import`; - prints it last"}},
     .run = run,
 };

@@ -11,17 +11,45 @@ enum { IMPORT_MOST = 256 << 20 };
 
 struct import {
     int folder; /* -1 while the file is only being checked */
-    int runs, good, dropped;
+    int runs, good, known, dropped;
+    json_t *stored; /* by workload, the ids of its runs */
     struct error *error;
 };
+
+static int on_stored(void *ids, const struct record *record)
+{
+    return json_object_set_new(ids, record->id, json_true()) < 0 ? -ENOMEM : 0;
+}
+
+/* A run that is stored stays as it is: a sweep may have added to it since it was exported. */
+static int add_if_new(struct import *import, const struct record *record)
+{
+    json_t *ids = json_object_get(import->stored, record->workload);
+
+    if (!ids) {
+        if (json_object_set_new(import->stored, record->workload, ids = json_object()) < 0)
+            return fail_memory(import->error);
+        int r = workload_walk(import->folder, record->workload,
+                              &(struct record_visitor){on_stored, NULL, ids}, import->error);
+
+        if (r < 0)
+            return r;
+    }
+    if (json_object_get(ids, record->id)) {
+        import->known++;
+        return 0;
+    }
+    on_stored(ids, record);
+    import->runs++;
+    import->good += record->outcome == OUTCOME_FINISHED;
+    return workload_add(import->folder, record, import->error);
+}
 
 static int on_imported(void *context, const struct record *record)
 {
     struct import *import = context;
-    int r = import->folder < 0 ? 0 : workload_add(import->folder, record, import->error);
+    int r = import->folder < 0 ? 0 : add_if_new(import, record);
 
-    import->runs++;
-    import->good += record->outcome == OUTCOME_FINISHED;
     import->dropped += r > 0 ? r : 0;
     return r;
 }
@@ -46,14 +74,17 @@ static int import_runs(struct invocation *invocation)
     if (textfile_load(path, IMPORT_MOST, &text, &error) < 0 || read_runs(text, path, &import) < 0)
         return cli_fail(EXIT_USAGE, "%s; nothing was imported", error.text);
     AUTO_CLOSE int folder = cli_open_store(invocation, true, &error);
+    AUTO_JSON json_t *stored = json_object();
 
-    import = (struct import){.folder = folder, .error = &error};
+    import = (struct import){.folder = folder, .stored = stored, .error = &error};
     if (folder < 0 || read_runs(text, path, &import) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (invocation->json)
-        return cli_print_json(json_pack("{s:i, s:i, s:i}", "imported", import.runs, "good", import.good,
-                                        "dropped", import.dropped));
+        return cli_print_json(json_pack("{s:i, s:i, s:i, s:i}", "imported", import.runs, "known",
+                                        import.known, "good", import.good, "dropped", import.dropped));
     printf("Imported %d run%s, %d of them good.\n", import.runs, text_plural(import.runs), import.good);
+    if (import.known)
+        printf("%d more %s stored already.\n", import.known, import.known == 1 ? "was" : "were");
     if (import.dropped)
         printf("The store keeps %d runs of a configuration and %d of a workload, so %d were dropped.\n",
                RUNS_KEPT_PER_GROUP, RUNS_KEPT_PER_WORKLOAD, import.dropped);
@@ -92,7 +123,8 @@ const struct subcommand baseline_import_command = {
     .operands = "FILE",
     .summary = "Add runs from CSV or JSON lines",
     .details = "CSV needs the columns workload and total_s; it may have environment, build, nodes, cpus,\n"
-               "node_class, problem_size, compute_s and outcome. A FILE of - is standard input.\n",
+               "node_class, problem_size, partition, constraint, sharing, image, compute_s and outcome.\n"
+               "Times are seconds or h:mm:ss. A FILE of - is standard input.\n",
     .least = 1,
     .most = 1,
     .reports = true,

@@ -4,6 +4,26 @@
 
 #include "common/text.h"
 
+/* A spreadsheet may split where we did not mean it to, so a cell can begin after any of these. */
+static const char separators[] = ",;";
+
+/* Apostrophes are passed over too, so that taking our own off again leaves the text as it was. */
+static bool is_formula(const char *at)
+{
+    at += strspn(at, " '\"");
+    return *at && strchr("=+-@\t\r", *at);
+}
+
+static void drop_guards(char *cell)
+{
+    bool begins = true;
+
+    for (const char *from = cell; (*cell = *from); from++) {
+        cell += !(begins && *from == '\'' && is_formula(from + 1));
+        begins = strchr(separators, *from);
+    }
+}
+
 /* Unquotes the cell at csv->rest in place, and returns the character that ended it. */
 static int read_cell(struct csv *csv, char **cell, struct error *error)
 {
@@ -26,6 +46,7 @@ static int read_cell(struct csv *csv, char **cell, struct error *error)
     csv->rest = from + (end != '\0');
     *to = '\0';
     *cell = text_trim(*cell);
+    drop_guards(*cell);
     return end;
 }
 
@@ -50,8 +71,11 @@ void csv_write_cell(FILE *to, const char *text, char after)
 
     if (quoted)
         fputc('"', to);
-    for (; *text; text++)
-        fprintf(to, *text == '"' ? "%c\"" : "%c", *text);
+    for (const char *at = text; *at; at++) {
+        if ((at == text || strchr(separators, at[-1])) && is_formula(at))
+            fputc('\'', to);
+        fprintf(to, *at == '"' ? "%c\"" : "%c", *at);
+    }
     if (quoted)
         fputc('"', to);
     fputc(after, to);

@@ -20,4 +20,5 @@ struct csv_row {
 /* Returns 1 with a row, or 0 at the end. A message does not name the line; `row->line` has it. */
 int csv_read(struct csv *csv, struct csv_row *row, struct error *error);
 
+/* An apostrophe goes before whatever a spreadsheet would take for a formula; csv_read takes it off. */
 void csv_write_cell(FILE *to, const char *text, char after);

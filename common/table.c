@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/cell.h"
 #include "common/csv.h"
-#include "common/duration.h"
 #include "common/text.h"
 
 enum column {
@@ -20,11 +20,15 @@ enum column {
     CPUS,
     NODE_CLASS,
     SIZE,
+    PARTITION,
+    CONSTRAINT,
+    SHARING,
+    IMAGE,
     COLUMN_COUNT
 };
-static const char *const column_names[] = {"workload",   "environment",  "build",   "nodes",
-                                           "compute_s",  "total_s",      "outcome", "cpus",
-                                           "node_class", "problem_size", NULL};
+static const char *const column_names[] = {
+    "workload",   "environment",  "build",     "nodes",      "compute_s", "total_s", "outcome", "cpus",
+    "node_class", "problem_size", "partition", "constraint", "sharing",   "image",   NULL};
 
 enum { TITLE_ROWS_MOST = 20, ABSENT = -1 };
 
@@ -95,57 +99,31 @@ static int find_header(char *text, struct csv *csv, struct layout *layout, int *
     return fail(error, -EINVAL, "found no header with the columns workload and total_s, and no JSON lines");
 }
 
-static bool is_blank(const char *cell)
+static int read_name(char *to, size_t size, const char *const *cell, enum column column, struct error *error)
 {
-    static const char *const blanks[] = {"", "-", "NA", "N/A", "#N/A", "NaN", "null", "none", NULL};
-
-    return text_index(blanks, cell) >= 0;
+    return cell_read_name(to, size, cell[column], column_names[column], error);
 }
 
-/* 14,435 is either 14435 or 14.435, and so is 14.435 where the decimal mark may be a comma. */
-static bool is_ambiguous(const char *cell, char separator)
-{
-    size_t digits = strspn(cell, "0123456789");
-    bool mark = cell[digits] == ',' || (cell[digits] == '.' && separator == ';');
-
-    return mark && digits >= 1 && digits <= 3 && cell[0] != '0' && strlen(cell + digits + 1) == 3;
-}
-
-static int read_number(const char *cell, enum column column, char separator, double *value,
+static int read_number(const char *const *cell, enum column column, char separator, double *value,
                        struct error *error)
 {
-    char number[64];
-    char *end = NULL;
-
-    *value = NAN;
-    if (is_blank(cell))
-        return 0;
-    if (is_ambiguous(cell, separator))
-        return fail(error, -EINVAL,
-                    "%s: '%s' could hold a decimal mark or a thousands separator; write it without the "
-                    "separator, or with another number of decimals",
-                    column_names[column], cell);
-    TEXT_SET(number, cell);
-    if (strchr(number, ','))
-        *strchr(number, ',') = '.';
-    *value = strtod(number, &end);
-    bool count = column == NODES || column == CPUS;
-
-    if (*end || strpbrk(number, "xX") || !(*value >= 0 && *value <= DURATION_MOST_S) ||
-        (count && (*value < 1 || *value != floor(*value))))
-        return fail(error, -EINVAL,
-                    "%s: bad value '%.60s': expected %s, without units or thousands separators",
-                    column_names[column], cell, count ? "a whole number from 1" : "seconds");
-    return 0;
+    return cell_read_number(cell[column], column_names[column], column == NODES || column == CPUS, separator,
+                            value, error);
 }
 
-static int read_name(char *to, size_t size, const char *cell, enum column column, struct error *error)
+static int read_booking(const char *const *cell, struct record *record, struct error *error)
 {
-    text_set(to, size, cell);
-    if (!text_equal(to, cell))
-        return fail(error, -EINVAL, "%s: bad value '%.100s': expected up to %zu bytes of printable UTF-8",
-                    column_names[column], cell, size - 1);
-    return 0;
+    struct booking *booking = &record->booking;
+    int sharing = cell_is_blank(cell[SHARING]) ? SHARING_UNKNOWN : text_index(sharing_names, cell[SHARING]);
+
+    if (sharing < 0)
+        return fail(error, -EINVAL, "sharing: bad value '%.60s': expected shared or exclusive",
+                    cell[SHARING]);
+    booking->sharing = sharing;
+    if (read_name(booking->partition, sizeof(booking->partition), cell, PARTITION, error) < 0 ||
+        read_name(booking->constraint, sizeof(booking->constraint), cell, CONSTRAINT, error) < 0)
+        return -EINVAL;
+    return read_name(record->image, sizeof(record->image), cell, IMAGE, error);
 }
 
 static int read_row(const char *const *cell, bool has_outcome, char separator, struct record *record,
@@ -159,14 +137,14 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
     record_init(record);
     if (workload_check_name(cell[WORKLOAD], error) < 0)
         return fail(error, -EINVAL, "workload: %s", error->text);
-    if (read_name(c->environment, sizeof(c->environment), cell[ENVIRONMENT], ENVIRONMENT, error) < 0 ||
-        read_name(c->build, sizeof(c->build), cell[BUILD], BUILD, error) < 0 ||
-        read_name(c->node_class, sizeof(c->node_class), cell[NODE_CLASS], NODE_CLASS, error) < 0 ||
-        read_name(c->size, sizeof(c->size), cell[SIZE], SIZE, error) < 0 ||
-        read_number(cell[NODES], NODES, separator, &nodes, error) < 0 ||
-        read_number(cell[CPUS], CPUS, separator, &cpus, error) < 0 ||
-        read_number(cell[COMPUTE_S], COMPUTE_S, separator, &record->compute_s, error) < 0 ||
-        read_number(cell[TOTAL_S], TOTAL_S, separator, &record->total_s, error) < 0)
+    if (read_name(c->environment, sizeof(c->environment), cell, ENVIRONMENT, error) < 0 ||
+        read_name(c->build, sizeof(c->build), cell, BUILD, error) < 0 ||
+        read_name(c->node_class, sizeof(c->node_class), cell, NODE_CLASS, error) < 0 ||
+        read_name(c->size, sizeof(c->size), cell, SIZE, error) < 0 || read_booking(cell, record, error) < 0 ||
+        read_number(cell, NODES, separator, &nodes, error) < 0 ||
+        read_number(cell, CPUS, separator, &cpus, error) < 0 ||
+        read_number(cell, COMPUTE_S, separator, &record->compute_s, error) < 0 ||
+        read_number(cell, TOTAL_S, separator, &record->total_s, error) < 0)
         return -EINVAL;
     if (!(record->total_s > 0))
         return fail(error, -EINVAL, "total_s: bad value '%s': expected seconds above zero", cell[TOTAL_S]);
@@ -177,6 +155,9 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
             "or unknown",
             cell[OUTCOME]);
     TEXT_SET(record->workload, cell[WORKLOAD]);
+    /* Jobs record "host" and "container", which a table's "Host" must match. */
+    for (char *letter = c->environment; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     record->named = true;
     record->outcome = outcome;
     c->nodes = isnan(nodes) ? 0 : (int64_t)nodes;
@@ -188,10 +169,14 @@ static int read_row(const char *const *cell, bool has_outcome, char separator, s
  */
 static int identify(struct record *record, json_t *seen, struct error *error)
 {
-    char row[1024];
+    const struct booking *booking = &record->booking;
+    char row[CONFIGURATION_TEXT + IMAGE_SIZE + 512];
 
     configuration_describe(&record->configuration, row, sizeof(row));
     TEXT_APPEND(row, "|%s|%g|%.3f|%d", record->workload, record->compute_s, record->total_s, record->outcome);
+    if (booking->partition[0] || booking->constraint[0] || booking->sharing || record->image[0])
+        TEXT_APPEND(row, "|%s|%s|%d|%s", booking->partition, booking->constraint, booking->sharing,
+                    record->image);
     json_int_t nth = json_integer_value(json_object_get(seen, row)) + 1;
 
     TEXT_FORMAT(record->id, "import-%016" PRIx64 "-%lld", hash_text(HASH_START, row), (long long)nth);
@@ -304,5 +289,9 @@ void table_write_row(FILE *to, const struct record *record)
     csv_write_cell(to, outcome_names[record->outcome], ',');
     write_number(to, (double)record->configuration.cpus);
     csv_write_cell(to, record->configuration.node_class, ',');
-    csv_write_cell(to, record->configuration.size, '\n');
+    csv_write_cell(to, record->configuration.size, ',');
+    csv_write_cell(to, record->booking.partition, ',');
+    csv_write_cell(to, record->booking.constraint, ',');
+    csv_write_cell(to, sharing_names[record->booking.sharing], ',');
+    csv_write_cell(to, record->image, '\n');
 }

@@ -8,6 +8,7 @@ const struct field booking_fields[] = {
     FIELD_OF_ENUM(struct booking, sharing, sharing_names),
     FIELD(struct booking, tasks),
     FIELD(struct booking, cpus_per_task),
+    FIELD(struct booking, cpu_quota),
     {0},
 };
 

@@ -39,7 +39,8 @@ bool runs_are_alike(const struct record *a, const struct record *b, unsigned but
     const struct configuration *x = &a->configuration;
     const struct configuration *y = &b->configuration;
     bool scale = x->nodes == y->nodes && x->cpus == y->cpus && a->booking.tasks == b->booking.tasks &&
-                 a->booking.cpus_per_task == b->booking.cpus_per_task;
+                 a->booking.cpus_per_task == b->booking.cpus_per_task &&
+                 a->booking.cpu_quota == b->booking.cpu_quota;
     bool build = strcasecmp(x->build, y->build) == 0 && text_equal(a->image, b->image);
 
     return (scale || but & BUT_SCALE) && (build || but & BUT_BUILD) &&
@@ -90,13 +91,16 @@ int history_keep_one_size(struct history *history, const char *wanted, char size
     AUTO_JSON json_t *tried = json_object();
     size_t most = 0;
     size_t kept = 0;
+    bool exact = false;
 
     size[0] = '\0';
+    for (size_t i = 0; i < history->count; i++)
+        exact |= wanted[0] && text_equal(history->runs[i].configuration.size, wanted);
     for (size_t i = history->count; i-- > 0;) {
         const char *own = history->runs[i].configuration.size;
 
-        if (!own[0] || !has_time(&history->runs[i]) || !strcasestr(own, wanted) ||
-            json_object_get(tried, own))
+        if (!own[0] || !has_time(&history->runs[i]) ||
+            (exact ? !text_equal(own, wanted) : !strcasestr(own, wanted)) || json_object_get(tried, own))
             continue;
         json_object_set_new(tried, own, json_true());
         size_t ways = count_ways(history, own);

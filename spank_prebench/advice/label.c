@@ -49,6 +49,8 @@ static struct label value_of(const struct record *run, enum facet facet)
     TEXT_SET(value.text, names[facet]);
     if (facet == FACET_NODES)
         TEXT_FORMAT(value.text, "%lld", (long long)c->nodes);
+    else if (facet == FACET_CPUS && run->booking.cpu_quota > 0)
+        TEXT_FORMAT(value.text, "%g", run->booking.cpu_quota);
     else if (facet == FACET_CPUS && c->cpus)
         TEXT_FORMAT(value.text, "%g", (double)c->cpus / (double)c->nodes);
     else if (facet == FACET_TASKS && run->booking.tasks)

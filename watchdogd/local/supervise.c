@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "common/duration.h"
+#include "common/extrapolation.h"
 #include "common/fingerprint.h"
-#include "common/node.h"
-#include "common/policy.h"
 #include "common/store.h"
 #include "common/text.h"
 #include "watchdogd/helper/sync.h"
 #include "watchdogd/local/command.h"
+#include "watchdogd/local/surroundings.h"
 #include "watchdogd/report/wording.h"
 #include "watchdogd/verdict/conclusion.h"
 #include "watchdogd/verdict/decision.h"
@@ -174,6 +174,17 @@ static void on_output(void *context, size_t stream, const char *data, size_t len
     observer_feed(&session->observer, stream, data, length, session->record.total_s);
 }
 
+static void end_if_trial_is_over(struct session *session)
+{
+    char line[sizeof(struct note)];
+
+    if (session->cancel || !extrapolation_is_due(&session->record, session->settings))
+        return;
+    extrapolation_mark(&session->record, line, sizeof(line));
+    note(session, line);
+    session->cancel = true;
+}
+
 static void watch(struct session *session)
 {
     double next_s = clock_steady_s();
@@ -185,6 +196,7 @@ static void watch(struct session *session)
             continue;
         look(session);
         judge(session);
+        end_if_trial_is_over(session);
         next_s = clock_steady_s() +
                  observer_interval_s(observation_poll_s(&session->observation, session->settings->poll_s),
                                      session->record.total_s + session->record.suspended_s);
@@ -204,38 +216,31 @@ static void stop(struct session *session)
         command_wait(&session->command, 0.05, on_output, session);
 }
 
-static void describe(struct session *session, char *const *argv)
+static void describe(struct session *session, const struct local_run *order, struct allocation *allocation)
 {
     struct record *record = &session->record;
-    struct node_description node;
-    struct subject subject;
     char fingerprint[20];
-    char host[256] = "";
     int argc = 0;
 
-    while (argv[argc])
+    while (order->argv[argc])
         argc++;
     record_init(record);
     record->outcome = OUTCOME_RUNNING;
     record->started = record->updated = session->target.started;
-    gethostname(host, sizeof(host) - 1);
-    text_set_bytes(record->node, sizeof(record->node), host, strcspn(host, "."));
+    surroundings_describe(record, allocation);
     TEXT_FORMAT(record->job, "run-%d", getpid());
     TEXT_FORMAT(record->id, "%s-%s-%.3f", record->node, record->job, record->started);
-    TEXT_SET(record->job_name, argc ? basename(argv[0]) : "");
-    policy_identify(&(struct policy){.section_count = 0}, getuid(), NULL, 0, &subject);
-    TEXT_SET(record->user, subject.user);
-    fingerprint_command(argc, argv, false, fingerprint, sizeof(fingerprint));
+    TEXT_SET(record->job_name, argc ? basename(order->argv[0]) : "");
+    fingerprint_command(argc, order->argv, false, fingerprint, sizeof(fingerprint));
     record_set_workload(record, session->settings->workload, fingerprint);
     record_set_action(record, &session->settings->response);
     record->outlook.refresh_s = status_refresh_s(session->settings);
-    record->configuration.nodes = 1;
-    node_describe("", &node);
-    TEXT_SET(record->configuration.node_class, node.class_name);
-    isa_of_node(record->features);
+    TEXT_SET(record->configuration.environment, order->environment);
+    TEXT_SET(record->configuration.build, session->settings->build);
+    record->calibration = *order->calibration;
 }
 
-static void conclude(struct session *session)
+static void conclude(struct session *session, const struct local_run *order)
 {
     struct record *record = &session->record;
     struct error error;
@@ -253,32 +258,30 @@ static void conclude(struct session *session)
         sync_store(session);
     session->observation.progress.cancelled |= session->command.interrupted;
     record_conclude(record, &session->observation);
+    /* Only now, so that a first run in a container can still go by the host's baseline. */
+    if (!order->environment && surroundings_environment())
+        TEXT_SET(record->configuration.environment, surroundings_environment());
+    *order->record = *record;
     AUTO_CLOSE int folder = store_open(session->sync.store, true, &error);
 
     if (folder < 0 || store_put_ended(folder, record, &error) < 0)
         fprintf(stderr, OWN_LINE_PREFIX "this run is not recorded: %s\n", error.text);
 }
 
-static int run(struct session *session, char *const *argv, const struct calibration *calibration,
-               struct error *error)
+static int run(struct session *session, const struct local_run *order, struct error *error)
 {
     struct target *target = &session->target;
-    struct allocation allocation = {.siblings_known = true};
-    struct cpus cpus = {0};
+    struct allocation allocation;
 
     *target = (struct target){.started = clock_unix_s(), .whole = true, .root_count = 1};
-    cpus_of_thread(&cpus, 0);
-    cpus_format(&cpus, allocation.cpus, sizeof(allocation.cpus));
+    describe(session, order, &allocation);
     target_take_settings(target, session->settings, &allocation);
     if (observer_init(&session->observer, target) < 0)
         return fail_memory(error);
     if (!getcwd(target->directory, sizeof(target->directory)))
         TEXT_SET(target->directory, ".");
-    describe(session, argv);
-    session->record.configuration.cpus = cpus_count(&cpus);
-    session->record.calibration = *calibration;
     session->clock_s = clock_steady_s();
-    int r = command_start(&session->command, argv, error);
+    int r = command_start(&session->command, order->argv, error);
 
     if (r < 0)
         return r;
@@ -290,26 +293,25 @@ static int run(struct session *session, char *const *argv, const struct calibrat
     watch(session);
     if (session->cancel)
         stop(session);
-    conclude(session);
+    conclude(session, order);
     bool stopped =
         session->cancel || (record_stopped_by(&session->record) && session->record.exit_status > 128);
 
     return stopped ? EXIT_STOPPED : (int)session->record.exit_status;
 }
 
-int supervise(char *const *argv, const struct settings *settings, const struct calibration *calibration,
-              const char *store, struct error *error)
+int supervise(const struct local_run *order, struct error *error)
 {
     AUTO_FREE struct session *session = calloc(1, sizeof(*session));
 
     if (!session)
         return fail_memory(error);
-    session->settings = settings;
+    session->settings = order->settings;
     session->command.signals = -1;
     session->sync.want_baseline = session->sync.want_cpu_history = true;
-    TEXT_FORMAT(session->sync.store, "%s", store);
+    TEXT_FORMAT(session->sync.store, "%s", order->store);
     baseline_init(&session->baseline);
-    int r = run(session, argv, calibration, error);
+    int r = run(session, order, error);
 
     command_close(&session->command);
     observer_free(&session->observer);

@@ -1,0 +1,51 @@
+#include "watchdogd/local/surroundings.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/node.h"
+#include "common/policy.h"
+#include "common/quota.h"
+#include "common/text.h"
+
+void surroundings_describe(struct record *record, struct allocation *allocation)
+{
+    double quota = quota_cpus();
+    struct node_description node;
+    struct subject subject;
+    struct cpus cpus = {0};
+    char host[256] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    text_set_bytes(record->node, sizeof(record->node), host, strcspn(host, "."));
+    policy_identify(&(struct policy){.section_count = 0}, getuid(), NULL, 0, &subject);
+    TEXT_SET(record->user, subject.user);
+    node_describe("", &node);
+    TEXT_SET(record->configuration.node_class, node.class_name);
+    isa_of_node(record->features);
+    cpus_of_thread(&cpus, 0);
+    record->configuration.nodes = 1;
+    record->configuration.cpus = (int64_t)fmin(cpus_count(&cpus), ceil(quota));
+    record->booking.cpu_quota = quota < cpus_count(&cpus) ? quota : 0;
+    *allocation = (struct allocation){.asked = record->booking.cpu_quota > 0 ? record->configuration.cpus : 0,
+                                      .siblings_known = true};
+    cpus_format(&cpus, allocation->cpus, sizeof(allocation->cpus));
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && value[0];
+}
+
+const char *surroundings_environment(void)
+{
+    /* The kubelet sets it in every container, whatever the manifest says. */
+    if (is_set("KUBERNETES_SERVICE_HOST"))
+        return "kubernetes";
+    if (access("/run/.containerenv", F_OK) == 0 || access("/.dockerenv", F_OK) == 0 || is_set("container") ||
+        is_set("APPTAINER_CONTAINER") || is_set("SINGULARITY_CONTAINER"))
+        return "container";
+    return NULL;
+}
