@@ -5,6 +5,7 @@
 
 #include "common/comparison.h"
 #include "common/duration.h"
+#include "common/quota.h"
 #include "common/text.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
@@ -25,6 +26,8 @@ static int choose_cores(const char *list, struct measurement *measurement, struc
 
     if ((list[0] ? cpus_parse(&cpus, list) : cpus_of_thread(&cpus, 0)) < 0)
         return fail(error, -EINVAL, "'%s' is not a list of CPUs such as 0-3,8", list);
+    if (!list[0])
+        quota_narrow(&cpus, quota_cpus());
     /* This thread, and so its search for rivals, stays off other jobs' cores too. */
     if (cpus_bind_self(&cpus) < 0)
         return fail_errno(error, "cannot run on the CPUs %s", list);
