@@ -14,7 +14,7 @@ summary() {
 }
 
 @test "every command has help, and bad usage exits with 2 and names the cause" {
-    for command in run replay status snooze report check baseline "baseline "{list,show,import,export,forget}; do
+    for command in sweep advise run replay status snooze report check baseline "baseline "{list,show,import,export,forget}; do
         # shellcheck disable=SC2086 # some are two words
         contains "$(prebench $command --help)" "Usage: prebench"
     done
@@ -47,7 +47,7 @@ summary() {
 
 @test "importing a table twice adds its runs once" {
     table | prebench baseline import -
-    table | prebench baseline import -
+    same "$(table | prebench baseline import - --json | jq -c '[.imported, .known]')" "[0,4]"
     same "$(summary)" '[["a, b",1,50],["opt",2,110]]'
     contains "$(prebench baseline show opt)" unfinished
 }
@@ -62,9 +62,31 @@ summary() {
     done
 }
 
+@test "times may be h:mm:ss, and the same runs in other spellings are not added again" {
+    printf 'workload,environment,total_s\na,host,9634\nb,host,35.25\nc,host,93784\nd,host,93784\n' >plain.csv
+    printf 'TOTAL_S;Environment;Workload\n2:40:34;Host;a\n00:00:35,25;HOST;b\n26:03:04;host;c\n1-02:03:04;host;d\n' >clock.csv
+    prebench baseline import clock.csv
+    prebench baseline import plain.csv
+    same "$(summary)" '[["a",1,9634],["b",1,35.25],["c",1,93784],["d",1,93784]]'
+    run -2 prebench baseline import - <<<$'workload,total_s\na,2:40'
+    contains "$output" ":2: total_s: '2:40' could be h:mm or m:ss"
+}
+
+@test "exported text is never a formula, and imports as it was" {
+    for name in '=1+1' '+x' '-x' '@SUM(A1)' "'=x" 'a;=cmd|x' 'a,"-1' "it's" '"=x"'; do
+        prebench run --workload="$name" --build="$name" true
+    done
+    before=$(runs 'map([.workload, .configuration.build])')
+    prebench baseline export --csv >all.csv
+    refute grep -E '(^|[,;])[" ]*[-=+@]' all.csv
+    rm -r store
+    prebench baseline import all.csv
+    same "$(runs 'map([.workload, .configuration.build])')" "$before"
+}
+
 @test "a bad row is named, and nothing is imported" {
     for row in 'opt,,,4,,"14,435",finished' opt,,,4,,-1,finished opt,,,2.5,,1,finished opt,,,4,,1,great ,,,4,,1,finished \
-        opt,,,4,,1,finished,extra '"opt,,,4,,1,finished'; do
+        opt,,,4,,{1:61:00,1:2:3,::,'12:05:00 AM',-1:00:00},finished opt,,,4,,1,finished,extra '"opt,,,4,,1,finished'; do
         (table && echo "$row") >bad.csv
         run -2 prebench baseline import bad.csv
         contains "$output" "bad.csv:6: "

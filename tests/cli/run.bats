@@ -104,3 +104,30 @@ source "$BATS_TEST_DIRNAME/cli.bash"
     run -0 prebench run echo fine
     contains "$output" "this run is not recorded"
 }
+
+@test "--record hands a run to another store, with where it ran" {
+    KUBERNETES_SERVICE_HOST=none prebench run --workload=w --record=- -- printf 'no line end' >log
+    prebench run --workload=w --record=runs --environment=cloud --build=avx2 -- sh -c 'test "$PREBENCH_BUILD" = avx2'
+    same "$(head -n 1 log)" "no line end"
+    rm -r store
+    tail -n 1 log | prebench baseline import -
+    prebench baseline import runs
+    same "$(runs 'map([.outcome, .configuration.environment, .configuration.build])')" \
+        '[["finished","kubernetes",""],["finished","cloud","avx2"]]'
+    run -2 prebench run --record=missing/runs -- touch ran
+    refute test -e ran
+}
+
+@test "a trial that is cut short feeds no baseline, even if it exits well, and is extrapolated" {
+    run -124 prebench run --workload=w --stop-after=5 --progress='step (\d+) of (\d+)' -- \
+        bash -c 'trap "exit 0" TERM; for i in {1..10000}; do echo "step $i of 10000"; sleep 0.1; done'
+    contains "$output" "this trial is cut short at progress"
+    same "$(runs 'map([.outcome, .exit_status, .trial.cut_short])')" '[["stopped",0,true]]'
+    same "$(prebench baseline list --json | jq -c '.baselines | map(.runs)')" "[0]"
+    same "$(prebench advise w --json | jq -c '.fastest | [.standing, .total_s > 100, .sbatch]')" '["extrapolated",true,""]'
+}
+
+@test "a policy cannot cut runs short" {
+    echo 'stop_after = 2' >>"$PREBENCH_CONF"
+    prebench run --progress='step (\d+)' -- bash -c 'for i in {1..8}; do echo "step $i"; sleep 0.1; done'
+}
