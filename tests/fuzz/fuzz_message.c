@@ -7,6 +7,7 @@
 #include "common/identity.h"
 #include "common/message.h"
 #include "tests/fuzz/mutation.h"
+#include "watchdogd/helper/packet.h"
 #include "watchdogd/helper/sync.h"
 #include "watchdogd/verdict/verdict.h"
 
@@ -40,45 +41,80 @@ static void complete(json_t *message)
     }
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+/* What a follower says, which its user can take over. */
+static struct observation observation;
+static struct sync_result synced;
+static const struct packet_part parts[] = {
+    {observation_fields, &observation}, {sync_result_fields, &synced}, {0}};
+
+static const int *socket_pair(void)
 {
-    return mutate_json(data, size, most, seed, complete);
+    static int ends[2];
+
+    REQUIRE(ends[0] || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
+    return ends;
 }
 
-/* A user can take over their helpers, so the daemon judges whatever they say. */
-static void judge(const json_t *message)
+static bool decode_parts(const json_t *message)
 {
-    static struct observation observation;
-    static struct baseline baseline;
+    observation_init(&observation);
+    synced = (struct sync_result){.has_baseline = false};
+    return fields_decode(observation_fields, message, &observation, NULL) == 0 &&
+           fields_decode(sync_result_fields, message, &synced, NULL) == 0;
+}
+
+/* A follower's packets are binary, so some JSON inputs are turned into those. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    AUTO_JSON json_t *message = seed % 16 ? NULL : json_loadb((const char *)data, size, 0, NULL);
+
+    if (!decode_parts(message))
+        return mutate_json(data, size, most, seed, complete);
+    REQUIRE(packet_send(socket_pair()[0], PACKET_LOOK, parts, NULL) == 0);
+    return (size_t)recv(socket_pair()[1], data, most, 0);
+}
+
+static void judge(void)
+{
     struct settings settings;
     struct verdict verdict;
+    struct evidence evidence = {
+        .observation = &observation, .baseline = &synced.baseline, .settings = &settings, .now_s = 1000};
 
-    observation_init(&observation);
-    baseline_init(&baseline);
     settings_init(&settings);
     settings.stall_s = 60;
-    fields_decode(baseline_fields, json_object_get(message, "baseline"), &baseline, NULL);
-    if (fields_decode(observation_fields, message, &observation, NULL) < 0)
-        return;
-    struct evidence evidence = {
-        .observation = &observation, .baseline = &baseline, .settings = &settings, .now_s = 1000};
-
     verdict_judge(&evidence, &verdict);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void receive_packet(int socket)
 {
-    static int ends[2];
+    CLEANUP(packet_free) struct packet packet = {0};
+    AUTO_JSON json_t *more = NULL;
+    char rest = 0;
+
+    if (packet_receive(socket, &packet) < 0)
+        recv(socket, &rest, 1, 0);
+    if (!packet.data || packet_read(&packet, parts, &more) < 0)
+        return;
+    judge();
+    /* The daemon saves it as JSON, and the next daemon must be able to read that. */
+    for (const struct packet_part *part = parts; part->table; part++) {
+        AUTO_JSON json_t *saved = fields_encode(part->table, part->object);
+
+        REQUIRE(fields_decode(part->table, saved, part->object, NULL) == 0);
+    }
+}
+
+static void receive_message(int socket)
+{
     AUTO_JSON json_t *message = NULL;
     CLEANUP(identity_free) struct identity identity = {0};
     CLEANUP(options_free) struct options options = {0};
     struct error error = {""};
 
-    REQUIRE(ends[0] || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
-    REQUIRE(send(ends[0], data, size, 0) == (ssize_t)size);
-    if (message_receive(ends[1], &message, &error) < 0) {
+    if (message_receive(socket, &message, &error) < 0) {
         REQUIRE(error.text[0] && is_printable(error.text, false));
-        return 0;
+        return;
     }
     double sent_s = message_sent_s(message);
 
@@ -89,6 +125,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (identity_decode(&identity, json_object_get(message, "identity"), &error) == 0)
         REQUIRE(identity.uid != (uid_t)-1 && identity.gid != (gid_t)-1);
     options_decode(&options, json_object_get(message, "options"));
-    judge(message);
+    if (decode_parts(message))
+        judge();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const int *ends = socket_pair();
+
+    REQUIRE(send(ends[0], data, size, 0) == (ssize_t)size);
+    receive_message(ends[1]);
+    REQUIRE(send(ends[0], data, size, 0) == (ssize_t)size);
+    receive_packet(ends[1]);
     return 0;
 }

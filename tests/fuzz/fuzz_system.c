@@ -1,9 +1,12 @@
-/* What Slurm's commands print, and what the kernel says of processes and CPUs. */
+/* What Slurm's commands print, what the kernel says of processes and CPUs, and command lines. */
 #include "tests/fuzz/support.h"
 
 #include "common/node.h"
+#include "common/podman.h"
 #include "common/route.h"
 #include "spank_prebench/placement/topology.h"
+#include "spank_prebench/sweep/script.h"
+#include "watchdogd/alert/recipient.h"
 #include "watchdogd/audit/threads.h"
 #include "watchdogd/daemon/comment.h"
 #include "watchdogd/daemon/elsewhere.h"
@@ -52,6 +55,33 @@ static void read_comment(const char *text)
     REQUIRE(ours.attempt == 3 && ours.requeues == 2);
 }
 
+/* The list goes into a mail's header and sendmail's arguments. */
+static void read_scontrol(const char *text)
+{
+    char list[800];
+
+    recipients_of(text, "owner", "example.org", list, sizeof(list));
+    REQUIRE(list[0] && list[0] != '-' && !strstr(list, ",-") && !strpbrk(list, " <>|/\"\\();:"));
+    REQUIRE(is_printable(list, false));
+}
+
+static void read_command(const char *text)
+{
+    CLEANUP(wordlist_free) struct wordlist words = {0};
+    CLEANUP(wordlist_free) struct wordlist again = {0};
+    char quoted[4096] = "";
+
+    if (wordlist_split(&words, text, NULL) == 0 && words.count) {
+        REQUIRE((size_t)podman_verb_at(words.word) < words.count);
+        sbatch_option(&words, "time", 't');
+    }
+    if (strlen(text) < sizeof(quoted) / 8) {
+        wordlist_append_quoted(quoted, sizeof(quoted), text);
+        REQUIRE(wordlist_split(&again, quoted, NULL) == 0 && again.count == 1 &&
+                text_equal(again.word[0], text));
+    }
+}
+
 static void read_cpus(const char *text)
 {
     struct cpus cpus = {0};
@@ -88,6 +118,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_squeue(text);
     read_sinfo(text);
     read_comment(text);
+    read_scontrol(text);
+    read_command(text);
     REQUIRE(route_sample_hosts(text, hosts) <= HOSTS_SAMPLED);
     read_kernel(text);
     return 0;

@@ -29,6 +29,7 @@ setup() {
 }
 
 teardown() {
+    scancel --user=user1
     [[ ${BATS_TEST_COMPLETED:-} ]] || journalctl --quiet --lines=40 | cut -c 1-300
 }
 
@@ -49,7 +50,6 @@ teardown() {
     await grep -x prebench "$LAB/alerted"
     await_record "$job"
     same "$(report "$job" 'first | [.outcome, .calibration.time > 0]')" '["stopped",true]'
-    scancel "$job"
     await test -s /var/lib/prebench/site/nodes/guest.json
     same "$(stat -c %U /var/lib/prebench/site/nodes/guest.json)" prebench
 }
