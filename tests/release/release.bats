@@ -38,6 +38,27 @@ SCRIPT
     contains "$output" "out of service: ."
 }
 
+# The nodes get their files from the controller, and nothing has a SLURM_CONF or an /etc/slurm/slurm.conf.
+@test "a runaway is requeued under configless Slurm" {
+    run -0 tests/release/overlay "$DEB" <<'SCRIPT'
+dpkg --no-triggers -i /tmp/package
+sed -e '/^PlugStackConfig=/d' -e 's/slurmd -N $node/env -u SLURM_CONF & --conf-server 127.0.0.1/' \
+    -e 's|$LAB/munge.socket|/run/munge/munge.socket.2|' -e 's|^umask 022|&; mkdir /run/munge|' \
+    /usr/share/prebench/demo/with-cluster >/tmp/with-cluster
+chmod +x /tmp/with-cluster
+/tmp/with-cluster -c SlurmctldParameters=enable_configless /usr timeout 120 bash -euc '
+    unset SLURM_CONF
+    cd "$LAB/work"
+    printf "[defaults]\npoll = 0.2s\ngrace = 0.2s\n" >>"$PREBENCH_CONF"
+    prebench-watchdogd --config "$PREBENCH_CONF" --node n1 &
+    until prebench check --node n1 >/dev/null; do sleep 0.1; done
+    sbatch -w n1 --prebench-stall=1s --prebench-action=requeue --wrap "echo \$SLURM_CONF; sleep 100"
+    until grep -s . slurm-1.out.attempt-1; do sleep 0.1; done'
+SCRIPT
+    contains "$output" conf-cache/slurm.conf
+    contains "$output" "It was requeued"
+}
+
 @test "the .deb is tied to this release of Slurm" {
     release=$(dpkg-query -W -f '${Version}' libslurm-dev | cut -d . -f 1,2)
     contains "$(dpkg-deb -f "$DEB" Depends)" "slurm-client (>= $release)"

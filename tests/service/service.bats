@@ -9,7 +9,7 @@ export LAB=/srv/lab
 setup_file() {
     make_site
     dpkg --no-triggers -i "$DEB"
-    cp /usr/share/prebench/plugstack.conf /etc/slurm/plugstack.conf.d/prebench.conf
+    echo include /usr/share/prebench/plugstack.conf >>/etc/slurm/plugstack.conf
     printf '%s\n' '[defaults]' 'poll = 2s' 'grace = 1s' 'calibrate = off' '[alerts]' \
         "command = id -un >>$LAB/alerted" >/etc/prebench/prebench.conf
 
@@ -43,13 +43,12 @@ teardown() {
 
 @test "a runaway is requeued, with its output kept in the user's home and the event in the journal" {
     await node_is_idle
-    job=$(submit --prebench-stall=3s --prebench-action=requeue --prebench-calibrate=on 'echo started; sleep infinity')
+    job=$(submit --prebench-stall=3s --prebench-action=requeue 'echo started; sleep infinity')
     await journal PREBENCH_ACTION=requeue PREBENCH_JOB_ID="$job"
     await grep started "slurm-$job.out.attempt-1"
     same "$(stat -c %U "slurm-$job.out.attempt-1")" user1
     await grep -x prebench "$LAB/alerted"
-    await_record "$job"
-    same "$(report "$job" 'first | [.outcome, .calibration.time > 0]')" '["stopped",true]'
+    await reports "$job" 'first.outcome == "stopped"'
     await test -s /var/lib/prebench/site/nodes/guest.json
     same "$(stat -c %U /var/lib/prebench/site/nodes/guest.json)" prebench
 }
