@@ -5,6 +5,7 @@
 
 #include "cli/calibration.h"
 #include "cli/cli.h"
+#include "cli/test_alert.h"
 #include "common/calibration_call.h"
 #include "common/message.h"
 #include "common/off_switch.h"
@@ -162,9 +163,32 @@ static void check_alerts(const struct invocation *invocation)
             continue;
         add("alerts", RESULT_NOTE, text.text);
     }
+    if (alerts->mail[0] && alerts->mail[0] != '/' && !alerts->mail_domain[0])
+        add("alerts", RESULT_NOTE, "without mail_domain, the relay gets bare user names, which most refuse");
     if (strncasecmp(alerts->slack, "http", 4) == 0)
         add("alerts", RESULT_NOTE,
             "all users can read the Slack URL; put it in a file, and name that instead");
+}
+
+static bool check_sending(const struct invocation *invocation, const char *address)
+{
+    static const enum channel channels[] = {CHANNEL_MAIL, CHANNEL_WEBHOOK, CHANNEL_SLACK};
+    bool good = true;
+    bool any = false;
+
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        struct error error;
+        int r = test_alert_send(invocation, channels[i], address, &error);
+
+        if (r != 0)
+            add(channel_names[channels[i]], r < 0 ? RESULT_ERROR : RESULT_OK,
+                r < 0 ? error.text : "a test alert was accepted");
+        good &= r >= 0;
+        any |= r != 0;
+    }
+    if (!any)
+        add("alerts", RESULT_ERROR, "the policy has no mail, webhook or slack to send a test alert by");
+    return good && any;
 }
 
 static int check(struct invocation *invocation)
@@ -185,6 +209,8 @@ static int check(struct invocation *invocation)
     good &= check_daemon(invocation);
     check_switch(invocation);
     check_alerts(invocation);
+    if (input_good && cli_flag(invocation, "send"))
+        good &= check_sending(invocation, cli_flag(invocation, "send"));
     for (size_t i = 0; i < json_array_size(checks) && !invocation->json; i++) {
         const json_t *entry = json_array_get(checks, i);
         const char *result = json_text_at(entry, "result");
@@ -206,6 +232,8 @@ const struct subcommand check_command = {
     .details = "It exits with 2 for a fault in the policy or a profile, and with 1 for any other.\n",
     .reports = true,
     .lenient = true,
-    .flags = {{"node", "NAME", "also require the daemon of this node to answer"}},
+    .flags = {{"node", "NAME", "also require the daemon of this node to answer"},
+              {"send", "ADDRESS",
+               "also send a test alert: by mail to there, and to the webhooks (for admins)"}},
     .run = check,
 };

@@ -35,8 +35,7 @@ static int on_section(void *context, char *header, struct error *error)
     if (load->header < 0)
         return fail(error, -EINVAL,
                     "unknown section '%s': expected site, defaults, alerts, profile, or partition, qos, "
-                    "account, group "
-                    "or user with a name",
+                    "account, group or user with a name",
                     kind);
     bool named = load->header > SCOPE_DEFAULTS && load->header < SCOPE_COUNT;
 
@@ -66,7 +65,7 @@ static int on_section(void *context, char *header, struct error *error)
 
 static int refuse_key(const char *key, const char *more, struct error *error)
 {
-    char keys[400] = "";
+    char keys[560] = "";
 
     for (int i = 0; i < SETTING_COUNT; i++)
         TEXT_APPEND(keys, "%s%s", i ? ", " : "", setting_info(i)->key);

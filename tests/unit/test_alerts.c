@@ -46,8 +46,9 @@ static void a_letter_has_the_diagnosis_and_keeps_a_forged_kind_out_of_its_subjec
 
     json_object_set_new(parcel.content, "diagnosis", json_string("It waits in MPI_Recv."));
     json_object_set_new(parcel.content, "report", json_string("/store/7.html"));
-    AUTO_FREE char *mail = letter_mail(&parcel, "hpc@lab", NULL);
-    AUTO_FREE char *slack = letter_slack(parcel.content, NULL);
+    AUTO_FREE char *mail = letter_write(&parcel, "hpc@lab", NULL);
+    AUTO_FREE char *slack =
+        letter_write(&(struct parcel){.channel = CHANNEL_SLACK, .content = parcel.content}, "", NULL);
 
     assert_contains(mail, "\nSubject: [prebench] Job 7_1 was cancelled: other\nMessage-ID");
     assert_contains(mail, "It waits in MPI_Recv.\nFull report: /store/7.html\n");
@@ -76,8 +77,8 @@ static void be_node(int node, int nodes, int tasks)
         if (!reply || json_object_get(reply, "alone"))
             _exit(100);
         if (json_object_get(reply, "digest")) {
-            mail = letter_mail(&(struct parcel){.content = alert_of(task, "stalled")}, "hpc",
-                               json_object_get(reply, "digest"));
+            mail = letter_write(&(struct parcel){.content = alert_of(task, "stalled")}, "hpc",
+                                json_object_get(reply, "digest"));
             append_file("mail", mail);
             digests++;
         }

@@ -7,7 +7,6 @@
 
 #include "common/duration.h"
 #include "common/file.h"
-#include "common/mail_address.h"
 #include "common/prefix.h"
 #include "common/text.h"
 #include "watchdogd/alert/letter.h"
@@ -42,10 +41,8 @@ static void give_up_for_now(struct delivery *delivery, const struct child_result
 
 static int save(struct delivery *delivery, enum stage stage, const char *body)
 {
-    bool is_action = text_equal(json_text_at(delivery->parcel.content, "level"), "act");
-
     delivery->parcel.stage = stage;
-    return parcel_save(delivery->dir, &delivery->parcel, body, strlen(body), is_action, &delivery->error);
+    return parcel_save(delivery->dir, &delivery->parcel, body, strlen(body), &delivery->error);
 }
 
 static void advance(struct delivery *delivery, enum stage stage, const char *body)
@@ -55,20 +52,10 @@ static void advance(struct delivery *delivery, enum stage stage, const char *bod
     finish(delivery, r < 0 ? DELIVERY_FAILED : DELIVERY_ADVANCED);
 }
 
-static void find_sender(const struct manager *manager, char *from, size_t size)
-{
-    from[0] = '\0';
-    mail_address_append(from, size, manager->policy.alerts.mail_from, manager->policy.alerts.mail_domain);
-}
-
 static void write_letter(struct delivery *delivery, const json_t *digest)
 {
-    const struct parcel *parcel = &delivery->parcel;
-    char from[2 * POLICY_VALUE_SIZE];
-
-    find_sender(delivery->manager, from, sizeof(from));
-    AUTO_FREE char *letter = parcel->channel == CHANNEL_MAIL ? letter_mail(parcel, from, digest)
-                                                             : letter_slack(parcel->content, digest);
+    struct way way = way_for(&delivery->manager->policy.alerts, &delivery->parcel);
+    AUTO_FREE char *letter = letter_write(&delivery->parcel, way.from, digest);
 
     advance(delivery, STAGE_SEND, letter);
 }
@@ -199,39 +186,14 @@ static void on_courier_back(void *context, struct child_result *result)
         give_up_for_now(delivery, result);
 }
 
-const char *delivery_destination(const struct manager *manager, enum channel channel)
-{
-    const struct alert_policy *alerts = &manager->policy.alerts;
-
-    return channel == CHANNEL_MAIL    ? alerts->mail
-           : channel == CHANNEL_SLACK ? alerts->slack
-                                      : alerts->webhook;
-}
-
 /* By its path: helpers that are stuck on a dead store keep the account from starting another by descriptor,
  * and that is when alerts matter most. */
 static void send_courier(struct delivery *delivery, int file)
 {
     const struct manager *manager = delivery->manager;
-    const struct alert_policy *alerts = &manager->policy.alerts;
-    const struct parcel *parcel = &delivery->parcel;
-    struct way way = {.starttls = alerts->starttls};
+    struct way way = way_for(&manager->policy.alerts, &delivery->parcel);
+    AUTO_FREE char *variable = way_variable(&way);
     char path[PATH_MAX] = COURIER_FILE;
-    char variable[16 * POLICY_VALUE_SIZE];
-
-    TEXT_FORMAT(way.destination, "%s",
-                parcel->channel == CHANNEL_POST ? parcel->to
-                                                : delivery_destination(manager, parcel->channel));
-    if (!way.destination[0]) {
-        refuse(delivery, "the policy no longer has this channel");
-        return;
-    }
-    find_sender(manager, way.from, sizeof(way.from));
-    TEXT_FORMAT(way.proxy, "%s", alerts->proxy);
-    TEXT_FORMAT(way.ca_file, "%s", alerts->ca_file);
-    TEXT_FORMAT(way.netrc, "%s", alerts->netrc);
-    AUTO_JSON json_t *encoded = fields_encode(way_fields, &way);
-    AUTO_FREE char *text = json_dumps(encoded, JSON_COMPACT);
     struct child_spec spec = {
         .argv = (const char *[]){path, NULL},
         .identity = &manager->service,
@@ -241,9 +203,11 @@ static void send_courier(struct delivery *delivery, int file)
         .outlives = true,
     };
 
-    TEXT_FORMAT(variable, WAY_VARIABLE "=%s", text ? text : "");
     prefix_path(COURIER_FILE, path, sizeof(path));
-    child_start(manager->event, &spec, NULL, on_courier_back, delivery);
+    if (way.destination[0])
+        child_start(manager->event, &spec, NULL, on_courier_back, delivery);
+    else
+        refuse(delivery, "the policy no longer has this channel");
 }
 
 void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures)

@@ -33,6 +33,3 @@ struct delivery {
 void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures);
 /* A courier is left to finish. */
 void delivery_stop(struct delivery *delivery);
-
-/* Where the policy sends the channel's parcels; empty if it is off. */
-const char *delivery_destination(const struct manager *manager, enum channel channel);

@@ -6,7 +6,8 @@
 
 #include "common/duration.h"
 #include "common/text.h"
-#include "watchdogd/alert/delivery.h"
+#include "watchdogd/alert/letter.h"
+#include "watchdogd/courier/way.h"
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/report/wording.h"
 #include "watchdogd/site/casebook.h"
@@ -83,7 +84,7 @@ static bool is_wanted(const struct job *job, const struct event *event, enum cha
                                                         : THRESHOLD_NOTICE;
 
     /* The owner of a job that is left held must hear of it. */
-    return delivery_destination(job->manager, channel)[0] &&
+    return way_for(alerts, &(struct parcel){.channel = channel}).destination[0] &&
            reached >= (channel == CHANNEL_MAIL ? alerts->mail_level : alerts->webhook_level) &&
            (!restraint_is_off(job) || event->action > ACTION_FLAG);
 }
@@ -105,7 +106,8 @@ void dispatch_event(struct job *job, const struct event *event)
     if (is_wanted(job, event, CHANNEL_SLACK))
         add(job, new_parcel(job, CHANNEL_SLACK, STAGE_GATHER, occasion), json_incref(public), "");
     if (is_wanted(job, event, CHANNEL_WEBHOOK)) {
-        AUTO_FREE char *body = json_dumps(public, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        AUTO_FREE char *body =
+            letter_write(&(struct parcel){.channel = CHANNEL_WEBHOOK, .content = public}, "", NULL);
 
         add(job, new_parcel(job, CHANNEL_WEBHOOK, STAGE_SEND, occasion), json_incref(public), body);
     }

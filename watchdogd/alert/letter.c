@@ -134,7 +134,7 @@ static void write_body(FILE *to, const json_t *alert, const json_t *digest)
             count_at(digest, "count"));
 }
 
-/* Neither program sets a locale, so the names of days and months are English, as mail requires. */
+/* No program of ours sets a locale, so the names of days and months are English, as mail requires. */
 static void write_date(FILE *to)
 {
     time_t now = time(NULL);
@@ -146,7 +146,7 @@ static void write_date(FILE *to)
     fprintf(to, "Date: %s\n", date);
 }
 
-char *letter_mail(const struct parcel *parcel, const char *from, const json_t *digest)
+static char *write_mail(const struct parcel *parcel, const char *from, const json_t *digest)
 {
     const char *domain = strchr(from, '@');
     char *text = NULL;
@@ -189,7 +189,7 @@ static char *escape_for_slack(const char *plain)
     return text;
 }
 
-char *letter_slack(const json_t *alert, const json_t *digest)
+static char *write_slack(const json_t *alert, const json_t *digest)
 {
     AUTO_FREE char *plain = NULL;
     size_t size = 0;
@@ -206,4 +206,13 @@ char *letter_slack(const json_t *alert, const json_t *digest)
                                           "unfurl_links", false, "unfurl_media", false);
 
     return message ? json_dumps(message, JSON_COMPACT) : NULL;
+}
+
+char *letter_write(const struct parcel *parcel, const char *from, const json_t *digest)
+{
+    if (parcel->channel == CHANNEL_MAIL)
+        return write_mail(parcel, from, digest);
+    if (parcel->channel == CHANNEL_SLACK)
+        return write_slack(parcel->content, digest);
+    return json_dumps(parcel->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
 }

@@ -239,14 +239,12 @@ static int check_room(const struct outbox *outbox, const struct parcel *parcel, 
 int outbox_add(struct outbox *outbox, const struct parcel *parcel, const void *body, size_t length,
                struct error *error)
 {
-    bool is_action = text_equal(json_text_at(parcel->content, "level"), "act");
-
     if (faccessat(outbox->dir, parcel->id, F_OK, 0) == 0)
         return 0;
     int r = check_room(outbox, parcel, length, error);
 
     if (r == 0)
-        r = parcel_save(outbox->dir, parcel, body, length, is_action, error);
+        r = parcel_save(outbox->dir, parcel, body, length, error);
     if (r == 0)
         enlist(outbox, parcel, length, false);
     outbox->counts[parcel->channel].dropped += r < 0;

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/text.h"
 
 enum { PARCEL_VERSION = 1, HEAD_MOST = 32 * 1024 };
 /* The daemon is the only writer, so what a killed one left is used again. */
 static const char draft[] = ".draft";
+static const char cannot_write[] = "cannot write to the outbox";
 
 const char *const channel_names[] = {"mail", "webhook", "slack", "post", "site", NULL};
 static const char *const stage_names[] = {"address", "gather", "gather_here", "send", NULL};
@@ -30,8 +32,7 @@ void parcel_free(struct parcel *parcel)
     parcel->content = NULL;
 }
 
-int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, bool durable,
-                struct error *error)
+int parcel_write(int fd, const struct parcel *parcel, const void *body, size_t length, struct error *error)
 {
     AUTO_JSON json_t *head = fields_encode(parcel_fields, parcel);
     AUTO_JSON json_t *more = json_pack("{s:i, s:O*}", "version", PARCEL_VERSION, "content", parcel->content);
@@ -42,17 +43,23 @@ int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t l
         return fail_memory(error);
     if (strlen(line) >= HEAD_MOST)
         return fail(error, -EFBIG, "the alert is longer than %d bytes", HEAD_MOST);
-    AUTO_CLOSE int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-    if (fd < 0 || file_write_all(fd, line, strlen(line)) < 0 || file_write_all(fd, "\n", 1) < 0 ||
-        file_write_all(fd, body, length) < 0 || (durable && fsync(fd) < 0) ||
-        renameat(dir, draft, dir, parcel->id) < 0) {
-        int r = fail_errno(error, "cannot write to the outbox");
-
-        unlinkat(dir, draft, 0);
-        return r;
-    }
+    if (file_write_all(fd, line, strlen(line)) < 0 || file_write_all(fd, "\n", 1) < 0 ||
+        file_write_all(fd, body, length) < 0)
+        return fail_errno(error, "%s", cannot_write);
     return 0;
+}
+
+int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, struct error *error)
+{
+    bool durable = text_equal(json_text_at(parcel->content, "level"), "act");
+    AUTO_CLOSE int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int r = fd < 0 ? fail_errno(error, "%s", cannot_write) : parcel_write(fd, parcel, body, length, error);
+
+    if (r == 0 && ((durable && fsync(fd) < 0) || renameat(dir, draft, dir, parcel->id) < 0))
+        r = fail_errno(error, "%s", cannot_write);
+    if (r < 0)
+        unlinkat(dir, draft, 0);
+    return r;
 }
 
 int parcel_read(int fd, struct parcel *parcel, struct error *error)

@@ -32,9 +32,9 @@ struct parcel {
 
 void parcel_free(struct parcel *parcel);
 
-/* Writes it by rename. `durable` also survives a crash of the node. */
-int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, bool durable,
-                struct error *error);
+int parcel_write(int fd, const struct parcel *parcel, const void *body, size_t length, struct error *error);
+/* Writes it by rename. An action's alert is synced to the disk as well. */
+int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, struct error *error);
 /* Reads the first line. Returns its length, or -ENODATA if the
  * file is empty. */
 int parcel_read(int fd, struct parcel *parcel, struct error *error);

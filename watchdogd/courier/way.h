@@ -2,8 +2,8 @@
  * that what waits follows a mended policy. */
 #pragma once
 
-#include "common/fields.h"
 #include "common/policy.h"
+#include "watchdogd/alert/parcel.h"
 
 #define COURIER_FILE "libexec/prebench/prebench-courier"
 /* Holds the way as JSON. Unlike an argument, it is hidden from other users. */
@@ -20,3 +20,8 @@ struct way {
     char netrc[POLICY_VALUE_SIZE];
 };
 extern const struct field way_fields[];
+
+/* The destination is empty if the policy has turned the parcel's channel off. */
+struct way way_for(const struct alert_policy *alerts, const struct parcel *parcel);
+/* As WAY_VARIABLE=JSON, which the caller frees; NULL without memory. */
+char *way_variable(const struct way *way);

@@ -1,0 +1,81 @@
+#include "cli/test_alert.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "cli/site.h"
+#include "common/aside.h"
+#include "common/duration.h"
+#include "common/mail_address.h"
+#include "common/prefix.h"
+#include "common/text.h"
+#include "watchdogd/alert/letter.h"
+#include "watchdogd/courier/way.h"
+#include "watchdogd/report/wording.h"
+
+static json_t *make_alert(void)
+{
+    static struct record record = {.job = "0", .job_name = "test", .user = "nobody"};
+    struct event event = {.kind = "test",
+                          .level = LEVEL_WARN,
+                          .time = clock_unix_s(),
+                          .reason = "an admin ran `prebench check --send`",
+                          .response = "Nothing: there is no such job."};
+
+    gethostname(record.node, sizeof(record.node) - 1);
+    return event_encode_alert(&record, &event);
+}
+
+struct sending {
+    const struct invocation *invocation;
+    int file;
+    char *variable;
+};
+
+/* It returns only if the courier cannot be started. */
+static json_t *become_courier(const void *context)
+{
+    const struct sending *sending = context;
+    char path[PATH_MAX] = COURIER_FILE;
+    struct error error;
+
+    prefix_path(COURIER_FILE, path, sizeof(path));
+    if (cli_become_service(sending->invocation, &error) == 0) {
+        if (dup2(sending->file, STDIN_FILENO) >= 0 && putenv(sending->variable) == 0)
+            execl(path, path, (char *)NULL);
+        error_write(&error, errno, "cannot run %s", path);
+    }
+    return json_pack("{s:o}", "error", json_from_text(error.text));
+}
+
+int test_alert_send(const struct invocation *invocation, enum channel channel, const char *address,
+                    struct error *error)
+{
+    const struct alert_policy *alerts = &invocation->policy.alerts;
+    CLEANUP(parcel_free)
+    struct parcel parcel = {
+        .channel = channel, .stage = STAGE_SEND, .content_type = "application/json", .content = make_alert()};
+    struct way way = way_for(alerts, &parcel);
+
+    if (!way.destination[0])
+        return 0;
+    if (channel == CHANNEL_MAIL &&
+        !mail_address_append(parcel.to, sizeof(parcel.to), address, alerts->mail_domain))
+        return fail(error, -EINVAL, "--send: '%s' is not a bare address such as me@example.org", address);
+    TEXT_FORMAT(parcel.id, "%016" PRIx64, random_bits());
+    AUTO_FREE char *letter = letter_write(&parcel, way.from, NULL);
+    AUTO_FREE char *variable = way_variable(&way);
+    AUTO_CLOSE int file = memfd_create("parcel", MFD_CLOEXEC);
+    AUTO_JSON json_t *reply = NULL;
+    struct aside courier;
+    int r = letter && variable && file >= 0 ? parcel_write(file, &parcel, letter, strlen(letter), error)
+                                            : fail_memory(error);
+
+    if (r < 0)
+        return r;
+    aside_start(&courier, become_courier, &(struct sending){invocation, file, variable});
+    r = aside_finish(&courier, clock_steady_s() + COURIER_TIMEOUT_S + 10, &reply, error);
+    return r < 0 ? r : 1;
+}
