@@ -117,6 +117,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     if (step->switched_off) {
         /* The daemon must still know the steps of a script that it already watches. */
         step->registers &= start->under_batch;
+        image_pass_on(&step->image, &step->settings);
         return;
     }
     if (batch && step->registers && step->settings.enabled) {

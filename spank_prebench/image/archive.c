@@ -102,6 +102,7 @@ int archive_inspect(int fd, struct traits *traits, struct error *error)
         return fail(error, -EBADMSG, "it holds %zu images; save just one", json_array_size(images));
     /* An index of several platforms says nothing yet. Podman chooses, and its choice is checked. */
     traits_set_id(traits, docker ? file : json_text_at(descriptor, "digest"));
+    traits->oci = !docker;
     TEXT_SET(traits->architecture, json_text_at(config, "architecture"));
     TEXT_SET(traits->variant, json_text_at(config, "variant"));
     TEXT_SET(traits->require,

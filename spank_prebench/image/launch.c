@@ -54,6 +54,12 @@ static void put_shim_in_path(spank_t spank)
         spank_setenv(spank, "PATH", path, 1);
 }
 
+void image_pass_on(struct image_launch *launch, const struct settings *settings)
+{
+    launch->passes_on = settings->origin[SETTING_IMAGE] == ORIGIN_USER;
+    TEXT_SET(launch->order.source, launch->passes_on ? settings->image : "");
+}
+
 void image_prepare(spank_t spank, struct image_launch *launch, const struct launch_context *context)
 {
     const struct settings *settings = context->settings;
@@ -74,8 +80,10 @@ void image_prepare(spank_t spank, struct image_launch *launch, const struct laun
         order->limit_s = fmax(order->limit_s, (double)job_number(spank, LIMIT_VARIABLE));
     } else if (settings->enabled) {
         TEXT_SET(order->source, settings->image);
+    } else {
+        image_pass_on(launch, settings);
     }
-    if (!order->source[0])
+    if (!order->source[0] || launch->passes_on)
         return;
     void *shared =
         mmap(NULL, sizeof(*launch->board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -187,10 +195,24 @@ static void await_leader(const struct image_launch *launch)
         }
 }
 
+/* With an empty variable, `podman run $PREBENCH_IMAGE COMMAND` would pull an image named like the command. */
+static void name_for_podman(spank_t spank, const char *given)
+{
+    const char *layout = text_after(given, "oci-archive:") ? "oci-archive:" : "docker-archive:";
+    char source[IMAGE_SIZE];
+    char name[IMAGE_SIZE + 32];
+
+    image_resolve_source(given, source, NULL);
+    TEXT_FORMAT(name, "%s%s", image_is_archive(source) ? layout : "", source);
+    spank_setenv(spank, IMAGE_VARIABLE, name, 1);
+}
+
 void image_enter(spank_t spank, const struct image_launch *launch, struct claim *claim)
 {
     char id[IMAGE_ID_SIZE];
 
+    if (launch->passes_on)
+        name_for_podman(spank, launch->order.source);
     if (!launch->board || claim->refused)
         return;
     const char *runtime_dir = job_environment(spank).get(spank, "XDG_RUNTIME_DIR");

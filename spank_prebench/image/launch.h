@@ -12,12 +12,15 @@ struct image_launch {
     char id[IMAGE_ID_SIZE]; /* if the job's script has loaded it on this node already */
     char step[40];          /* the value of STEP_LABEL */
     const char *node;
+    bool passes_on; /* prebench is off, and the job only gets its image's name */
     bool batch;
     bool under_batch;
 };
 
 /* As root, before any task. */
 void image_prepare(spank_t spank, struct image_launch *launch, const struct launch_context *context);
+/* In place of image_prepare, if an admin has switched prebench off. */
+void image_pass_on(struct image_launch *launch, const struct settings *settings);
 /* As the user, in each task. The node's first one loads the image, and the others wait for it. Every task
  * gets claim->refused, and the first also the findings and the times. */
 void image_enter(spank_t spank, const struct image_launch *launch, struct claim *claim);

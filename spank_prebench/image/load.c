@@ -143,12 +143,18 @@ static int fetch(struct load *load, struct error *error)
 {
     const char *source = load->order->source;
     AUTO_FREE char *output = NULL;
-    /* Podman would take a colon in the path for the start of a tag. */
+    /* `load` tries each layout in turn, and buries its complaint. But `pull` takes a colon for the start of a
+     * tag. */
     bool piped = load->archive >= 0 && strchr(source, ':');
+    char target[IMAGE_SIZE + 32];
+
+    TEXT_FORMAT(target, "%s%s",
+                load->archive < 0  ? ""
+                : load->traits.oci ? "oci-archive:"
+                                   : "docker-archive:",
+                source);
     struct tool_call call = {
-        .argv = load->archive < 0 ? PODMAN("pull", "--quiet", source)
-                : piped           ? PODMAN("load", "--quiet")
-                                  : PODMAN("load", "--quiet", "--input", source),
+        .argv = piped ? PODMAN("load", "--quiet") : PODMAN("pull", "--quiet", target),
         .input = piped && lseek(load->archive, 0, SEEK_SET) == 0 ? load->archive : 0,
     };
     int r = run_with_scratch(load, &call, &output, error);
@@ -267,7 +273,8 @@ static int make_ready(struct load *load, struct patience *patience, struct error
         return r;
     if (storage_is_on_network(&load->storage))
         notices_add(&load->answer->notices, "image_storage",
-                    "Set graphroot in ~/.config/containers/storage.conf to a folder on the node's own disk",
+                    "Set rootless_storage_path in ~/.config/containers/storage.conf to a folder on the "
+                    "node's own disk",
                     "Podman's storage is on a network file system, which it does not support: %s",
                     load->storage.path);
     if (load->archive >= 0)

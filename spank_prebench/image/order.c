@@ -94,6 +94,6 @@ void image_refuse(struct image_answer *answer, const struct image_order *order, 
                     "%s was not ready on %s within the start-up limit of %s", image_name(order->source), node,
                     DURATION(order->limit_s));
     else
-        notices_add(&answer->notices, "bad_image", "", "cannot use %.150s on %s: %s", order->source, node,
-                    cause->text);
+        notices_add(&answer->notices, "bad_image", "", "cannot use %.200s on %s: %s",
+                    code == -ENOENT ? order->source : image_name(order->source), node, cause->text);
 }

@@ -9,3 +9,9 @@ $(BUILD)/libexec/prebench/prebench-image: $(call objects,$(IMAGE)/main.c) $(BUIL
 	$(BUILD)/obj/common.a
 $(BUILD)/libexec/prebench/prebench-image: LIBS += -larchive
 $(BUILD)/libexec/prebench/bin/podman: $(call objects,$(IMAGE)/shim.c) $(BUILD)/obj/common.a
+
+ALL_BENCHES += images
+.PHONY: image-test-packages
+check-cluster: image-test-packages
+image-test-packages:
+	@etc/need-packages +docker-registry

@@ -11,7 +11,7 @@
 #include "common/file.h"
 #include "common/text.h"
 
-enum { OUTPUT_MOST = 64 << 20, COMPLAINT_MOST = 4096 };
+enum { OUTPUT_MOST = 64 << 20, COMPLAINT_MOST = 4096, CAUSE_MOST = 240 };
 /* A nap that took longer than this was a suspension. */
 static const double nap_most_s = 1;
 static const double dying_s = 2;
@@ -91,15 +91,20 @@ static int complain(const char *name, int errors, int status, struct error *erro
         return fail(error, -ECHILD, "%s ended with %s %d", name, WIFEXITED(status) ? "status" : "signal",
                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     char *all = text_trim(text);
-    char *cause = strstr(all, "Error: ");
+    char *cause = strstr(all, "\nError: ");
 
-    if (cause)
+    if (!cause)
+        cause = text_after(all, "Error: ") || !strchr(all, '\n') ? all : strrchr(all, '\n');
+    cause = text_trim(cause);
+    if (text_after(cause, "Error: "))
         cause += strlen("Error: ");
-    else
-        cause = strrchr(all, '\n') ? strrchr(all, '\n') + 1 : all;
     for (char *line_end = strchr(cause, '\n'); line_end; line_end = strchr(line_end, '\n'))
         *line_end = ' ';
-    return fail(error, -ECHILD, "%s", cause);
+    /* Go's errors end with their cause. */
+    size_t length = strlen(cause);
+
+    return fail(error, -ECHILD, "%s%s", length > CAUSE_MOST ? "..." : "",
+                cause + (length > CAUSE_MOST ? length - CAUSE_MOST : 0));
 }
 
 int tool_run(const struct tool_call *call, struct patience *patience, char **output, struct error *error)

@@ -9,6 +9,7 @@
 struct traits {
     char id[IMAGE_ID_SIZE]; /* empty if it is not known before the load */
     int64_t bytes;
+    bool oci; /* the layout of its archive */
     char architecture[32];
     char variant[32];
     char require[ISA_LIST_SIZE];

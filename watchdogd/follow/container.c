@@ -18,6 +18,11 @@ struct sockets {
     uint32_t inode[SOCKETS_MOST];
 };
 
+static bool is_attached(const struct process *process)
+{
+    return text_equal(process->name, "podman") && engine_role(process) >= ROLE_RUNS;
+}
+
 bool container_is_unaccounted(const struct family *family)
 {
     size_t commands = 0;
@@ -27,8 +32,7 @@ bool container_is_unaccounted(const struct family *family)
         const struct process *parent = family_find(family, process->parent);
 
         /* Without root a command can be two processes, of which one waits outside the user namespace. */
-        if (text_equal(process->name, "podman") && !(parent && text_equal(parent->name, "podman")))
-            commands += engine_role(process) >= ROLE_RUNS;
+        commands += is_attached(process) && !(parent && is_attached(parent));
     }
     return commands > family_count_named(family, "conmon");
 }

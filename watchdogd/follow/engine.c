@@ -64,18 +64,21 @@ enum role engine_role(const struct process *process)
     return podman ? podman_role(&line) : apptainer_role(&line);
 }
 
-bool engine_is_payload(const struct process *process, const struct process *parent)
+bool engine_is_container(const struct process *process, const struct process *parent)
 {
-    static const char *const helpers[] = {"conmon",     "podman",         "crun",    "runc",     "starter",
-                                          "squashfuse", "fuse-overlayfs", "fuse2fs", "gocryptfs"};
+    static const char *const helpers[] = {"starter", "squashfuse", "fuse-overlayfs", "fuse2fs", "gocryptfs"};
     CLEANUP(words_free) struct words line = {0};
 
-    if (process->state == 'Z' || (!text_equal(parent->name, "conmon") && !starter_title(parent, &line)))
+    if (process->state == 'Z')
         return false;
+    /* It starts some hundredths of a second before its container, and is still there while that is tidied up.
+     */
+    if (text_equal(process->name, "conmon"))
+        return true;
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
         if (text_after(process->name, helpers[i]))
             return false;
-    return true;
+    return parent && starter_title(parent, &line);
 }
 
 /* The monitor is not told the image. The storage's list of containers, two folders above its bundle, has it.
@@ -105,14 +108,14 @@ static void find_in_storage(const char *bundle, const char *id, const char *list
     }
 }
 
-void engine_describe(const struct process *parent, struct image_facts *facts)
+void engine_describe(const struct process *process, const struct process *parent, struct image_facts *facts)
 {
     CLEANUP(words_free) struct words line = {0};
-    const char *title = starter_title(parent, &line);
+    const char *title = parent ? starter_title(parent, &line) : NULL;
 
     if (title) {
         TEXT_SET(facts->name, title + strspn(title, ": "));
-    } else if (!line.data && words_read(parent->id.pid, "cmdline", &line) == 0) {
+    } else if (!line.data && words_read(process->id.pid, "cmdline", &line) == 0) {
         const char *bundle = words_value(&line, "-b");
 
         facts->copied = strstr(bundle, "/vfs-containers/");

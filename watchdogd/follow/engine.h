@@ -14,13 +14,14 @@ enum role {
 /* It reads the command line only of a process that has an engine's name. */
 enum role engine_role(const struct process *process);
 
-/* Whether `process` is the first program of a container, which `parent` watches over. */
-bool engine_is_payload(const struct process *process, const struct process *parent);
+/* Whether the process stands for a running container: Podman's monitor, or the first program under
+ * Apptainer's. `parent` may be NULL. */
+bool engine_is_container(const struct process *process, const struct process *parent);
 
 struct image_facts {
     char name[80];
     bool copied; /* for each container, as Podman's vfs driver does */
 };
 
-/* Of the container that `parent` watches over. What cannot be found is left as it is. */
-void engine_describe(const struct process *parent, struct image_facts *facts);
+/* Of such a container. What cannot be found is left as it is. */
+void engine_describe(const struct process *process, const struct process *parent, struct image_facts *facts);

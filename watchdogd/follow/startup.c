@@ -24,12 +24,12 @@ void startup_account(struct startup_meter *meter, const struct sighting *sightin
     struct startup *startup = &meter->startup;
     double span_s = meter->begun ? fmax(now_s - meter->at_s, 0) : 0;
     bool was_waiting = startup->waiting_s > 0;
-    bool waits = isfinite(sighting->command_age_s) && isnan(sighting->payload_age_s);
+    bool waits = isfinite(sighting->command_age_s) && isnan(sighting->container_age_s);
     /* Both are counted back from now. A start-up whose end left no trace is taken to have ended halfway. */
     double from_s = was_waiting                      ? span_s
                     : isnan(sighting->command_age_s) ? 0
                                                      : fmin(sighting->command_age_s, span_s);
-    double to_s = waits ? 0 : isnan(sighting->payload_age_s) ? span_s / 2 : sighting->payload_age_s;
+    double to_s = waits ? 0 : isnan(sighting->container_age_s) ? span_s / 2 : sighting->container_age_s;
     double added_s = fmax(from_s - to_s, 0);
 
     startup->seconds += added_s;
@@ -68,9 +68,9 @@ static void note_command(const struct startup_meter *meter, const struct process
 
     /* One whose container has ended is only tidying up. */
     if (role == ROLE_NONE || role == ROLE_JOINS ||
-        (role == ROLE_RUNS && process->id.started <= meter->latest_payload))
+        (role == ROLE_RUNS && process->id.started <= meter->latest_container))
         return;
-    if (role == ROLE_RUNS && isnan(sighting->payload_age_s))
+    if (role == ROLE_RUNS && isnan(sighting->container_age_s))
         process_read_io(process->id.pid, &read_bytes, &written_bytes);
     sighting->loading |= role == ROLE_LOADS || written_bytes > loading_bytes;
     sighting->command_age_s = fmax(sighting->command_age_s, age_s(process));
@@ -80,23 +80,23 @@ static void note_command(const struct startup_meter *meter, const struct process
 void startup_measure(struct startup_meter *meter, const struct family *family, double limit_s, double now_s)
 {
     struct sighting sighting = {NAN, NAN, NAN, false};
-    int64_t latest = meter->latest_payload;
+    int64_t latest = meter->latest_container;
 
     for (size_t i = 0; i < family->count; i++) {
         const struct process *process = &family->member[i];
         const struct process *parent = family_find(family, process->parent);
 
-        if (!parent || !engine_is_payload(process, parent))
+        if (!engine_is_container(process, parent))
             continue;
-        sighting.payload_age_s = fmax(sighting.payload_age_s, age_s(process));
+        sighting.container_age_s = fmax(sighting.container_age_s, age_s(process));
         sighting.newest_age_s = fmin(sighting.newest_age_s, age_s(process));
         if (!latest)
-            engine_describe(parent, &meter->image);
+            engine_describe(process, parent, &meter->image);
         latest = process->id.started > latest ? process->id.started : latest;
     }
     for (size_t i = 0; i < family->count; i++)
         note_command(meter, &family->member[i], &sighting);
-    meter->latest_payload = latest;
+    meter->latest_container = latest;
     TEXT_SET(meter->startup.image, meter->image.name);
     startup_account(meter, &sighting, limit_s, now_s);
 }

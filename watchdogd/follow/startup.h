@@ -17,9 +17,9 @@ extern const struct field startup_fields[];
 
 /* What one look finds. An age is NAN if there is no such process. */
 struct sighting {
-    double command_age_s; /* of the oldest command that has not started a container before the last look */
-    double payload_age_s; /* of the oldest container that is running */
-    double newest_age_s;  /* of the newest of all these */
+    double command_age_s;   /* of the oldest command that has not started a container before the last look */
+    double container_age_s; /* of the oldest container that is running */
+    double newest_age_s;    /* of the newest of all these */
     bool loading;
 };
 
@@ -29,7 +29,7 @@ struct startup_meter {
     bool begun;
     double at_s;
     bool was_loading;
-    int64_t latest_payload; /* its start, in ticks since the boot */
+    int64_t latest_container; /* its start, in ticks since the boot */
     struct image_facts image;
 };
 

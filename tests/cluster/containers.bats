@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# Jobs that run Podman: the start-up clock, and containers that end with their job.
+# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck source=tests/cluster/images.bash
+source "$BATS_TEST_DIRNAME/images.bash"
+
+LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
+
+@test "a looping job inside Podman is caught and leaves no container behind" {
+    use_podman
+    make_archive app
+    job=$(submit -w n1 --prebench-image=app.tar --prebench-stall=2s --prebench-action=requeue "
+        [[ \$SLURM_RESTART_COUNT ]] && exec podman run --name work \$PREBENCH_IMAGE
+        podman run --name work \$PREBENCH_IMAGE $LOOP")
+    await alerted "$job" looping/act/requeue
+    await_record "$job" 2
+    same "$(report "$job" 'map(.outcome)')" '["stopped","finished"]'
+    grep -x inside "slurm-$job.out"
+    await containers_are ""
+    await nothing_runs
+}
+
+@test "without the option too its containers are stopped, and only those with --rm are removed" {
+    use_podman
+    make_archive app
+    as podman load -q -i app.tar
+    as podman run -d --name theirs app:1 busybox sleep 1000
+    job=$(submit -w n1 --prebench-stall=2s --prebench-action=cancel "
+        podman exec theirs busybox sleep 1000 &
+        podman run --name kept app:1 $LOOP &
+        podman run --rm app:1 $LOOP")
+    await_record "$job"
+    same "$(report "$job" 'last | [.outcome, .configuration.environment]')" '["stopped","container"]'
+    await containers_are "theirs kept"
+    await refute pgrep -f 'new matches'
+    same "$(as podman ps --format '{{.Names}}')" theirs
+    as podman rm -f -t 0 theirs
+}
+
+@test "a container whose monitor was killed with the job, as under cgroups, is removed" {
+    use_podman
+    make_archive app
+    as podman load -q -i app.tar
+    job=$(submit -w n1 --prebench=on "podman run --rm app:1 $LOOP")
+    await alerted "$job" looping/warn
+    monitor=$(pgrep -x conmon)
+    mapfile -t doomed < <(pgrep -f '^/usr/bin/podman run'; pgrep -P "$monitor")
+    kill -KILL "$monitor" "${doomed[@]}"
+    await_record "$job"
+    same "$(report "$job" last.configuration.build)" localhost/app:1
+    await containers_are ""
+}
+
+@test "a container keeps its step's cores, and a detached one on another node ends with its step" {
+    use_podman
+    make_archive app
+    job=$(submit -N 2 --prebench-image=app.tar 'srun -N 1 -n 1 -w n2 taskset -c 0 bash -c "
+        grep Cpus_allowed_list /proc/self/status
+        podman run --rm \$PREBENCH_IMAGE busybox grep Cpus_allowed_list /proc/self/status
+        podman run -d --name detached \$PREBENCH_IMAGE busybox sleep 1000; '"$GATE"'"')
+    await containers_are n2 detached
+    as touch go
+    await_record "$job"
+    same "$(grep -cx $'Cpus_allowed_list:\t0' "slurm-$job.out")" 2
+    await containers_are n2 ""
+    await nothing_runs
+}
+
+@test "a load that takes longer than the work is no stall and no overrun, and the user is told the remedy" {
+    use_podman
+    make_archive app
+    as mkfifo slow
+    job=$(submit -w n1 --prebench-workload=w --prebench-stall=2s --prebench-expect=2s --prebench-action=cancel \
+        'exec 4<>slow; podman load -q <slow 4>&- & until [[ -e go ]]; do sleep 0.1; done; cat app.tar >&4; exec 4>&-; wait
+        podman run --rm app:1 sh -c "busybox sleep 1; echo done"')
+    await_elapsed "$job" 6
+    as touch go
+    await_record "$job"
+    same "$(alerts "$job")" costly_startup/warn/none
+    reports "$job" 'last | .outcome == "finished" and .load_s > 5 and .compute_s > 0.9 and .compute_s < .load_s'
+    grep "starting containers took .* (cold: .*submit with --prebench-image" "slurm-$job.out"
+    next=$(submit -w n1 --prebench-workload=w 'podman run --rm app:1 sh -c "busybox sleep 1; echo done"')
+    await_record "$next"
+    reports "$next" "last | .load_s == 0 and .outlook.baseline_runs == 1 and
+        (.outlook.expected_s - .startup_s - $(report "$job" last.compute_s) | fabs < 0.1)"
+}
+
+@test "a start-up that hangs is stopped at its own limit" {
+    use_podman
+    job=$(submit -w n1 --prebench-startup=1s --prebench-action=cancel 'sleep infinity | podman load')
+    await_record "$job"
+    same "$(alerts "$job")" "costly_startup/warn/none startup/act/cancel startup/warn/none"
+}
+
+@test "a job that runs no container is on the host, and one that a job submits does not inherit its image" {
+    use_podman
+    make_archive app
+    with app.tar 'sbatch --parsable -o inner.out --prebench=on --wrap "echo image=\$PREBENCH_IMAGE; srun true" >inner'
+    await_record "$(<inner)"
+    same "$(<inner.out)" image=
+    same "$(report "$(<inner)" 'last | [.configuration.environment, .startup_s, .compute_s == .total_s]')" '["host",0,true]'
+}
