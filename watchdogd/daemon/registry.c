@@ -110,7 +110,7 @@ static struct job *find_unclaimed(const struct manager *manager, const struct cl
 
     LIST_FOREACH (job, &manager->jobs, link)
         if (job->state.start.job_id == claim->job_id && job->state.start.step_id == claim->step_id &&
-            !job->state.claimed && (!job->state.ended || job->state.phase == PHASE_ASKING))
+            !job->state.claimed && (!job->state.ended || job->state.phase <= PHASE_WATCHING))
             break;
     return job;
 }
