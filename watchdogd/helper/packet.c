@@ -117,10 +117,13 @@ static bool get_scalar(struct cursor *cursor, const struct field *field, void *m
     union {
         unsigned char flag;
         int index;
+        int64_t number;
         double real;
     } value = {0};
 
     if (!get(cursor, &value, field->size) || (field->type == FIELD_BOOL && value.flag > 1))
+        return false;
+    if (field->type == FIELD_INT && (value.number < -FIELD_INT_MOST || value.number > FIELD_INT_MOST))
         return false;
     if (field->type == FIELD_REAL && !isfinite(value.real))
         value.real = NAN;
