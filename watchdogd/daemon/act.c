@@ -34,6 +34,7 @@ void act_decide(struct job *job, enum kind kind, const struct finding *finding, 
     struct decision decision;
 
     circumstances.state_failed = level == LEVEL_ACT && job_save(job, false) < 0;
+    circumstances.restraint = restraint_reason(job, level);
     decision_make(&evidence, finding, &circumstances, &decision);
     decision_event(&evidence, kind, finding, &decision, level, job->record.job, event);
     if (kind == KIND_STALLED && job->departure.job_id)
@@ -227,11 +228,27 @@ static void confirm(struct job *job)
     job_ask_controller(job, on_confirmed);
 }
 
+static void on_consulted(void *job, struct child_result *result)
+{
+    restraint_take(job, result);
+    confirm(job);
+}
+
+/* A job that will only be flagged needs nothing of the off switch and the brake. */
+static void consult(struct job *job)
+{
+    job->brake = "the brake could not be read";
+    if (job->settings.response.action == ACTION_FLAG || job->store_failed)
+        confirm(job);
+    else
+        restraint_ask(job, on_consulted);
+}
+
 void act_begin(struct job *job, enum kind kind)
 {
     job->state.phase = PHASE_CONFIRMING;
     job->state.kind = kind;
-    job->when_quiet = confirm;
+    job->when_quiet = consult;
     exchange_sync(job);
 }
 
