@@ -14,9 +14,10 @@ static void an_array_task_is_named_with_its_index(void **state)
 {
     const char *rows =
         "4@1@1@N/A@N/"
-        "A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@UNLIMITED@7@2026-01-02T03:04:05@@OK@1@1@\n"
+        "A@PENDING@0@1@1@1@1@0:00@lab@p@(null)@(null)@(null)@UNLIMITED@7@2026-01-02T03:04:05@@OK@1@1@None@\n"
         "1@1@2@N/A@N/"
-        "A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@7@2026-01-02T03:04:05@a&b@NO@4@512@\n";
+        "A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@7@2026-01-02T03:04:05@a&b@NO@4@512@"
+        "JobHeldAdmin@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 1, &facts), 0);
@@ -28,6 +29,7 @@ static void an_array_task_is_named_with_its_index(void **state)
     assert_int_equal(facts.restart, 3);
     assert_int_equal(facts.cpus, 2048);
     assert_false(facts.requeue_allowed);
+    assert_true(facts.held_anew);
     assert_near(facts.used_s, 93603);
     assert_near(facts.left_s, 3570);
     assert_int_equal(parse(rows, 9, &facts), -EBADMSG);
@@ -36,8 +38,8 @@ static void an_array_task_is_named_with_its_index(void **state)
 
 static void a_heterogeneous_job_counts_all_its_components(void **state)
 {
-    const char *rows = "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@\n"
-                       "3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@\n";
+    const char *rows = "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@None@\n"
+                       "3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@None@\n";
     struct facts facts;
 
     assert_int_equal(parse(rows, 2, &facts), 0);

@@ -199,15 +199,15 @@ static void a_copy_keeps_head_and_tail_and_overwrites_nothing(void **state)
 
     write_file("out", "0123456789");
     for (int again = 0; again < 2; again++) {
-        assert_int_equal(keep_copy("out", 1, 100, copy, sizeof(copy), NULL), 0);
+        assert_int_equal(keep_copy("out", "run", 1, 100, copy, sizeof(copy), NULL), 0);
         assert_string_equal(copy, "out.attempt-1");
     }
-    assert_int_equal(keep_copy("out", 1, 4, copy, sizeof(copy), NULL), 0);
+    assert_int_equal(keep_copy("out", "run", 1, 4, copy, sizeof(copy), NULL), 0);
     assert_string_equal(read_file("out.attempt-1.2"),
                         "01\nprebench: 6 bytes are left out here (keep_limit)\n89");
     assert_string_equal(read_file("out.attempt-1"), "0123456789");
     assert_string_equal(read_file("out"), "0123456789");
-    assert_int_equal(keep_copy("gone", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
+    assert_int_equal(keep_copy("gone", "run", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
 }
 
 int main(void)

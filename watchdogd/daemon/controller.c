@@ -57,14 +57,15 @@ enum column {
     SHARING,
     TASKS,
     TASK_CPUS,
+    REASON,
     COLUMN_COUNT
 };
 
 static const char *const columns[COLUMN_COUNT] = {
-    "JobID",      "ArrayJobID", "ArrayTaskID", "HetJobID",      "HetJobOffset",  "State",
-    "RestartCnt", "Requeue",    "BatchFlag",   "NumNodes",      "NumCPUs",       "TimeUsed",
-    "Cluster",    "Partition",  "QOS",         "Account",       "admin_comment", "TimeLeft",
-    "UserID",     "SubmitTime", "Feature",     "OverSubscribe", "NumTasks",      "cpus-per-task"};
+    "JobID",         "ArrayJobID", "ArrayTaskID",   "HetJobID", "HetJobOffset", "State",      "RestartCnt",
+    "Requeue",       "BatchFlag",  "NumNodes",      "NumCPUs",  "TimeUsed",     "Cluster",    "Partition",
+    "QOS",           "Account",    "admin_comment", "TimeLeft", "UserID",       "SubmitTime", "Feature",
+    "OverSubscribe", "NumTasks",   "cpus-per-task", "Reason"};
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
@@ -138,6 +139,7 @@ static void take_row(const char *const *cell, struct facts *facts)
     TEXT_SET(facts->account, cell[ACCOUNT]);
     TEXT_FORMAT(facts->comment, "%s", cell[COMMENT]);
     TEXT_SET(facts->submitted, cell[SUBMITTED]);
+    facts->held_anew = text_after(cell[REASON], "JobHeld");
     facts->uid = number(cell[USER_ID]);
     facts->restart = number(cell[RESTARTS]);
     facts->requeue_allowed = number(cell[REQUEUE]) > 0;

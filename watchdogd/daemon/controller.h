@@ -25,8 +25,9 @@ struct facts {
     int64_t nodes; /* of all components, like `cpus` */
     int64_t cpus;
     struct booking booking;
-    double used_s; /* without suspended time; NAN if unknown */
-    double left_s; /* of its time limit; NAN if it has none */
+    double used_s;  /* without suspended time; NAN if unknown */
+    double left_s;  /* of its time limit; NAN if it has none */
+    bool held_anew; /* by `scontrol hold`; requeuehold gives another reason */
     int64_t uid;
     char submitted[32]; /* a date, which a requeue renews */
 };

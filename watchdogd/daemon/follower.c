@@ -104,6 +104,22 @@ static int start(struct job *job)
     return sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
 }
 
+/* Between surveys of its processes, what we know of them grows old. That must end well before it could
+ * matter. */
+static bool is_far_from_a_verdict(const struct job *job)
+{
+    const struct observation *seen = &job->observation;
+    const struct outlook *outlook = &job->record.outlook;
+    double margin_s = 2 * LOOKS_PER_SURVEY * job->settings.poll_s;
+    double silent_s = job->record.total_s - seen->startup.excused_s - seen->progress.last_s;
+    double idle_s = fmin(job->record.total_s - seen->activity.busy_s, silent_s);
+
+    return job->state.phase == PHASE_WATCHING && !job->state.ended && outlook->level == LEVEL_NONE &&
+           job->record.total_s > 2 * job->settings.poll_s &&
+           !(seen->has_output &&
+             (silent_s + margin_s >= outlook->stall_s || idle_s + margin_s >= job->settings.min_limit_s));
+}
+
 static int send_look(const struct job *job, const json_t *more)
 {
     const struct job_state *state = &job->state;
@@ -114,6 +130,7 @@ static int send_look(const struct job *job, const json_t *more)
         .startup_s = job->record.startup_s,
         .load_s = job->record.load_s,
         .last = state->ended,
+        .relaxed = is_far_from_a_verdict(job),
         .step_only = !job_is_batch(job),
         .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
         .root_count = state->root_count,

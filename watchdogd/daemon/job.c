@@ -4,6 +4,7 @@
 
 #include "common/duration.h"
 #include "common/file.h"
+#include "common/pages.h"
 #include "common/text.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
@@ -149,6 +150,8 @@ int job_save(struct job *job, bool durable)
 
     if (r < 0)
         log_write(LOG_ERR, "job %s: in the state folder: %s", job->record.job, error.text);
+    /* Most of a job is room for events and paths that it never has. */
+    pages_drop_zeros(job, sizeof(*job));
     return r;
 }
 

@@ -179,8 +179,8 @@ static void on_asked_if_held(void *context, struct child_result *result)
                     text_after(facts.state, "REQUEUE"));
 
     job->retry_s = 0;
-    job->state.release &= waiting;
-    if (job->state.phase == PHASE_RELEASING && waiting)
+    job->state.release &= waiting && !facts.held_anew;
+    if (job->state.phase == PHASE_RELEASING && job->state.release)
         release(job);
     else if (job->state.phase == PHASE_RELEASING)
         job_remove(job);

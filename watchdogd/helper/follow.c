@@ -3,17 +3,19 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "common/pages.h"
 #include "watchdogd/follow/observer.h"
 #include "watchdogd/helper/packet.h"
 #include "watchdogd/helper/sync.h"
 
-enum { SYNC_STACK_BYTES = 1 << 20 };
+enum { SYNC_STACK_BYTES = 1 << 20, LAZY_BYTES = 40 * 1024, LOOKS_PER_TIDYING = 6 };
 
 struct follower {
     int socket;
     struct target target;
     struct observer observer;
     json_t *files; /* as the daemon last heard of them */
+    size_t tidied_at;
 };
 
 struct errand {
@@ -56,19 +58,22 @@ static void sync_and_answer(const struct errand *errand)
 {
     struct sync_request request = {.publish = false};
     struct sync_result result = {.has_baseline = false};
-    struct record record;
+    AUTO_FREE struct record *record = calloc(1, sizeof(*record));
     struct error error = {"the request is damaged"};
     AUTO_JSON json_t *more = NULL;
 
-    record_init(&record);
-    int r = packet_read(
-        &errand->packet,
-        (struct packet_part[]){{sync_request_fields, &request}, {record_fields, &record}, {0}}, &more);
+    int r = !record ? fail_memory(&error)
+                    : packet_read(&errand->packet,
+                                  (struct packet_part[]){
+                                      {sync_request_fields, &request}, {record_fields, record}, {0}},
+                                  &more);
 
     if (r == 0)
-        r = sync_with_store(&request, &record, &result, &error);
+        r = sync_with_store(&request, record, &result, &error);
     AUTO_JSON json_t *failure = r < 0 ? json_pack("{s:o}", "error", json_from_text(error.text)) : NULL;
 
+    if (request.publish)
+        malloc_trim(0);
     packet_send(errand->socket, PACKET_SYNC, (struct packet_part[]){{sync_result_fields, &result}, {0}},
                 failure);
 }
@@ -80,8 +85,6 @@ static void *run_errand(void *context)
     sync_and_answer(errand);
     packet_free(&errand->packet);
     free(errand);
-    /* There is a follower for each job, so none may sit on what it needed for a moment. */
-    malloc_trim(0);
     return NULL;
 }
 
@@ -108,6 +111,19 @@ static int start_errand(int socket, struct packet *packet)
     return -failure;
 }
 
+/* There is a follower for each job, so none may sit on what it needed for a moment. */
+static void tidy(struct follower *follower)
+{
+    size_t looks = follower->observer.files.looks;
+
+    if (looks == 1)
+        pages_drop_zeros(follower, sizeof(*follower));
+    if (follower->observer.glance.since_survey == 0 && looks >= follower->tidied_at + LOOKS_PER_TIDYING) {
+        follower->tidied_at = looks;
+        malloc_trim(0);
+    }
+}
+
 int follow_serve(int socket)
 {
     static struct follower follower;
@@ -115,12 +131,17 @@ int follow_serve(int socket)
 
     follower.socket = socket;
     mallopt(M_ARENA_MAX, 1);
+    /* Large tables then get pages of their own, which cost nothing until they are used. */
+    mallopt(M_MMAP_THRESHOLD, LAZY_BYTES);
+    mallopt(M_TOP_PAD, 0);
     while (r == 0) {
         CLEANUP(packet_free) struct packet packet = {0};
 
         r = packet_receive(socket, &packet);
-        if (r == 0)
-            r = packet.type == PACKET_SYNC ? start_errand(socket, &packet) : look(&follower, &packet);
+        if (r == 0 && packet.type == PACKET_SYNC)
+            r = start_errand(socket, &packet);
+        else if (r == 0 && (r = look(&follower, &packet)) == 0)
+            tidy(&follower);
     }
     observer_free(&follower.observer);
     json_decref(follower.files);

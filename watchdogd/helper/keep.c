@@ -76,8 +76,8 @@ static int give_name(const char *draft, const char *path, int64_t attempt, char 
     return -EEXIST;
 }
 
-int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy, size_t size,
-              struct error *error)
+int keep_copy(const char *path, const char *run, int64_t attempt, int64_t limit_bytes, char *copy,
+              size_t size, struct error *error)
 {
     struct stat status;
     AUTO_CLOSE int from = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);
@@ -85,8 +85,11 @@ int keep_copy(const char *path, int64_t attempt, int64_t limit_bytes, char *copy
 
     if (from < 0)
         return fail(error, from, "cannot read %s: %s", path, strerror(-from));
-    TEXT_FORMAT(draft, "%s.XXXXXX", path);
-    AUTO_CLOSE int to = mkostemp(draft, O_CLOEXEC);
+    /* Other jobs may be copying the same file, but a draft of this name was left by a helper that was killed.
+     */
+    TEXT_FORMAT(draft, "%s.%08x", path, (unsigned)hash_text(HASH_START, run));
+    unlink(draft);
+    AUTO_CLOSE int to = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int r = to < 0 ? errno_code() : copy_contents(from, to, &status, limit_bytes);
 
     if (r == 0)

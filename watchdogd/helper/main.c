@@ -61,7 +61,8 @@ static int errand_keep(const json_t *request, json_t *reply, struct error *error
         char copy[PATH_MAX + 32];
         struct error cause;
         int r = !path ? -ENOENT
-                      : keep_copy(path, json_integer_value(json_object_get(request, "attempt")),
+                      : keep_copy(path, json_text_at(request, "run"),
+                                  json_integer_value(json_object_get(request, "attempt")),
                                   json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy),
                                   &cause);
 
