@@ -1,6 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/policy.h"
+#include "common/file.h"
+#include "common/policy_keys.h"
 
 static const struct subject someone = {"u", ":g:", "long", "high", "chem"};
 
@@ -121,9 +122,68 @@ static void good_lines_count_after_a_bad_one(void **state)
     assert_string_equal(text, "/r/n1");
 }
 
+/* The default in the manual's row for a key, or NULL if that cell is empty. */
+static const char *manual_default(const char *manual, const char *section, const char *key)
+{
+    static char value[POLICY_VALUE_SIZE];
+    char text[96];
+
+    TEXT_FORMAT(text, "\n## `[%s]`", section);
+    const char *heading = strstr(manual, text);
+
+    TEXT_FORMAT(text, "\n| `%s` |", key);
+    assert_contains(heading ? heading : "", text);
+    const char *row = heading ? strstr(heading, text) : NULL;
+
+    return row && sscanf(row + strlen(text), " `%255[^`]", value) == 1 ? value : NULL;
+}
+
+static void the_manual_has_every_key_with_its_default(void **state)
+{
+    static char manual[1 << 16];
+    struct settings built_in;
+    int rows = 1; /* for `locked` */
+
+    assert_true(file_read_start("doc/policy.md", manual, sizeof(manual)) > 0);
+    settings_init(&built_in);
+    for (int i = 0; i < SETTING_COUNT; i++, rows++) {
+        const char *value = manual_default(manual, "defaults", setting_info(i)->key);
+        const char *wrong_default = value && !settings_agree(&built_in, i, value) ? setting_info(i)->key : "";
+
+        assert_string_equal(wrong_default, "");
+    }
+    for (const struct policy_key *key = policy_keys; key->name; key++, rows++) {
+        const char *value = manual_default(manual, key->section, key->name);
+
+        assert_string_equal(value ? value : "", key->initial ? key->initial : "");
+    }
+    for (const char *row = manual; (row = strstr(row + 1, "\n| `"));)
+        rows--;
+    assert_int_equal(rows, 0);
+}
+
+static void the_sample_policy_changes_nothing(void **state)
+{
+    CLEANUP(policy_free) struct policy sample;
+    CLEANUP(policy_free) struct policy built_in;
+    struct settings settings;
+
+    assert_int_equal(policy_load(&sample, "etc/prebench.conf", NULL, NULL), 0);
+    assert_int_equal(policy_load(&built_in, NULL, NULL, NULL), 0);
+    assert_memory_equal(&sample, &built_in, offsetof(struct policy, sections));
+    assert_int_equal(sample.section_count, 1);
+    settings_init(&settings);
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (sample.sections[0].options.value[i])
+            assert_true(settings_agree(&settings, i, sample.sections[0].options.value[i]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        /* These read the tree, from its root, which the others leave. */
+        cmocka_unit_test(the_manual_has_every_key_with_its_default),
+        cmocka_unit_test(the_sample_policy_changes_nothing),
         test_in_folder(the_narrower_section_wins_wherever_it_stands),
         test_in_folder(any_option_turns_it_on_unless_off_is_given),
         test_in_folder(a_locked_key_overrules_the_user),

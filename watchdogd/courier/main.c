@@ -4,7 +4,6 @@
  * Standard input is the parcel's file, open for writing too. The courier holds a lock on it and empties it
  * once it is sent. So if the daemon is killed meanwhile, the next one's courier waits for this one and sends
  * nothing. The reply is JSON, with "error" if it failed and "refused" if that was for good. */
-#include <signal.h>
 #include <sys/file.h>
 
 #include "common/file.h"
@@ -42,11 +41,6 @@ static int send_parcel(const struct way *way, struct error *error)
     return r;
 }
 
-/* Unlike SIG_IGN, sendmail does not inherit it. */
-static void go_on(int signal)
-{
-}
-
 int main(int argc, char **argv)
 {
     const char *variable = getenv(WAY_VARIABLE);
@@ -59,8 +53,6 @@ int main(int argc, char **argv)
         return 2;
     }
     unsetenv(WAY_VARIABLE);
-    /* systemd stops the whole service at once, and a mail that is nearly out would then go twice. */
-    signal(SIGTERM, go_on);
     /* With no daemon left to end it, a courier whose sendmail hangs would hold the lock for ever. */
     alarm(3 * COURIER_TIMEOUT_S);
     int r = send_parcel(&way, &error);
