@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/node.h"
 #include "common/policy.h"
@@ -39,12 +40,22 @@ static bool is_set(const char *variable)
     return value && value[0];
 }
 
+/* A read-only container may have none of its runtime's marks. The kernel's first namespace has a fixed inode.
+ */
+static bool has_own_processes(void)
+{
+    static const ino_t first_namespace = 0xeffffffc;
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
+}
+
 const char *surroundings_environment(void)
 {
     /* The kubelet sets it in every container, whatever the manifest says. */
     if (is_set("KUBERNETES_SERVICE_HOST"))
         return "kubernetes";
-    if (access("/run/.containerenv", F_OK) == 0 || access("/.dockerenv", F_OK) == 0 || is_set("container") ||
+    if (access("/run/.containerenv", F_OK) == 0 || access("/.dockerenv", F_OK) == 0 || has_own_processes() ||
         is_set("APPTAINER_CONTAINER") || is_set("SINGULARITY_CONTAINER"))
         return "container";
     return NULL;
