@@ -170,27 +170,23 @@ static void add_child(void *context, int64_t pid)
 
 int family_from_children(struct family *family, const struct process_id *roots, size_t root_count)
 {
-    CLEANUP(family_free) struct family found = {0};
+    struct family found = {0};
     struct process process;
 
     for (size_t i = 0; i < family->count; i++)
         if (process_read(family->member[i].id.pid, &process) == 0 &&
             process.id.started == family->member[i].id.started && add_member(&found, &process) < 0)
-            return -ENOMEM;
+            return replace(family, &found, -ENOMEM);
     /* slurmstepd starts its tasks from its main thread. */
     for (size_t i = 0; i < root_count; i++)
         if (!process_visit_children(&(struct process){.id = roots[i]}, add_child, &found))
-            return -EOPNOTSUPP;
+            return replace(family, &found, -EOPNOTSUPP);
     for (size_t i = 0; i < found.count; i++) {
         process = found.member[i];
         process_visit_children(&process, add_child, &found);
     }
     sort_members(&found);
-    free(family->member);
-    family->member = found.member;
-    family->count = found.count;
-    found.member = NULL;
-    return 0;
+    return replace(family, &found, 0);
 }
 
 void family_adopt(struct family *family, const struct process *process)

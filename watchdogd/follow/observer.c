@@ -7,8 +7,6 @@
 #include "watchdogd/follow/container.h"
 #include "watchdogd/follow/discover.h"
 
-/* Without a cgroup, finding orphans means reading about every process of the node. */
-enum { SURVEYS_PER_SEARCH = 32 };
 /* Containers that ask for looks more often than this are still coming and going. */
 static const double settled_pace_s = 30;
 
@@ -99,7 +97,8 @@ static void find_processes(struct observer *observer, const struct target *targe
 {
     uint64_t roots_hash = hash_roots(target);
     struct cgroup *cgroup = &observer->cgroup;
-    bool orphans_too = !target->relaxed || observer->glance.surveys % SURVEYS_PER_SEARCH == 0;
+    /* Without a cgroup, finding orphans means reading about every process of the node. */
+    bool orphans_too = !target->relaxed || !observer->glance.surveys;
     struct family *family = &observer->family;
     char mark[64];
     bool by_cgroup =
@@ -175,7 +174,7 @@ static int64_t read_output(struct observer *observer, const struct target *targe
 
     add_standard_streams(files, target);
     /* Relative names wait until the job has said where it runs. */
-    if (target->directory[0])
+    if (target->directory[0] && target->watch[0])
         files_match(files, target->watch, target->directory, target->started);
     if (target->directory[0] && survey)
         discover_logs(files, &observer->family, target->directory, target->started, files->looks);

@@ -35,8 +35,13 @@ static bool continues(const struct tail *tail, int fd, const struct stat *status
 
 static int read_up_to(struct tail *tail, int fd, int64_t end, const struct tail_sink *sink)
 {
-    char chunk[CHUNK];
+    if (tail->offset >= end)
+        return 0;
+    /* On the stack all of it would be touched, however little there is to read. */
+    AUTO_FREE char *chunk = malloc(end - tail->offset < CHUNK ? (size_t)(end - tail->offset) : CHUNK);
 
+    if (!chunk)
+        return -ENOMEM;
     while (tail->offset < end) {
         if (tail->offset >= tail->own_from && tail->offset < tail->own_to) {
             tail->offset = tail->own_to;
