@@ -34,6 +34,8 @@ check-cli: checked
 
 check-cluster: checked
 	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static
+	@etc/need-packages +python3-aiosmtpd +openssl
+	@[ -x $(CHECKED)/bin/promtool ] || etc/need-promtool $(CHECKED)/bin/promtool
 	tests/cluster/run $(CHECKED) $(FILES)
 
 check-guest: deb
