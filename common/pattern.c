@@ -8,11 +8,14 @@
 
 /* Enough for a search that is quadratic in a line of 1,000 bytes, and a few milliseconds at most. */
 enum { MATCH_LIMIT = 2000000, PROBE_RUN = 64 };
+/* Machine code takes pages of memory in every job's follower, and most rules meet few lines. */
+enum { MATCHES_INTERPRETED = 1000 };
 
 struct pattern {
     pcre2_code *code;
     pcre2_match_data *data;
     pcre2_match_context *context;
+    int matches;   /* up to MATCHES_INTERPRETED */
     bool compiled; /* to machine code */
 };
 
@@ -26,16 +29,43 @@ void pattern_free(struct pattern *pattern)
     free(pattern);
 }
 
-static int run(const struct pattern *pattern, const char *line, size_t length, uint32_t options)
+/* The interpreter leaves its frames in the match data, where they would cost pages for every pattern. */
+static int interpret(const struct pattern *pattern, const char *line, size_t length, uint32_t options)
 {
-    return pcre2_match(pattern->code, (PCRE2_SPTR)line, length, 0, options, pattern->data, pattern->context);
+    pcre2_match_data *data = pcre2_match_data_create(PATTERN_GROUPS, NULL);
+    int count = pcre2_match(pattern->code, (PCRE2_SPTR)line, length, 0, options, data, pattern->context);
+
+    if (count >= 0)
+        memcpy(pcre2_get_ovector_pointer(pattern->data), pcre2_get_ovector_pointer(data),
+               sizeof(PCRE2_SIZE) * 2 * PATTERN_GROUPS);
+    pcre2_match_data_free(data);
+    return count;
+}
+
+/* Machine code has the last word on whether a line is past the limit, so it does not matter when it comes. */
+static int run(struct pattern *pattern, const char *line, size_t length)
+{
+    size_t code_size = 0;
+
+    if (pattern->matches < MATCHES_INTERPRETED) {
+        int count = interpret(pattern, line, length, 0);
+
+        if (count >= PCRE2_ERROR_NOMATCH && ++pattern->matches < MATCHES_INTERPRETED)
+            return count;
+        pattern->matches = MATCHES_INTERPRETED;
+        /* Where executable memory is forbidden, the interpreter stays in use. */
+        pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+        pattern->compiled =
+            pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &code_size) == 0 && code_size > 0;
+    }
+    return pattern->compiled ? pcre2_jit_match(pattern->code, (PCRE2_SPTR)line, length, 0, 0, pattern->data,
+                                               pattern->context)
+                             : interpret(pattern, line, length, 0);
 }
 
 int pattern_match(const struct pattern *pattern, const char *line, size_t length, struct span *groups)
 {
-    int count = pattern->compiled ? pcre2_jit_match(pattern->code, (PCRE2_SPTR)line, length, 0, 0,
-                                                    pattern->data, pattern->context)
-                                  : run(pattern, line, length, 0);
+    int count = run((struct pattern *)pattern, line, length);
 
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ? 0 : -ELOOP;
@@ -60,7 +90,7 @@ size_t pattern_group_count(const struct pattern *pattern)
 
 bool pattern_could_start(const struct pattern *pattern, const char *bytes, size_t length)
 {
-    return run(pattern, bytes, length, PCRE2_PARTIAL_SOFT) != PCRE2_ERROR_NOMATCH;
+    return interpret(pattern, bytes, length, PCRE2_PARTIAL_SOFT) != PCRE2_ERROR_NOMATCH;
 }
 
 /* Nested repeats such as (a+)+$ explode on a run of one character that then fails to match. The run is tried
@@ -108,12 +138,6 @@ static int prepare(struct pattern *pattern, const char *text, bool anchored, str
         return fail_memory(error);
     pcre2_set_match_limit(pattern->context, MATCH_LIMIT);
     pcre2_set_heap_limit(pattern->context, 4096);
-    /* Where executable memory is forbidden, the interpreter is used. */
-    size_t code_size = 0;
-
-    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
-    pattern->compiled =
-        pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &code_size) == 0 && code_size > 0;
     if (pattern_match(pattern, "", 0, NULL) == 1)
         return fail(error, -EINVAL, "bad pattern '%.200s': it matches an empty line", text);
     if (explodes(pattern, text))

@@ -251,6 +251,7 @@ void profile_free(struct profile *profile)
         pattern_free(profile->rules[i].pattern);
         for (size_t at = 0; at < profile->rules[i].effect_count; at++)
             free(profile->rules[i].effects[at].text);
+        free(profile->rules[i].effects);
     }
     free(profile->rules);
     profile->rules = NULL;

@@ -63,7 +63,7 @@ struct rule {
     struct pattern *pattern;
     size_t condition_count, effect_count;
     struct condition conditions[CONDITIONS_MOST];
-    struct effect effects[EFFECTS_MOST];
+    struct effect *effects;
 };
 
 /* Its members are variables. */

@@ -169,9 +169,14 @@ int rule_read(struct profile *profile, struct rule *rule, const char *key, char 
                     key);
     if (rule->effect_count == EFFECTS_MOST)
         return fail(error, -EINVAL, "a rule has at most %d effects", EFFECTS_MOST);
-    struct effect *effect = &rule->effects[rule->effect_count++];
+    struct effect *effects = reallocarray(rule->effects, rule->effect_count + 1, sizeof(*effects));
 
-    effect->verb = verb;
+    if (!effects)
+        return fail_memory(error);
+    rule->effects = effects;
+    struct effect *effect = &effects[rule->effect_count++];
+
+    *effect = (struct effect){.verb = verb};
     effect->target = read_effect(profile, rule, value, effect, error);
     return effect->target < 0 ? fail(error, -EINVAL, "%s: %s", key, error->text) : 0;
 }
