@@ -29,7 +29,7 @@ cp /usr/share/prebench/demo/with-cluster /tmp
     sbatch --wait --prebench=on --wrap "dpkg --no-triggers --purge prebench && srun echo step ran"
     cat slurm-1.out
     [[ ! -e /usr/lib/slurm/spank_prebench.so && ! -e /etc/prebench && ! -e /usr/share/prebench ]]
-    echo "afterwards: $(srun -N2 echo ran 2>&1 | xargs)"
+    echo "afterwards: $(srun -N2 echo ran | xargs)"
     echo "out of service: $(sinfo -h -t drain,down,fail -o %N)."'
 ls /var/lib/prebench/user-0/jobs/*.json
 SCRIPT
