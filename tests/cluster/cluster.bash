@@ -12,6 +12,7 @@ setup() {
 
 # Every test also shows that no node was drained, and that the daemons ran clean.
 teardown() {
+    ${MEND:-}
     scancel --user=user1
     scancel --user=user2
     tail -n 30 "$LAB"/watchdogd-*.log ./*.out 2>/dev/null | cut -c 1-600
@@ -26,11 +27,16 @@ as() {
     setpriv --reuid "${AS:-user1}" --regid "${AS:-user1}" --init-groups env HOME="$LAB/work/${AS:-user1}" "$@" 3>&-
 }
 
+daemon_answers() {
+    [[ $(prebench check --node "$1") == *"it answers"* ]]
+}
+
 start_daemon() {
-    PATH=${DAEMON_PATH:-$PATH} prebench-watchdogd --config "$PREBENCH_CONF" --node "$1" 2>>"$LAB/watchdogd-$1.log" 3>&- &
+    LD_PRELOAD=${DAEMON_PRELOAD:-} PATH=${DAEMON_PATH:-$PATH} \
+        prebench-watchdogd --config "$PREBENCH_CONF" --node "$1" 2>>"$LAB/watchdogd-$1.log" 3>&- &
     echo $! >"$LAB/watchdogd-$1.pid"
     disown
-    await prebench check --node "$1"
+    await daemon_answers "$1"
 }
 
 has_gone() {
@@ -54,6 +60,7 @@ stop_daemons() {
 # Starts the daemons afresh, with a policy of short times and the lines on standard input. The launch says
 # nothing, unless QUIET has other lines.
 policy() {
+    local node
     stop_daemons
     cat "$LAB/site.conf" - >"$PREBENCH_CONF"
     cat >>"$PREBENCH_CONF" <<POLICY
@@ -66,8 +73,7 @@ grace = ${GRACE:-0.5s}
 ${QUIET-calibrate = off
 exclusive = off}
 POLICY
-    start_daemon n1
-    start_daemon n2
+    for node in ${NODES:-n1 n2}; do start_daemon "$node"; done
 }
 
 # submit OPTIONS... 'SCRIPT': prints the job's id.

@@ -76,22 +76,6 @@ WORKING='for ((i = 0; ; i++)); do echo "step $i"; [[ -e go ]] && break; sleep 0.
     reports "$output" 'last | .workload == "w" and .total_s >= 2 and .total_s < 9'
 }
 
-@test "with the store unwritable a job runs, is only flagged, and its record waits" {
-    await test -d "$LAB/store"
-    chmod 555 "$LAB/store"
-    job=$(submit -w n1 --prebench-workload=w --prebench-expect=1s --prebench-action=requeue "$WORKING")
-    await alerted "$job" act/flag
-    as touch go
-    await grep "its record waits" "$LAB/watchdogd-n1.log"
-    is "$job" COMPLETED
-    grep "the store cannot be used" "slurm-$job.out"
-    stop_daemon n1
-    start_daemon n1
-    chmod 1777 "$LAB/store"
-    await_record "$job"
-    same "$(report "$job" 'map(.outcome)')" '["finished"]'
-}
-
 @test "failed and cancelled jobs feed no baseline, even with a script that exits 0" {
     failed=$(submit --prebench-workload=w 'exit 3')
     step=$(submit --prebench-workload=w 'srun false; true')

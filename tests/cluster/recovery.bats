@@ -1,69 +1,119 @@
 #!/usr/bin/env bats
 # A new daemon takes over the jobs, and a half-done requeue, of one that was killed.
 # shellcheck disable=SC2016 # jobs expand their own variables
-# shellcheck source=tests/cluster/cluster.bash
-source "$BATS_TEST_DIRNAME/cluster.bash"
+# shellcheck source=tests/cluster/faults.bash
+source "$BATS_TEST_DIRNAME/faults.bash"
 
-# wrap_scontrol VERB SCRIPT: n1's daemon runs SCRIPT, once, in place of that scontrol command.
-wrap_scontrol() {
-    mkdir wrapper
-    printf '#!/bin/bash\n[[ $1 == %s ]] && mkdir %s/fired 2>/dev/null && { %s; }\nexec /usr/bin/scontrol "$@"\n' \
-        "$1" "$PWD" "$2" >wrapper/scontrol
-    chmod +x wrapper/scontrol
+has_died() {
+    [[ -d fired ]] && has_gone "$(daemon_pid)"
+}
+
+has_died_or_let_go() {
+    has_died || is_let_go "$1"
+}
+
+# kill_at_each CALLS LEAST: once a requeue is announced, kills the daemon as it enters the first of these system
+# calls; then, with a new job, at the second; and so on until a requeue gets through.
+kill_at_each() {
+    local job nth died=yes
+    for ((nth = 1; ${#died}; nth++)); do
+        echo "killing the daemon at call $nth of $1"
+        rm -rf fired
+        wrap_scontrol '*"It was requeued"*' "setsid strace -qq -o /dev/null -e trace='$1' \
+            -e inject='$1':signal=KILL:when=$nth -p \$PPID 2>/dev/null &
+            while grep -q 'TracerPid:.0' /proc/\$PPID/status; do sleep 0.02; done"
+        job=$(runaway)
+        await has_died_or_let_go "$job"
+        has_died || died=
+        stop_daemon n1 KILL
+        start_daemon n1
+        was_requeued_once "$job"
+        scancel "$job"
+    done
+    ((nth > $2))
+}
+
+@test "killed before each change of the state on disk" {
+    kill_at_each '/^(rename|unlink)' 6
+}
+
+@test "killed before each program that a requeue runs" {
+    kill_at_each '/^(clone|fork)' 6
+}
+
+@test "killed while the output is copied, a new daemon leaves no half copy" {
+    wrap_scontrol 'requeuehold*' '/usr/bin/scontrol "$@"; kill -KILL $PPID; exit'
+    job=$(runaway)
+    await has_died
+    # The helper dies with its daemon just before it would give the copy its name.
     stop_daemon n1
-    DAEMON_PATH=$PWD/wrapper:$PATH start_daemon n1
-}
-
-requeues_once_across_a_restart() {
-    local job
-    job=$(submit -w n1 --prebench-expect=1s --prebench-action=requeue "$RUNAWAY")
-    await test -d fired
-    await has_gone "$(cat "$LAB/watchdogd-n1.pid")"
+    strace -f -qq -o /dev/null -e trace=fchown -e inject=fchown:signal=STOP \
+        prebench-watchdogd --config "$PREBENCH_CONF" --node n1 2>/dev/null 3>&- &
+    tracer=$!
+    await compgen -G "slurm-$job.out.*"
+    kill -KILL "$(pgrep -P $tracer)"
+    wait $tracer || true
     start_daemon n1
-    await_record "$job" 2
-    same "$(field "$job" RestartCnt) $(alerts "$job")" "1 overrun/act/requeue overrun/warn/none"
-    same "$(echo slurm-*)" "slurm-$job.out slurm-$job.out.attempt-1"
-    same "$(head -n 1 "slurm-$job.out.attempt-1")" "step 0"
+    was_requeued_once "$job"
 }
 
-@test "killed just before the requeue" {
-    wrap_scontrol requeuehold 'kill -KILL $PPID; exit 1'
-    requeues_once_across_a_restart
+@test "killed just after the release, a new daemon leaves a later hold alone" {
+    wrap_scontrol 'release*' '/usr/bin/scontrol "$@"; kill -KILL $PPID; exit'
+    job=$(runaway)
+    await has_died
+    as scontrol hold "$job"
+    start_daemon n1
+    await refute compgen -G "$LAB/state/n1/runs/*"
+    same "$(field "$job" Reason) $(field "$job" RestartCnt)" "JobHeldUser 1"
 }
 
-@test "killed just after the requeue" {
-    wrap_scontrol requeuehold '/usr/bin/scontrol "$@"; kill -KILL $PPID; exit'
-    requeues_once_across_a_restart
-}
-
-@test "killed just before the release" {
-    wrap_scontrol release 'kill -KILL $PPID; exit 1'
-    requeues_once_across_a_restart
-}
-
-@test "a requeue that took effect but reported failure is completed, not repeated" {
-    wrap_scontrol requeuehold '/usr/bin/scontrol "$@"; echo Socket timed out >&2; exit 1'
-    job=$(submit -w n1 --prebench-expect=1s --prebench-action=requeue "$RUNAWAY")
-    await_record "$job" 2
-    same "$(field "$job" RestartCnt) $(alerts "$job")" "1 overrun/act/requeue overrun/warn/none"
-}
-
-@test "a release that fails is told, and tried again" {
-    wrap_scontrol release 'echo Unable to contact slurm controller >&2; exit 1'
-    job=$(submit -w n1 --prebench-expect=1s --prebench-action=requeue "$RUNAWAY")
-    await_record "$job" 2
-    alerted "$job" release_failed/act/hold
-}
-
-@test "a job that ended while no daemon ran is recorded, and feeds no baseline" {
-    job=$(submit -w n1 --prebench-workload=w "$GATE")
-    await as prebench status "$job"
-    stop_daemon n1 KILL
-    as touch go
+@test "a job that its user released while no daemon ran keeps its rerun's output to itself" {
+    wrap_scontrol 'requeuehold*' '/usr/bin/scontrol "$@"; kill -KILL $PPID; exit'
+    job=$(runaway)
+    await has_died
+    await is "$job" PENDING
+    as scontrol release "$job"
+    scontrol update JobId="$job" StartTime=now
     await is "$job" COMPLETED
     start_daemon n1
     await_record "$job"
-    same "$(report "$job" last.outcome)" unknown
+    same "$(report "$job" 'map([.outcome, .kept])') $(echo slurm-*)" "[[\"stopped\",[]]] slurm-$job.out"
+}
+
+@test "a job that ended while no daemon ran is recorded, though another process has its pid" {
+    job=$(submit -w n1 --prebench-workload=w --prebench-stall=60s --prebench-action=cancel "$GATE")
+    await as prebench status "$job"
+    stop_daemon n1 KILL
+    stepd=$(jq '.roots[0].pid' "$LAB"/state/n1/runs/*)
+    as touch go
+    await test ! -e "/proc/$stepd"
+    # The cluster has a PID namespace of its own.
+    until [[ ${heir-} == "$stepd" ]]; do
+        [[ ! ${heir-} ]] || kill "$heir"
+        echo $((stepd - 1)) >/proc/sys/kernel/ns_last_pid
+        sleep 1000 3>&- &
+        heir=$!
+    done
+    start_daemon n1
+    await_record "$job"
+    same "$(report "$job" 'map([.outcome, .events])')" '[["unknown",[]]]'
+    kill "$heir"
+}
+
+@test "a damaged or newer state file is named and left, and other jobs are taken over" {
+    job=$(submit -w n1 --prebench=on "$GATE")
+    await as prebench status "$job"
+    stop_daemon n1 KILL
+    jq '.version = 2' "$LAB"/state/n1/runs/* >newer.json
+    head -c 100 newer.json >cut.json
+    cp newer.json cut.json "$LAB/state/n1/runs"
+    start_daemon n1
+    logged "cannot take over a job: cut.json is damaged"
+    logged "cannot take over a job: .*format version 2"
+    as touch go
+    await_record "$job"
+    same "$(report "$job" last.outcome)" finished
+    cmp newer.json "$LAB/state/n1/runs/newer.json"
 }
 
 @test "a second daemon for one node is refused, and the first goes on" {

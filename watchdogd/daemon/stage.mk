@@ -12,4 +12,4 @@ scale-programs:
 
 check-cluster: fault-test-packages
 fault-test-packages:
-	@etc/need-packages +libfaketime +strace
+	@etc/need-packages +strace
