@@ -116,6 +116,9 @@ int file_save_json(int dir, const char *name, const json_t *object, bool durable
 
     if (!data)
         return fail_memory(error);
+    if (strlen(data) > JSON_FILE_MOST)
+        return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %d bytes", name,
+                    JSON_FILE_MOST);
     TEXT_FORMAT(draft, ".draft-%016" PRIx64, random_bits());
     int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

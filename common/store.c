@@ -158,6 +158,7 @@ static void tidy(int folder)
     folder_list(folder, shelves[SHELF_ENDED], &ended);
     for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
         remove_from(folder, shelves[SHELF_ENDED], ended.entry[i]->d_name);
+    workload_tidy(folder, DERIVED_WORKLOADS_KEPT);
     folder_list(folder, shelves[SHELF_RUNNING], &live);
     for (int i = 0; i < live.count; i++) {
         const char *name = live.entry[i]->d_name;

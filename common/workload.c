@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/quantile.h"
 #include "common/text.h"
 
 static const char workloads[] = "workloads";
@@ -161,6 +162,51 @@ int workload_forget(int folder, const char *name, const char *job, struct error 
         count++;
     }
     return r < 0 ? r : count;
+}
+
+static int stop_at_named(void *context, const struct record *record)
+{
+    return record->named ? -EEXIST : 0;
+}
+
+static double changed_s(int dir, const char *name)
+{
+    struct stat status;
+
+    return fstatat(dir, name, &status, 0) < 0
+               ? INFINITY
+               : (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+}
+
+static void remove_derived(int folder, int dir, const char *escaped)
+{
+    AUTO_FREE char *name = text_unescape(escaped);
+
+    if (name && walk_one(folder, name, &(struct record_visitor){.record = stop_at_named}, NULL) == 0 &&
+        workload_forget(folder, name, NULL, NULL) >= 0)
+        unlinkat(dir, escaped, AT_REMOVEDIR);
+}
+
+void workload_tidy(int folder, int most)
+{
+    AUTO_CLOSE int dir = folder_open(folder, workloads, false, NULL);
+    AUTO_NAMES struct names names = {0};
+    size_t count = 0;
+
+    if (dir < 0 || folder_list(dir, ".", &names) < 0 || names.count <= most)
+        return;
+    AUTO_FREE double *times = calloc((size_t)names.count, sizeof(*times));
+
+    for (int i = 0; times && i < names.count; i++)
+        if (strchr(names.entry[i]->d_name, '~'))
+            times[count++] = changed_s(dir, names.entry[i]->d_name);
+    if (count <= (size_t)most)
+        return;
+    double oldest_kept_s = quantile(times, count, 0.1);
+
+    for (int i = 0; i < names.count; i++)
+        if (strchr(names.entry[i]->d_name, '~') && changed_s(dir, names.entry[i]->d_name) < oldest_kept_s)
+            remove_derived(folder, dir, names.entry[i]->d_name);
 }
 
 bool workload_met_illegal_instruction(int folder, const char *name)

@@ -1,5 +1,7 @@
 #include "tests/unit/support.h"
 
+#include <sys/wait.h>
+
 #include "common/file.h"
 #include "common/site.h"
 #include "common/workload.h"
@@ -67,6 +69,69 @@ static void a_workload_is_bounded_and_failures_push_out_no_good_run(void **state
     workload_walk(folder, NULL, &(struct record_visitor){.record = count_record, .context = &count}, NULL);
     assert_int_equal(count, RUNS_KEPT_PER_GROUP + 1);
     assert_near(baseline_of(folder, &one_node).typical_s, 100);
+}
+
+static void the_oldest_derived_workloads_go_and_named_ones_stay(void **state)
+{
+    AUTO_CLOSE int folder = store_open(".", true, NULL);
+    struct record record;
+    char path[128];
+
+    record_init(&record);
+    TEXT_SET(record.id, "id");
+    for (int i = 0; i < 30; i++) {
+        record.named = i == 0;
+        TEXT_FORMAT(record.workload, "job~%d", i);
+        TEXT_FORMAT(path, "workloads/%s", record.workload);
+        assert_int_equal(workload_add(folder, &record, NULL), 0);
+        assert_int_equal(utimensat(folder, path, (struct timespec[]){{i, 0}, {i, 0}}, 0), 0);
+    }
+    workload_tidy(folder, 30);
+    assert_int_equal(faccessat(folder, "workloads/job~1", F_OK, 0), 0);
+    workload_tidy(folder, 29);
+    for (int i = 0; i < 30; i++) {
+        TEXT_FORMAT(path, "workloads/job~%d", i);
+        assert_int_equal(faccessat(folder, path, F_OK, 0), i == 1 || i == 2 ? -1 : 0);
+    }
+}
+
+static void writers_at_once_lose_no_run(void **state)
+{
+    enum { WRITERS = 50 };
+    int gate[2];
+    int count = 0;
+
+    assert_int_equal(pipe(gate), 0);
+    for (int i = 0; i < WRITERS; i++) {
+        struct record record;
+
+        record_init(&record);
+        TEXT_FORMAT(record.id, "writer%d", i);
+        TEXT_SET(record.workload, "w");
+        if (fork() == 0)
+            _exit(close(gate[1]) || read(gate[0], &count, 1) ||
+                  store_put_ended(store_open(".", true, NULL), &record, NULL));
+    }
+    close(gate[0]);
+    close(gate[1]);
+    for (int status = 0; wait(&status) > 0;)
+        assert_int_equal(status, 0);
+    AUTO_CLOSE int folder = store_open(".", false, NULL);
+
+    workload_walk(folder, "w", &(struct record_visitor){.record = count_record, .context = &count}, NULL);
+    assert_int_equal(count, WRITERS);
+}
+
+static void what_could_not_be_read_back_is_not_written(void **state)
+{
+    AUTO_JSON json_t *object =
+        json_pack("{s:i, s:o}", "version", 1, "filler", json_sprintf("%*s", 1 << 20, ""));
+    struct error error;
+
+    write_file("r.json", "old");
+    assert_int_equal(file_save_json(AT_FDCWD, "r.json", object, false, &error), -EFBIG);
+    assert_contains(error.text, "limit of 1048576 bytes");
+    assert_string_equal(read_file("r.json"), "old");
 }
 
 static void the_baseline_follows_the_newest_runs(void **state)
@@ -215,6 +280,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_in_folder(only_good_runs_of_the_configuration_count),
         test_in_folder(a_workload_is_bounded_and_failures_push_out_no_good_run),
+        test_in_folder(the_oldest_derived_workloads_go_and_named_ones_stay),
+        test_in_folder(writers_at_once_lose_no_run),
+        test_in_folder(what_could_not_be_read_back_is_not_written),
         test_in_folder(the_baseline_follows_the_newest_runs),
         test_in_folder(another_class_borrows_a_scaled_and_wider_baseline),
         test_in_folder(a_first_sigill_names_the_next_level_and_the_nodes_that_have_it),

@@ -11,7 +11,7 @@
 #include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/relocate.h"
 
-enum { STATE_VERSION = 1, JOBS_MOST = 4096 };
+enum { STATE_VERSION = 1, JOBS_MOST = 4096, JOBS_PER_USER = 2048 };
 
 static const char *const phase_names[] = {"asking",  "watching", "confirming", "acting", "draining",
                                           "keeping", "filing",   "releasing",  NULL};
@@ -66,6 +66,16 @@ static int read_owner(struct job *job, const json_t *object, struct error *error
     return identity_decode(&job->identity, json_object_get(object, "identity"), error);
 }
 
+static int count_jobs_of(const struct manager *manager, uid_t uid)
+{
+    const struct job *job = NULL;
+    int count = 0;
+
+    LIST_FOREACH (job, &manager->jobs, link)
+        count += job->identity.uid == uid;
+    return count;
+}
+
 int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd,
                struct job **job, struct error *error)
 {
@@ -82,6 +92,10 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
         read_owner(made, message, error) < 0) {
         job_free(made);
         return -EBADMSG;
+    }
+    if (count_jobs_of(manager, made->identity.uid) > JOBS_PER_USER) {
+        job_free(made);
+        return fail(error, -ENOSPC, "%d jobs of this user are watched already", JOBS_PER_USER);
     }
     TEXT_FORMAT(made->file, "%lld-%lld-%lld.json", (long long)state->start.job_id, (long long)stepd->pid,
                 (long long)stepd->started);
