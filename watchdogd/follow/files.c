@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "watchdogd/follow/wildcard.h"
 
 /* For all files in one look, so that a flood costs a bounded share of a core. */
 enum { READ_BUDGET = 16 << 20, READ_LEAST = 256 << 10 };
@@ -121,11 +122,9 @@ static void make_pattern(char *pattern, size_t size, const char *directory, cons
 static void match_one(struct files *files, const char *pattern, double started)
 {
     glob_t found = {0};
-    int r = glob(pattern, GLOB_ERR, NULL, &found);
+    int r = wildcard_expand(pattern, &found, &files->problem);
 
     files->pattern_unmatched |= r != 0;
-    if (r == GLOB_ABORTED && errno != ENOENT)
-        error_write(&files->problem, errno, "cannot follow %s", pattern);
     for (size_t i = 0; r == 0 && i < found.gl_pathc; i++) {
         struct followed *file = files_add_found(files, found.gl_pathv[i], started);
 
