@@ -224,7 +224,9 @@ static int bring(struct load *load, struct error *error)
     const json_t *image = storage_find(after, load->traits.id);
     bool is_new = !storage_find(before, load->traits.id);
 
-    r = is_new ? make_ours(load, image, error) : 0;
+    /* One of ours may have come again under another name. */
+    if (is_new || storage_is_ours(&load->storage, storage_find(before, load->traits.id)))
+        r = make_ours(load, image, error);
     give_names_back(load, before, image);
     if (r < 0 || (r = check_fit(load)) < 0 || (is_new && (r = check_size(load, error)) < 0) ||
         (r = lease_take(&load->storage, load->traits.id, load->order->job_id, error)) < 0) {

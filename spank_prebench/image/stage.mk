@@ -7,7 +7,7 @@ PLUGIN_ARCHIVES += $(BUILD)/obj/image.a
 $(BUILD)/obj/image.a: $(call objects,$(filter-out %/main.c %/shim.c,$(wildcard $(IMAGE)/*.c)))
 $(BUILD)/libexec/prebench/prebench-image: $(call objects,$(IMAGE)/main.c) $(BUILD)/obj/image.a \
 	$(BUILD)/obj/common.a
-$(BUILD)/libexec/prebench/prebench-image: LIBS += -larchive
+$(BUILD)/libexec/prebench/prebench-image $(BUILD)/bin/test_image: LIBS += -larchive
 $(BUILD)/libexec/prebench/bin/podman: $(call objects,$(IMAGE)/shim.c) $(BUILD)/obj/common.a
 
 ALL_BENCHES += images

@@ -89,7 +89,7 @@ LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
     use_podman
     job=$(submit -w n1 --prebench-startup=1s --prebench-action=cancel 'sleep infinity | podman load')
     await_record "$job"
-    same "$(alerts "$job")" "costly_startup/warn/none startup/act/cancel startup/warn/none"
+    same "$(alerts "$job")" "startup/act/cancel startup/warn/none"
 }
 
 @test "a job that runs no container is on the host, and one that a job submits does not inherit its image" {

@@ -27,9 +27,9 @@ WRAPPER
     PATH=$PWD/bin:$PATH
 }
 
-# loads [NODE]
+# How many n1 has made.
 loads() {
-    grep -cE "^${1:-n1} (load|pull) " calls || true
+    grep -cE "^n1 (load|pull) " calls || true
 }
 
 # The images of n1 that have a name, without ours.

@@ -78,7 +78,10 @@ bool engine_is_container(const struct process *process, const struct process *pa
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
         if (text_after(process->name, helpers[i]))
             return false;
-    return parent && starter_title(parent, &line);
+    const char *title = parent ? starter_title(parent, &line) : NULL;
+
+    /* Apptainer unpacks an image in a container of its own. */
+    return title && !text_after(title, ": tmp-rootfs-");
 }
 
 /* The monitor is not told the image. The storage's list of containers, two folders above its bundle, has it.

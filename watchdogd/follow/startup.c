@@ -124,7 +124,9 @@ void startup_review(const struct startup_meter *meter, bool preloaded, double to
     const struct startup *startup = &meter->startup;
     char cold[80] = "warm";
 
-    if (startup->seconds < worth_telling_s || startup->seconds <= total_s / 2)
+    /* One that passed its limit has been told of. */
+    if (startup->seconds < worth_telling_s || startup->seconds <= total_s / 2 ||
+        startup->excused_s < startup->seconds)
         return;
     if (startup->load_s > 0)
         TEXT_FORMAT(cold, "cold: %s of it loading the image", DURATION(startup->load_s));
