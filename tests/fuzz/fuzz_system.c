@@ -18,7 +18,7 @@ static void read_squeue(const char *text)
     AUTO_FREE char *copy = NULL;
     struct facts facts;
 
-    REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@", text) > 0);
+    REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@", text) > 0);
     if (controller_parse(&(struct child_result){.output = copy}, 1, "@", &facts) == 0)
         REQUIRE(facts.restart >= 0 && is_printable(facts.account, false));
 }
