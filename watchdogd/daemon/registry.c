@@ -78,6 +78,8 @@ static int on_end(struct manager *manager, pid_t pid, const json_t *message, str
         job_advance_clock(own);
         own->record.total_s = fmax(own->record.total_s - (own->state.clock_s - message_sent_s(message)), 0);
         own->state.clock_s = message_sent_s(message);
+        /* This stops its clock there. */
+        own->state.ended = true;
         watch_ended(own, (int)(end.status & 0xffff));
     } else if (script) {
         script->state.step_failed |= is_failure((int)end.status);
