@@ -110,7 +110,7 @@ static bool is_far_from_a_verdict(const struct job *job)
 {
     const struct observation *seen = &job->observation;
     const struct outlook *outlook = &job->record.outlook;
-    double margin_s = 2 * LOOKS_PER_SURVEY * job->settings.poll_s;
+    double margin_s = (LOOKS_PER_SURVEY + 2) * job->settings.poll_s;
     double silent_s = job->record.total_s - seen->startup.excused_s - seen->progress.last_s;
     double idle_s = fmin(job->record.total_s - seen->activity.busy_s, silent_s);
 

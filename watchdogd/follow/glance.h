@@ -5,7 +5,7 @@
 #include "watchdogd/follow/family.h"
 #include "watchdogd/follow/files.h"
 
-enum { LOOKS_PER_SURVEY = 6 };
+enum { LOOKS_PER_SURVEY = 12 };
 
 /* Start from zeros. */
 struct glance {

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "common/pages.h"
 #include "watchdogd/follow/observer.h"
@@ -10,20 +11,24 @@
 
 enum { SYNC_STACK_BYTES = 1 << 20, LAZY_BYTES = 40 * 1024, LOOKS_PER_TIDYING = 6 };
 
+struct errand {
+    int socket;
+    char *stack;
+    pthread_t thread;
+    struct packet packet; /* empty unless the thread has still to be joined */
+};
+
 struct follower {
     int socket;
     struct target target;
     struct observer observer;
     json_t *files; /* as the daemon last heard of them */
     size_t tidied_at;
+    struct errand errand;
 };
 
-struct errand {
-    int socket;
-    struct packet packet;
-};
-
-static int look(struct follower *follower, const struct packet *packet)
+/* Its large frame must be gone by the time the stack is tidied. */
+__attribute__((noinline)) static int look(struct follower *follower, const struct packet *packet)
 {
     struct observer *observer = &follower->observer;
     struct target *target = &follower->target;
@@ -54,19 +59,16 @@ static int look(struct follower *follower, const struct packet *packet)
     return r;
 }
 
-static void sync_and_answer(const struct errand *errand)
+static void *sync_and_answer(void *context)
 {
+    struct errand *errand = context;
     struct sync_request request = {.publish = false};
     struct sync_result result = {.has_baseline = false};
     AUTO_FREE struct record *record = calloc(1, sizeof(*record));
+    struct packet_part parts[] = {{sync_request_fields, &request}, {record_fields, record}, {0}};
     struct error error = {"the request is damaged"};
     AUTO_JSON json_t *more = NULL;
-
-    int r = !record ? fail_memory(&error)
-                    : packet_read(&errand->packet,
-                                  (struct packet_part[]){
-                                      {sync_request_fields, &request}, {record_fields, record}, {0}},
-                                  &more);
+    int r = record ? packet_read(&errand->packet, parts, &more) : fail_memory(&error);
 
     if (r == 0)
         r = sync_with_store(&request, record, &result, &error);
@@ -76,39 +78,45 @@ static void sync_and_answer(const struct errand *errand)
         malloc_trim(0);
     packet_send(errand->socket, PACKET_SYNC, (struct packet_part[]){{sync_result_fields, &result}, {0}},
                 failure);
-}
-
-static void *run_errand(void *context)
-{
-    struct errand *errand = context;
-
-    sync_and_answer(errand);
-    packet_free(&errand->packet);
-    free(errand);
     return NULL;
 }
 
-/* In a thread of its own, a store that hangs holds up no look. Takes the packet. */
-static int start_errand(int socket, struct packet *packet)
+/* Without `wait`, an errand that is still under way is left to go on. */
+static void end_errand(struct errand *errand, bool wait)
 {
-    struct errand *errand = malloc(sizeof(*errand));
-    pthread_attr_t attributes;
-    pthread_t thread;
+    if (!errand->packet.data || (wait ? pthread_join : pthread_tryjoin_np)(errand->thread, NULL) != 0)
+        return;
+    packet_free(&errand->packet);
+    madvise(errand->stack, SYNC_STACK_BYTES, MADV_DONTNEED);
+}
 
-    if (!errand)
-        return -ENOMEM;
-    *errand = (struct errand){socket, *packet};
+/* In a thread of its own, a store that hangs holds up no look. Takes the packet. */
+static int start_errand(struct errand *errand, struct packet *packet)
+{
+    pthread_attr_t attributes;
+
+    /* The daemon asks again only once it has the last answer. */
+    end_errand(errand, true);
+    errand->packet = *packet;
+    *packet = (struct packet){0};
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, SYNC_STACK_BYTES);
-    int failure = pthread_create(&thread, &attributes, run_errand, errand);
+    pthread_attr_setstack(&attributes, errand->stack, SYNC_STACK_BYTES);
+    int failure = pthread_create(&errand->thread, &attributes, sync_and_answer, errand);
 
     pthread_attr_destroy(&attributes);
-    if (failure)
-        free(errand);
-    else
-        *packet = (struct packet){0};
     return -failure;
+}
+
+/* The C library would keep the used part of a stack of its own making. Below it lies a guard. */
+static char *make_stack(void)
+{
+    char *region =
+        mmap(NULL, 2 * (size_t)SYNC_STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+
+    if (region == MAP_FAILED ||
+        mprotect(region + SYNC_STACK_BYTES, SYNC_STACK_BYTES, PROT_READ | PROT_WRITE) < 0)
+        return NULL;
+    return region + SYNC_STACK_BYTES;
 }
 
 /* There is a follower for each job, so none may sit on what it needed for a moment. */
@@ -116,20 +124,23 @@ static void tidy(struct follower *follower)
 {
     size_t looks = follower->observer.files.looks;
 
+    end_errand(&follower->errand, false);
     if (looks == 1)
         pages_drop_zeros(follower, sizeof(*follower));
     if (follower->observer.glance.since_survey == 0 && looks >= follower->tidied_at + LOOKS_PER_TIDYING) {
         follower->tidied_at = looks;
-        malloc_trim(0);
+        pages_drop_unused();
     }
 }
 
 int follow_serve(int socket)
 {
     static struct follower follower;
-    int r = 0;
 
-    follower.socket = socket;
+    follower.socket = follower.errand.socket = socket;
+    follower.errand.stack = make_stack();
+    int r = follower.errand.stack ? 0 : -ENOMEM;
+
     mallopt(M_ARENA_MAX, 1);
     /* Large tables then get pages of their own, which cost nothing until they are used. */
     mallopt(M_MMAP_THRESHOLD, LAZY_BYTES);
@@ -139,7 +150,7 @@ int follow_serve(int socket)
 
         r = packet_receive(socket, &packet);
         if (r == 0 && packet.type == PACKET_SYNC)
-            r = start_errand(socket, &packet);
+            r = start_errand(&follower.errand, &packet);
         else if (r == 0 && (r = look(&follower, &packet)) == 0)
             tidy(&follower);
     }
