@@ -46,6 +46,15 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
                      advice->noise.freedom ? "W" : "Perhaps w", ties);
 }
 
+static bool picks_agree(const struct advice *advice)
+{
+    for (size_t i = 0; i < advice->timed; i++)
+        if (advice_ties(advice, AIM_COST, &advice->candidates[i]) &&
+            !advice_ties(advice, AIM_TIME, &advice->candidates[i]))
+            return false;
+    return advice->timed && advice->fastest == advice->cheapest;
+}
+
 static void add_facets(struct sheet *sheet, const struct advice *advice, const struct candidate *candidate)
 {
     for (int facet = 0; facet < FACET_COUNT; facet++)
@@ -198,6 +207,10 @@ void summary_make(struct summary *summary, const struct advice *advice)
                 advice->size);
     for (int aim = AIM_TIME; advice->timed && aim <= AIM_COST; aim++)
         describe_pick(&summary->picks[summary->pick_count++], advice, aim);
+    if (picks_agree(advice)) {
+        summary->picks[0].title = "Fastest and cheapest";
+        wordlist_free(&summary->picks[--summary->pick_count].ties);
+    }
     for (size_t i = 0; i < advice->scaling_count; i++)
         describe_scaling(&summary->scaling, advice, &advice->scalings[i]);
     for (size_t i = 0; i < advice->payoff_count; i++)

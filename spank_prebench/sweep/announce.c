@@ -48,7 +48,8 @@ void sweep_announce(struct sweep *sweep)
     if (journal->trials[0].attempts)
         fprintf(sweep->log, "Resuming: %zu done, %s node-hours spent. --fresh starts anew.\n",
                 plan->trials - left, node_hours_text(spent).text);
-    fprintf(sweep->log, "Budget: at most %s node-hours for %zu trial%s of up to %s.\n",
+    fprintf(sweep->log,
+            "Budget: at most %s node-hours for %zu trial%s of up to %s, with a minute to end each.\n",
             node_hours_text(fmin(worst, fmax(plan->budget_node_s - spent, 0))).text, left,
             text_plural((int64_t)left), DURATION(plan->limit_s));
     if (spent + worst > plan->budget_node_s && left)

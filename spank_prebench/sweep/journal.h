@@ -35,7 +35,10 @@ struct entry {
     double used_s;       /* by Slurm's clock */
     double spent_node_s; /* on attempts that have ended */
     double total_s;      /* as recorded, or NAN */
-    double told_s;       /* on the steady clock: when its fate changed or its progress was shown. Not saved */
+
+    /* Not saved. */
+    double told_s; /* on the steady clock: when its fate changed or its progress was shown */
+    bool own;      /* this process has submitted the job, or seen its tag */
 };
 
 struct journal {

@@ -161,7 +161,7 @@ static int read_limits(struct plan *plan, struct error *error)
     for (size_t trial = 0; trial < plan->trials; trial++)
         nodes += (double)plan_nodes(plan, trial);
     if (wish->budget && !wish->time)
-        plan->limit_s = 60 * fmax(1, floor(plan->budget_node_s / nodes / 60));
+        plan->limit_s = 60 * fmax(1, floor((plan->budget_node_s / nodes - OVERTIME_S) / 60));
     plan->limit_s = 60 * ceil(plan->limit_s / 60);
     for (size_t trial = 0; trial < plan->variants; trial++)
         if (plan_worst_node_s(plan, trial) > plan->budget_node_s)
@@ -228,7 +228,7 @@ int64_t plan_nodes(const struct plan *plan, size_t trial)
 
 double plan_worst_node_s(const struct plan *plan, size_t trial)
 {
-    return (double)plan_nodes(plan, trial) * plan->limit_s;
+    return (double)plan_nodes(plan, trial) * (plan->limit_s + OVERTIME_S);
 }
 
 void plan_describe(const struct plan *plan, size_t trial, char *text, size_t size)

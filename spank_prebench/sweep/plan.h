@@ -10,6 +10,8 @@ enum dimension { BY_PARTITION, BY_CONSTRAINT, BY_BUILD, BY_IMAGE, BY_SHARING, BY
 extern const char *const dimension_names[DIMENSION_COUNT];
 
 enum { TRIALS_MOST = 500 };
+/* Slurm looks at time limits every 30 s, and by default gives a job 30 s more to end. */
+enum { OVERTIME_S = 60 };
 
 /* As the user typed it; what was not given is NULL or zero. */
 struct wish {
@@ -40,7 +42,7 @@ void plan_free(struct plan *plan);
 /* NULL for a dimension that is not swept. */
 const char *plan_value(const struct plan *plan, size_t trial, enum dimension dimension);
 int64_t plan_nodes(const struct plan *plan, size_t trial);
-/* What the trial costs if it runs to its limit. */
+/* What the trial costs if Slurm has to end it. */
 double plan_worst_node_s(const struct plan *plan, size_t trial);
 /* "avx2, exclusive, 2 nodes" */
 void plan_describe(const struct plan *plan, size_t trial, char *text, size_t size);

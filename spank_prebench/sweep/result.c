@@ -72,6 +72,14 @@ static bool was_stepping(const struct record *record)
            fmax(2 * (last_s - curve->points[curve->count - 2].seconds), last_s / 4);
 }
 
+/* Slurm forgets a job some minutes after its end, and then its record must tell. */
+static bool has_timed_out(const struct record *record, const struct entry *entry)
+{
+    if (entry->slurm_state[0])
+        return text_equal(entry->slurm_state, "TIMEOUT");
+    return record->outcome != OUTCOME_FINISHED && record->total_s >= 0.9 * entry->limit_s;
+}
+
 static enum fate judge(const struct record *record, struct entry *entry)
 {
     const char *obstacle = run_cannot_run(record);
@@ -90,10 +98,12 @@ static enum fate judge(const struct record *record, struct entry *entry)
                 position);
     if (record->trial.cut_short)
         return FATE_CUT_SHORT;
-    if (text_equal(entry->slurm_state, "TIMEOUT")) {
+    if (has_timed_out(record, entry)) {
         TEXT_APPEND(entry->remark, ", with no pace to extrapolate; a longer --time tries it again");
         return FATE_TIMED_OUT;
     }
+    if (!entry->slurm_state[0] && record->outcome == OUTCOME_STOPPED)
+        return FATE_LOST;
     if (text_index((const char *[]){"CANCELLED", "NODE_FAIL", "PREEMPTED", NULL}, entry->slurm_state) >= 0) {
         TEXT_APPEND(entry->remark, ": Slurm says %s", entry->slurm_state);
         return FATE_LOST;
@@ -108,12 +118,13 @@ int result_collect(int store, const struct plan *plan, struct journal *journal, 
 {
     struct entry *entry = &journal->trials[trial];
     const char *sharing = plan_value(plan, trial, BY_SHARING);
-    bool timed_out = text_equal(entry->slurm_state, "TIMEOUT");
     struct record record;
     int r = find(store, SHELF_ENDED, plan, entry, &record, error);
 
     if (r < 0)
         return r;
+    bool timed_out = has_timed_out(&record, entry);
+
     /* A script can catch Slurm's signal and exit well, and its watchdog may not have seen why it ended. */
     if (record.outcome == OUTCOME_FINISHED && (timed_out || text_equal(entry->slurm_state, "CANCELLED"))) {
         record.outcome = OUTCOME_STOPPED;

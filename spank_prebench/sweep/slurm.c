@@ -107,7 +107,7 @@ static bool read_job(char *line, struct slurm_job *job)
     if (duration_parse(strsep(&line, "|"), &job->used_s) < 0)
         job->used_s = NAN;
     TEXT_SET(job->reason, strsep(&line, "|"));
-    TEXT_SET(job->tag, line);
+    TEXT_SET(job->comment, line);
     return line;
 }
 

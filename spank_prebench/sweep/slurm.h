@@ -12,7 +12,7 @@ struct slurm_job {
     char state[24];
     char reason[96];
     double used_s;
-    char tag[TAG_SIZE]; /* its comment */
+    char comment[256]; /* which holds its tag */
 };
 
 struct slurm_jobs {

@@ -41,8 +41,8 @@ static void settle(const struct sweep *sweep, size_t trial, enum fate fate, cons
 
 static void tag_of(const struct journal *journal, size_t trial, char tag[TAG_SIZE])
 {
-    text_format(tag, TAG_SIZE, "prebench-sweep-%s-%zu-%lld", journal->id, trial + 1,
-                (long long)journal->trials[trial].attempts);
+    text_format(tag, TAG_SIZE, "prebench-sweep-%zu-%lld-%s", trial + 1,
+                (long long)journal->trials[trial].attempts, journal->id);
 }
 
 static void charge(const struct sweep *sweep, size_t trial, double used_s)
@@ -50,6 +50,7 @@ static void charge(const struct sweep *sweep, size_t trial, double used_s)
     sweep->journal->trials[trial].spent_node_s += (double)plan_nodes(sweep->plan, trial) * used_s;
 }
 
+/* By the time that a sweep resumes, its job's id may be another's. */
 static const struct slurm_job *job_of(const struct journal *journal, size_t trial,
                                       const struct slurm_jobs *jobs)
 {
@@ -58,7 +59,7 @@ static const struct slurm_job *job_of(const struct journal *journal, size_t tria
 
     tag_of(journal, trial, tag);
     for (size_t i = 0; i < jobs->count; i++)
-        if (entry->job_id ? jobs->job[i].id == entry->job_id : text_equal(jobs->job[i].tag, tag))
+        if ((entry->own && jobs->job[i].id == entry->job_id) || strstr(jobs->job[i].comment, tag))
             return &jobs->job[i];
     return NULL;
 }
@@ -69,6 +70,7 @@ static void follow(const struct sweep *sweep, size_t trial, const struct slurm_j
     char text[160];
 
     entry->job_id = job->id;
+    entry->own = true;
     entry->used_s = fmax(job->used_s, 0);
     TEXT_SET(entry->slurm_state, job->state);
     if (entry->fate == FATE_SUBMITTING)
@@ -176,6 +178,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     entry->fate = FATE_SUBMITTING;
     entry->attempts++;
     entry->job_id = 0;
+    entry->own = true;
     entry->limit_s = plan->limit_s;
     tag_of(sweep->journal, trial, tag);
     plan_add_options(plan, trial, &argv);
@@ -216,7 +219,7 @@ static double committed_node_s(const struct sweep *sweep)
         const struct entry *entry = &sweep->journal->trials[i];
 
         if (entry_is_in_slurm(entry) || (entry->fate == FATE_ENDED && !entry->slurm_state[0]))
-            sum += (double)plan_nodes(sweep->plan, i) * entry->limit_s;
+            sum += (double)plan_nodes(sweep->plan, i) * (entry->limit_s + OVERTIME_S);
     }
     return sum;
 }
@@ -257,7 +260,7 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
 
         if (!entry_is_in_slurm(entry))
             continue;
-        if (!entry->job_id || slurm_cancel(entry->job_id, error) < 0) {
+        if (!entry->job_id || !entry->own || slurm_cancel(entry->job_id, error) < 0) {
             failed = fail(error, -EIO, "cannot cancel trial %zu, which may run on: %s", i + 1, error->text);
             continue;
         }

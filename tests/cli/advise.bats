@@ -148,10 +148,10 @@ stored() {
     run -0 prebench sweep job.sh --dry-run --nodes 1,2,1 --sharing shared,exclusive --build a --repeats 3 --time 20m
     contains "$output" "Sweep of my run: 4 variants, 3 trials of each"
     contains "$output" "a, exclusive, 2 nodes"
-    contains "$output" "at most 6.00 node-hours for 12 trials of up to 20m"
+    contains "$output" "at most 6.30 node-hours for 12 trials of up to 20m"
     contains "$output" "does not mention \$PREBENCH_BUILD"
-    contains "$(prebench sweep job.sh --dry-run --budget 2)" "at most 2.00 node-hours for 2 trials of up to 15m"
-    contains "$(prebench sweep job.sh --dry-run --budget 5 --time 1h)" "they would take 8.00"
+    contains "$(prebench sweep job.sh --dry-run --budget 2)" "at most 2.00 node-hours for 2 trials of up to 14m"
+    contains "$(prebench sweep job.sh --dry-run --budget 5 --time 1h)" "they would take 8.13"
     refute compgen -G 'prebench-sweep-*'
 }
 

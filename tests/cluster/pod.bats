@@ -15,6 +15,8 @@ manifest() {
 contain() {
     as mkdir -p image/{usr,etc,work,opt/{melt,prebench}} melt
     as ln -sf usr/{bin,lib,lib64} image
+    # Podman keeps its locks there, and other clusters have a user with this id.
+    mount -t tmpfs none /dev/shm
     make_storage "$PWD"
     as sh -c '. ./environment && exec "$@"' - podman run --rm \
         --read-only --cap-drop all --security-opt no-new-privileges --no-hosts --tmpfs /work --workdir /work \

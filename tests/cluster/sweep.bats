@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # prebench sweep through real Slurm.
 # shellcheck disable=SC2016 # jobs expand their own variables
-# shellcheck source=tests/cluster/cluster.bash
-source "$BATS_TEST_DIRNAME/cluster.bash"
+# shellcheck source=tests/cluster/images.bash
+source "$BATS_TEST_DIRNAME/images.bash"
 
 script() {
     printf '#!/bin/bash\n%s\n' "$1" | as tee job.sh >/dev/null
@@ -35,21 +35,21 @@ good_runs() {
     as prebench baseline list --json | jq '.baselines | map(.runs) | add'
 }
 
-# lammps STEPS: a melt, with one MPI rank on each node.
+# lammps STEPS [OPTIONS]: a melt, with one MPI rank on each node.
 lammps() {
     printf '%s\n' 'units lj' 'lattice fcc 0.8442' 'region box block 0 5 0 5 0 5' 'create_box 1 box' \
         'create_atoms 1 box' 'mass 1 1.0' 'velocity all create 3.0 87287' 'pair_style lj/cut 2.5' \
         'pair_coeff 1 1 1.0 1.0' 'fix 1 all nve' 'thermo 20' 'thermo_modify flush yes' "run $1" | as tee in.melt >/dev/null
-    # The nodes are one machine, whose CPUs other tests use too, so the ranks must not spin or share a socket file.
+    # The nodes are one machine, whose CPUs other tests use too, so the ranks must not spin or share memory.
     script '#SBATCH --ntasks-per-node=1
 export OMPI_MCA_btl=self,tcp OMPI_MCA_mpi_yield_when_idle=1
-srun --mpi=pmix --cpu-bind=none sh -c "exec lmp -screen none -in in.melt"'
+srun --mpi=pmix --cpu-bind=none lmp -in in.melt '"$2"
 }
 
 @test "LAMMPS is swept over 1 and 2 nodes, advise ranks the results, and its options can be submitted" {
     lammps 200
     sweep --nodes 1,2 --workload melt --time 5m
-    contains "$(head -n 4 log)" "Budget: at most 0.500 node-hours for 4 trials of up to 5m"
+    contains "$(head -n 4 log)" "Budget: at most 0.600 node-hours for 4 trials of up to 5m"
     same "$(result '.trials | map(.fate) | unique')" '["finished"]'
     grep "on 2 procs for 200 steps" log.lammps
     as prebench advise melt --json >result
@@ -59,14 +59,14 @@ srun --mpi=pmix --cpu-bind=none sh -c "exec lmp -screen none -in in.melt"'
     expected=$(as prebench baseline export melt |
         jq -sc 'group_by(.configuration.nodes) | sort_by(map(.total_s) | add) | map(.[0].configuration.nodes)')
     same "$(result '.configurations | map(.nodes)')" "$expected"
-    same "$(result '[.fastest.nodes == .configurations[0].nodes, .scaling[0].configurations != null]')" '[true,true]'
+    same "$(result '[.fastest.nodes == .configurations[0].nodes, (.scaling[0].configurations | length)]')" '[true,2]'
     job=$(as sh -c "sbatch --parsable $(jq -r .fastest.sbatch result) job.sh")
     await_record "$job"
     same "$(as prebench advise melt --json | jq -c '.configurations | map(.runs) | sort')" '[2,3]'
 }
 
 @test "a long LAMMPS run is cut short and extrapolated, and feeds no baseline" {
-    lammps 100000000
+    lammps 100000000 "-screen none"
     sweep --repeats 1 --stop-after md_step:200
     same "$(result '[.trials[0].fate, .advice.fastest.standing, .advice.fastest.total_s > 100 * .trials[0].total_s]')" \
         '["cut_short","extrapolated",true]'
@@ -88,6 +88,18 @@ srun --mpi=pmix --cpu-bind=none sh -c "exec lmp -screen none -in in.melt"'
     same "$(result '.advice.configurations | map([.partition, .sharing]) | sort')" \
         '[["crowd","shared"],["crowd","shared"],["main","exclusive"],["main","shared"]]'
     contains "$(result '.trials[3].remark')" "Slurm made it shared"
+}
+
+@test "the host is set against images, cold and warm, and one for another CPU cannot run" {
+    use_podman
+    make_archive app
+    make_archive foreign 0 '.architecture = "s390x"'
+    script '${PREBENCH_IMAGE:+podman run --rm $PREBENCH_IMAGE} /bin/busybox true'
+    sweep --image host,app.tar,foreign.tar --sbatch --nodelist=n1
+    same "$(result '.advice.configurations | map([.environment, .build, .standing, .runs, .cold_s > .warm_s])')" \
+        '[["host","","measured",2,false],["container","app.tar","measured",2,true],["container","foreign.tar","cannot_run",0,false]]'
+    contains "$(result '.advice.configurations[1].sbatch')" "--prebench-image=$PWD/app.tar\""
+    same "$(loads)" 1
 }
 
 @test "a trial that Slurm would never start is not waited for, and a failed one is not advised" {
@@ -137,9 +149,19 @@ srun --mpi=pmix --cpu-bind=none sh -c "exec lmp -screen none -in in.melt"'
     same "$(wc -l <ran)" 3
 }
 
+@test "a sweep that resumes leaves alone a job that has come to bear its trial's id" {
+    script true
+    sweep --repeats 1
+    other=$(submit "$GATE")
+    jq ".trials[0] += {fate: \"running\", job_id: $other}" prebench-sweep-*/sweep.json >journal
+    cp journal prebench-sweep-*/sweep.json
+    sweep --repeats 1 --fresh
+    is "$other" RUNNING
+}
+
 @test "no trial starts that could overrun the budget, until that is raised" {
     script 'sleep 2'
-    sweep --time 1m --budget 0.017 --parallel 2
+    sweep --time 1m --budget 0.0335 --parallel 2
     same "$(result '.trials | map(.fate)')" '["finished","skipped"]'
     sweep --time 1m --budget 0.1
     same "$(result '.trials | map([.fate, .attempts])')" '[["finished",1],["finished",1]]'
