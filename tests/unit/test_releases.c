@@ -1,0 +1,80 @@
+/* What Debian's builds of three Slurm releases printed for task 3 of an array, while it ran and after
+ * `scontrol requeuehold`. test_follow.c has their cgroups. */
+#include "tests/unit/support.h"
+
+#include "watchdogd/alert/recipient.h"
+#include "watchdogd/daemon/controller.h"
+
+static const struct {
+    const char *name;
+    const char *running, *held; /* from squeue, with the job's id made 1 */
+    const char *shown;          /* the end of `scontrol show job` */
+} releases[] = {
+    {"20.11.4",
+     "1@1@3@N/A@N/A@RUNNING@0@1@1@1@2@0:01@lab@main@(null)@(null)@a "
+     "b@1:29:59@0@2026-12-25T15:17:25@(null)@NO@"
+     "1@1@None@\n",
+     "1@1@3@N/A@N/A@PENDING@1@1@1@1@1@0:00@lab@main@(null)@(null)@a "
+     "b@1:30:00@0@2026-12-25T15:17:27@(null)@NO@"
+     "1@1@job requeued in held state@\n",
+     "\n   WorkDir=/w\n   AdminComment=a b \n   StdErr=/w/o\n   StdIn=/dev/null\n   StdOut=/w/o\n   Power=\n"
+     "   MailUser=a@b.org MailType=END\n   NtasksPerTRES:0\n\n"},
+    {"22.05.8",
+     "1@1@3@N/A@N/A@RUNNING@0@1@1@1@2@0:01@lab@main@(null)@(null)@a "
+     "b@1:29:59@0@2026-12-25T15:17:34@(null)@NO@"
+     "1@1@None@\n",
+     "1@1@3@N/A@N/A@PENDING@1@1@1@1@1@0:00@lab@main@(null)@(null)@a "
+     "b@1:30:00@0@2026-12-25T15:17:36@(null)@NO@"
+     "1@1@job requeued in held state@\n",
+     "\n   WorkDir=/w\n   AdminComment=a b \n   StdErr=/w/o\n   StdIn=/dev/null\n   StdOut=/w/o\n   Power=\n"
+     "   MailUser=a@b.org MailType=END\n   \n\n"},
+    {"26.05.5",
+     "1@1@3@N/A@N/A@RUNNING@0@1@1@1@2@0:01@lab@main@(null)@(null)@a "
+     "b@1:29:59@0@2026-12-25T15:17:29@(null)@NO@"
+     "1@1@None@\n",
+     "1@1@3@N/A@N/A@PENDING@1@1@1@1@1@0:00@lab@main@(null)@(null)@a "
+     "b@1:30:00@0@2026-12-25T15:17:31@(null)@NO@"
+     "1@1@job requeued in held state@\n",
+     "\n   WorkDir=/w\n   AdminComment=a b\n   StdErr=\n   StdIn=/dev/null\n   StdOut=/w/o\n"
+     "   MailUser=a@b.org MailType=END\n\n"},
+};
+
+/* Columns that were added since the recording are empty. */
+static struct facts facts_of(const char *row)
+{
+    char output[512];
+    struct facts facts;
+
+    TEXT_FORMAT(output, "%s@@@@@@@@", row);
+    assert_int_equal(controller_parse(&(struct child_result){.output = output}, 1, "@", &facts), 0);
+    return facts;
+}
+
+static void each_release_tells_of_a_job_and_its_requeue(void **state)
+{
+    for (size_t i = 0; i < COUNT_OF(releases); i++) {
+        struct facts running = facts_of(releases[i].running);
+        struct facts held = facts_of(releases[i].held);
+        char recipients[100];
+
+        print_message("Slurm %s\n", releases[i].name);
+        assert_string_equal(running.target, "1_3");
+        assert_string_equal(running.state, "RUNNING");
+        assert_string_equal(running.comment, "a b");
+        assert_string_equal(running.account, "");
+        assert_true(running.batch && running.requeue_allowed && !running.heterogeneous);
+        assert_near(running.used_s + running.left_s, 5400);
+        assert_int_equal(held.restart, running.restart + 1);
+        assert_string_not_equal(held.submitted, running.submitted);
+        assert_false(held.held_anew);
+        recipients_of(releases[i].shown, "owner", "", recipients, sizeof(recipients));
+        assert_string_equal(recipients, "a@b.org");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_release_tells_of_a_job_and_its_requeue)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
