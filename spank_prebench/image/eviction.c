@@ -26,9 +26,10 @@ static int list_jobs(const struct storage *storage, char **jobs, struct error *e
     /* With nothing else of the job's environment, whose SQUEUE_ variables could hide jobs. */
     if (getenv("SLURM_CONF") && asprintf(&setting, "SLURM_CONF=%s", getenv("SLURM_CONF")) < 0)
         setting = NULL;
+    char *environment[] = {setting, NULL};
     struct tool_call call = {
         .argv = (const char *[]){"squeue", "--noheader", "--all", "--format=%A", user, NULL},
-        .environment = (char *[]){setting, NULL},
+        .environment = environment,
     };
     int r = tool_run(&call, storage->patience, &output, error);
 
