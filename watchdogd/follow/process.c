@@ -43,7 +43,7 @@ int process_parse_stat(const char *text, struct process *process)
     return 0;
 }
 
-static int read_entry(int64_t pid, const char *entry, char *text, size_t size)
+int process_read_entry(int64_t pid, const char *entry, char *text, size_t size)
 {
     char path[320];
 
@@ -54,7 +54,7 @@ static int read_entry(int64_t pid, const char *entry, char *text, size_t size)
 int process_read(int64_t pid, struct process *process)
 {
     char text[1024];
-    int r = read_entry(pid, "stat", text, sizeof(text));
+    int r = process_read_entry(pid, "stat", text, sizeof(text));
 
     return r < 0 ? r : process_parse_stat(text, process);
 }
@@ -81,7 +81,7 @@ void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes)
 {
     char text[512];
 
-    read_entry(pid, "io", text, sizeof(text));
+    process_read_entry(pid, "io", text, sizeof(text));
     *read_bytes = number_after(text, "rchar:");
     *written_bytes = number_after(text, "wchar:");
 }
@@ -92,7 +92,7 @@ int64_t process_own_written_bytes(int64_t pid)
     char text[512];
 
     TEXT_FORMAT(entry, "task/%lld/io", (long long)pid);
-    read_entry(pid, entry, text, sizeof(text));
+    process_read_entry(pid, entry, text, sizeof(text));
     return number_after(text, "wchar:");
 }
 
@@ -103,7 +103,7 @@ static bool visit_children_of(int64_t pid, int64_t thread, void (*visit)(void *c
     char text[2048];
 
     TEXT_FORMAT(entry, "task/%lld/children", (long long)thread);
-    int length = read_entry(pid, entry, text, sizeof(text));
+    int length = process_read_entry(pid, entry, text, sizeof(text));
 
     if (length < 0 || length == sizeof(text) - 1)
         return false;
@@ -137,10 +137,10 @@ static bool thread_is_blocked(int64_t pid, const char *tid)
     char text[1024];
 
     TEXT_FORMAT(entry, "task/%s/stat", tid);
-    if (read_entry(pid, entry, text, sizeof(text)) < 0 || process_parse_stat(text, &thread) < 0)
+    if (process_read_entry(pid, entry, text, sizeof(text)) < 0 || process_parse_stat(text, &thread) < 0)
         return false;
     TEXT_FORMAT(entry, "task/%s/wchan", tid);
-    if (thread.state == 'S' && read_entry(pid, entry, text, sizeof(text)) > 0)
+    if (thread.state == 'S' && process_read_entry(pid, entry, text, sizeof(text)) > 0)
         for (size_t i = 0; i < COUNT_OF(waits); i++)
             if (strstr(text, waits[i]))
                 return true;

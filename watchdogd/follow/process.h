@@ -22,6 +22,8 @@ struct process {
     double cpu_s; /* its own, and that of the children that it has waited for */
 };
 
+/* The start of a file in its folder of /proc, as file_read_start gives it. */
+int process_read_entry(int64_t pid, const char *entry, char *text, size_t size);
 int process_parse_stat(const char *text, struct process *process);
 int process_read(int64_t pid, struct process *process);
 bool process_lives(const struct process_id *id);
