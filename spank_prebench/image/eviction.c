@@ -95,8 +95,8 @@ static int drop_ended_jobs(const struct storage *storage, struct error *error)
     AUTO_FREE char *jobs = NULL;
 
     folder_list(storage->leases, ".", &leases);
-    int r = storage_podman(storage, PODMAN("ps", "--all", "--filter=label=" STEP_LABEL, "--format=json"),
-                           &containers, error);
+    const char *filter = "--filter=label=" STEP_LABEL;
+    int r = storage_podman(storage, PODMAN("ps", "--all", filter, "--format=json"), &containers, error);
 
     if (r < 0 || (r = list_jobs(storage, &jobs, error)) < 0)
         return r;

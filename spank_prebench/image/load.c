@@ -118,7 +118,8 @@ static int use_if_there(struct load *load, struct error *error)
 static int run_with_scratch(const struct load *load, const struct tool_call *call, char **output,
                             struct error *error)
 {
-    AUTO_FREE char *usual = getenv("TMPDIR") ? strdup(getenv("TMPDIR")) : NULL;
+    const char *given = getenv("TMPDIR");
+    AUTO_FREE char *usual = given ? strdup(given) : NULL;
     char scratch[PATH_MAX + 16];
 
     TEXT_FORMAT(scratch, "%s/scratch", load->storage.path);

@@ -24,7 +24,8 @@ static bool leads_here(const char *folder)
 /* Also so that a site's wrapper, which runs `podman` in its turn, does not come back here. */
 static bool leave_path(void)
 {
-    AUTO_FREE char *folders = strdup(getenv("PATH") ? getenv("PATH") : "");
+    const char *path = getenv("PATH");
+    AUTO_FREE char *folders = strdup(path ? path : "");
     AUTO_FREE char *kept = folders ? calloc(strlen(folders) + 2, 1) : NULL;
     size_t size = kept ? strlen(folders) + 2 : 0;
 

@@ -37,12 +37,16 @@ LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
     as podman rm -f -t 0 theirs
 }
 
-@test "a container whose monitor was killed with the job, as under cgroups, is removed" {
+@test "a suspension is seen, and a container whose monitor was killed with the job is removed" {
     use_podman
     make_archive app
     as podman load -q -i app.tar
     job=$(submit -w n1 --prebench=on "podman run --rm app:1 $LOOP")
     await alerted "$job" looping/warn
+    # Without cgroups, Slurm stops the podman command alone.
+    scontrol suspend "$job"
+    await reports "$job" 'last.outlook.state == "suspended"'
+    scontrol resume "$job"
     monitor=$(pgrep -x conmon)
     mapfile -t doomed < <(pgrep -f '^/usr/bin/podman run'; pgrep -P "$monitor")
     kill -KILL "$monitor" "${doomed[@]}"

@@ -126,6 +126,8 @@ source "$BATS_TEST_DIRNAME/images.bash"
     use_podman
     make_archive wide 0 '.config.Labels["prebench.require"] = "sve2,avx2"'
     run ! as srun -w n1 -n 2 -O --prebench-image=wide.tar touch ran
+    with wide.tar 'touch ran'
+    contains "$output" "the job was refused"
     [[ $output =~ error:\ cpu_features:\ n1\ .*\ lacks\ (sve2|avx2) ]]
     refute test -e ran
     same "$(loads)" 0

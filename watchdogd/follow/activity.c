@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "watchdogd/follow/container.h"
+
 const struct field activity_fields[] = {
     FIELD(struct activity, paused),
     FIELD(struct activity, blocked),
@@ -63,6 +65,11 @@ void activity_measure(struct activity_meter *meter, const struct family *family,
         usage.written_bytes += written_bytes;
         living += process->state != 'Z';
         stopped += process->state == 'T';
+    }
+    for (size_t i = 0; i < family->count && stopped; i++) {
+        const struct process *process = &family->member[i];
+
+        living -= process->state != 'Z' && process->state != 'T' && container_is_apart(family, process);
     }
     activity_account(meter, &usage, followed_bytes, now_s);
     meter->activity.paused = frozen || (stopped > 0 && stopped == living);

@@ -119,3 +119,17 @@ bool container_adopt_monitors(struct family *family)
     }
     return family->count > before;
 }
+
+bool container_is_apart(const struct family *family, const struct process *process)
+{
+    static const char *const daemons[] = {"conmon", "podman pause", "catatonit", "fuse-overlayfs",
+                                          "pasta",  "pasta.avx2",   NULL};
+
+    /* Pids that were used again can make a ring. */
+    for (size_t depth = 0; process && depth < family->count; depth++) {
+        if (text_index(daemons, process->name) >= 0)
+            return true;
+        process = family_find(family, process->parent);
+    }
+    return false;
+}

@@ -8,3 +8,6 @@ bool container_is_unaccounted(const struct family *family);
 
 /* Adds the monitor (conmon) of each container that a member is attached to. Returns whether it found any. */
 bool container_adopt_monitors(struct family *family);
+
+/* Whether the process has left the job's tree for Podman's, where only a cgroup lets Slurm suspend it. */
+bool container_is_apart(const struct family *family, const struct process *process);

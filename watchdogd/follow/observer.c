@@ -266,7 +266,7 @@ void observer_look(struct observer *observer, const struct target *target, struc
         .activity = observer->meter.activity,
         .progress = *tracker_summarise(files->tracker),
     };
-    if (target->last)
+    if (target->last && target->directory[0])
         startup_review(&observer->startup, target->preloaded, target->now_s, &observation->notices);
     /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */
     observation->misses_output |= target->step_only && !target->output[0] && !target->watch[0] &&
