@@ -43,6 +43,25 @@ static int read_clock_time(const char *cell, const char *column, double *value, 
     return 0;
 }
 
+/* Takes the thousands separators out of 14,329.7, 14.329,7, 14 329 or 1,000,000, where they can be nothing
+ * else. */
+static void ungroup(char *number)
+{
+    static const char digits[] = "0123456789";
+    char *to = number + strspn(number, digits);
+    const char *end = to;
+    char mark = *to;
+
+    if (to == number || to - number > 3 || !mark || !strchr(",. '", mark))
+        return;
+    while (*end == mark && strspn(end + 1, digits) == 3)
+        end += 4;
+    if (end == to || *end == mark || (!*end && end - to == 4 && strchr(",.", mark)))
+        return;
+    for (const char *from = to; (*to = *from); from++)
+        to += from >= end || *from != mark;
+}
+
 int cell_read_number(const char *cell, const char *column, bool count, char separator, double *value,
                      struct error *error)
 {
@@ -60,13 +79,13 @@ int cell_read_number(const char *cell, const char *column, bool count, char sepa
                     "separator, or with another number of decimals",
                     column, cell);
     TEXT_SET(number, cell);
+    ungroup(number);
     if (strchr(number, ','))
         *strchr(number, ',') = '.';
     *value = strtod(number, &end);
     if (*end || strpbrk(number, "xX") || !(*value >= 0 && *value <= DURATION_MOST_S) ||
         (count && (*value < 1 || *value != floor(*value))))
-        return fail(error, -EINVAL,
-                    "%s: bad value '%.60s': expected %s, without units or thousands separators", column, cell,
+        return fail(error, -EINVAL, "%s: bad value '%.60s': expected %s, without units", column, cell,
                     count ? "a whole number from 1" : "seconds or h:mm:ss");
     return 0;
 }

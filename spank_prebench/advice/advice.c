@@ -95,7 +95,8 @@ static void find_enough(const struct advice *advice, struct scaling *scaling)
     for (size_t i = 0; i < scaling->count; i++)
         if (scaling->at[i]->total_s < best->total_s)
             best = scaling->at[i];
-    for (size_t i = 0; !scaling->enough; i++) {
+    scaling->enough = best;
+    for (size_t i = scaling->count; i-- > 0;) {
         double gain = scaling->at[i]->total_s / best->total_s;
 
         if (gain < worthwhile_gain ||
@@ -114,9 +115,10 @@ static void find_scalings(struct advice *advice)
         for (const struct candidate *next = c; next && scaling.count < SCALING_MOST;
              next = next_in_scale(advice, c, candidate_nodes(next)))
             scaling.at[scaling.count++] = next;
+        if (scaling.count < 2)
+            continue;
         find_enough(advice, &scaling);
-        if (scaling.count > 1)
-            advice->scalings[advice->scaling_count++] = scaling;
+        advice->scalings[advice->scaling_count++] = scaling;
     }
 }
 

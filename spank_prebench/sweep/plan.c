@@ -125,7 +125,7 @@ static int read_options(struct plan *plan, struct error *error)
 
     if (wish->sbatch && wordlist_split(&plan->options, wish->sbatch, error) < 0)
         return fail(error, -EINVAL, "--sbatch: %s", error->text);
-    if (plan->options.count &&
+    if (wish->sbatch && plan->options.count &&
         (plan->options.word[0][0] != '-' || strlen(wish->sbatch) >= sizeof(MEMBER_(struct trial, options))))
         return fail(error, -EINVAL,
                     "--sbatch: expected options such as '--account=x -c 4', in at most %zu bytes",

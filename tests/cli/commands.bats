@@ -62,6 +62,14 @@ summary() {
     done
 }
 
+@test "thousands separators are read where they can be nothing else" {
+    printf '%s\n' 'workload;total_s' 'a;14,329.7' 'b;14.329,7' 'c;14 329' 'd;1.000.000' 'e;0,1234' | prebench baseline import -
+    same "$(summary)" '[["a",1,14329.7],["b",1,14329.7],["c",1,14329],["d",1,1000000],["e",1,0.1234]]'
+    for number in 14.329 14,329,7 1,23.4 '1 23'; do
+        run -2 prebench baseline import - <<<$'workload;total_s\nx;'"$number"
+    done
+}
+
 @test "times may be h:mm:ss, and the same runs in other spellings are not added again" {
     printf 'workload,environment,total_s\na,host,9634\nb,host,35.25\nc,host,93784\nd,host,93784\n' >plain.csv
     printf 'TOTAL_S;Environment;Workload\n2:40:34;Host;a\n00:00:35,25;HOST;b\n26:03:04;host;c\n1-02:03:04;host;d\n' >clock.csv

@@ -99,7 +99,7 @@ srun --mpi=pmix --cpu-bind=none lmp -in in.melt '"$2"
     same "$(result '.advice.configurations | map([.environment, .build, .standing, .runs, .cold_s > .warm_s])')" \
         '[["host","","measured",2,false],["container","app.tar","measured",2,true],["container","foreign.tar","cannot_run",0,false]]'
     contains "$(result '.advice.configurations[1].sbatch')" "--prebench-image=$PWD/app.tar\""
-    same "$(loads)" 1
+    same "$(loads n1)" 1
 }
 
 @test "a trial that Slurm would never start is not waited for, and a failed one is not advised" {
