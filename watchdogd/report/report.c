@@ -121,6 +121,9 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
     if (record->exit_status > 0 && !stop)
         fprintf(to, ", exit status %lld", (long long)record->exit_status);
     fprintf(to, " after %s", DURATION(elapsed_s(record, unix_s)));
+    if (record->startup_s > 0)
+        fprintf(to, " (%s of it %s container start-up)", DURATION(record->startup_s),
+                record->load_s > 0 ? "cold" : "warm");
     if (record->suspended_s > 0)
         fprintf(to, ", not counting %s suspended", DURATION(record->suspended_s));
     fprintf(to, "%s\n", record->outcome == OUTCOME_FINISHED ? "; it feeds the baseline" : "");
