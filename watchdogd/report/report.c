@@ -195,6 +195,10 @@ void report_write(FILE *to, const struct record *record, double unix_s)
                 event->level == LEVEL_WARN ? "Warning:" : "Action:", DURATION(event->seconds), event->kind,
                 text, event->response[0] ? event->response : event->advice);
     }
+    if (record->diagnosis.cause[0])
+        fprintf(to, "  Diagnosis: at %s, %s.\n", DURATION(record->diagnosis.seconds), record->diagnosis.text);
+    if (record->diagnosis.report[0])
+        fprintf(to, "  Page:      %s\n", record->diagnosis.report);
     for (size_t i = 0; i < record->kept_count; i++)
         fprintf(to, "  Kept:      %s\n", record->kept[i].text);
     for (size_t i = 0; i < record->note_count; i++)

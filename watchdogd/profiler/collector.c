@@ -1,0 +1,193 @@
+#include "watchdogd/profiler/collector.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "common/duration.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "watchdogd/evidence/otlp.h"
+#include "watchdogd/evidence/shelf.h"
+#include "watchdogd/profiler/labels.h"
+#include "watchdogd/profiler/sampler.h"
+#include "watchdogd/profiler/space.h"
+
+enum { SUBJECTS_MOST = 512 };
+/* A process's mappings are read again after this long, or sooner if they no longer explain its stacks. */
+static const double stale_s = 300, reread_s = 1;
+
+struct known_process {
+    int64_t pid;
+    char name[16];
+    int64_t number; /* in the profile */
+    struct space *space;
+    double read_s, used_s;
+    int rereads;
+};
+
+struct collector {
+    const struct order *order;
+    struct stacks stacks;
+    struct binaries binaries;
+    size_t count;
+    struct known_process process[SUBJECTS_MOST];
+    double exported_s;
+    union {
+        struct sample sample;
+        struct flush flush;
+    } packet;
+};
+
+/* A file that is cut short while we have it mapped then reads as zeros, which libdw takes as damage. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    size_t page = (size_t)getpagesize();
+    char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
+
+    if (mmap(start, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+        MAP_FAILED)
+        _exit(EXIT_FAILURE);
+}
+
+/* What was read of a process that has gone since stays good for its last samples. */
+static void read_process(struct collector *collector, struct known_process *process)
+{
+    struct space *space = space_open(process->pid, &collector->binaries);
+
+    process->read_s = clock_steady_s();
+    if (!space && process->space)
+        return;
+    AUTO_JSON json_t *labels = labels_of_process(process->pid, process->name, collector->order->environment);
+
+    space_free(process->space);
+    process->space = space;
+    process->number = stacks_process(&collector->stacks, labels);
+}
+
+/* A new name means that it has become another program. */
+static struct known_process *find_process(struct collector *collector, const struct sample *sample)
+{
+    struct known_process *end = collector->process + collector->count;
+    struct known_process *oldest = collector->process;
+    struct known_process *at = collector->process;
+    double now_s = clock_steady_s();
+
+    for (; at < end && (at->pid != sample->pid || (sample->name[0] && !text_equal(at->name, sample->name)));
+         at++)
+        oldest = at->used_s < oldest->used_s ? at : oldest;
+    if (at == end) {
+        bool replaces =
+            collector->count == SUBJECTS_MOST || (collector->count && now_s - oldest->used_s > 15);
+
+        at = replaces ? oldest : &collector->process[collector->count++];
+        space_free(at->space);
+        *at = (struct known_process){.pid = sample->pid};
+        TEXT_SET(at->name, sample->name);
+        read_process(collector, at);
+    } else if (now_s - at->read_s > stale_s) {
+        read_process(collector, at);
+    }
+    at->used_s = now_s;
+    return at;
+}
+
+static size_t unwind(struct collector *collector, struct known_process *process, const struct sample *sample,
+                     uint32_t *frames, size_t most)
+{
+    enum { FREE_REREADS = 8 };
+    bool strays = false;
+
+    if (!process->space || !sample->known) {
+        frames[0] = stacks_frame(&collector->stacks, "[unknown]", "");
+        return 1;
+    }
+    size_t depth = space_unwind(process->space, sample, &collector->stacks, frames, most, &strays);
+
+    /* Code that is made at run time is in no file, however often we look. */
+    if (!strays || (process->rereads >= FREE_REREADS && clock_steady_s() - process->read_s < reread_s))
+        return depth;
+    process->rereads++;
+    read_process(collector, process);
+    return space_unwind(process->space, sample, &collector->stacks, frames, most, &strays);
+}
+
+static void take_sample(struct collector *collector, struct sample *sample)
+{
+    struct known_process *process = find_process(collector, sample);
+    uint32_t frames[DEPTH_MOST];
+    struct stack stack = {.state = sample->state, .count = 1, .ns = sample->ns, .frames = frames};
+
+    for (char *rest = sample->kernel; rest && *rest && stack.depth < KERNEL_DEPTH_MOST;)
+        frames[stack.depth++] = stacks_frame(&collector->stacks, strsep(&rest, "\n"), KERNEL_MODULE);
+    stack.depth += unwind(collector, process, sample, frames + stack.depth, DEPTH_MOST - stack.depth);
+    for (size_t i = 0; i < stack.depth / 2; i++) {
+        uint32_t inner = frames[i];
+
+        frames[i] = frames[stack.depth - 1 - i];
+        frames[stack.depth - 1 - i] = inner;
+    }
+    stack.process = process->number;
+    TEXT_SET(stack.call, sample->call);
+    stacks_add(&collector->stacks, &stack);
+}
+
+/* Each body has what is new since the one before. */
+static void export_news(struct collector *collector, int daemon)
+{
+    struct stacks *stacks = &collector->stacks;
+    AUTO_JSON json_t *body = otlp_encode(&(struct selection){1, stacks}, collector->exported_s);
+    AUTO_FREE char *text =
+        json_array_size(json_object_get(body, "resourceProfiles")) ? json_dumps(body, JSON_COMPACT) : NULL;
+
+    if (!text || file_write_all(daemon, text, strlen(text)) < 0 || file_write_all(daemon, "\n", 1) < 0)
+        return;
+    collector->exported_s = stacks->head.seconds;
+    for (struct stack *stack = stacks->stack; stack < stacks->stack + stacks->count; stack++) {
+        stack->exported_count = stack->count;
+        stack->exported_ns = stack->ns;
+    }
+}
+
+static int store(struct collector *collector, const struct stacks_head *head, int daemon, struct error *error)
+{
+    struct stacks *stacks = &collector->stacks;
+    int64_t own_lost = stacks->head.lost;
+
+    stacks->head = *head;
+    stacks->head.lost += own_lost;
+    if (collector->order->exports)
+        export_news(collector, daemon);
+    AUTO_CLOSE int folder = store_open(collector->order->store, true, error);
+    int r = folder < 0 ? folder : shelf_put_stacks(folder, collector->order->wish.run, stacks, error);
+
+    stacks->head.lost = own_lost;
+    return r;
+}
+
+int collector_run(const struct order *order, int sampler, int daemon, struct error *error)
+{
+    AUTO_FREE struct collector *collector = calloc(1, sizeof(*collector));
+    int r = fail(error, -EPIPE, "the sampler ended early");
+
+    if (!collector || stacks_init(&collector->stacks) < 0)
+        return fail_memory(error);
+    collector->order = order;
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
+    elf_version(EV_CURRENT);
+    labels_of_job(order, collector->stacks.labels);
+    for (ssize_t length = 0; (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;)
+        if (length == sizeof(struct flush))
+            r = store(collector, &collector->packet.flush.head, daemon, error);
+        else
+            take_sample(collector, &collector->packet.sample);
+    while (collector->count)
+        space_free(collector->process[--collector->count].space);
+    binaries_free(&collector->binaries);
+    stacks_free(&collector->stacks);
+    return r;
+}
+
+_Static_assert(sizeof(struct flush) < offsetof(struct sample, stack),
+               "packets are told apart by their length");

@@ -1,0 +1,25 @@
+/* The processes and threads that are sampled. */
+#pragma once
+
+#include "watchdogd/evidence/order.h"
+
+enum { THREADS_MOST = 16384 };
+
+struct member_thread {
+    int64_t id;
+    const struct process *process; /* in the family */
+};
+
+/* Start from zeros. */
+struct members {
+    struct family family;
+    size_t thread_count;
+    struct member_thread *thread;
+    struct cpus cpus; /* where any of them has been allowed to run */
+};
+
+/* Adds the slurmstepd of each step of the job that has a task of this user's on this node. */
+void members_find_steps(struct order *order, uid_t uid);
+void members_add_step(struct members *members, struct order *order, int64_t stepd);
+void members_look(struct members *members, const struct order *order);
+void members_free(struct members *members);

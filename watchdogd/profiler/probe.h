@@ -1,0 +1,40 @@
+/* The ways to sample a job. None of them stops a thread or interrupts its system call. */
+#pragma once
+
+#include "watchdogd/profiler/kernel_names.h"
+#include "watchdogd/profiler/members.h"
+
+struct probe {
+    int64_t period_ns;
+    struct sample_sink sink;
+    const struct members *members;
+    struct kernel_names kernel_names;
+    struct sample sample; /* room for the one at hand */
+    int64_t lost;
+    int wake; /* readable when `drain` is due early, or -1 */
+    void *state;
+};
+
+struct probe_type {
+    /* Call `close` after a failure too. */
+    int (*open)(struct probe *probe, struct error *error);
+    /* The members have been looked at afresh. */
+    int (*follow)(struct probe *probe, struct error *error);
+    /* Passes on the samples that were taken on a CPU. */
+    void (*drain)(struct probe *probe);
+    /* Samples each thread that is off the CPU, as standing for `ns`. */
+    void (*poll)(struct probe *probe, int64_t ns);
+    void (*close)(struct probe *probe);
+};
+
+extern const struct probe_type bpf_probe, perf_probe, proc_probe;
+
+/* The `poll` of the probes without eBPF. /proc gives only two registers, so some stacks end early. */
+void proc_poll_sleepers(struct probe *probe, int64_t ns);
+
+/* A clock that counts on one CPU, or for one thread. With `with_stack` its samples have what unwinding needs.
+ * Returns the descriptor. */
+int perf_open_clock(int64_t period_ns, pid_t thread, int cpu, bool with_stack);
+
+/* The uid that /proc shows for a process's private files: root's if it is not to be inspected. */
+uint32_t proc_owner(int64_t pid);

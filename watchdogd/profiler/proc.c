@@ -1,0 +1,88 @@
+/* The last resort: /proc tells where a thread sleeps, and of a running one only that it runs. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+#include "watchdogd/profiler/probe.h"
+
+uint32_t proc_owner(int64_t pid)
+{
+    struct stat status;
+    char path[64];
+
+    TEXT_FORMAT(path, "/proc/%lld/environ", (long long)pid);
+    return stat(path, &status) == 0 ? status.st_uid : MIXED_IDS;
+}
+
+/* The call's number and its arguments, or -1; then the stack pointer and the program counter. */
+static void read_call(struct sample *sample, int64_t thread)
+{
+    char text[256];
+    char *at = text;
+    int count = 0;
+
+    process_read_entry(thread, "syscall", text, sizeof(text));
+    int64_t number = strtoll(text, &at, 10);
+
+    for (; at != text && *at == ' '; count++) {
+        sample->registers[REGISTER_SP] = sample->registers[REGISTER_PC];
+        sample->registers[REGISTER_PC] = strtoull(at + 1, &at, 16);
+    }
+    if (count < 2)
+        return;
+    sample_name_call(sample, number);
+    sample->known = perf_register_mask ? UINT64_C(1) << REGISTER_SP | UINT64_C(1) << REGISTER_PC : 0;
+    sample_copy_stack(sample);
+}
+
+/* Only root may read the whole stack. */
+static void read_kernel_frames(struct sample *sample, int64_t thread)
+{
+    char text[4096];
+
+    process_read_entry(thread, "stack", text, sizeof(text));
+    for (const char *at = strstr(text, ">] "); at; at = strstr(at + 1, ">] "))
+        sample_add_kernel_frame(sample, at + 3);
+    if (!sample->kernel[0] && process_read_entry(thread, "wchan", text, sizeof(text)) > 1)
+        sample_add_kernel_frame(sample, text);
+}
+
+static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
+{
+    struct sample *sample = &probe->sample;
+
+    for (size_t i = 0; i < probe->members->thread_count; i++) {
+        const struct member_thread *thread = &probe->members->thread[i];
+        struct process now;
+
+        if (process_read(thread->id, &now) < 0 || strchr("ZX", now.state) ||
+            (now.state == 'R' && !running_too))
+            continue;
+        sample_clear(sample);
+        sample->pid = thread->process->id.pid;
+        sample->uid = proc_owner(sample->pid);
+        sample->ns = ns;
+        sample->state = now.state == 'R'          ? THREAD_ON_CPU
+                        : now.state == 'D'        ? THREAD_IN_IO
+                        : strchr("Tt", now.state) ? THREAD_STOPPED
+                                                  : THREAD_ASLEEP;
+        TEXT_SET(sample->name, thread->process->name);
+        if (sample->state != THREAD_ON_CPU) {
+            read_call(sample, thread->id);
+            read_kernel_frames(sample, thread->id);
+        }
+        probe->sink.take(probe->sink.context, sample);
+    }
+}
+
+void proc_poll_sleepers(struct probe *probe, int64_t ns)
+{
+    poll_threads(probe, ns, false);
+}
+
+static void poll_all(struct probe *probe, int64_t ns)
+{
+    poll_threads(probe, ns, true);
+}
+
+const struct probe_type proc_probe = {.poll = poll_all};

@@ -1,0 +1,218 @@
+#include "watchdogd/profiler/sampler.h"
+
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "common/duration.h"
+#include "common/text.h"
+#include "watchdogd/profiler/probe.h"
+
+/* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */
+static const double steady_hz = 19, brief_hz = 97, samples_most_hz = 2000;
+/* Threads off the CPU are looked at this often, unless that would take more than this share of one CPU. */
+static const struct pace {
+    double tick_s, poll_s, share;
+} steady = {0.5, 1, 0.002}, brief = {0.1, 0.1, 0.1};
+/* A node that does not run the script waits so long for the job's next step. */
+static const double linger_s = 60;
+
+struct run {
+    struct order *order;
+    uid_t uid;
+    int collector;
+    const struct probe_type *type;
+    struct probe probe;
+    struct members members;
+    struct resource_meter meter;
+    struct stacks_head head;
+    int64_t unsent;
+    double begun_s;
+};
+
+static bool in_other_user_namespace(int64_t pid)
+{
+    struct stat ours;
+    struct stat theirs;
+    char path[64];
+
+    TEXT_FORMAT(path, "/proc/%lld/ns/user", (long long)pid);
+    return stat("/proc/self/ns/user", &ours) == 0 && stat(path, &theirs) == 0 && ours.st_ino != theirs.st_ino;
+}
+
+/* The collector has the user's ids, so it gets no memory that they could not read themselves, such as sudo's.
+ * In a rootless container, their processes may have other uids. */
+static bool may_show(const struct run *run, const struct sample *sample)
+{
+    uint32_t owner = proc_owner(sample->pid);
+
+    if (sample->uid == run->uid)
+        return owner == run->uid || owner == MIXED_IDS;
+    return sample->uid != MIXED_IDS && sample->uid != 0 && owner == sample->uid &&
+           in_other_user_namespace(sample->pid);
+}
+
+static void pass_on(void *context, struct sample *sample)
+{
+    struct run *run = context;
+
+    /* The task that asked for this profile is no part of the job. */
+    if (text_after(sample->name, "prebench-"))
+        return;
+    if (!may_show(run, sample)) {
+        memset(sample->registers, 0, sizeof(sample->registers));
+        sample->known = sample->stack_from = sample->stack_length = 0;
+    }
+    run->unsent +=
+        send(run->collector, sample, offsetof(struct sample, stack) + sample->stack_length, MSG_NOSIGNAL) < 0;
+}
+
+static void close_probe(struct run *run)
+{
+    if (run->type && run->type->close)
+        run->type->close(&run->probe);
+    run->probe.state = NULL;
+    run->probe.wake = -1;
+}
+
+static void open_probe(struct run *run)
+{
+    static const struct probe_type *const types[] = {&bpf_probe, &perf_probe, &proc_probe};
+    struct stacks_head *head = &run->head;
+    double hz = head->occasion == OCCASION_ALWAYS
+                    ? steady_hz
+                    : fmax(steady_hz, fmin(brief_hz, samples_most_hz / cpus_count(&run->members.cpus)));
+    struct error error;
+
+    head->period_ns = run->probe.period_ns = (int64_t)(1e9 / hz);
+    for (head->sampler = run->order->sampler; head->sampler < SAMPLER_PROC; head->sampler++) {
+        run->type = types[head->sampler];
+        if (run->type->open(&run->probe, &error) == 0 && run->type->follow(&run->probe, &error) == 0)
+            return;
+        TEXT_APPEND(head->note, "%s%s", head->note[0] ? "; " : "", error.text);
+        close_probe(run);
+    }
+    head->sampler = SAMPLER_PROC;
+    run->type = &proc_probe;
+}
+
+static int flush(struct run *run)
+{
+    struct flush message;
+
+    memset(&message, 0, sizeof(message));
+    message.head = run->head;
+    message.head.seconds = clock_steady_s() - run->begun_s;
+    resources_look(&run->meter, &run->members.family, message.head.seconds);
+    message.head.resources = run->meter.total;
+    message.head.lost = run->probe.lost + run->unsent;
+    message.head.cpus = cpus_count(&run->members.cpus);
+    return send(run->collector, &message, sizeof(message), MSG_NOSIGNAL) < 0 ? errno_code() : 0;
+}
+
+/* Returns false when the daemon has ended the sampling. */
+static bool await_tick(struct run *run, int control, double wait_s)
+{
+    struct pollfd waits[] = {{control, POLLIN, 0}, {run->probe.wake, POLLIN, 0}};
+    char text[4096];
+
+    if (poll(waits, COUNT_OF(waits), (int)ceil(1000 * fmax(wait_s, 0))) <= 0 || !waits[0].revents)
+        return true;
+    ssize_t length = read(control, text, sizeof(text) - 1);
+
+    text[length > 0 ? length : 0] = '\0';
+    for (char *rest = text; rest;) {
+        int64_t stepd = 0;
+
+        if (text_to_int(strsep(&rest, "\n"), 1, INT32_MAX, &stepd) == 0)
+            members_add_step(&run->members, run->order, stepd);
+    }
+    return length > 0;
+}
+
+static double cpu_used_s(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+/* Returns how long to wait for the next time. */
+static double look(struct run *run, const struct pace *pace, double since_s)
+{
+    double used_s = cpu_used_s();
+    bool named = run->probe.kernel_names.loaded;
+
+    members_look(&run->members, run->order);
+    if (run->type->follow)
+        run->type->follow(&run->probe, NULL);
+    run->type->poll(&run->probe, (int64_t)(1e9 * since_s));
+    used_s = named == run->probe.kernel_names.loaded ? cpu_used_s() - used_s : 0;
+    /* A new process should be found soon, however many threads there are. */
+    return fmin(fmax(pace->poll_s, used_s / pace->share), 10 * pace->poll_s);
+}
+
+static int sample(struct run *run, int control)
+{
+    bool always = run->head.occasion == OCCASION_ALWAYS;
+    const struct pace *pace = always ? &steady : &brief;
+    double end_s = always ? INFINITY : run->begun_s + run->order->wish.seconds;
+    double looked_s = run->begun_s;
+    double look_s = looked_s + brief.poll_s;
+    double flush_s = always ? looked_s + run->order->flush_s : INFINITY;
+    double alone_s = INFINITY;
+    int r = 0;
+
+    for (bool going = true; going && r != -EPIPE;) {
+        going = await_tick(run, control, fmin(pace->tick_s, fmin(look_s, end_s) - clock_steady_s()));
+        if (run->type->drain)
+            run->type->drain(&run->probe);
+        double now_s = clock_steady_s();
+
+        going &= now_s < fmin(end_s, alone_s + (run->order->wish.step_id < 0 ? linger_s : 0));
+        if (now_s >= look_s || !going) {
+            /* A script starts its program in its first moments. */
+            look_s = now_s + fmin(look(run, pace, now_s - looked_s), now_s - run->begun_s);
+            looked_s = now_s;
+            flush_s = always && !run->members.family.count && isinf(alone_s) ? now_s : flush_s;
+            alone_s = run->members.family.count ? INFINITY : fmin(alone_s, now_s);
+        }
+        if (now_s >= flush_s || !going) {
+            r = flush(run);
+            flush_s = now_s + run->order->flush_s;
+        }
+    }
+    return r;
+}
+
+int sampler_run(struct order *order, uid_t uid, int control, int collector, struct error *error)
+{
+    AUTO_FREE struct run *run = calloc(1, sizeof(*run));
+
+    if (!run)
+        return fail_memory(error);
+    run->order = order;
+    run->uid = uid;
+    run->collector = collector;
+    run->head = (struct stacks_head){.occasion = order->wish.occasion, .time = order->wish.time};
+    run->probe.sink = (struct sample_sink){pass_on, run};
+    run->probe.members = &run->members;
+    run->probe.wake = -1;
+    if (order->finds_steps)
+        members_find_steps(order, uid);
+    members_look(&run->members, order);
+    open_probe(run);
+    run->begun_s = clock_steady_s();
+    resources_look(&run->meter, &run->members.family, 0);
+    int r = sample(run, control);
+
+    close_probe(run);
+    kernel_names_free(&run->probe.kernel_names);
+    resource_meter_free(&run->meter);
+    members_free(&run->members);
+    return r < 0 ? fail(error, r, "the collector does not answer: %s", strerror(-r)) : 0;
+}

@@ -1,0 +1,15 @@
+/* The half of the profiler that keeps the daemon's rights. It opens no file of the user's, and passes each
+ * sample to the collector. */
+#pragma once
+
+#include "watchdogd/evidence/order.h"
+#include "watchdogd/evidence/stacks.h"
+
+/* What the collector gets: one packet is a struct sample, cut to its stack's length, or else this, which asks
+ * for the profile to be stored. */
+struct flush {
+    struct stacks_head head;
+};
+
+/* Samples until the time is up, `control` ends, or the job has long had no process here. */
+int sampler_run(struct order *order, uid_t uid, int control, int collector, struct error *error);

@@ -1,0 +1,23 @@
+/* One process's programs and libraries, and unwinding its stacks. Use it with the user's ids. */
+#pragma once
+
+#include "watchdogd/profiler/binary.h"
+#include "watchdogd/profiler/sample.h"
+
+/* The files that all spaces have met. Start from zeros. */
+struct binaries {
+    size_t count;
+    struct known_binary *item;
+};
+void binaries_free(struct binaries *binaries);
+
+struct space;
+
+/* From the process's mappings as they are now. NULL if they cannot be read. */
+struct space *space_open(int64_t pid, struct binaries *binaries);
+void space_free(struct space *space);
+
+/* Gives the sample's user frames, innermost first, and returns their number. *strays says that one was in no
+ * file that the space knows, as when a library has been loaded since. */
+size_t space_unwind(struct space *space, const struct sample *sample, struct stacks *stacks, uint32_t *frames,
+                    size_t most, bool *strays);

@@ -1,0 +1,197 @@
+#include "watchdogd/report/charts.h"
+
+#include <math.h>
+
+#include "common/html.h"
+#include "common/plot.h"
+#include "common/text.h"
+
+#define RUN_TIME                                                                                             \
+    {                                                                                                        \
+        .label = "run time", .from_zero = true, .unit = AXIS_DURATIONS                                       \
+    }
+
+void charts_progress(FILE *to, const struct dossier *dossier)
+{
+    const struct record *record = &dossier->record;
+    const struct curve *curve = &record->curve;
+    const struct band *band = &dossier->band;
+    struct plot_mark marks[EVENTS_MOST + 1] = {{"expected", record->outlook.expected_s, false, "good"}};
+    size_t mark_count = 1;
+    double steps[CURVE_POINTS + 1];
+    double seconds[CURVE_POINTS + 1];
+    char name[48];
+
+    for (size_t i = 0; i < curve->count; i++) {
+        steps[i] = curve->points[i].steps;
+        seconds[i] = curve->points[i].seconds;
+    }
+    /* A run that has stopped getting anywhere goes straight up. */
+    steps[curve->count] = curve_steps(curve);
+    seconds[curve->count] = record_work_s(record);
+    for (size_t i = 0; i < record->event_count; i++)
+        if (record->events[i].level == LEVEL_ACT)
+            marks[mark_count++] =
+                (struct plot_mark){record->events[i].kind, record->events[i].seconds, false, "bad"};
+    TEXT_FORMAT(name, "%zu good run%s", band->runs, text_plural((int64_t)band->runs));
+    const struct plot_series series[] = {
+        {"this run", PLOT_LINE, curve->count + 1, steps, seconds, NULL, NULL},
+        {band->runs > 1 ? "the slowest" : name, PLOT_GUIDE, BAND_POINTS, band->steps, band->latest_s, NULL,
+         NULL}};
+
+    if (curve->count)
+        plot_write(to, &(struct plot){.title = "Progress",
+                                      .x = {.label = record->position.counter[0] ? record->position.counter
+                                                                                 : "new lines",
+                                            .from_zero = true,
+                                            .unit = AXIS_COUNTS},
+                                      .y = RUN_TIME,
+                                      .series = series,
+                                      .series_count = band->runs ? 2 : 1,
+                                      .band = {band->runs > 1 ? name : NULL, band->runs > 1 ? BAND_POINTS : 0,
+                                               band->steps, band->earliest_s, band->latest_s},
+                                      .marks = marks,
+                                      .mark_count = mark_count});
+}
+
+void charts_convergence(FILE *to, const struct told_history *history)
+{
+    double steps[HISTORY_STEPS];
+    double forces[HISTORY_STEPS];
+    double excess[HISTORY_STEPS];
+    double lowest = NAN;
+    char title[96];
+
+    for (size_t i = 0; i < history->step_count; i++)
+        lowest = fmin(lowest, history->steps[i].objective);
+    for (size_t i = 0; i < history->step_count; i++) {
+        steps[i] = history->steps[i].step;
+        forces[i] = fabs(history->steps[i].force);
+        excess[i] = history->steps[i].objective - lowest;
+    }
+    const struct plot_series series[] = {
+        {"residual", PLOT_LINE_POINTS, history->step_count, steps, forces, NULL, NULL},
+        {"objective, above its lowest", PLOT_LINE, history->step_count, steps, excess, NULL, NULL}};
+
+    TEXT_FORMAT(title, "Convergence of the %s", history->search);
+    if (history->step_count)
+        plot_write(
+            to, &(struct plot){.title = title,
+                               .x = {.label = "step", .unit = AXIS_COUNTS},
+                               .y = {.log = true},
+                               .series = series,
+                               .series_count = COUNT_OF(series),
+                               .marks = &(struct plot_mark){"threshold", history->threshold, false, "good"},
+                               .mark_count = 1});
+}
+
+enum { LINES_MOST = 4 };
+#define LINE(name, member)                                                                                   \
+    {                                                                                                        \
+        name, offsetof(struct resources, member)                                                             \
+    }
+
+static const struct resource_chart {
+    const char *title, *unit;
+    double scale;
+    bool level; /* otherwise a total, whose rate is shown */
+    struct {
+        const char *name;
+        size_t offset;
+    } lines[LINES_MOST];
+} resource_charts[] = {
+    {"CPU", "threads", 1, false, {LINE("running", cpu_s), LINE("waiting for a CPU", queue_s)}},
+    {"Memory", "MiB", 1 << 20, true, {LINE("resident", memory_bytes)}},
+    {"Page faults", "a second", 1, false, {LINE("minor", minor_faults), LINE("major", major_faults)}},
+    {"Reads and writes",
+     "MB/s",
+     1e6,
+     false,
+     {LINE("read", read_bytes), LINE("written", written_bytes), LINE("from disk", disk_read_bytes),
+      LINE("to disk", disk_written_bytes)}},
+    {"Network (the whole node)",
+     "MB/s",
+     1e6,
+     false,
+     {LINE("received", node_received_bytes), LINE("sent", node_sent_bytes)}},
+    {"Available memory (the whole node)", "GiB", 1 << 30, true, {LINE("available", node_available_bytes)}},
+};
+
+static double value_at(const struct resources *point, size_t offset)
+{
+    return *(const double *)((const char *)point + offset);
+}
+
+static void write_resource(FILE *to, const struct resource_chart *chart, const struct told_history *history)
+{
+    const struct resources birth = {0};
+    struct plot_series series[LINES_MOST];
+    double values[LINES_MOST][HISTORY_POINTS];
+    double seconds[HISTORY_POINTS];
+    size_t count = 0;
+
+    for (; count < LINES_MOST && chart->lines[count].name; count++) {
+        for (size_t i = 0; i < history->point_count; i++) {
+            const struct resources *now = &history->points[i];
+            const struct resources *before = i ? now - 1 : &birth;
+            double value = value_at(now, chart->lines[count].offset);
+            double span_s = now->seconds - before->seconds;
+
+            seconds[i] = now->seconds;
+            /* The kernel counts CPU time in hundredths of a second. */
+            if (!chart->level)
+                value = span_s < 0.1 ? NAN : (value - value_at(before, chart->lines[count].offset)) / span_s;
+            values[count][i] = value / chart->scale;
+        }
+        series[count] = (struct plot_series){chart->lines[count].name,
+                                             history->point_count < 8 ? PLOT_LINE_POINTS : PLOT_LINE,
+                                             history->point_count,
+                                             seconds,
+                                             values[count],
+                                             NULL,
+                                             NULL};
+    }
+    plot_write(to, &(struct plot){.title = chart->title,
+                                  .x = RUN_TIME,
+                                  .y = {.label = chart->unit, .from_zero = true},
+                                  .series = series,
+                                  .series_count = count});
+}
+
+void charts_resources(FILE *to, const struct told_history *history)
+{
+    for (size_t i = 0; i < COUNT_OF(resource_charts); i++)
+        write_resource(to, &resource_charts[i], history);
+}
+
+void charts_cores(FILE *to, const struct told_history *history)
+{
+    const struct cpu_load *end = history->cpus + history->cpu_count;
+    bool allocated = false;
+
+    for (const struct cpu_load *cpu = history->cpus; cpu < end; cpu++)
+        allocated |= cpu->own;
+    fputs("<div class=\"cores\">", to);
+    for (const struct cpu_load *first = history->cpus; first < end; first++) {
+        const struct cpu_load *cpu = history->cpus;
+
+        while (cpu->core != first->core)
+            cpu++;
+        if (cpu != first)
+            continue;
+        fputs("<div class=\"core\">", to);
+        for (; cpu < end; cpu++) {
+            double threads = fmax(cpu->threads, 0);
+
+            if (cpu->core == first->core)
+                html_printf(to, "<div class=\"cpu%s%s\" style=\"--load:%.0f%%\"><b>%lld</b>%.1f</div>",
+                            threads > 1.3 ? " crowded" : "", allocated && !cpu->own ? " foreign" : "",
+                            60 * fmin(threads, 1), (long long)cpu->cpu, threads);
+        }
+        fputs("</div>", to);
+    }
+    fputs("</div>\n<p class=\"muted\">Each frame is a core. Below each CPU's number is how many of the job's "
+          "threads "
+          "wanted it, on average. A dashed one is outside the allocation.</p>\n",
+          to);
+}

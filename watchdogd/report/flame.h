@@ -1,0 +1,29 @@
+/* Flame graphs for a page of html.h. They are nested boxes, so they need the script only to zoom. */
+#pragma once
+
+#include "watchdogd/evidence/selection.h"
+
+#define FLAME_CSS                                                                                            \
+    ".flame{font:12px/19px ui-monospace,monospace;color:#1a1a1a;margin-bottom:1rem}"                         \
+    ".flame div{min-width:0}.flame .calls{display:flex}"                                                     \
+    ".flame button{display:block;width:100%;height:20px;padding:0;text-indent:3px;border:0;font:inherit;"    \
+    "color:inherit;text-align:left;white-space:nowrap;overflow:hidden;text-overflow:ellipsis;cursor:"        \
+    "pointer;"                                                                                               \
+    "background:hsl(var(--hue) 75% 76%);box-shadow:inset -1px -1px var(--paper)}"                            \
+    ".flame button:hover,.flame button:focus-visible{filter:brightness(1.1)}"                                \
+    ".flame .plain{background:#c9ced6}.flame .zoomed{width:100%!important}"                                  \
+    ".flame .calls:has(>.zoomed)>:not(.zoomed){display:none}"
+
+/* A click widens a box and its callers to the whole graph. */
+#define FLAME_SCRIPT                                                                                         \
+    "for (const graph of document.querySelectorAll('.flame'))\n"                                             \
+    "  graph.addEventListener('click', event => {\n"                                                         \
+    "    if (!event.target.matches('button')) return;\n"                                                     \
+    "    for (const box of graph.querySelectorAll('.zoomed')) box.classList.remove('zoomed');\n"             \
+    "    for (let box = event.target.parentElement; box !== graph; box = "                                   \
+    "box.parentElement.closest('.box,.flame'))\n"                                                            \
+    "      box.classList.add('zoomed');\n"                                                                   \
+    "  });\n"
+
+/* Of the samples on the CPU, or of those off it. With none, it writes nothing, not even the heading. */
+void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading);

@@ -1,0 +1,169 @@
+#include "watchdogd/report/page.h"
+
+#include <math.h>
+
+#include "common/duration.h"
+#include "common/html.h"
+#include "common/text.h"
+#include "watchdogd/evidence/diagnosis.h"
+#include "watchdogd/report/charts.h"
+#include "watchdogd/report/flame.h"
+#include "watchdogd/report/report.h"
+#include "watchdogd/report/wording.h"
+
+/* The action if there was one, or else the latest warning. */
+static const struct event *weightiest(const struct record *record)
+{
+    const struct event *found = NULL;
+
+    for (size_t i = 0; i < record->event_count; i++)
+        if (!found || record->events[i].level >= found->level)
+            found = &record->events[i];
+    return found;
+}
+
+static void write_verdict(FILE *to, const struct dossier *dossier)
+{
+    const struct record *record = &dossier->record;
+    const struct event *event = weightiest(record);
+    bool well = record->outcome == OUTCOME_FINISHED || record->outcome == OUTCOME_RUNNING;
+    struct diagnosis diagnosis = record->diagnosis;
+    char reason[600];
+
+    if (event) {
+        event_reason(event, reason, sizeof(reason));
+        html_printf(to, "<div class=\"callout %s\"><p><b>Verdict: %s.</b> %s.</p><p>%s %s</p>",
+                    event->level == LEVEL_ACT ? "bad" : "warn", event->kind, reason, event->response,
+                    event->advice);
+    } else {
+        html_printf(to,
+                    "<div class=\"callout %s\"><p><b>Verdict: %s.</b> The watchdog found nothing amiss.</p>",
+                    well ? "good" : "warn", outcome_names[record->outcome]);
+    }
+    if (!diagnosis.cause[0] && dossier->selection.count)
+        diagnose(&dossier->selection, record, &diagnosis);
+    if (diagnosis.cause[0])
+        html_printf(to, "<p><b>Diagnosis:</b> %s.</p>", diagnosis.text);
+    fputs("</div>\n", to);
+}
+
+static void write_card(FILE *to, const char *label, const char *figure, const char *note)
+{
+    html_printf(to,
+                "<div class=\"card\"><div class=\"label\">%s</div><div class=\"figure\">%s</div><div "
+                "class=\"note\">%s</div></div>",
+                label, figure, note);
+}
+
+static void write_cards(FILE *to, const struct record *record)
+{
+    const struct calibration *calibration = &record->calibration;
+    char figure[64];
+    char note[128];
+
+    fputs("<div class=\"cards\">", to);
+    TEXT_FORMAT(note, "started %s", DATE(record->started));
+    write_card(to, "Outcome", outcome_names[record->outcome], note);
+    TEXT_FORMAT(note, "expected: %s",
+                isfinite(record->outlook.expected_s) ? DURATION(record->outlook.expected_s) : "unknown");
+    write_card(to, "Run time", DURATION(record->total_s), note);
+    TEXT_FORMAT(figure, "%.15g", record->position.step);
+    if (record->position.counter[0] && isfinite(record->position.step))
+        write_card(to, record->position.counter, figure, record->position.app);
+    TEXT_FORMAT(figure, "%.0f GFLOP/s", calibration->gflops);
+    TEXT_FORMAT(note, "%s: %s", record->node, node_condition_names[calibration->condition]);
+    if (isfinite(calibration->memory_gbs))
+        TEXT_APPEND(note, ", memory %.0f GB/s", calibration->memory_gbs);
+    write_card(to, "Calibration", calibration->time > 0 && isfinite(calibration->gflops) ? figure : "none",
+               calibration->time > 0 ? note : record->node);
+    fputs("</div>\n", to);
+}
+
+static void write_text_report(FILE *to, const struct record *record)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    FILE *memory = open_memstream(&text, &length);
+
+    if (!memory)
+        return;
+    report_write(memory, record, clock_unix_s());
+    if (fclose(memory) == 0)
+        html_printf(to, "<details><summary>All events and notes</summary><pre>%s</pre></details>\n", text);
+}
+
+static void write_stacks(FILE *to, const struct dossier *dossier)
+{
+    const struct selection *selection = &dossier->selection;
+    char text[600];
+
+    if (!selection->count)
+        return;
+    selection_describe(selection, dossier->record.configuration.nodes, text, sizeof(text));
+    flame_write(to, selection, true, "Where it computed");
+    flame_write(to, selection, false, "Where it waited");
+    html_printf(to,
+                "<p class=\"muted\">Callers are above, and width is time; the kernel is green. Click a box "
+                "to zoom in, "
+                "and one above it to zoom out. From %s: %s.</p>\n",
+                DATE(selection->part[0].head.time), text);
+}
+
+static void write_run(FILE *to, const struct dossier *dossier)
+{
+    const struct record *record = &dossier->record;
+    const struct told_history *history = dossier->history;
+
+    html_printf(to, "<section>\n<h2>Job %s, attempt %lld, on %s</h2>\n", record->job,
+                (long long)record->restart + 1, record->node);
+    write_verdict(to, dossier);
+    write_cards(to, record);
+    write_text_report(to, record);
+    fputs("<div class=\"plots\">", to);
+    charts_progress(to, dossier);
+    if (history)
+        charts_convergence(to, history);
+    fputs("</div>\n", to);
+    if (history && history->point_count) {
+        html_printf(to, "<h3>Resource use on %s</h3>\n<div class=\"plots small\">", record->node);
+        charts_resources(to, history);
+        html_printf(to, "</div>\n<h3>Cores on %s</h3>\n", record->node);
+        charts_cores(to, history);
+    }
+    write_stacks(to, dossier);
+    if (history && history->tail[0])
+        html_printf(to, "<h3>The end of %s</h3>\n<pre class=\"log\">%s</pre>\n", history->log, history->tail);
+    fputs("</section>\n", to);
+}
+
+static void write_body(FILE *to, const void *context)
+{
+    const struct dossiers *dossiers = context;
+
+    for (size_t i = 0; i < dossiers->count; i++)
+        write_run(to, dossiers->item[i]);
+    if (dossiers->left_out)
+        fprintf(to, "<p class=\"muted\">%zu more runs are left out. Ask for one task to see its own.</p>\n",
+                dossiers->left_out);
+}
+
+int page_save(const char *path, const char *job, const struct dossiers *dossiers, struct error *error)
+{
+    const struct record *first = dossiers->count ? &dossiers->item[0]->record : NULL;
+    char title[256];
+    char subtitle[256] = "";
+
+    TEXT_FORMAT(title, "Job %s", job);
+    if (first) {
+        TEXT_APPEND(title, ": %s", first->job_name);
+        TEXT_FORMAT(subtitle, "%s's workload %s", first->user, first->workload);
+    }
+    const struct page page = {
+        title, subtitle,
+        FLAME_CSS CHARTS_CSS
+        "h3,.callout{overflow-wrap:anywhere}.log{max-height:28rem;overflow:auto}"
+        ".plots.small{grid-template-columns:repeat(auto-fit,minmax(min(20rem,100%),1fr))}",
+        FLAME_SCRIPT};
+
+    return html_save(path, &page, write_body, dossiers, error);
+}
