@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "spank_prebench/calibration/launch.h"
 #include "spank_prebench/job.h"
+#include "spank_prebench/sampling.h"
 
 static const int64_t step_extern = 0xfffffffc;
 static const int64_t step_interactive = 0xfffffffa;
@@ -126,6 +127,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         plugin_withhold_options(spank);
     }
     prepare_calibration(spank, step);
+    sampling_prepare(spank, step);
     const struct launch_context context = {step->node, &step->policy, start, &plugin->options,
                                            &step->settings};
 
@@ -324,6 +326,7 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
     if (calibrated)
         plugin_say("%s", outcome.line);
     image_enter(spank, &step->image, &claim);
+    sampling_enter(spank, step);
     if (leads)
         introduce(spank, plugin, step, &claim);
     if (claim.refused && batch)
