@@ -31,11 +31,11 @@ struct image_board {
 /* A job that another has submitted must not take that one's image. */
 static void forget_inherited(spank_t spank)
 {
-    static const char *const names[] = {SOURCE_VARIABLE, LIMIT_VARIABLE, READY_VARIABLE, STEP_VARIABLE,
-                                        IMAGE_VARIABLE};
+    static const char *const names[] = {SOURCE_VARIABLE, LIMIT_VARIABLE, READY_VARIABLE, STEP_VARIABLE};
 
-    if (!job_environment(spank).get(spank, STEP_VARIABLE))
-        return;
+    /* A user may set that one for a script that runs without the option. */
+    if (job_environment(spank).get(spank, STEP_VARIABLE))
+        spank_unsetenv(spank, IMAGE_VARIABLE);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         spank_unsetenv(spank, names[i]);
 }

@@ -99,8 +99,8 @@ LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
 @test "a job that runs no container is on the host, and one that a job submits does not inherit its image" {
     use_podman
     make_archive app
-    with app.tar 'sbatch --parsable -o inner.out --prebench=on --wrap "echo image=\$PREBENCH_IMAGE; srun true" >inner'
+    with app.tar 'sbatch --parsable -o inner.out --prebench=on --wrap "srun env" >inner'
     await_record "$(<inner)"
-    same "$(<inner.out)" image=
+    same "$(grep -c ^SLURM_JOB_ID= inner.out) $(grep -c PREBENCH_IMAGE inner.out)" "1 0"
     same "$(report "$(<inner)" 'last | [.configuration.environment, .startup_s, .compute_s == .total_s]')" '["host",0,true]'
 }

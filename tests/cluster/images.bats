@@ -13,8 +13,9 @@ source "$BATS_TEST_DIRNAME/images.bash"
     same "$(report "$job" 'last | [.outcome, .image, .configuration.environment, .configuration.build, .load_s > 0,
         .startup_s >= .load_s, (.total_s - .startup_s - .compute_s | fabs < 0.001)]')" \
         "[\"finished\",\"$PWD/app.tar\",\"container\",\"app.tar\",true,true,true]"
-    with app.tar true
+    XDG_RUNTIME_DIR=/run/user/elsewhere with app.tar 'echo "runtime ${XDG_RUNTIME_DIR-unset}"'
     contains "$output" "was found on n1"
+    contains "$output" "runtime unset"
     same "$(report "$job" 'last | [.load_s, .startup_s > 0]')" '[0,true]'
     gzip -1 <app.tar >copy.tgz
     with copy.tgz true
@@ -71,6 +72,9 @@ source "$BATS_TEST_DIRNAME/images.bash"
     as podman create --name made kept:1
     with old.tar true
     with new.tar true
+    # As if the daemon had been down when that job ended.
+    as podman create --label "prebench.step=$job.0" \
+        --label "prebench.image=$(as podman image inspect --format '{{.Id}}' new:1)" new:1
     with old.tar true
     same "$(images)" "busy kept mine named new old own"
     with newest.tar true
