@@ -62,9 +62,9 @@ const struct subcommand off_command = {
     .name = "off",
     .operands = "[REASON]",
     .summary = "Switch prebench off for the whole cluster (for admins)",
-    .details =
-        "No job is stopped from now on. Within six polls, new jobs start as if prebench were not installed,\n"
-        "and those that asked for it are told the reason.\n",
+    .details = "No runaway is stopped from now on. Within six polls, new jobs start as if prebench were not "
+               "installed,\n"
+               "and those that asked for it are told the reason.\n",
     .most = OPERANDS_ANY,
     .run = turn_off,
 };

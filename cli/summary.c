@@ -120,10 +120,14 @@ static int summarise(struct invocation *invocation)
                         since, DURATION_FORMS);
     if (chosen < 0)
         return cli_fail(EXIT_USAGE, "--by: bad value '%s': expected node, user, workload or kind", by);
-    bool whole_site = cli_become_service(invocation, NULL) == 0;
-    int r = whole_site ? casebook_walk(invocation->store, invocation->policy.service_user, walk.since,
-                                       &(struct case_visitor){on_case, cli_warn_damaged, &walk}, &error)
-                       : cli_each_folder(invocation, walk_own, &walk, &error);
+    const char *service_user = invocation->policy.service_user;
+    /* Where there is no daemon, as with `prebench run`, the runs' own records are all there is. */
+    bool filed =
+        casebook_exists(invocation->store, service_user) && cli_become_service(invocation, NULL) == 0;
+    bool whole_site = filed || geteuid() == 0;
+    int r = filed ? casebook_walk(invocation->store, service_user, walk.since,
+                                  &(struct case_visitor){on_case, cli_warn_damaged, &walk}, &error)
+                  : cli_each_folder(invocation, walk_own, &walk, &error);
 
     if (r < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);

@@ -55,6 +55,20 @@ static void a_letter_has_the_diagnosis_and_keeps_a_forged_kind_out_of_its_subjec
     assert_contains(slack, "It waits in MPI_Recv.\\nFull report: /store/7.html");
 }
 
+static void forged_kinds_neither_break_a_label_nor_add_series_without_end(void **state)
+{
+    CLEANUP(metrics_stop) struct metrics metrics = {0};
+    struct event event = {.kind = "x\"} 1"};
+
+    metrics_count(&metrics, &event);
+    assert_non_null(json_object_get(metrics.events, "kind=\"other\",action=\"none\""));
+    for (int i = 0; i < 26 * 26; i++) {
+        TEXT_FORMAT(event.kind, "%c%c", 'a' + i / 26, 'a' + i % 26);
+        metrics_count(&metrics, &event);
+    }
+    assert_int_equal(json_object_size(metrics.events), 128);
+}
+
 static json_t *gather(int task, int64_t free_rounds, double wait_s)
 {
     struct bundle_request request = {.group = "g", .free_rounds = free_rounds, .wait_s = wait_s};
@@ -255,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_plain_addresses_get_mail),
         cmocka_unit_test(a_letter_has_the_diagnosis_and_keeps_a_forged_kind_out_of_its_subject),
+        cmocka_unit_test(forged_kinds_neither_break_a_label_nor_add_series_without_end),
         test_in_folder(a_thousand_tasks_on_racing_nodes_make_one_digest),
         test_in_folder(after_the_free_rounds_each_waits_four_times_as_long),
         test_in_folder(it_takes_three_users_to_brake_a_fourth),

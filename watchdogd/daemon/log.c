@@ -29,9 +29,9 @@ static int send_to_journal(int priority, const char *message, json_t *fields)
     char lines[FIELDS_MOST][FIELD_SIZE];
     char own[MESSAGE_SIZE + 8];
     struct iovec parts[FIELDS_MOST + 1];
-    int count = 0;
+    int count = 1;
 
-    TEXT_FORMAT(lines[count++], "PRIORITY=%d", priority);
+    TEXT_FORMAT(lines[0], "PRIORITY=%d", priority);
     for (void *at = json_object_iter(fields); at && count < FIELDS_MOST;
          at = json_object_iter_next(fields, at)) {
         const json_t *value = json_object_iter_value(at);

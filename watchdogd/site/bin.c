@@ -13,7 +13,7 @@ static void remove_bin(int parent, const char *name)
 
     if (!bin)
         return;
-    fd = -1;
+    take_fd(&fd);
     for (const struct dirent *entry = NULL; (entry = readdir(bin));)
         unlinkat(dirfd(bin), entry->d_name, 0);
     unlinkat(parent, name, AT_REMOVEDIR);

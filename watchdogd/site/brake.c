@@ -73,7 +73,7 @@ static int count_bin(struct count *count, int parent, int64_t number, struct err
         return fd == -ENOENT ? 0 : fd;
     if (!bin)
         return fail_memory(error);
-    fd = -1;
+    take_fd(&fd);
     while (count->total < count->wanted) {
         errno = 0;
         struct dirent *entry = readdir(bin);

@@ -138,6 +138,13 @@ int casebook_file(const char *store, const struct run_case *one, struct error *e
     return file_save_json(day, name, object, false, error);
 }
 
+bool casebook_exists(const char *store, const char *service_user)
+{
+    AUTO_CLOSE int site = site_find(store, service_user, NULL);
+
+    return site >= 0 && faccessat(site, incidents, F_OK, 0) == 0;
+}
+
 static void walk_day(int parent, const char *name, double since, const struct case_visitor *visitor)
 {
     AUTO_NAMES struct names names = {0};
@@ -166,7 +173,7 @@ int casebook_walk(const char *store, const char *service_user, double since,
     int r = parent < 0 ? 0 : folder_list(parent, ".", &days);
 
     if (parent < 0)
-        return parent == -ENOENT && access(store, F_OK) == 0 ? 0 : parent;
+        return parent;
     if (r < 0)
         return fail(error, r, "cannot list the site's incidents: %s", strerror(-r));
     for (int i = 0; i < days.count; i++)

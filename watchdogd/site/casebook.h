@@ -35,6 +35,9 @@ double run_case_after_flag_h(const struct run_case *one);
 /* As the service account. An earlier state of the case never replaces a later one. */
 int casebook_file(const char *store, const struct run_case *one, struct error *error);
 
+/* Whether any daemon has filed a case. Anybody can ask. */
+bool casebook_exists(const char *store, const char *service_user);
+
 struct case_visitor {
     void (*visit)(void *context, const struct run_case *one);
     void (*damaged)(void *context, const char *message);
