@@ -63,7 +63,6 @@ struct job {
     struct observation observation;
     struct step_exit departure; /* a task that left a step that goes on; its job_id is 0 if there is none */
     struct timer tick;
-    bool cancelling; /* a trial that has shown its pace */
 
     struct child *follower;
     sd_event_source *follower_source;
@@ -79,7 +78,8 @@ struct job {
     bool synced_once;
     bool resized; /* since the baseline was last asked for */
     bool store_failed;
-    bool unfiled; /* neither the store nor the spool has taken its record yet */
+    bool cancelling; /* a trial that has shown its pace */
+    bool unfiled;    /* neither the store nor the spool has taken its record yet */
     double next_sync_s;
     double next_status_s;
     uint64_t published; /* a hash of the state in the last status */
