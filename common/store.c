@@ -191,27 +191,55 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     return r < 0 ? r : 0;
 }
 
-int store_put_snooze(int folder, const struct record *record, double until, struct error *error)
-{
-    AUTO_JSON json_t *object = json_pack("{s:i, s:f, s:f}", "version", REQUEST_VERSION, "snooze_until", until,
-                                         "snooze_s", fmax(until - clock_unix_s(), 0));
+static const struct field requests_fields[] = {FIELD(struct requests, snooze_until),
+                                               FIELD(struct requests, snooze_s),
+                                               FIELD(struct requests, profile_time),
+                                               FIELD(struct requests, profile_s),
+                                               {0}};
 
+static int put_requests(int folder, const struct record *record, const struct requests *asked,
+                        struct error *error)
+{
+    AUTO_JSON json_t *object = fields_encode(requests_fields, asked);
+
+    json_object_set_new(object, "version", json_integer(REQUEST_VERSION));
     return put(folder, requests, record, object, true, error);
 }
 
-int store_get_snooze(int folder, const struct record *record, double *until, double *length_s,
-                     struct error *error)
+int store_put_snooze(int folder, const struct record *record, double until, struct error *error)
+{
+    struct requests asked;
+
+    store_get_requests(folder, record, &asked, NULL);
+    asked.snooze_until = until;
+    asked.snooze_s = fmax(until - clock_unix_s(), 0);
+    return put_requests(folder, record, &asked, error);
+}
+
+int store_put_profile_request(int folder, const struct record *record, double time, double seconds,
+                              struct error *error)
+{
+    struct requests asked;
+    int r = store_get_requests(folder, record, &asked, error);
+
+    asked.profile_time = time;
+    asked.profile_s = seconds;
+    return r < 0 ? r : put_requests(folder, record, &asked, error);
+}
+
+int store_get_requests(int folder, const struct record *record, struct requests *asked, struct error *error)
 {
     /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
     AUTO_CLOSE int dir = folder_open(folder, requests, false, error);
     AUTO_JSON json_t *object = NULL;
     char name[NAME_SIZE];
 
-    *until = *length_s = NAN;
+    *asked = (struct requests){NAN, NAN, NAN, NAN};
     name_for(record, name);
     int r = dir < 0 ? dir : file_load_json(dir, name, REQUEST_VERSION, &object, error);
 
-    if (r == 0 && json_unpack(object, "{s:F, s:F}", "snooze_until", until, "snooze_s", length_s) < 0)
+    if (r == 0 && (fields_decode(requests_fields, object, asked, NULL) < 0 ||
+                   (isnan(asked->snooze_until + asked->snooze_s) && isnan(asked->profile_time))))
         return fail(error, -EBADMSG, "%s/%s is damaged", requests, name);
     return r == -ENOENT ? 0 : r;
 }

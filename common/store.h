@@ -36,8 +36,15 @@ int store_put_status(int folder, const struct record *record, struct error *erro
 /* Files an ended run under its job and its workload, and removes its status. It can safely be repeated. */
 int store_put_ended(int folder, const struct record *record, struct error *error);
 
+/* What a user has asked of a running job. Times are Unix times, and NAN where there is no such request. */
+struct requests {
+    double snooze_until, snooze_s;
+    double profile_time, profile_s;
+};
+
+/* Each keeps the other kind of request. */
 int store_put_snooze(int folder, const struct record *record, double until, struct error *error);
-/* Gives the Unix time until which the run is snoozed, or NAN, and the length that was asked for. A request
- * that cannot be read is a failure, since it may well be a snooze. */
-int store_get_snooze(int folder, const struct record *record, double *until, double *length_s,
-                     struct error *error);
+int store_put_profile_request(int folder, const struct record *record, double time, double seconds,
+                              struct error *error);
+/* A request that cannot be read is a failure, since it may well be a snooze. */
+int store_get_requests(int folder, const struct record *record, struct requests *asked, struct error *error);

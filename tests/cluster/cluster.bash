@@ -71,7 +71,8 @@ poll = ${POLL:-0.2s}
 min_limit = ${MIN_LIMIT:-10m}
 grace = ${GRACE:-0.5s}
 ${QUIET-calibrate = off
-exclusive = off}
+exclusive = off
+profile = off}
 POLICY
     for node in ${NODES:-n1 n2}; do start_daemon "$node"; done
 }

@@ -37,6 +37,7 @@ void act_decide(struct job *job, enum kind kind, const struct finding *finding, 
     circumstances.restraint = restraint_reason(job, level);
     decision_make(&evidence, finding, &circumstances, &decision);
     decision_event(&evidence, kind, finding, &decision, level, job->record.job, event);
+    inquiry_annotate(job, event);
     if (kind == KIND_STALLED && job->departure.job_id)
         TEXT_APPEND(event->reason, "; task %lld of step %lld has left with status %d, and the others go on",
                     (long long)job->departure.task, (long long)job->departure.step_id,

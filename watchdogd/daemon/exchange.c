@@ -46,6 +46,8 @@ void exchange_synced(struct job *job, const struct sync_result *result, const ch
 {
     timer_stop(&job->sync_deadline);
     take_snooze(job, result);
+    job->inquiry.request = result->profile_time;
+    job->inquiry.request_s = result->profile_s;
     if (result->has_baseline && !job->resized)
         job->state.baseline = result->baseline;
     if (result->requeues > job->state.requeues)
@@ -197,7 +199,8 @@ void exchange_file(struct job *job)
     job->state.phase = PHASE_FILING;
     timer_stop(&job->sync_deadline);
     job_save(job, job->state.release);
-    manager_errand(job->manager, &job->identity, "file",
-                   json_pack("{s:o}", "record", record_encode(&job->record)), job_patience_s(job),
-                   &job->command, on_filed, job);
+    manager_errand(
+        job->manager, &job->identity, "file",
+        json_pack("{s:o, s:O*}", "record", record_encode(&job->record), "history", job->inquiry.history),
+        job_patience_s(job), &job->command, on_filed, job);
 }

@@ -37,12 +37,14 @@ static void on_follower_exit(void *context, struct child_result *result)
 static int take_look(struct job *job, const struct packet *packet)
 {
     struct observation observation = {0};
-    AUTO_JSON json_t *files = NULL;
+    AUTO_JSON json_t *news = NULL;
+    int r = packet_read(packet, (struct packet_part[]){{observation_fields, &observation}, {0}}, &news);
+    json_t *files = json_object_get(news, "files");
 
-    if (job->asked_s <= 0 ||
-        packet_read(packet, (struct packet_part[]){{observation_fields, &observation}, {0}}, &files) < 0 ||
+    if (job->asked_s <= 0 || r < 0 ||
         (files && (!json_is_array(files) || json_array_size(files) > FILES_MOST)))
         return -EBADMSG;
+    inquiry_take_history(job, json_object_get(news, "history"));
     job->observation = observation;
     if (files && !json_equal(files, job->files)) {
         json_decref(job->files);
@@ -156,11 +158,12 @@ void follower_ask(struct job *job)
     if (job->look_again)
         return;
     job_advance_clock(job);
+    bool history = inquiry_wants_history(job);
     /* A new follower finds again what its predecessor had found. */
-    AUTO_JSON json_t *more =
-        fresh || json_array_size(job->say)
-            ? json_pack("{s:O, s:O*}", "say", job->say, "files", fresh ? job->files : NULL)
-            : NULL;
+    AUTO_JSON json_t *more = fresh || history || json_array_size(job->say)
+                                 ? json_pack("{s:O, s:O*, s:b}", "say", job->say, "files",
+                                             fresh ? job->files : NULL, "history", history)
+                                 : NULL;
 
     if (job->asked_s <= 0)
         job->asked_s = clock_steady_s();

@@ -182,6 +182,7 @@ void job_free(struct job *job)
     child_cancel(&job->command);
     close_fd(&job->rerun_socket);
     relocate_end(job);
+    inquiry_free(&job->inquiry);
     json_decref(job->exclusions);
     json_decref(job->files);
     json_decref(job->say);

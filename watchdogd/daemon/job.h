@@ -3,6 +3,7 @@
 
 #include "common/message.h"
 #include "watchdogd/daemon/controller.h"
+#include "watchdogd/daemon/inquiry.h"
 #include "watchdogd/daemon/manager.h"
 #include "watchdogd/verdict/incident.h"
 
@@ -87,6 +88,8 @@ struct job {
 
     int leaving_socket; /* a task_init that waits to be requeued to another node, or -1 */
     json_t *enquiry;    /* what is known so far of where it could go */
+
+    struct inquiry inquiry;
 
     struct child *posting;
     json_t *posts; /* scontrol commands that tell the user, in order */

@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "watchdogd/daemon/containers.h"
+#include "watchdogd/daemon/session.h"
 #include "watchdogd/daemon/watch.h"
 
 bool registry_trusts(const struct ucred *peer)
@@ -144,6 +145,8 @@ int registry_receive(struct manager *manager, const struct ucred *peer, const js
 
     if (text_equal(type, "claim"))
         return on_claim(manager, peer, message, *socket, error);
+    if (text_equal(type, "profile"))
+        return session_receive(manager, peer, message, socket, error);
     if (text_equal(type, "calibrate"))
         return calibrator_receive(manager->calibrator, peer, message, socket, error);
     if (!registry_trusts(peer))

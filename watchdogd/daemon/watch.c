@@ -53,8 +53,9 @@ static void review(struct job *job)
                (job->state.claimed || job->record.total_s > launch_most_s)) {
         judge(job);
         int kind = incidents_due(&job->incidents, job->settings.grace_s, job->record.total_s);
+        bool gathering = inquiry_review(job);
 
-        if (kind >= 0 && !job->state.paused && !job->state.ended)
+        if (kind >= 0 && !gathering && !job->state.paused && !job->state.ended)
             act_begin(job, kind);
         else if (!job->state.ended)
             exchange_sync_if_due(job);
@@ -299,6 +300,8 @@ void watch_continue(struct job *job)
 
 void watch_conclude(struct job *job)
 {
+    if (inquiry_wind_down(job, watch_conclude))
+        return;
     if (job->state.step_failed && job->record.outcome == OUTCOME_FINISHED) {
         job->record.outcome = OUTCOME_FAILED;
         record_add_note(&job->record, "one of its srun steps failed");

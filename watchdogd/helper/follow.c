@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "common/pages.h"
+#include "watchdogd/evidence/history.h"
 #include "watchdogd/follow/observer.h"
 #include "watchdogd/helper/packet.h"
 #include "watchdogd/helper/sync.h"
@@ -22,6 +23,7 @@ struct follower {
     int socket;
     struct target target;
     struct observer observer;
+    struct history history;
     json_t *files; /* as the daemon last heard of them */
     size_t tidied_at;
     struct errand errand;
@@ -49,11 +51,17 @@ __attribute__((noinline)) static int look(struct follower *follower, const struc
     observer_look(observer, target, &observation);
     for (size_t i = 0; i < json_array_size(lines); i++)
         observer_say(observer, target, json_string_value(json_array_get(lines, i)));
+    history_look(&follower->history, &observer->family, observer->files.tracker, target->now_s);
     AUTO_JSON json_t *files = observer_list_files(observer);
+    AUTO_JSON json_t *news =
+        json_pack("{s:O*, s:o*}", "files", json_equal(files, follower->files) ? NULL : files, "history",
+                  json_is_true(json_object_get(more, "history"))
+                      ? history_encode(&follower->history, target->allocation.cpus, &observer->files)
+                      : NULL);
 
     r = packet_send(follower->socket, PACKET_LOOK,
                     (struct packet_part[]){{observation_fields, &observation}, {0}},
-                    json_equal(files, follower->files) ? NULL : files);
+                    json_object_size(news) ? news : NULL);
     json_decref(follower->files);
     follower->files = json_incref(files);
     return r;
@@ -155,6 +163,7 @@ int follow_serve(int socket)
             tidy(&follower);
     }
     observer_free(&follower.observer);
+    history_release(&follower.history);
     json_decref(follower.files);
     return r == -EPIPE || r == -ECONNRESET ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/store.h"
 #include "common/text.h"
+#include "watchdogd/evidence/explain.h"
 #include "watchdogd/follow/leftovers.h"
 #include "watchdogd/helper/follow.h"
 #include "watchdogd/helper/keep.h"
@@ -39,7 +40,11 @@ static int errand_file(const json_t *request, json_t *reply, struct error *error
         return -EBADMSG;
     AUTO_CLOSE int folder = store_open(root, true, error);
 
-    return folder < 0 ? folder : store_put_ended(folder, &record, error);
+    int r = folder < 0 ? folder : store_put_ended(folder, &record, error);
+
+    if (r == 0)
+        explain_end(folder, &record, json_object_get(request, "history"));
+    return r;
 }
 
 static int errand_make_store(const json_t *request, json_t *reply, struct error *error)
@@ -95,6 +100,7 @@ int main(int argc, char **argv)
                    {"make-store", errand_make_store},
                    {"site", errand_site},
                    {"containers", errand_containers},
+                   {"explain", errand_explain},
                    {"keep", errand_keep}};
 
     /* Started by descriptor, it would be named after that number. */

@@ -21,6 +21,7 @@ const struct field sync_result_fields[] = {
     FIELD(struct sync_result, snoozed_until), FIELD(struct sync_result, snooze_s),
     FIELD(struct sync_result, has_baseline),  FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
     FIELD(struct sync_result, requeues),      FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
+    FIELD(struct sync_result, profile_time),  FIELD(struct sync_result, profile_s),
     FIELD(struct sync_result, rerun_note),    {0},
 };
 
@@ -58,7 +59,13 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
     baseline_init(&result->baseline);
     if (folder < 0)
         return folder;
-    int snooze = store_get_snooze(folder, record, &result->snoozed_until, &result->snooze_s, error);
+    struct requests asked;
+    int snooze = store_get_requests(folder, record, &asked, error);
+
+    result->snoozed_until = asked.snooze_until;
+    result->snooze_s = asked.snooze_s;
+    result->profile_time = asked.profile_time;
+    result->profile_s = asked.profile_s;
 
     if (request->want_baseline) {
         r = workload_baseline(folder, record->workload, &record->configuration, &record->calibration,

@@ -14,8 +14,9 @@ struct sync_request {
 extern const struct field sync_request_fields[];
 
 struct sync_result {
-    double snoozed_until; /* Unix time, or NAN */
-    double snooze_s;      /* its whole length */
+    double snoozed_until;           /* Unix time, or NAN */
+    double snooze_s;                /* its whole length */
+    double profile_time, profile_s; /* as in struct requests */
     bool has_baseline;
     struct baseline baseline;
     int64_t requeues; /* by us, of this job's earlier attempts */
