@@ -103,7 +103,10 @@ static int start(struct job *job)
     job->follower_socket = pair[0];
     fcntl(pair[0], F_SETFL, O_NONBLOCK);
     child_start(job->manager->event, &spec, &job->follower, on_follower_exit, job);
-    return sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
+    int r = sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
+
+    /* A daemon that has fallen behind must not find a follower stuck whose answer is waiting. */
+    return r < 0 ? r : sd_event_source_set_priority(job->follower_source, SD_EVENT_PRIORITY_NORMAL - 1);
 }
 
 /* Between surveys of its processes, what we know of them grows old. That must end well before it could
