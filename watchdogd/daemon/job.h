@@ -64,6 +64,7 @@ struct job {
     struct observation observation;
     struct step_exit departure; /* a task that left a step that goes on; its job_id is 0 if there is none */
     struct timer tick;
+    unsigned ticks;
 
     struct child *follower;
     sd_event_source *follower_source;

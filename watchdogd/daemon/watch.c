@@ -97,6 +97,13 @@ static bool prune_roots(struct job_state *state)
     return gone;
 }
 
+/* A step says when it ends. One that was killed cannot, but then its processes soon go missing. */
+static bool roots_may_have_gone(struct job *job)
+{
+    return ++job->ticks % POLLS_PER_SYNC == 0 || job->state.root_count != 1 ||
+           job->observation.activity.partial || job->state.phase != PHASE_WATCHING;
+}
+
 static void on_tick(void *context);
 
 static void schedule_tick(struct job *job)
@@ -116,7 +123,7 @@ static void on_tick(void *context)
     struct job *job = context;
 
     schedule_tick(job);
-    if (prune_roots(&job->state) && !job->state.ended) {
+    if (roots_may_have_gone(job) && prune_roots(&job->state) && !job->state.ended) {
         watch_ended(job, -1);
         return;
     }
