@@ -37,7 +37,16 @@ got() {
 }
 
 arrived() {
-    [[ $(got "$1" "$2") == true ]]
+    [[ -s $GOT/$1 && $(got "$1" "$2") == true ]]
+}
+
+# These two cost far less to wait with than jq and prebench do.
+acted() {
+    grep -q "\"job\":\"$1\".*\"action\":\"$2\"" "$LAB/alerts"
+}
+
+recorded() {
+    grep -q "job $1: recorded as" "$LAB"/watchdogd-*.log
 }
 
 outboxes_are_empty() {

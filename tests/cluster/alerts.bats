@@ -6,15 +6,15 @@ source "$BATS_TEST_DIRNAME/alerts.bash"
 
 @test "a warning and an action each reach the job's address, the webhook and Slack once" {
     install -m 400 -o watcher <(echo "$WEB/slack") "$LAB/slack.url"
-    GRACE=2s policy <<POLICY
+    NODES=n1 GRACE=2s policy <<POLICY
 [alerts]
 mail = $SMTP
 mail_domain = lab.test
 webhook = $WEB/hook
 slack = $LAB/slack.url
 POLICY
-    job=$(submit -J ethanol --mail-user=ada@chem.test,bob --mail-type=FAIL --prebench-stall=1s --prebench-action=cancel "$HANG")
-    await_record "$job"
+    job=$(submit -w n1 -J ethanol --mail-user=ada@chem.test,bob --mail-type=FAIL --prebench-stall=1s --prebench-action=cancel "$HANG")
+    await recorded "$job"
     await outboxes_are_empty
 
     same "$(got mail 'map(.headers.Subject) | sort | .[]')" \
@@ -40,7 +40,7 @@ POLICY
     other=$(cd "$LAB/work/user2" && AS=user2 submit --array=7 --prebench-stall=1s "$HANG")
     for task in 1 2 3 4; do scontrol update JobId="${job}_$task" ReqNodeList="n$((task % 2 + 1))"; done
     scontrol release "$job"
-    for task in 1 2 3 4; do await alerted "${job}_$task" act/flag; done
+    for task in 1 2 3 4; do await acted "${job}_$task" flag; done
     gathered() { [[ $(find "$LAB/store/site/digests" -name 'alert-*' | wc -l) == 5 ]]; }
     await gathered
     shorten_digest
@@ -66,7 +66,7 @@ POLICY
     single=$(submit -w n2 --prebench-stall=1s "$HANG")
     job=$(submit -w n1 --array=1-3 --prebench-stall=1s "$HANG")
     await arrived mail "any(.headers.Subject | contains(\"Job $single on\"))"
-    for task in 1 2 3; do await alerted "${job}_$task" act/flag; done
+    for task in 1 2 3; do await acted "${job}_$task" flag; done
     shorten_digest
     await arrived mail "any(.body | contains(\"${job}_1 ${job}_2 ${job}_3\"))"
     same "$(got mail length)" 2
@@ -74,7 +74,7 @@ POLICY
 
 @test "mail waits for its relay across a restart, goes once though the daemon dies in mid-send, and holds up no webhook" {
     echo 451 >"$GOT/mail.answer"
-    policy <<POLICY
+    NODES=n1 policy <<POLICY
 [alerts]
 mail = $SMTP
 mail_level = act
@@ -104,7 +104,7 @@ POLICY
 @test "a refusal for good is not retried, and a server that stays down is given up on time" {
     echo 550 >"$GOT/mail.answer"
     echo 503 >"$GOT/http.answer"
-    policy <<POLICY
+    NODES=n1 policy <<POLICY
 [alerts]
 mail = $SMTP
 mail_level = act
@@ -123,13 +123,25 @@ POLICY
     await outboxes_are_empty
 }
 
+@test "an address that the relay puts off holds up no other mail" {
+    NODES=n1 policy <<POLICY
+[alerts]
+mail = $SMTP
+retry_after = 1h
+POLICY
+    submit -w n1 --mail-user=ada@chem.invalid --mail-type=END --prebench-stall=1s "$HANG"
+    await grep 'will be tried again: the relay answered with 450' "$LAB/watchdogd-n1.log"
+    submit -w n1 --mail-user=bob@chem.invalid,bob@chem.test --mail-type=END --prebench-stall=1s "$HANG"
+    await arrived mail 'first.to == ["bob@chem.test"]'
+}
+
 @test "a large post arrives whole, and a relay is logged in to over TLS" {
     install -m 400 -o watcher <(echo "machine 127.0.0.1 login hpc password secret") "$LAB/netrc"
     head -c 3000000 /dev/urandom >body
     mkdir -p "$LAB/state/n1/outbox"
     jq -cn --arg to "$WEB/v1" '{version: 1, id: "1", channel: "post", stage: "send", created: now, to: $to,
         content_type: "application/x-protobuf"}' | cat - body >"$LAB/state/n1/outbox/1"
-    policy <<POLICY
+    NODES=n1 policy <<POLICY
 [alerts]
 mail = smtp://127.0.0.1:2587
 starttls = on
@@ -148,7 +160,7 @@ POLICY
 @test "a job's name, paths and output reach no shell, header, terminal, label or other user" {
     install -d -o watcher "$LAB/sent"
     printf '#!/bin/sh\n{ id -un; echo "$*"; cat; } >%s/sent/$$\n' "$LAB" | install /dev/stdin "$LAB/sendmail"
-    policy <<POLICY
+    NODES=n1 policy <<POLICY
 metrics = $LAB/%n.prom
 [alerts]
 mail = $LAB/sendmail
@@ -160,7 +172,7 @@ POLICY
     as mkdir "$folder"
     job=$(submit -w n1 -J "$odd" -D "$folder" -o out --prebench-action=cancel \
         'for ((i = 0; ; i++)); do printf "OUTPUT\$(touch '"$LAB"'/work/ran)\e[2J\a $i E=nan\n"; sleep 0.1; done')
-    await_record "$job"
+    await recorded "$job"
     await outboxes_are_empty
 
     refute test -e "$LAB/work/ran"

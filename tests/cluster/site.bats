@@ -10,7 +10,7 @@ response() {
 }
 
 @test "a reload applies to running jobs, and a bad policy leaves the old one in force" {
-    policy <<<"metrics = $LAB/%n.prom"
+    NODES=n1 policy <<<"metrics = $LAB/%n.prom"
     cp "$PREBENCH_CONF" good.conf
     job=$(submit -w n1 --prebench=on "$HANG")
     await grep "job $job: watching" "$LAB/watchdogd-n1.log"
@@ -26,7 +26,7 @@ response() {
 
     printf 'stall = 1s\naction = cancel\n' >>"$PREBENCH_CONF"
     reload n1 "reloaded the policy"
-    await alerted "$job" stalled/act/cancel
+    await acted "$job" cancel
     await grep -x 'prebench_policy_stale 0' "$LAB/n1.prom"
 }
 
@@ -41,7 +41,7 @@ mail = $SMTP"
     contains "$(as prebench check)" "off for the whole cluster: bad upgrade"
     await grep "switched off" "$LAB/watchdogd-n1.log"
     as touch go
-    await alerted "$job" act/flag
+    await acted "$job" flag
     contains "$(response "$job")" "because an admin has switched prebench off"
     is "$job" RUNNING
 
@@ -56,40 +56,40 @@ mail = $SMTP"
 }
 
 @test "the policy's switch overrides every section and option, with no store" {
-    policy <<<"switch = off
+    NODES=n1 policy <<<"switch = off
 [user user1]
 enabled = on
 locked = enabled"
     rm -r "$LAB/store"
-    run -0 as srun -p crowd --prebench-require=xop,amx_tile echo ran
+    run -0 as srun -p crowd -w n1 --prebench-require=xop,amx_tile echo ran
     contains "$output" "switched prebench off"
 }
 
 @test "stalls on one node brake another's requeues" {
     policy <<<"brake_jobs = 4"
     first=$(submit -w n1 --prebench-stall=1s --prebench-action=cancel "$HANG")
-    await alerted "$first" act/cancel
+    await acted "$first" cancel
     many=$(submit -w n1 --array=1-2 --prebench-stall=1s "$HANG")
-    await alerted "${many}_1" act/flag
-    await alerted "${many}_2" act/flag
+    await acted "${many}_1" flag
+    await acted "${many}_2" flag
     await outboxes_are_empty
 
     job=$(submit -w n2 --prebench-stall=1s --prebench-action=requeue "$HANG")
-    await alerted "$job" act/flag
+    await acted "$job" flag
     contains "$(response "$job")" "many jobs have stalled at once"
     is "$job" RUNNING
     # One user's stalls alone do not brake another's jobs.
     other=$(cd "$LAB/work/user2" && AS=user2 submit -w n2 --prebench-stall=1s --prebench-action=cancel "$HANG")
-    await alerted "$other" act/cancel
+    await acted "$other" cancel
 }
 
 @test "the brake holds when it cannot be read, though the user's own folder works" {
-    policy <<<"[alerts]
+    NODES=n1 policy <<<"[alerts]
 retry_after = 0.2s"
     await test -d "$LAB/store/site/nodes"
     install -d -m 500 -o watcher "$LAB/store/site/stalls"
-    job=$(submit --prebench-stall=1s --prebench-action=requeue "$HANG")
-    await alerted "$job" act/flag
+    job=$(submit -w n1 --prebench-stall=1s --prebench-action=requeue "$HANG")
+    await acted "$job" flag
     contains "$(response "$job")" "the site's folder in the store cannot be used"
     is "$job" RUNNING
     # What could not be filed has waited.
@@ -105,14 +105,14 @@ retry_after = 0.2s"
     stopped=$(submit -w n1 -t 2:00:00 -c "$(nproc --all)" --prebench-workload=a --prebench-stall=1s --prebench-action=cancel "$HANG")
     flagged=$(submit -w n1 --prebench-workload=a --prebench-stall=1s "$HANG")
     healthy=$(submit -w n2 --prebench-workload=b --prebench-stall=1s "echo begun; read -r <gate")
-    await alerted "$flagged" act/flag
-    await alerted "$healthy" act/flag
-    await_record "$stopped"
+    await acted "$flagged" flag
+    await acted "$healthy" flag
+    await recorded "$stopped"
     await grep -x 'prebench_jobs{level="act"} 1' "$LAB/n1.prom"
     echo >gate
     scancel "$flagged"
-    await_record "$flagged"
-    await_record "$healthy"
+    await recorded "$flagged"
+    await recorded "$healthy"
     await outboxes_are_empty
 
     await grep -x 'prebench_jobs{level="act"} 0' "$LAB/n1.prom"

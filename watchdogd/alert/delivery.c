@@ -177,13 +177,15 @@ static void on_courier_back(void *context, struct child_result *result)
 {
     struct delivery *delivery = context;
     AUTO_JSON json_t *reply = errand_reply(result);
+    json_int_t cause = json_integer_value(json_object_get(reply, "errno"));
 
+    delivery->error = result->error;
     if (result->code == 0)
         finish(delivery, DELIVERY_SENT);
-    else if (json_is_true(json_object_get(reply, "refused")))
-        refuse(delivery, result->error.text);
+    else if (cause == ECANCELED)
+        finish(delivery, DELIVERY_REFUSED);
     else
-        give_up_for_now(delivery, result);
+        finish(delivery, cause == EAGAIN ? DELIVERY_PUT_OFF : DELIVERY_FAILED);
 }
 
 /* By its path: helpers that are stuck on a dead store keep the account from starting another by descriptor,

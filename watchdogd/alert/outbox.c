@@ -134,8 +134,8 @@ static void bypass_store(struct outbox *outbox, double failing_for_s)
     }
 }
 
-/* The lane pauses, so a receiver that is down gets one try at a time, however much is waiting for it. */
-static void retry_later(struct outbox *outbox, struct lane *lane, struct item *item)
+/* The lane pauses, so a receiver that is down gets one try at a time, however much is waiting for it. But one user's bad addresses must not hold up the others' mail. */
+static void retry_later(struct outbox *outbox, struct lane *lane, struct item *item, bool pauses)
 {
     double now_s = clock_steady_s();
     double wait_s = rules(outbox)->retry_after_s;
@@ -147,7 +147,7 @@ static void retry_later(struct outbox *outbox, struct lane *lane, struct item *i
                   item->id, lane->delivery.error.text);
     }
     outbox->counts[item->channel].failures++;
-    lane->paused_s = now_s + wait_s;
+    lane->paused_s = pauses ? now_s + wait_s : 0;
     /* The brake counts on marks that follow a store's return closely. */
     item->due_s = needs_store ? 0 : now_s + wait_s * fmin(pow(2, item->failures), RETRY_SLOWEST);
     item->failures++;
@@ -166,8 +166,8 @@ static void on_tried(struct delivery *delivery, enum delivery_result result)
     lane->item = NULL;
     item->busy = false;
     pump_soon(outbox);
-    if (result == DELIVERY_FAILED) {
-        retry_later(outbox, lane, item);
+    if (result == DELIVERY_FAILED || result == DELIVERY_PUT_OFF) {
+        retry_later(outbox, lane, item, result == DELIVERY_FAILED);
         return;
     }
     lane->failing_s = 0;

@@ -166,6 +166,8 @@ int transport_smtp(const struct shipment *shipment, struct error *error)
     r = transfer_run(&transfer, error);
     if (r < 0 && transfer.status >= 400)
         error_write(error, 0, "the relay answered with %ld: %s", transfer.status, error->text);
+    if (r < 0 && transfer.status / 10 == 45)
+        return -EAGAIN;
     /* 53x is about our login, which an admin can mend while the mail waits. */
     return r < 0 && transfer.status >= 550 ? -ECANCELED : r;
 }

@@ -3,7 +3,7 @@
  *
  * Standard input is the parcel's file, open for writing too. The courier holds a lock on it and empties it
  * once it is sent. So if the daemon is killed meanwhile, the next one's courier waits for this one and sends
- * nothing. The reply is JSON, with "error" if it failed and "refused" if that was for good. */
+ * nothing. The reply is JSON, with "error" and the transport's "errno" if it failed. */
 #include <sys/file.h>
 
 #include "common/file.h"
@@ -56,9 +56,7 @@ int main(int argc, char **argv)
     /* With no daemon left to end it, a courier whose sendmail hangs would hold the lock for ever. */
     alarm(3 * COURIER_TIMEOUT_S);
     int r = send_parcel(&way, &error);
-    AUTO_JSON json_t *reply =
-        r < 0 ? json_pack("{s:o, s:b}", "error", json_from_text(error.text), "refused", r == -ECANCELED)
-              : json_object();
+    AUTO_JSON json_t *reply = r < 0 ? json_pack("{s:o, s:i}", "error", json_from_text(error.text), "errno", -r) : json_object();
 
     return json_dumpf(reply, stdout, JSON_COMPACT) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
