@@ -68,6 +68,6 @@ int cli_walk_runs(const struct invocation *invocation, const char *workload,
                   const struct record_visitor *visitor);
 
 extern const struct subcommand run_command, replay_command, status_command, snooze_command, report_command,
-    check_command;
+    profile_command, check_command;
 extern const struct subcommand baseline_list_command, baseline_show_command, baseline_import_command,
     baseline_export_command, baseline_forget_command;

@@ -16,6 +16,7 @@ static const struct subcommand *const commands[] = {
     &status_command,
     &snooze_command,
     &report_command,
+    &profile_command,
     &baseline_list_command,
     &baseline_show_command,
     &baseline_import_command,

@@ -72,20 +72,25 @@ static void name_odd_ranks(const json_t *ranks, const char *words, char *text, s
     text_append(text, size, " differ%s: %s", count == 1 ? "s" : "", words);
 }
 
-/* Returns CAUSE_UNKNOWN, and says nothing, for a job of fewer than two ranks. */
+/* Returns CAUSE_UNKNOWN, and says nothing, for fewer than two ranks, and for healthy ones that all compute:
+ * those are in different functions by chance. */
 static enum cause compare_ranks(const struct selection *selection, bool stuck, char *text, size_t size)
 {
     AUTO_JSON json_t *groups = json_object();
     AUTO_JSON json_t *sizes = json_object();
     size_t total = 0;
+    bool all_compute = true;
 
     group_ranks(selection, stuck, groups, sizes);
     AUTO_JSON json_t *ranking = tally_ranking(sizes);
     const char *usual = json_string_value(json_array_get(ranking, 0));
 
-    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
+    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
         total += json_array_size(json_object_get(json_object_iter_value(at), "ranks"));
-    if (total < 2)
+        all_compute &=
+            json_integer_value(json_object_get(json_object_iter_value(at), "cause")) == CAUSE_COMPUTING;
+    }
+    if (total < 2 || all_compute)
         return CAUSE_UNKNOWN;
     text_format(text, size, "%s (%zu of %zu ranks)", usual,
                 json_array_size(json_object_get(json_object_get(groups, usual), "ranks")), total);

@@ -168,7 +168,17 @@ static void write_head(struct writer *writer, const struct selection *selection)
     struct message head = {0};
     double from = INFINITY;
     double to = 0;
+    double cpu_s = 0;
+    struct cursor busiest = {0};
 
+    for (struct cursor at = {0}; selection_next(selection, &at);)
+        if (at.stack->state == THREAD_ON_CPU && at.stack->depth && cursor_module(&at, 0)[0]) {
+            cpu_s += (double)at.stack->ns / 1e9;
+            busiest = busiest.stack && busiest.stack->ns >= at.stack->ns ? busiest : at;
+        }
+    /* The first mapping is taken for the program. */
+    if (busiest.stack)
+        dictionary_enter(&writer->modules, json_string(cursor_module(&busiest, 0)));
     for (size_t i = 0; i < selection->count; i++) {
         from = fmin(from, selection->part[i].head.time);
         to = fmax(to, selection->part[i].head.time + selection->part[i].head.seconds);
@@ -181,7 +191,8 @@ static void write_head(struct writer *writer, const struct selection *selection)
     put_number(&head, PERIOD, selection->count ? selection->part[0].head.period_ns : 0);
     put_number(&head, TIME, nanoseconds(from));
     put_number(&head, DURATION, nanoseconds(to - from));
-    put_number(&head, DEFAULT_TYPE, string(writer, "wall"));
+    /* Idle threads would hide the work of a job that does any. */
+    put_number(&head, DEFAULT_TYPE, string(writer, cpu_s > (to - from) / 20 ? "cpu" : "wall"));
     gzwrite(writer->file, head.bytes, (unsigned)head.length);
 }
 

@@ -14,7 +14,10 @@ static const double clock_slack_s = 120;
 
 void shelf_key(const struct record *record, char key[RUN_KEY_SIZE])
 {
-    sampling_run_key(record->job_id, record->restart, record->step_id, key);
+    if (record->job_id)
+        sampling_run_key(record->job_id, record->restart, record->step_id, key);
+    else
+        text_set(key, RUN_KEY_SIZE, record->job);
 }
 
 /* TIME.KEY.WHAT.REST: a listing is in order of age, and finds a run's files without reading any. */

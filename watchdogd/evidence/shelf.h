@@ -7,7 +7,7 @@
 
 enum { ANY_OCCASION = -1 };
 
-/* The run's key, as sampling_run_key gives it. */
+/* The run's key, as sampling_run_key gives it; outside Slurm, its name. */
 void shelf_key(const struct record *record, char key[RUN_KEY_SIZE]);
 
 int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error);

@@ -4,7 +4,7 @@
 #include <linux/types.h>
 
 /* A function may keep data just below the stack pointer, and its epilogue leaves saved registers there. */
-enum { STACK_COPY_BYTES = 32768, RED_ZONE_BYTES = 128, KERNEL_DEPTH_MOST = 32, TASK_REGISTERS = 34 };
+enum { STACK_COPY_BYTES = 61440, RED_ZONE_BYTES = 128, KERNEL_DEPTH_MOST = 32, TASK_REGISTERS = 34 };
 enum { MEMBERS_MOST = 16384, RING_BYTES = 4 << 20 };
 #define MIXED_IDS 0xffffffffU
 

@@ -76,7 +76,7 @@ static Elf *open_elf(const struct module *module, char path[PATH_MAX])
         /* Layered file systems show other inodes in the map, but it says so if the file was replaced. */
         if (fd < 0 || (status.st_ino != module->inode && i > 0))
             continue;
-        Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+        Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
         if (i > 0)
             text_format(path, PATH_MAX, "%.*s",

@@ -6,6 +6,7 @@ endif
 PROGRAMS += libexec/prebench/prebench-profiler
 MAINS += watchdogd/profiler/main.c
 LIBS += -ldw -lelf
+ALL_BENCHES += profile
 
 $(BUILD)/libexec/prebench/prebench-profiler: $(call objects,watchdogd/profiler/main.c) $(ARCHIVES)
 
@@ -32,3 +33,8 @@ $(BPF_OBJECT): watchdogd/profiler/sampler.bpf.c watchdogd/profiler/sampler.bpf.h
 tidy-bpf:
 	@clang-tidy --quiet watchdogd/profiler/sampler.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 endif
+
+.PHONY: profiler-test-packages
+check-cluster: profiler-test-packages
+profiler-test-packages:
+	@etc/need-packages +g++ +gfortran +golang-go +chromium +fonts-dejavu-core

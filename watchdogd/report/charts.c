@@ -17,7 +17,8 @@ void charts_progress(FILE *to, const struct dossier *dossier)
     const struct curve *curve = &record->curve;
     const struct band *band = &dossier->band;
     struct plot_mark marks[EVENTS_MOST + 1] = {{"expected", record->outlook.expected_s, false, "good"}};
-    size_t mark_count = 1;
+    /* One far above would flatten the curves. */
+    size_t mark_count = record->outlook.expected_s < 4 * record->total_s;
     double steps[CURVE_POINTS + 1];
     double seconds[CURVE_POINTS + 1];
     char name[48];

@@ -32,7 +32,7 @@ static void write_verdict(FILE *to, const struct dossier *dossier)
 
     if (event) {
         event_reason(event, reason, sizeof(reason));
-        html_printf(to, "<div class=\"callout %s\"><p><b>Verdict: %s.</b> %s.</p><p>%s %s</p>",
+        html_printf(to, "<div class=\"callout %s\"><p><b>Verdict: %s:</b> %s.</p><p>%s %s</p>",
                     event->level == LEVEL_ACT ? "bad" : "warn", event->kind, reason, event->response,
                     event->advice);
     } else {
@@ -125,14 +125,14 @@ static void write_run(FILE *to, const struct dossier *dossier)
         charts_convergence(to, history);
     fputs("</div>\n", to);
     if (history && history->point_count) {
-        html_printf(to, "<h3>Resource use on %s</h3>\n<div class=\"plots small\">", record->node);
+        html_printf(to, "<h3>Resource use on %s</h3>\n<div class=\"plots\">", record->node);
         charts_resources(to, history);
         html_printf(to, "</div>\n<h3>Cores on %s</h3>\n", record->node);
         charts_cores(to, history);
     }
     write_stacks(to, dossier);
     if (history && history->tail[0])
-        html_printf(to, "<h3>The end of %s</h3>\n<pre class=\"log\">%s</pre>\n", history->log, history->tail);
+        html_printf(to, "<h3>The end of %s</h3>\n<pre>%s</pre>\n", history->log, history->tail);
     fputs("</section>\n", to);
 }
 
@@ -159,10 +159,7 @@ int page_save(const char *path, const char *job, const struct dossiers *dossiers
         TEXT_FORMAT(subtitle, "%s's workload %s", first->user, first->workload);
     }
     const struct page page = {
-        title, subtitle,
-        FLAME_CSS CHARTS_CSS
-        "h3,.callout{overflow-wrap:anywhere}.log{max-height:28rem;overflow:auto}"
-        ".plots.small{grid-template-columns:repeat(auto-fit,minmax(min(20rem,100%),1fr))}",
+        title, subtitle, FLAME_CSS CHARTS_CSS "h3,.callout{overflow-wrap:anywhere}details{margin:1rem 0}",
         FLAME_SCRIPT};
 
     return html_save(path, &page, write_body, dossiers, error);

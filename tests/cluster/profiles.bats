@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# Profiles by job and rank, on request and of the whole run, and what is made of them.
+# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck source=tests/cluster/evidence.bash
+source "$BATS_TEST_DIRNAME/evidence.bash"
+# shellcheck source=tests/browser.bash
+source "$BATS_TEST_DIRNAME/../browser.bash"
+
+@test "two jobs at once never share a sample, and a variable off the list appears nowhere" {
+    policy <<<$'[profile]\nenvironment = PROJECT, OMP_*'
+    export PROJECT=water OMP_PLACES=cores TOKEN=sesame-4711
+    first=$(submit -w n1 --prebench-profile=always "timeout 60 $STUCK spin 1 & $GATE; kill %1")
+    second=$(PROJECT=ice submit -w n1 --prebench-profile=always "timeout 60 $STUCK other & $GATE; kill %1")
+    await_start "$first"
+    await_start "$second"
+    contains "$(as prebench profile "$first" --for=1s --folded)" spin_here
+    await eval "folded $second | grep spin_elsewhere"
+    await eval "folded $first | grep spin_here"
+    as touch go
+    await_record "$first"
+    await_record "$second"
+    refute grep spin_elsewhere <<<"$(folded "$first"; as prebench profile "$first" --occasion=request --folded)"
+    refute grep spin_here <<<"$(folded "$second")"
+    same "$(stored "$first" '.groups[].labels | [.[]] | join(" ")' --where=process=stuck \
+        --by=job,step,rank,node,user,group,env.PROJECT,env.OMP_PLACES,env.TOKEN)" "$first batch  n1 user1 user1 water cores "
+    same "$(prebench profile --json --where='state=cpu,process=stu*|x' --by=env.PROJECT |
+        jq -r '[.groups[] | "\(.labels["env.PROJECT"]) \(.functions[0].function)"] | sort | join(", ")')" \
+        'ice spin_elsewhere, water spin_here'
+    refute grep -r sesame-4711 "$LAB"/{store,state,alerts,watchdogd-*.log}
+}
+
+@test "only the owner and root can have a job profiled, and off means that nothing samples it" {
+    job=$(submit --prebench-stall=1s --prebench-profile=off "$STUCK mutex")
+    await alerted "$job" stalled/act/flag
+    run -1 as prebench report "$job" --folded
+    AS=user2 run -1 as prebench profile "$job"
+    contains "$output" "no job $job of yours"
+    contains "$(prebench profile "$job" --for=0.5s)" 'waiting for a lock in pthread_mutex_lock'
+    policy <<<$'[profile]\nsampler = off'
+    run -1 as prebench profile "$job"
+    contains "$output" "the site's policy allows no profiles"
+}
+
+@test "a profiler that never finishes does not hold up the action" {
+    program=$(dirname "$(command -v prebench)")/..
+    cp -r "$program" "$LAB/broken"
+    gcc -x c -o "$LAB/broken/libexec/prebench/prebench-profiler" - <<<'int pause(void); int main(void) { return pause(); }'
+    DAEMON_PATH=$LAB/broken/sbin:$PATH policy </dev/null
+    stall "$STUCK mutex"
+    same "$(diagnosis "$job")" 'unknown: unknown: no profile could be taken: the profiler did not finish in time'
+    same "$(alerts "$job")" 'stalled/act/cancel stalled/warn/none'
+}
+
+@test "an incident on two nodes gathers both, and names the rank that differs" {
+    STALL=3s stall -N2 -n4 -O --prebench-profile=always "srun -m block $STUCK odd 3"
+    contains "$(diagnosis "$job")" 'waiting for a lock in pthread_mutex_lock, called from lock_twice'
+    contains "$(diagnosis "$job")" '(3 of 4 ranks); rank 3 on n2 differs: spinning in spin_elsewhere, called from solve'
+    for occasion in incident always; do
+        await eval "[[ \$(stored $job '.parts | length' --occasion=$occasion) == 2 ]]"
+        same "$(stored "$job" '[.groups[].labels | [.[]] | join(" ")] | sort | join(", ")' --occasion=$occasion \
+            --where=process=stuck --by=rank,step,node)" '0 0 n1, 1 0 n1, 2 0 n2, 3 0 n2'
+    done
+}
+
+@test "a rank that never reaches a barrier is named" {
+    gcc -O2 -x c -o "$LAB/barrier" - -l:libmpi.so.40 <<'C'
+extern char ompi_mpi_comm_world[];
+int MPI_Init(void *, void *), MPI_Comm_rank(void *, int *), MPI_Barrier(void *), puts(const char *), fflush(void *);
+__attribute__((noipa)) void astray(volatile int *rank) { while (*rank) {} }
+int main(void)
+{
+    int rank;
+    MPI_Init(0, 0);
+    MPI_Comm_rank(ompi_mpi_comm_world, &rank);
+    if (rank) puts("step 1"), fflush(0), astray(&rank);
+    return !MPI_Barrier(ompi_mpi_comm_world);
+}
+C
+    job=$(submit -n2 --prebench=on "mpirun --oversubscribe --bind-to none -np 2 $LAB/barrier")
+    await_start "$job"
+    [[ $(as prebench profile "$job" --for=2s) =~ waiting\ for\ another\ rank\ in\ MPI_Barrier,\ called\ from\ main.*rank\ 1\ on\ n.\ differs:\ computing\ in\ astray ]]
+}
+
+# Debian strips NWChem itself, so the names are those of its libraries.
+@test "a two-rank NWChem run shows named functions under whole stacks" {
+    printf '%s\n' 'geometry; O 0 0 0; H 0 1.1 0.5; H 0 -0.6 0.7; end' 'basis; * library cc-pvtz; end' 'task dft optimize' >water.nw
+    job=$(submit -n2 --prebench-profile=always 'nice mpirun --oversubscribe --mca mpi_yield_when_idle 1 -np 2 nwchem water.nw')
+    for rank in 0 1; do
+        await eval "as prebench profile $job --stored --folded --where=rank=$rank,state=cpu |
+            grep -E '__libc_start_main;[^ ]*(;nwchem[.a-z]*\\+0x[0-9a-f]+){4}.*;(P?MPI_[A-Z]|dgemm)'"
+    done
+}
+
+@test "a profile opens in go tool pprof, and reaches an OTLP receiver that was down at first" {
+    policy <<<$'[profile]\notlp = http://127.0.0.1:4318/v1development/profiles\nenvironment = PROJECT\n[alerts]\nretry_after = 0.2s'
+    PROJECT=water stall "$STUCK spin 1"
+    same "$(alerts "$job")" 'stalled/act/cancel stalled/warn/none'
+    python3 - <<'PYTHON'
+import http.server
+class Receiver(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        open("body.json", "wb").write(self.rfile.read(int(self.headers["Content-Length"])))
+        open("request", "w").write(self.path + " " + self.headers["Content-Type"])
+        self.send_response(200)
+        self.end_headers()
+server = http.server.HTTPServer(("127.0.0.1", 4318), Receiver)
+server.timeout = 90
+server.handle_request()
+PYTHON
+    same "$(cat request)" '/v1development/profiles application/json'
+    contains "$(jq -r '.dictionary as $d | .resourceProfiles[]
+        | (.resource.attributes | map({(.key): .value.stringValue}) | add) as $labels
+        | .scopeProfiles[].profiles[] | $d.stringTable[.sampleType.typeStrindex] as $type | .samples[]
+        | [$d.stackTable[.stackIndex].locationIndices[] | $d.functionTable[$d.locationTable[.].lines[0].functionIndex]
+            | $d.stringTable[.nameStrindex]]
+        | "\($labels["slurm.job.id"]) \($labels["process.environment_variable.PROJECT"]) \($type) \(join(";"))"' body.json)" \
+        "$job water cpu spin_here;inlined_step;with_large_frame;solve;main"
+    as prebench profile "$job" --pprof=profile.pb.gz
+    [[ $(HOME=$PWD go tool pprof -top -sample_index=cpu -tagfocus=env.PROJECT=water profile.pb.gz) =~ 9[0-9.]+%[^$'\n']*spin_here|100%[^$'\n']*spin_here ]]
+}
+
+@test "the page shows an optimisation that hung, zooms, and keeps the job's text as text" {
+    evil='<img src=x onerror=alert(1)>'
+    objcopy --redefine-sym "solve=$evil"$'\e[2J' "$STUCK" "$LAB/evil"
+    good=$(submit --prebench-workload=page 'fake-gaussian converge 3 12 0.1')
+    await_record "$good"
+    STALL=2s stall -J "$evil" --prebench-workload=page --prebench-expect=1h \
+        "fake-gaussian crash 3 7 0.2 | grep --line-buffered -v Error; echo '</pre><script>alert(2)</script>'; $LAB/evil spin 1"
+    refute grep $'\e' <<<"$(folded "$job"; as prebench profile "$job" --json; as prebench report "$job")"
+    as prebench report "$job" --html=page.html
+    # The test's own click comes under the page's nonce.
+    sed -i 's|^</script>|[...document.querySelectorAll("button")].find(b => b.textContent == "spin_here").click();</script>|' page.html
+    dom=$(browse page.html)
+    for part in 'Verdict: stalled' 'spinning in spin_here' Progress 'Convergence of the' 'Resource use' 'the whole node' \
+        'class="cpu' Calibration 'Where it computed' 'Where it waited' 'box zoomed' '&lt;img src=x' '&lt;script&gt;alert(2)'; do
+        contains "$dom" "$part"
+    done
+    refute grep -E '>[^"]*<img|<script>alert' <<<"${dom//title=\"*([^\"])\"/}"
+}

@@ -1,0 +1,349 @@
+/* Profiles as they are stored, the diagnosis of made-up ones, and names. */
+#include "tests/unit/support.h"
+
+#include "common/file.h"
+#include "watchdogd/evidence/diagnosis.h"
+#include "watchdogd/evidence/folded.h"
+#include "watchdogd/evidence/history.h"
+#include "watchdogd/evidence/otlp.h"
+#include "watchdogd/evidence/shelf.h"
+#include "watchdogd/profiler/demangle.h"
+#include "watchdogd/profiler/labels.h"
+
+enum { WINDOW_S = 5 };
+
+/* Frames are FUNCTION@MODULE, outermost first; a bare function is the program's, and `@` alone the kernel's.
+ */
+struct thread_sketch {
+    const char *process, *rank;
+    enum thread_state state;
+    const char *call;
+    double threads;
+    const char *frames;
+};
+
+static struct stacks sketch(const char *node, const struct thread_sketch *threads)
+{
+    struct stacks stacks;
+
+    stacks_init(&stacks);
+    stacks.head = (struct stacks_head){.time = 1000, .seconds = WINDOW_S, .period_ns = 10000000, .cpus = 4};
+    json_object_set_new(stacks.labels, "node", json_string(node));
+    for (; threads->process; threads++) {
+        AUTO_JSON json_t *labels =
+            json_pack("{s:s, s:s*}", "process", threads->process, "rank", threads->rank);
+        AUTO_FREE char *copy = strdup(threads->frames);
+        uint32_t frames[16];
+        struct stack stack = {.process = stacks_process(&stacks, labels),
+                              .state = threads->state,
+                              .count = 1,
+                              .ns = (int64_t)(threads->threads * WINDOW_S * 1e9),
+                              .frames = frames};
+
+        TEXT_SET(stack.call, threads->call);
+        for (char *rest = copy; rest;) {
+            char *module = strsep(&rest, " ");
+            const char *function = strsep(&module, "@");
+
+            frames[stack.depth++] = stacks_frame(&stacks, function,
+                                                 !module     ? "app"
+                                                 : module[0] ? module
+                                                             : KERNEL_MODULE);
+        }
+        stacks_add(&stacks, &stack);
+    }
+    return stacks;
+}
+
+#define SKETCH(node, ...) sketch(node, (const struct thread_sketch[]){__VA_ARGS__, {0}})
+#define SHELL                                                                                                \
+    {                                                                                                        \
+        "bash", NULL, THREAD_ASLEEP, "wait4", 1, "main wait4@libc.so.6 do_wait@"                             \
+    }
+
+static struct record *stuck_record(void)
+{
+    static struct record record;
+
+    record_init(&record);
+    record.outlook.level = LEVEL_ACT;
+    TEXT_SET(record.node, "n1");
+    return &record;
+}
+
+static void assert_diagnosis(struct stacks part, const struct record *record, const char *cause,
+                             const char *text)
+{
+    struct diagnosis diagnosis;
+
+    diagnose(&(struct selection){1, &part}, record, &diagnosis);
+    stacks_free(&part);
+    assert_contains(diagnosis.text, text);
+    assert_string_equal(diagnosis.cause, cause);
+}
+
+static void busy_jobs(void **state)
+{
+    struct record *record = stuck_record();
+
+    /* The loop is named, and not the leaves that take turns below it. */
+    assert_diagnosis(
+        SKETCH("n1", SHELL, {"l502", NULL, THREAD_ON_CPU, "", 0.5, "main scf fock"},
+               {"l502", NULL, THREAD_ON_CPU, "", 0.4, "main scf diag"},
+               {"l502", NULL, THREAD_ASLEEP, "futex", 3, "start_thread@libc.so.6 idle@libgomp.so.1"}),
+        record, "spinning", "spinning in scf, called from main (process l502)");
+    record->outlook.level = LEVEL_NONE;
+    assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"}), record, "computing",
+                     "computing in f");
+    assert_diagnosis(SKETCH("n1", {"a", "0", THREAD_ON_CPU, "", 1, "main scf f"},
+                            {"a", "1", THREAD_ON_CPU, "", 1, "main scf g"}),
+                     record, "computing", "computing in scf, called from main (process a)");
+    record->outlook.level = LEVEL_ACT;
+    record->calibration.condition = CONDITION_SLOW;
+    assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"}), record, "slow_node",
+                     "slow node: n1");
+    /* A slow node does not stop a job altogether. */
+    record_add_event(record, &(struct event){.kind = "stalled"});
+    assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"}), record, "spinning",
+                     "spinning in f");
+}
+
+static void waiting_jobs(void **state)
+{
+    assert_diagnosis(
+        SKETCH("n1", SHELL, {"a", NULL, THREAD_ON_CPU, "", 0.2, "main f"},
+               {"a", NULL, THREAD_IN_IO, "fsync", 0.8, "main save fsync@libc.so.6 io_schedule@"}),
+        stuck_record(), "waiting_io", "waiting on I/O in fsync, called from save");
+    /* The reader of its output is not what the job waits for. */
+    assert_diagnosis(SKETCH("n1", {"tee", NULL, THREAD_ASLEEP, "read", 1, "main read@libc.so.6 pipe_read@"},
+                            {"a", NULL, THREAD_ASLEEP, "futex", 1,
+                             "main merge pthread_mutex_lock@libc.so.6 wait@libc.so.6"}),
+                     stuck_record(), "waiting_lock",
+                     "in pthread_mutex_lock, called from merge (system call futex) (process a)");
+    assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ASLEEP, "flock", 1, "[unknown]"}), stuck_record(),
+                     "waiting_lock", "waiting for a file lock in flock");
+    assert_diagnosis(SKETCH("n1", SHELL), stuck_record(), "unknown", "no thread was seen");
+}
+
+static void shortages(void **state)
+{
+    struct stacks part = SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 4, "main f"});
+
+    part.head.resources = (struct resources){.cpu_s = 4 * WINDOW_S, .queue_s = 12 * WINDOW_S};
+    assert_diagnosis(part, stuck_record(), "oversubscribed",
+                     "16 busy threads share 4 CPUs; it is spinning in f");
+    /* Others have taken its CPUs. */
+    part = SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"});
+    part.head.resources = (struct resources){.cpu_s = WINDOW_S, .queue_s = 3 * WINDOW_S};
+    assert_diagnosis(part, stuck_record(), "spinning", "spinning in f");
+    assert_diagnosis(
+        SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 0.1, "main f"},
+               {"a", NULL, THREAD_IN_IO, "", 0.9, "main f handle_mm_fault@ do_swap_page@ io_schedule@"}),
+        stuck_record(), "memory", "short of memory on n1: 90%");
+    for (int scarce = 0; scarce < 2; scarce++) {
+        part = SKETCH("n1", {"a", NULL, THREAD_IN_IO, "", 1, "main f filemap_fault@"});
+        part.head.resources = (struct resources){
+            .major_faults = 5000, .node_memory_bytes = 1e11, .node_available_bytes = scarce ? 1e8 : 5e10};
+        assert_diagnosis(part, stuck_record(), scarce ? "memory" : "waiting_io",
+                         scarce ? "1000 pages a second" : "I/O");
+    }
+}
+
+#define AT_BARRIER(rank)                                                                                     \
+    {                                                                                                        \
+        "a", rank, THREAD_ON_CPU, "", 1,                                                                     \
+            "main step MPI_Barrier@libmpi.so.40 opal_progress@libopen-pal.so.40"                             \
+    }
+
+static void ranks_across_nodes(void **state)
+{
+    struct stacks parts[] = {
+        SKETCH("n1", SHELL, AT_BARRIER("0"), AT_BARRIER("1")),
+        SKETCH("n2", {"orted", "1", THREAD_ASLEEP, "poll", 1, "main poll@libc.so.6"}, AT_BARRIER("2"),
+               {"a", "3", THREAD_IN_IO, "write", 1, "main dump write@libc.so.6"}),
+    };
+    struct diagnosis diagnosis;
+    char text[200];
+
+    diagnose(&(struct selection){2, parts}, stuck_record(), &diagnosis);
+    assert_string_equal(diagnosis.cause, "waiting_rank");
+    assert_string_equal(diagnosis.text,
+                        "waiting for another rank in MPI_Barrier, called from step (3 of 4 ranks); "
+                        "rank 3 on n2 differs: waiting on I/O in write, called from dump");
+    parts[1].head.lost = 7;
+    selection_describe(&(struct selection){2, parts}, 3, text, sizeof(text));
+    assert_contains(text, "on 2 of 3 nodes, 7 lost");
+    stacks_free(&parts[0]);
+    stacks_free(&parts[1]);
+}
+
+static void a_profile_is_bounded_and_counts_what_it_loses(void **state)
+{
+    CLEANUP(stacks_free) struct stacks stacks = SKETCH("n1", SHELL);
+    int64_t kept = 0;
+    char name[16];
+
+    for (int i = 0; i < 3 * FRAMES_MOST; i++) {
+        TEXT_FORMAT(name, "f%d", i);
+        uint32_t frames[] = {0, 1, stacks_frame(&stacks, name, "app")};
+
+        stacks_add(&stacks, &(struct stack){.count = 1, .ns = 1, .depth = 3, .frames = frames});
+    }
+    for (size_t i = 0; i < stacks.count; i++)
+        kept += stacks.stack[i].count;
+    assert_int_equal(stacks.count, STACKS_MOST);
+    assert_int_equal(json_array_size(stacks.frames), FRAMES_MOST + 1);
+    assert_true(stacks.head.lost > 0);
+    assert_int_equal(kept + stacks.head.lost, 3 * FRAMES_MOST + 1);
+}
+
+static int complaints;
+
+static void complain(void *context, const char *message)
+{
+    complaints++;
+}
+
+static const char *fold_stored(int folder, const struct record *record, int occasion)
+{
+    CLEANUP(selection_free) struct selection selection = {0};
+    static char text[256];
+    AUTO_FCLOSE FILE *to = fmemopen(text, sizeof(text), "w");
+
+    text[0] = '\0';
+    assert_int_equal(shelf_select(folder, record, occasion, 0, complain, &selection), 0);
+    folded_write(to, &selection, (const char *[]){"node", NULL});
+    return text;
+}
+
+static void stored_profiles_are_found_by_run_and_occasion(void **state)
+{
+    static const char version_1[] =
+        "{\"version\":1,\"occasion\":\"incident\",\"sampler\":\"bpf\",\"time\":5000,\"seconds\":5,\"period_"
+        "ns\":10,"
+        "\"labels\":{\"node\":\"n2\"},\"processes\":[{\"process\":\"a\\u001b[2J\"}],"
+        "\"frames\":[[\"ma;in\",\"a\"],[\"do_wait\",\"[kernel]\"]],"
+        "\"stacks\":[{\"process\":0,\"state\":\"sleep\",\"call\":\"wait4\",\"count\":1,\"ns\":30,\"frames\":"
+        "\"0 1\"}]}";
+    AUTO_CLOSE int folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    CLEANUP(stacks_free) struct stacks whole = SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"});
+    struct record *record = stuck_record();
+
+    record->job_id = 17;
+    record->started = 4900;
+    record->updated = 5100;
+    /* An earlier job with this id, and the next attempt. */
+    assert_int_equal(shelf_put_stacks(folder, "17-0", &whole, NULL), 0);
+    whole.head.time = 5050;
+    assert_int_equal(shelf_put_stacks(folder, "17-1", &whole, NULL), 0);
+    write_file("evidence/5000000.17-0.incident.n2.json", version_1);
+    write_file("evidence/5000000.17-0.incident.n3.json", "{\"version\":2}");
+    write_file("evidence/5000000.17-0.incident.n4.json",
+               "{\"version\":1,\"period_ns\":1,\"processes\":[{}],\"stacks\":[{\"frames\":\"7\"}]}");
+    assert_string_equal(fold_stored(folder, record, ANY_OCCASION), "node=n2;a?[2J;ma:in;do_wait_[k] 3\n");
+    assert_int_equal(complaints, 2);
+    whole.head.occasion = OCCASION_ALWAYS;
+    whole.head.time = 4900;
+    assert_int_equal(shelf_put_stacks(folder, "17-0", &whole, NULL), 0);
+    assert_string_equal(fold_stored(folder, record, ANY_OCCASION), "node=n1;a;main;f 500\n");
+    assert_contains(fold_stored(folder, record, OCCASION_INCIDENT), "node=n2");
+    assert_string_equal(fold_stored(folder, record, OCCASION_REQUEST), "");
+}
+
+static void an_export_has_only_what_is_new(void **state)
+{
+    CLEANUP(stacks_free)
+    struct stacks part = SKETCH("n1", SHELL, {"a", NULL, THREAD_ON_CPU, "", 1, "main f"});
+    const char *values[3];
+
+    part.stack[0].exported_count = 1;
+    part.stack[1].exported_ns = 2000000000;
+    AUTO_JSON json_t *body = otlp_encode(&(struct selection){1, &part}, 2);
+
+    assert_int_equal(json_unpack(body, "{s:[{s:[{s:[{s:s, s:s, s:[{s:[s!]}!]}!]}]}!]}", "resourceProfiles",
+                                 "scopeProfiles", "profiles", "timeUnixNano", &values[0], "durationNano",
+                                 &values[1], "samples", "values", &values[2]),
+                     0);
+    assert_string_equal(values[0], "1002000000000");
+    assert_string_equal(values[1], "3000000000");
+    assert_string_equal(values[2], "3000000000");
+}
+
+static void a_history_of_weeks_stays_small_and_even(void **state)
+{
+    CLEANUP(history_release) struct history history = {0};
+    struct process self;
+    struct tracker *tracker = tracker_create("generic", "");
+    int looks = 0;
+
+    assert_int_equal(process_read(getpid(), &self), 0);
+    for (; looks < 200000; looks++)
+        history_look(&history, &(struct family){&self, 1, NULL, 0}, tracker, 10.0 * (looks + 1));
+    AUTO_JSON json_t *object = history_encode(&history, "0", &(struct files){.tracker = tracker});
+    AUTO_FREE struct told_history *told = history_decode(object);
+
+    tracker_free(tracker);
+    assert_int_equal(told->point_count, HISTORY_POINTS);
+    for (size_t i = 1; i < told->point_count; i++)
+        assert_true(told->points[i].seconds - told->points[i - 1].seconds < 10.0 * looks / 12);
+    assert_true(told->points[HISTORY_POINTS - 1].memory_bytes > 1e5);
+    assert_true(told->points[0].minor_faults > 0);
+}
+
+static void only_listed_variables_become_labels(void **state)
+{
+    static const char script[] =
+        "SLURM_PROCID=0\0OMP_X=a=b\0PROJECTS=no\0PROJECT=yes\0odd\0PMI_RANK=secret\0";
+    static const char task[] = "SLURM_PROCID=1\0SLURM_STEP_ID=4\0OMPI_COMM_WORLD_RANK=9\0";
+    AUTO_JSON json_t *labels = json_object();
+    AUTO_JSON json_t *expected =
+        json_pack("{s:s, s:s, s:s}", "step", "batch", "env.OMP_X", "a=b", "env.PROJECT", "yes");
+
+    labels_from_environment(script, sizeof(script) - 1, "OMP_*, PROJECT", labels);
+    assert_true(json_equal(labels, expected));
+    json_object_clear(labels);
+    labels_from_environment(task, sizeof(task) - 1, "", labels);
+    assert_int_equal(json_object_size(labels), 2);
+    assert_string_equal(json_text_at(labels, "rank"), "9");
+    assert_string_equal(json_text_at(labels, "step"), "4");
+}
+
+static void symbols_are_named_as_written(void **state)
+{
+    static const char *const cases[][2] = {
+        {"dgemm_", "dgemm_"},
+        {"read@@GLIBC_2.2.5", "read"},
+        {"solve.constprop.0.isra.0", "solve"},
+        {"main._omp_fn.0", "main._omp_fn.0"},
+        {"__scf_MOD_converge", "scf::converge"},
+        {"_ZNK4chem6Solver4stepEiPFvvE", "chem::Solver::step"},
+        {"_ZN4chem3runIjEEPKcT_.cold", "chem::run<unsigned int>"},
+        {"_ZN12_GLOBAL__N_14workEv", "(anonymous namespace)::work"},
+        {"_ZN1AclEi", "A::operator()"},
+        {"_Zbroken", "_Zbroken"},
+    };
+    char name[64];
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        demangle(cases[i][0], name, sizeof(name));
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(busy_jobs),
+        cmocka_unit_test(waiting_jobs),
+        cmocka_unit_test(shortages),
+        cmocka_unit_test(ranks_across_nodes),
+        cmocka_unit_test(a_profile_is_bounded_and_counts_what_it_loses),
+        test_in_folder(stored_profiles_are_found_by_run_and_occasion),
+        cmocka_unit_test(an_export_has_only_what_is_new),
+        cmocka_unit_test(a_history_of_weeks_stays_small_and_even),
+        cmocka_unit_test(only_listed_variables_become_labels),
+        cmocka_unit_test(symbols_are_named_as_written),
+    };
+
+    return cmocka_run_group_tests_name("evidence", tests, NULL, NULL);
+}
