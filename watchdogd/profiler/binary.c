@@ -24,6 +24,7 @@ struct binary {
     Dwfl *dwfl;
     Dwfl_Module *module;
     Dwarf_Addr bias;
+    struct mapped image;
     bool has_inlines;
     size_t symbol_count;
     struct symbol *symbols;
@@ -34,11 +35,11 @@ struct binary {
     json_t *places; /* the frames at each address that has been asked for */
 };
 
-int binary_hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **path,
+/* As libdwfl's find_elf: the module's data is its image. */
+static int hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **path,
                      Elf **elf)
 {
-    *elf = *data;
-    *data = NULL;
+    *elf = mapped_elf(*data);
     *path = *elf ? strdup(name) : NULL;
     return -1;
 }
@@ -109,27 +110,37 @@ static void find_starts(struct binary *binary, Elf *elf)
         }
 }
 
-struct binary *binary_open(Elf *elf, const char *path, const char *root)
+void binary_rest(struct binary *binary)
+{
+    if (binary)
+        mapped_rest(&binary->image);
+}
+
+struct binary *binary_open(struct mapped image, const char *path, const char *root)
 {
     struct binary *binary = calloc(1, sizeof(*binary));
     void **data = NULL;
 
-    if (binary && asprintf(&binary->debug_path, ":.debug:%s/usr/lib/debug:/usr/lib/debug", root) > 0) {
-        binary->callbacks = (Dwfl_Callbacks){.find_elf = binary_hand_over,
+    if (!binary) {
+        mapped_close(&image);
+        return NULL;
+    }
+    binary->image = image;
+    if (asprintf(&binary->debug_path, ":.debug:%s/usr/lib/debug:/usr/lib/debug", root) > 0) {
+        binary->callbacks = (Dwfl_Callbacks){.find_elf = hand_over,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .debuginfo_path = &binary->debug_path};
         binary->dwfl = dwfl_begin(&binary->callbacks);
         binary->module = dwfl_report_module(binary->dwfl, path, 0, UINT64_C(1) << 48);
     }
-    if (!binary || !binary->module) {
-        elf_end(elf);
+    if (!binary->module) {
         binary_free(binary);
         return NULL;
     }
     dwfl_report_end(binary->dwfl, NULL, NULL);
     dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-    *data = elf;
-    elf = dwfl_module_getelf(binary->module, &binary->bias);
+    *data = &binary->image;
+    Elf *elf = dwfl_module_getelf(binary->module, &binary->bias);
     if (!elf) {
         binary_free(binary);
         return NULL;
@@ -138,7 +149,13 @@ struct binary *binary_open(Elf *elf, const char *path, const char *root)
     binary->places = json_object();
     read_symbols(binary);
     find_starts(binary, elf);
+    binary_rest(binary);
     return binary;
+}
+
+Elf *binary_elf(const struct binary *binary)
+{
+    return binary ? mapped_elf(&binary->image) : NULL;
 }
 
 void binary_free(struct binary *binary)
@@ -146,6 +163,7 @@ void binary_free(struct binary *binary)
     if (!binary)
         return;
     dwfl_end(binary->dwfl);
+    mapped_close(&binary->image);
     json_decref(binary->places);
     free(binary->symbols);
     free(binary->debug_path);

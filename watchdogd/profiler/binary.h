@@ -4,14 +4,15 @@
 #include <elfutils/libdwfl.h>
 
 #include "watchdogd/evidence/stacks.h"
+#include "watchdogd/profiler/mapped.h"
 
 enum { INLINED_MOST = 8 };
 
 struct binary;
 
 /* `path` is where the file was opened, and `root` that of its process; a debug file is looked for beside the
- * one and below the other. It takes over `elf`. NULL if that cannot be used. */
-struct binary *binary_open(Elf *elf, const char *path, const char *root);
+ * one and below the other. It takes over `image`. NULL if that cannot be used. */
+struct binary *binary_open(struct mapped image, const char *path, const char *root);
 void binary_free(struct binary *binary);
 
 /* The frames at an address of the file: those inlined there, innermost first, and then the function that has
@@ -19,6 +20,6 @@ void binary_free(struct binary *binary);
 size_t binary_frames(struct binary *binary, uint64_t address, struct stacks *stacks,
                      uint32_t frames[INLINED_MOST + 1]);
 
-/* For libdwfl's find_elf: gives the Elf in the module's user data, which then belongs to the module. */
-int binary_hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **path,
-                     Elf **elf);
+/* A new handle on the file, which must be ended before the binary is freed. Both take NULL. */
+Elf *binary_elf(const struct binary *binary);
+void binary_rest(struct binary *binary);

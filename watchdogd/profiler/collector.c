@@ -1,8 +1,6 @@
 #include "watchdogd/profiler/collector.h"
 
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "common/duration.h"
@@ -17,6 +15,7 @@
 enum { SUBJECTS_MOST = 512 };
 /* A process's mappings are read again after this long, or sooner if they no longer explain its stacks. */
 static const double stale_s = 300, reread_s = 1;
+static const double rest_every_s = 5;
 
 struct known_process {
     int64_t pid;
@@ -34,22 +33,12 @@ struct collector {
     size_t count;
     struct known_process process[SUBJECTS_MOST];
     double exported_s;
+    double rested_s;
     union {
         struct sample sample;
         struct flush flush;
     } packet;
 };
-
-/* A file that is cut short while we have it mapped then reads as zeros, which libdw takes as damage. */
-static void on_bus_error(int number, siginfo_t *info, void *context)
-{
-    size_t page = (size_t)getpagesize();
-    char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
-
-    if (mmap(start, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
-        MAP_FAILED)
-        _exit(EXIT_FAILURE);
-}
 
 /* What was read of a process that has gone since stays good for its last samples. */
 static void read_process(struct collector *collector, struct known_process *process)
@@ -131,6 +120,10 @@ static void take_sample(struct collector *collector, struct sample *sample)
     stack.process = process->number;
     TEXT_SET(stack.call, sample->call);
     stacks_add(&collector->stacks, &stack);
+    if (process->used_s - collector->rested_s > rest_every_s) {
+        binaries_rest(&collector->binaries);
+        collector->rested_s = process->used_s;
+    }
 }
 
 /* Each body has what is new since the one before. */
@@ -174,8 +167,7 @@ int collector_run(const struct order *order, int sampler, int daemon, struct err
     if (!collector || stacks_init(&collector->stacks) < 0)
         return fail_memory(error);
     collector->order = order;
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
-    elf_version(EV_CURRENT);
+    mapped_prepare();
     labels_of_job(order, collector->stacks.labels);
     for (ssize_t length = 0; (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;)
         if (length == sizeof(struct flush))

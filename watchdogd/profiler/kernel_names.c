@@ -1,6 +1,7 @@
 #include "watchdogd/profiler/kernel_names.h"
 
 #include <linux/perf_event.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -51,6 +52,7 @@ static void load(struct kernel_names *names)
     names->count = items && names->text ? item_bytes / sizeof(*names->item) : 0;
     if (names->count)
         qsort(names->item, names->count, sizeof(*names->item), by_address);
+    malloc_trim(0);
 }
 
 void kernel_names_add(struct kernel_names *names, const __u64 *addresses, size_t count, struct sample *sample)

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/uio.h>
 
 #include "common/file.h"
@@ -45,6 +44,12 @@ struct space {
     uint8_t live[LIVE_BYTES];
 };
 
+void binaries_rest(struct binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->count; i++)
+        binary_rest(binaries->item[i].binary);
+}
+
 void binaries_free(struct binaries *binaries)
 {
     for (size_t i = 0; i < binaries->count; i++) {
@@ -56,15 +61,15 @@ void binaries_free(struct binaries *binaries)
 }
 
 /* A container's paths start at its own root. The program itself can be opened even if it has been deleted. */
-static Elf *open_elf(const struct module *module, char path[PATH_MAX])
+static struct mapped open_image(const struct module *module, char path[PATH_MAX])
 {
     static const char *const forms[] = {"/proc/%lld/root%s", "/proc/%lld/exe%.0s", NULL};
+    static const char deleted[] = " (deleted)";
     long long pid = module->space->pid;
 
     if (text_equal(module->path, "[vdso]")) {
         text_set(path, PATH_MAX, "vdso");
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): every process has the same one */
-        return elf_memory((char *)getauxval(AT_SYSINFO_EHDR), module->end - module->start);
+        return mapped_vdso(module->end - module->start);
     }
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct stat status;
@@ -76,25 +81,13 @@ static Elf *open_elf(const struct module *module, char path[PATH_MAX])
         /* Layered file systems show other inodes in the map, but it says so if the file was replaced. */
         if (fd < 0 || (status.st_ino != module->inode && i > 0))
             continue;
-        Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-
         if (i > 0)
-            text_format(path, PATH_MAX, "%.*s",
-                        (int)(strlen(module->path) - 10 * text_ends_with(module->path, " (deleted)")),
-                        module->path);
-        elf_cntl(elf, ELF_C_FDDONE);
-        return elf;
+            text_format(path, PATH_MAX, "%s", module->path);
+        if (text_ends_with(path, deleted))
+            path[strlen(path) - strlen(deleted)] = '\0';
+        return mapped_open(fd);
     }
-    return NULL;
-}
-
-static int find_elf(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base, char **path,
-                    Elf **elf)
-{
-    char place[PATH_MAX];
-
-    *elf = open_elf(*data, place);
-    return -1;
+    return (struct mapped){0};
 }
 
 /* Programs carry what unwinding needs. */
@@ -118,15 +111,22 @@ static struct binary *binary_of(struct module *module)
     if (module->named || binaries->count == BINARIES_MOST ||
         (!binaries->item && !(binaries->item = calloc(BINARIES_MOST, sizeof(*binaries->item)))))
         return module->binary;
-    Elf *elf = open_elf(module, path);
+    struct mapped image = open_image(module, path);
 
     TEXT_FORMAT(root, "/proc/%lld/root", (long long)module->space->pid);
-    module->binary = elf ? binary_open(elf, path, root) : NULL;
+    module->binary = image.elf ? binary_open(image, path, root) : NULL;
     module->named = true;
     /* Another process may still be able to open it. */
-    if (elf)
+    if (image.elf)
         binaries->item[binaries->count++] = (struct known_binary){strdup(module->key), module->binary};
     return module->binary;
+}
+
+static int find_elf(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base, char **path,
+                    Elf **elf)
+{
+    *elf = binary_elf(binary_of(*data));
+    return -1;
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
@@ -287,7 +287,7 @@ static int on_frame(Dwfl_Frame *frame, void *context)
             space->frames[space->depth++] = stacks_frame(space->stacks, "[unknown]", "");
         else
             return DWARF_CB_ABORT;
-    } else if (dwfl_module_getelf(handle, &bias) && binary_of(module)) {
+    } else if (dwfl_module_getelf(handle, &bias)) {
         space->depth +=
             binary_frames(module->binary, address - bias, space->stacks, space->frames + space->depth);
     } else {

@@ -9,6 +9,8 @@ struct binaries {
     size_t count;
     struct known_binary *item;
 };
+void binaries_rest(struct binaries *binaries);
+/* After the spaces. */
 void binaries_free(struct binaries *binaries);
 
 struct space;
