@@ -98,7 +98,7 @@ static void on_store_made(void *context, struct child_result *result)
     if (result->code < 0)
         log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
     spool_flush(context);
-    restraint_look(context);
+    restraint_begin(context);
     calibrator_describe_node(((struct manager *)context)->calibrator);
 }
 

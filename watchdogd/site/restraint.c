@@ -68,15 +68,21 @@ static void on_looked(void *context, struct child_result *result)
     let_launches_go(&manager->restraint);
 }
 
-void restraint_look(struct manager *manager)
+static void look(struct manager *manager)
 {
     struct restraint *restraint = &manager->restraint;
 
-    if (restraint->look)
+    if (restraint->look || !restraint->begun)
         return;
     restraint->look_began_s = clock_steady_s();
     manager_errand(manager, &manager->service, "site", switch_request(manager), look_timeout_s,
                    &restraint->look, on_looked, manager);
+}
+
+void restraint_begin(struct manager *manager)
+{
+    manager->restraint.begun = true;
+    look(manager);
 }
 
 static void on_look_due(void *context)
@@ -84,7 +90,7 @@ static void on_look_due(void *context)
     struct manager *manager = context;
 
     if (manager->job_count)
-        restraint_look(manager);
+        look(manager);
 }
 
 void restraint_tend(struct manager *manager)
@@ -109,9 +115,10 @@ int restraint_receive(struct manager *manager, int *socket)
 {
     struct restraint *restraint = &manager->restraint;
 
-    restraint_look(manager);
-    if (!restraint->failing && clock_steady_s() - restraint->look_began_s < launch_patience_s &&
-        restraint->waiting_count < LAUNCHES_WAITING_MOST)
+    look(manager);
+    bool is_late = restraint->look && clock_steady_s() - restraint->look_began_s > launch_patience_s;
+
+    if (!restraint->failing && !is_late && restraint->waiting_count < LAUNCHES_WAITING_MOST)
         restraint->waiting[restraint->waiting_count++] = take_fd(socket);
     return 0;
 }

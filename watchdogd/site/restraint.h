@@ -15,6 +15,7 @@ enum { LAUNCHES_WAITING_MOST = 64 };
 /* Start from zeros. */
 struct restraint {
     struct off_switch off_switch;
+    bool begun;
     struct timer next_look;
     struct child *look;
     double look_began_s;
@@ -25,8 +26,8 @@ struct restraint {
     int waiting[LAUNCHES_WAITING_MOST]; /* sockets of launches that wait for the switch to be read */
 };
 
-/* Reads the off switch, unless that is under way. */
-void restraint_look(struct manager *manager);
+/* Reads the off switch for the first time, once the store has been made. Launches wait for that. */
+void restraint_begin(struct manager *manager);
 /* Sees to it that the switch is read from time to time, but only while there are jobs. */
 void restraint_tend(struct manager *manager);
 void restraint_stop(struct manager *manager);
