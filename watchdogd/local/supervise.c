@@ -9,6 +9,8 @@
 #include "common/fingerprint.h"
 #include "common/store.h"
 #include "common/text.h"
+#include "watchdogd/evidence/explain.h"
+#include "watchdogd/evidence/history.h"
 #include "watchdogd/helper/sync.h"
 #include "watchdogd/local/command.h"
 #include "watchdogd/local/surroundings.h"
@@ -25,6 +27,7 @@ struct session {
     const struct settings *settings;
     struct command command;
     struct observer observer;
+    struct history history;
     struct target target;
     struct observation observation;
     struct incidents incidents;
@@ -119,6 +122,8 @@ static void look(struct session *session)
     session->target.now_s = session->record.total_s;
     session->target.last = session->command.status >= 0;
     observer_look(&session->observer, &session->target, &session->observation);
+    history_look(&session->history, &session->observer.family, session->observer.files.tracker,
+                 session->target.now_s);
     if (record_follow(&session->record, &session->observation) && !session->target.last) {
         baseline_init(&session->baseline);
         session->sync.want_baseline = true;
@@ -263,9 +268,13 @@ static void conclude(struct session *session, const struct local_run *order)
         TEXT_SET(record->configuration.environment, surroundings_environment());
     *order->record = *record;
     AUTO_CLOSE int folder = store_open(session->sync.store, true, &error);
+    AUTO_JSON json_t *history =
+        history_encode(&session->history, session->target.allocation.cpus, &session->observer.files);
 
     if (folder < 0 || store_put_ended(folder, record, &error) < 0)
         fprintf(stderr, OWN_LINE_PREFIX "this run is not recorded: %s\n", error.text);
+    else
+        explain_end(folder, record, history);
 }
 
 static int run(struct session *session, const struct local_run *order, struct error *error)
@@ -315,5 +324,6 @@ int supervise(const struct local_run *order, struct error *error)
 
     command_close(&session->command);
     observer_free(&session->observer);
+    history_release(&session->history);
     return r;
 }
