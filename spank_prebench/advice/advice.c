@@ -135,7 +135,7 @@ static void find_payoffs(struct advice *advice)
                 candidate_compute_s(c) > candidate_compute_s(heavy) &&
                 runs_are_alike(c->run, heavy->run, BUT_BUILD))
                 light = c;
-        if (!light)
+        if (!light || candidate_is_on_host(heavy))
             continue;
         double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
 

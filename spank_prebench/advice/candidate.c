@@ -92,7 +92,7 @@ static void sum_up(struct candidate *candidate, struct tally *tally)
     candidate->warm_s = median(&tally->warm);
     candidate->cold_s = tally->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
     /* No cache helps a program on the host. */
-    if (strcasecmp(candidate->run->configuration.environment, "host") == 0)
+    if (candidate_is_on_host(candidate))
         candidate->warm_s = candidate->cold_s;
     candidate->longest_s = fmax(candidate->longest_s, candidate->total_s + load_s);
     for (size_t i = 0; i < total->count; i++)
@@ -164,6 +164,11 @@ int candidates_gather(const struct history *history, int64_t total_steps, struct
 bool candidate_has_time(const struct candidate *candidate)
 {
     return candidate->standing <= STANDING_EXTRAPOLATED;
+}
+
+bool candidate_is_on_host(const struct candidate *candidate)
+{
+    return strcasecmp(candidate->run->configuration.environment, "host") == 0;
 }
 
 int64_t candidate_nodes(const struct candidate *candidate)

@@ -31,6 +31,7 @@ struct candidate {
 int candidates_gather(const struct history *history, int64_t total_steps, struct candidate **candidates);
 
 bool candidate_has_time(const struct candidate *candidate);
+bool candidate_is_on_host(const struct candidate *candidate);
 int64_t candidate_nodes(const struct candidate *candidate);
 double candidate_node_s(const struct candidate *candidate);
 double candidate_compute_s(const struct candidate *candidate);

@@ -119,14 +119,15 @@ static void describe_payoff(struct wordlist *to, const struct advice *advice, co
     const struct candidate *light = payoff->light;
     const struct candidate *heavy = payoff->heavy;
 
-    wordlist_add(
-        to,
-        "%s: %s starts %s later than %s and computes in %.0f%% less time%s, so it pays for jobs that "
-        "take more than %s with %s.",
-        candidate_label(advice, heavy, BUT_BUILD).text, build_name(heavy),
-        DURATION(heavy->cold_s - light->cold_s), build_name(light),
-        100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
-        payoff->within_noise ? " (which may be noise)" : "", DURATION(payoff->length_s), build_name(light));
+    wordlist_add(to,
+                 "%s: from cold, %s starts %s later than %s and computes in %.0f%% less time%s, so it pays "
+                 "for jobs that "
+                 "take more than %s with %s.",
+                 candidate_label(advice, heavy, BUT_BUILD).text, build_name(heavy),
+                 DURATION(heavy->cold_s - light->cold_s), build_name(light),
+                 100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
+                 payoff->within_noise ? " (which may be noise)" : "", DURATION(payoff->length_s),
+                 build_name(light));
 }
 
 static void describe_campaign(struct summary *summary, const struct advice *advice)
