@@ -160,7 +160,7 @@ void requeue_release(struct job *job)
     release(job);
 }
 
-static void ask_if_held(void *context);
+static void ask_if_held(void *job);
 
 /* While no daemon ran, somebody may have released the job. Its files are then the rerun's, and a hold on it
  * now would not be ours. */

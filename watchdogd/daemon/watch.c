@@ -178,7 +178,7 @@ static void take_facts(struct job *job)
     record_set_action(record, &job->settings.response);
 }
 
-static void ask_controller(void *context);
+static void ask_controller(void *job);
 
 static void on_facts(void *context, struct child_result *result)
 {
