@@ -34,6 +34,7 @@ const struct field target_fields[] = {
     FIELD(struct target, startup_s),
     FIELD(struct target, load_s),
     FIELD(struct target, last),
+    FIELD(struct target, young),
     FIELD(struct target, relaxed),
     {0},
 };
@@ -98,7 +99,7 @@ static void find_processes(struct observer *observer, const struct target *targe
     uint64_t roots_hash = hash_roots(target);
     struct cgroup *cgroup = &observer->cgroup;
     /* Without a cgroup, finding orphans means reading about every process of the node. */
-    bool orphans_too = !target->relaxed || !observer->glance.surveys;
+    bool orphans_too = !target->relaxed || !(target->young || observer->orphans_sought);
     struct family *family = &observer->family;
     char mark[64];
     bool by_cgroup =
@@ -108,6 +109,7 @@ static void find_processes(struct observer *observer, const struct target *targe
     if (roots_hash != observer->roots_hash)
         family_forget_strangers(family);
     observer->roots_hash = roots_hash;
+    observer->orphans_sought |= orphans_too && !target->young;
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
     if (!by_cgroup)
         cgroup->freezer[0] = '\0';
@@ -227,11 +229,11 @@ static bool needs_survey(struct observer *observer, const struct target *target)
     if (startup->waiting_s > 0 || (startup->pace_s > 0 && startup->pace_s < settled_pace_s))
         return true;
     for (int kind = 0; kind < AUDIT_KIND_COUNT; kind++)
-        if (observer->audit.streak[kind].looks)
+        if (observer->audit.streak[kind].looks && observer->meter.activity.busy_s >= observer->meter.at_s)
             return true;
-    return !target->relaxed || observer->meter.activity.paused || observer->meter.blocked_thread ||
-           hash_roots(target) != observer->roots_hash || is_frozen(observer) ||
-           !glance_suffices(&observer->glance, &observer->family, &observer->files);
+    return !target->relaxed || !observer->orphans_sought || observer->meter.activity.paused ||
+           observer->meter.blocked_thread || hash_roots(target) != observer->roots_hash ||
+           is_frozen(observer) || !glance_suffices(&observer->glance, &observer->family, &observer->files);
 }
 
 static void survey(struct observer *observer, const struct target *target)
@@ -242,7 +244,9 @@ static void survey(struct observer *observer, const struct target *target)
         glance_surveyed(&observer->glance, &observer->family, read_output(observer, target, true));
 
     activity_measure(&observer->meter, &observer->family, is_frozen(observer), grown, observer->work_s);
-    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
+    bool rests = target->relaxed && observer->meter.activity.busy_s < observer->work_s;
+
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused && !rests)
         audit_look(&observer->audit, &observer->family, &target->allocation,
                    &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
 }

@@ -39,6 +39,7 @@ struct target {
     double startup_s; /* so far, with load_s; a new observer goes on from there */
     double load_s;
     bool last;    /* the job has ended */
+    bool young;   /* its programs are only just starting */
     bool relaxed; /* no verdict is near, so its processes need not be examined at every look */
 };
 extern const struct field target_fields[];
@@ -75,6 +76,7 @@ struct observer {
     struct glance glance;
     struct cgroup cgroup; /* its names are empty if the job has none */
     uint64_t roots_hash;
+    bool orphans_sought;
     struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
 };
 

@@ -117,6 +117,9 @@ int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sin
 {
     struct stat status;
     struct stat held_status;
+
+    if (tail->held && stat(tail->path, &status) == 0 && tail_is(tail, &status))
+        return read_news(tail, tail->held, &status, budget, sink);
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, tail->path, O_RDONLY, &status);
     int64_t before = 0;
 
