@@ -26,10 +26,17 @@ static bool has_word(const struct words *words, const char *word)
     return false;
 }
 
-/* Podman has removed its container. */
+/* Whether its container has been removed, or has another monitor: it forked, or was started again. */
 static bool is_settled(const struct leftover *leftover)
 {
-    return !process_lives(&leftover->monitor) && access(words_value(&leftover->arguments, "-b"), F_OK) < 0;
+    struct process monitor;
+    char pid[32];
+
+    if (access(words_value(&leftover->arguments, "-b"), F_OK) < 0)
+        return true;
+    return file_read_start(words_value(&leftover->arguments, "--conmon-pidfile"), pid, sizeof(pid)) > 0 &&
+           process_read(strtoll(pid, NULL, 10), &monitor) == 0 && monitor.state != 'Z' &&
+           text_equal(monitor.name, "conmon");
 }
 
 /* Not a container that the job has only attached to. */

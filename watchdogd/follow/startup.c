@@ -13,6 +13,7 @@ const struct field startup_fields[] = {
     FIELD(struct startup, pace_s),    {0},
 };
 
+enum { NAMINGS_MOST = 16 };
 /* A `run` that has written this much is pulling or unpacking its image. */
 static const int64_t loading_bytes = 16 << 20;
 /* Every container takes some tenths of a second, for which there is no remedy. */
@@ -90,7 +91,8 @@ void startup_measure(struct startup_meter *meter, const struct family *family, d
             continue;
         sighting.container_age_s = fmax(sighting.container_age_s, age_s(process));
         sighting.newest_age_s = fmin(sighting.newest_age_s, age_s(process));
-        if (!latest)
+        /* A monitor forks as it starts, and the first one seen may have gone by now. */
+        if (!meter->image.name[0] && meter->namings++ < NAMINGS_MOST)
             engine_describe(process, parent, &meter->image);
         latest = process->id.started > latest ? process->id.started : latest;
     }

@@ -31,6 +31,7 @@ struct startup_meter {
     bool was_loading;
     int64_t latest_container; /* its start, in ticks since the boot */
     struct image_facts image;
+    int64_t namings; /* attempts to find its name */
 };
 
 /* Pure. A start-up's beginning and end come from the ages, so they need not fall on a look. */
