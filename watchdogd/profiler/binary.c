@@ -44,6 +44,23 @@ static int hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_A
     return -1;
 }
 
+/* By the build id, and else by a link to a file beside it. The standard search ends by loading debuginfod's
+ * client and a TLS library, so it runs only when the link leads somewhere. */
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    int fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, checksum, found);
+    const char *folder_end = path ? strrchr(path, '/') : NULL;
+    static const char *const places[] = {"%.*s/%s", "%.*s/.debug/%s"};
+    char candidate[PATH_MAX];
+
+    for (size_t i = 0; fd < 0 && link && folder_end && i < COUNT_OF(places); i++)
+        if (TEXT_FORMAT(candidate, places[i], (int)(folder_end - path), path, link) &&
+            access(candidate, R_OK) == 0)
+            return dwfl_standard_find_debuginfo(module, data, name, base, path, link, checksum, found);
+    return fd;
+}
+
 /* Of aliases, the plainest comes last: read, and not __libc_read. */
 static int compare_symbols(const void *a, const void *b)
 {
@@ -127,9 +144,8 @@ struct binary *binary_open(struct mapped image, const char *path, const char *ro
     }
     binary->image = image;
     if (asprintf(&binary->debug_path, ":.debug:%s/usr/lib/debug:/usr/lib/debug", root) > 0) {
-        binary->callbacks = (Dwfl_Callbacks){.find_elf = hand_over,
-                                             .find_debuginfo = dwfl_standard_find_debuginfo,
-                                             .debuginfo_path = &binary->debug_path};
+        binary->callbacks = (Dwfl_Callbacks){
+            .find_elf = hand_over, .find_debuginfo = find_debug_file, .debuginfo_path = &binary->debug_path};
         binary->dwfl = dwfl_begin(&binary->callbacks);
         binary->module = dwfl_report_module(binary->dwfl, path, 0, UINT64_C(1) << 48);
     }
