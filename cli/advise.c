@@ -22,15 +22,15 @@ static int give(const struct invocation *invocation, const char *workload, const
                 json_t **json)
 {
     const char *page = cli_flag(invocation, "html");
-    CLEANUP(history_free) struct history history = {0};
+    CLEANUP(runs_free) struct runs runs = {0};
     CLEANUP(advice_free) struct advice advice = {0};
     struct error error;
-    int status = cli_walk_runs(invocation, workload,
-                               &(struct record_visitor){history_add, cli_warn_damaged, &history});
+    int status =
+        cli_walk_runs(invocation, workload, &(struct record_visitor){runs_add, cli_warn_damaged, &runs});
 
     if (status != EXIT_SUCCESS)
         return status;
-    if (advice_make(&advice, &history, question, &error) < 0 ||
+    if (advice_make(&advice, &runs, question, &error) < 0 ||
         (page && advice_save_page(&advice, page, &error) < 0))
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (json)

@@ -145,21 +145,21 @@ static void find_payoffs(struct advice *advice)
     }
 }
 
-int advice_make(struct advice *advice, struct history *history, const struct question *question,
+int advice_make(struct advice *advice, struct runs *runs, const struct question *question,
                 struct error *error)
 {
     *advice = (struct advice){.question = *question};
-    if (!history->count)
+    if (!runs->count)
         return fail(error, -ENOENT, "no run is stored");
-    TEXT_SET(advice->workload, history->runs[0].workload);
-    advice->other_sizes = history_keep_one_size(history, question->size ? question->size : "", advice->size);
+    TEXT_SET(advice->workload, runs->run[0].workload);
+    advice->other_sizes = runs_keep_one_size(runs, question->size ? question->size : "", advice->size);
     if (advice->other_sizes < 0)
         return fail(error, -ENOENT, "no good run of '%s' has '%s' in its size; see `prebench baseline show`",
                     advice->workload, question->size);
-    int count = candidates_gather(history, question->total_steps, &advice->candidates);
+    int count = candidates_gather(runs, question->total_steps, &advice->candidates);
 
-    advice->scalings = calloc(history->count, sizeof(*advice->scalings));
-    advice->payoffs = calloc(history->count, sizeof(*advice->payoffs));
+    advice->scalings = calloc(runs->count, sizeof(*advice->scalings));
+    advice->payoffs = calloc(runs->count, sizeof(*advice->payoffs));
     if (count < 0 || !advice->scalings || !advice->payoffs)
         return fail_memory(error);
     advice->count = (size_t)count;

@@ -52,9 +52,9 @@ struct advice {
     struct payoff *payoffs;
 };
 
-/* The advice points into the history, from which it drops runs of other sizes. -ENOENT means that nothing
+/* The advice points into the runs, from which it drops runs of other sizes. -ENOENT means that nothing
  * fits the question. Call advice_free after a failure too. */
-int advice_make(struct advice *advice, struct history *history, const struct question *question,
+int advice_make(struct advice *advice, struct runs *runs, const struct question *question,
                 struct error *error);
 void advice_free(struct advice *advice);
 

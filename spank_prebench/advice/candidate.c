@@ -101,16 +101,16 @@ static void sum_up(struct candidate *candidate, struct tally *tally)
         candidate->squares += pow(log(total->value[i]) - mean, 2);
 }
 
-static void evaluate(struct candidate *candidate, const struct history *history, int64_t total_steps)
+static void evaluate(struct candidate *candidate, const struct runs *runs, int64_t total_steps)
 {
     struct tally tally = {0};
     bool whole = false;
 
-    for (size_t i = 0; i < history->count && !whole; i++)
-        whole = history->runs[i].outcome == OUTCOME_FINISHED &&
-                runs_are_alike(&history->runs[i], candidate->run, BUT_NOTHING);
-    for (size_t i = history->count; i-- > 0;) {
-        const struct record *run = &history->runs[i];
+    for (size_t i = 0; i < runs->count && !whole; i++)
+        whole = runs->run[i].outcome == OUTCOME_FINISHED &&
+                runs_are_alike(&runs->run[i], candidate->run, BUT_NOTHING);
+    for (size_t i = runs->count; i-- > 0;) {
+        const struct record *run = &runs->run[i];
         double time_s = run->outcome == OUTCOME_FINISHED ? run->total_s : NAN;
 
         if (!runs_are_alike(run, candidate->run, BUT_NOTHING))
@@ -120,7 +120,7 @@ static void evaluate(struct candidate *candidate, const struct history *history,
         if (run->trial.cut_short && whole)
             continue;
         if (run->trial.cut_short)
-            time_s = history_extrapolate(history, run, total_steps);
+            time_s = runs_extrapolate(runs, run, total_steps);
         if (isfinite(time_s))
             take_time(candidate, &tally, run, time_s);
         else
@@ -136,26 +136,26 @@ static void evaluate(struct candidate *candidate, const struct history *history,
     sum_up(candidate, &tally);
 }
 
-int candidates_gather(const struct history *history, int64_t total_steps, struct candidate **candidates)
+int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates)
 {
-    struct candidate *found = calloc(history->count + 1, sizeof(*found));
+    struct candidate *found = calloc(runs->count + 1, sizeof(*found));
     int count = 0;
 
     if (!found)
         return -ENOMEM;
-    for (size_t i = history->count; i-- > 0;) {
+    for (size_t i = runs->count; i-- > 0;) {
         int known = 0;
 
-        while (known < count && !runs_are_alike(found[known].run, &history->runs[i], BUT_NOTHING))
+        while (known < count && !runs_are_alike(found[known].run, &runs->run[i], BUT_NOTHING))
             known++;
         if (known < count)
             continue;
-        found[count] = (struct candidate){.run = &history->runs[i],
+        found[count] = (struct candidate){.run = &runs->run[i],
                                           .standing = STANDING_NO_TIME,
                                           .longest_s = NAN,
                                           .speedup = NAN,
                                           .efficiency = NAN};
-        evaluate(&found[count++], history, total_steps);
+        evaluate(&found[count++], runs, total_steps);
     }
     *candidates = found;
     return count;

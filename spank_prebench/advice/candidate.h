@@ -1,7 +1,7 @@
 /* One way to run a workload, and what its runs say of it. */
 #pragma once
 
-#include "spank_prebench/advice/history.h"
+#include "spank_prebench/advice/runs.h"
 
 /* From best to worst. Only the first two have a time. */
 enum standing { STANDING_MEASURED, STANDING_EXTRAPOLATED, STANDING_NO_TIME, STANDING_CANNOT_RUN };
@@ -9,7 +9,7 @@ extern const char *const standing_names[];
 
 /* A figure that is not known is NAN. */
 struct candidate {
-    const struct record *run; /* its newest, in the history, for how it is set up */
+    const struct record *run; /* its newest, in the runs, for how it is set up */
     const char *options;      /* for sbatch, that its newest trial had beside that */
     enum standing standing;
     int64_t runs;     /* that the time comes from: the whole ones, or with none of those the extrapolated */
@@ -27,8 +27,8 @@ struct candidate {
     double speedup, efficiency; /* against the fewest nodes that it was otherwise run on alike */
 };
 
-/* Returns how many there are. The caller frees *candidates, which point into the history. */
-int candidates_gather(const struct history *history, int64_t total_steps, struct candidate **candidates);
+/* Returns how many there are. The caller frees *candidates, which point into the runs. */
+int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates);
 
 bool candidate_has_time(const struct candidate *candidate);
 bool candidate_is_on_host(const struct candidate *candidate);

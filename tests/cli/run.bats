@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2154 # commands expand their own variables; `run` sets stderr
 # shellcheck source=tests/cli/cli.bash
 source "$BATS_TEST_DIRNAME/cli.bash"
+# Some commands here never end unless they are stopped.
+export BATS_TEST_TIMEOUT=120
 
 @test "input, output and exit status are passed on unchanged" {
     head -c 3000000 /dev/urandom >data

@@ -1,4 +1,4 @@
-#include "spank_prebench/advice/history.h"
+#include "spank_prebench/advice/runs.h"
 
 #include <math.h>
 #include <string.h>
@@ -7,19 +7,19 @@
 #include "common/extrapolation.h"
 #include "common/text.h"
 
-int history_add(void *history, const struct record *record)
+int runs_add(void *runs, const struct record *record)
 {
-    struct history *to = history;
+    struct runs *to = runs;
 
     if (to->count == to->room) {
-        struct record *runs = reallocarray(to->runs, 2 * to->room + 16, sizeof(*runs));
+        struct record *longer = reallocarray(to->run, 2 * to->room + 16, sizeof(*longer));
 
-        if (!runs)
+        if (!longer)
             return -ENOMEM;
-        to->runs = runs;
+        to->run = longer;
         to->room = 2 * to->room + 16;
     }
-    struct record *run = &to->runs[to->count++];
+    struct record *run = &to->run[to->count++];
 
     *run = *record;
     /* A table need not have a column of nodes. */
@@ -28,10 +28,10 @@ int history_add(void *history, const struct record *record)
     return 0;
 }
 
-void history_free(struct history *history)
+void runs_free(struct runs *runs)
 {
-    free(history->runs);
-    *history = (struct history){0};
+    free(runs->run);
+    *runs = (struct runs){0};
 }
 
 bool runs_are_alike(const struct record *a, const struct record *b, unsigned but)
@@ -68,17 +68,17 @@ static bool is_of_size(const struct record *run, const char *size)
                                                            : configuration_fits(&whole, &own);
 }
 
-static size_t count_ways(const struct history *history, const char *size)
+static size_t count_ways(const struct runs *runs, const char *size)
 {
-    AUTO_FREE size_t *ways = calloc(history->count, sizeof(*ways));
+    AUTO_FREE size_t *ways = calloc(runs->count, sizeof(*ways));
     size_t count = 0;
 
-    for (size_t i = 0; ways && i < history->count; i++) {
+    for (size_t i = 0; ways && i < runs->count; i++) {
         size_t way = 0;
 
-        if (!has_time(&history->runs[i]) || !is_of_size(&history->runs[i], size))
+        if (!has_time(&runs->run[i]) || !is_of_size(&runs->run[i], size))
             continue;
-        while (way < count && !runs_are_alike(&history->runs[ways[way]], &history->runs[i], BUT_NOTHING))
+        while (way < count && !runs_are_alike(&runs->run[ways[way]], &runs->run[i], BUT_NOTHING))
             way++;
         if (way == count)
             ways[count++] = i;
@@ -86,7 +86,7 @@ static size_t count_ways(const struct history *history, const char *size)
     return count;
 }
 
-int history_keep_one_size(struct history *history, const char *wanted, char size[SIZE_TEXT])
+int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT])
 {
     AUTO_JSON json_t *tried = json_object();
     size_t most = 0;
@@ -94,16 +94,16 @@ int history_keep_one_size(struct history *history, const char *wanted, char size
     bool exact = false;
 
     size[0] = '\0';
-    for (size_t i = 0; i < history->count; i++)
-        exact |= wanted[0] && text_equal(history->runs[i].configuration.size, wanted);
-    for (size_t i = history->count; i-- > 0;) {
-        const char *own = history->runs[i].configuration.size;
+    for (size_t i = 0; i < runs->count; i++)
+        exact |= wanted[0] && text_equal(runs->run[i].configuration.size, wanted);
+    for (size_t i = runs->count; i-- > 0;) {
+        const char *own = runs->run[i].configuration.size;
 
-        if (!own[0] || !has_time(&history->runs[i]) ||
+        if (!own[0] || !has_time(&runs->run[i]) ||
             (exact ? !text_equal(own, wanted) : !strcasestr(own, wanted)) || json_object_get(tried, own))
             continue;
         json_object_set_new(tried, own, json_true());
-        size_t ways = count_ways(history, own);
+        size_t ways = count_ways(runs, own);
 
         if (ways > most) {
             most = ways;
@@ -112,22 +112,22 @@ int history_keep_one_size(struct history *history, const char *wanted, char size
     }
     if (!size[0])
         return wanted[0] ? -ENOENT : 0;
-    for (size_t i = 0; i < history->count; i++)
-        if (is_of_size(&history->runs[i], size))
-            memmove(&history->runs[kept++], &history->runs[i], sizeof(*history->runs));
-    int dropped = (int)(history->count - kept);
+    for (size_t i = 0; i < runs->count; i++)
+        if (is_of_size(&runs->run[i], size))
+            memmove(&runs->run[kept++], &runs->run[i], sizeof(*runs->run));
+    int dropped = (int)(runs->count - kept);
 
-    history->count = kept;
+    runs->count = kept;
     return dropped;
 }
 
-double history_extrapolate(const struct history *history, const struct record *trial, int64_t total_steps)
+double runs_extrapolate(const struct runs *runs, const struct record *trial, int64_t total_steps)
 {
     if (total_steps > 0 || trial->trial.total_steps > 0)
         return extrapolate(trial, (double)(total_steps > 0 ? total_steps : trial->trial.total_steps));
     /* A program knows only the end of its current stage, so a whole run says more, unless it was shorter. */
-    for (size_t i = history->count; i-- > 0;) {
-        const struct record *run = &history->runs[i];
+    for (size_t i = runs->count; i-- > 0;) {
+        const struct record *run = &runs->run[i];
 
         if (run->outcome == OUTCOME_FINISHED && run->position.step > trial->position.step &&
             text_equal(run->position.app, trial->position.app) &&

@@ -4,23 +4,23 @@
 #include "common/record.h"
 
 /* Start from zeros. */
-struct history {
-    struct record *runs; /* oldest first */
+struct runs {
+    struct record *run; /* oldest first */
     size_t count, room;
 };
 
-/* For a record_visitor, with the history as its context. */
-int history_add(void *history, const struct record *record);
-void history_free(struct history *history);
+/* For a record_visitor, with the runs as its context. */
+int runs_add(void *runs, const struct record *record);
+void runs_free(struct runs *runs);
 
 /* One script runs small and large problems, whose times say nothing of each other. This drops the runs of all
  * sizes but one: of those that contain `wanted`, the one that was run in most ways, or else last. Returns how
  * many runs it dropped, or -ENOENT if no size contains a `wanted` that is not empty. */
-int history_keep_one_size(struct history *history, const char *wanted, char size[SIZE_TEXT]);
+int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT]);
 
 /* How long a run that was cut short would have taken, or NAN. Its last step is `total_steps` if that is above
  * zero, or else as its sweep was told, as a whole run had it, or as its program stated. */
-double history_extrapolate(const struct history *history, const struct record *trial, int64_t total_steps);
+double runs_extrapolate(const struct runs *runs, const struct record *trial, int64_t total_steps);
 
 /* Whether two runs were set up alike in all but the named respects. */
 enum { BUT_NOTHING = 0, BUT_SCALE = 1, BUT_BUILD = 2 };
