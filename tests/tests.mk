@@ -44,7 +44,7 @@ check-guest: deb
 
 # Too slow for every change: the packages, systemd with cgroup v2, and each compiler with and without libbpf.
 check-release: deb
-	@etc/need-packages cluster nwchem bats guest +rpm
+	@etc/need-packages cluster nwchem bats guest +rpm +podman +crun
 	DEB=$$(realpath $(BUILD)/deb/*.deb) BUILD=$(BUILD) JOBS=$(JOBS) bats --tap $(if $(FILTER),--filter '$(FILTER)') tests/release
 
 FUZZED := $(BUILD)/fuzzed

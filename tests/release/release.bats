@@ -93,5 +93,5 @@ SCRIPT
 }
 
 @test "the unit also works with cgroup v2" {
-    tests/guest/run "$BUILD" service-v2
+    THOROUGH=1 tests/guest/run "$BUILD" service-v2
 }

@@ -53,6 +53,26 @@ teardown() {
     same "$(stat -c %U /var/lib/prebench/site/nodes/guest.json)" prebench
 }
 
+@test "a user's Podman works in the sandbox" {
+    [[ ${THOROUGH:-} ]] || skip "it is slow here, so only make check-release runs it"
+    cat >"$LAB/clean-up" <<'SCRIPT'
+set -e
+tar -c -C /bin busybox | podman import - image
+podman create --name container image /busybox
+podman rm --force container
+podman rmi image
+SCRIPT
+    mkdir -p .config/containers
+    printf '[storage]\ndriver = "vfs"\n' >.config/containers/storage.conf
+    chown -R user1: .config
+    printf '%s\n' '[Service]' TimeoutStartSec=10min \
+        "ExecStartPost=setpriv --reuid user1 --regid user1 --clear-groups env HOME=$PWD bash $LAB/clean-up" \
+        >/run/systemd/system/prebench-watchdogd.service.d/test.conf
+    systemctl daemon-reload
+    systemctl restart prebench-watchdogd
+    await journal --grep Untagged
+}
+
 @test "a reload keeps the daemon, and systemd replaces one that has hung" {
     printf '%s\n' '[Service]' WatchdogSec=10s RestartSec=0 WatchdogSignal=SIGKILL \
         >/run/systemd/system/prebench-watchdogd.service.d/test.conf
