@@ -120,7 +120,6 @@ static bool is_far_from_a_verdict(const struct job *job)
     double idle_s = fmin(job->record.total_s - seen->activity.busy_s, silent_s);
 
     return job->state.phase == PHASE_WATCHING && !job->state.ended && outlook->level == LEVEL_NONE &&
-           job->record.total_s > 2 * job->settings.poll_s &&
            !(seen->has_output &&
              (silent_s + margin_s >= outlook->stall_s || idle_s + margin_s >= job->settings.min_limit_s));
 }
@@ -135,6 +134,7 @@ static int send_look(const struct job *job, const json_t *more)
         .startup_s = job->record.startup_s,
         .load_s = job->record.load_s,
         .last = state->ended,
+        .young = job->record.total_s <= 2 * job->settings.poll_s,
         .relaxed = is_far_from_a_verdict(job),
         .step_only = !job_is_batch(job),
         .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
