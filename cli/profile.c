@@ -224,8 +224,8 @@ static int profile(struct invocation *invocation)
     const char *job = invocation->operands[0];
     AUTO_FREE char *key_text = NULL;
     AUTO_FREE char *filter_text = NULL;
-    char *keys[KEYS_MOST + 1];
-    char *filters[KEYS_MOST + 1];
+    char *keys[KEYS_MOST + 1] = {0};
+    char *filters[KEYS_MOST + 1] = {0};
     int code = read_choice(invocation, &enquiry);
 
     if (code || (code = split("by", cli_flag(invocation, "by"), &key_text, keys)) ||

@@ -69,7 +69,7 @@ static int search_folder(void *context, int folder, struct error *error)
         r = store_walk(folder, SHELF_ENDED, query->job, &visitor, error);
     AUTO_JSON json_t *runs = query->visit ? in_order_of_start(search->found) : NULL;
 
-    for (size_t i = 0; r >= 0 && i < json_array_size(runs); i++)
+    for (size_t i = 0; r >= 0 && query->visit && i < json_array_size(runs); i++)
         if (record_decode(&record, json_array_get(runs, i), NULL) == 0)
             r = query->visit(query->context, folder, &record, error);
     if (r >= 0)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Profiles by job and rank, on request and of the whole run, and what is made of them.
-# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck disable=SC2016,SC2030,SC2031 # jobs expand their own variables, and `stall` sets `job`
 # shellcheck source=tests/cluster/evidence.bash
 source "$BATS_TEST_DIRNAME/evidence.bash"
 # shellcheck source=tests/browser.bash

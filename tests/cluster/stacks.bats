@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Whole stacks, by each sampler, of each kind of program.
-# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck disable=SC2016,SC2030,SC2031 # jobs expand their own variables, and `stall` sets `job`
 # shellcheck source=tests/cluster/evidence.bash
 source "$BATS_TEST_DIRNAME/evidence.bash"
 

@@ -215,7 +215,7 @@ void pursuit_find(const struct selection *selection, const char *step, const cha
     double in_mpi = 0;
     size_t wait = 0;
 
-    *pursuit = (struct pursuit){CAUSE_UNKNOWN};
+    *pursuit = (struct pursuit){.cause = CAUSE_UNKNOWN};
     for (struct cursor at = {0}; next_in(&scope, &at);) {
         if (mpi_call(&at) >= 0) {
             in_mpi += threads_at(&at);

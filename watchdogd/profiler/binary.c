@@ -103,7 +103,7 @@ static void read_symbols(struct binary *binary)
             binary->symbols[binary->symbol_count++] =
                 (struct symbol){address - binary->bias, symbol.st_size, name};
     }
-    if (binary->symbol_count)
+    if (binary->symbols)
         qsort(binary->symbols, binary->symbol_count, sizeof(*binary->symbols), compare_symbols);
     binary->has_inlines = holder && compressed_bytes(holder) <= COMPRESSED_MOST;
 }
