@@ -13,12 +13,17 @@ runaway() {
         --prebench-action="${ACTION:-requeue}" "$RUNAWAY"
 }
 
-# wrap_scontrol PATTERN SCRIPT: the daemon runs SCRIPT, once, before the scontrol command that matches.
-wrap_scontrol() {
+# write_wrapper PATTERN SCRIPT: a scontrol that runs SCRIPT, once, before the command that matches.
+write_wrapper() {
     mkdir -p wrapper
+    rm -rf fired
     printf '#!/bin/bash\n[[ $* == %s ]] && mkdir %s/fired 2>/dev/null && { %s; }\nexec /usr/bin/scontrol "$@"\n' \
         "$1" "$PWD" "$2" >wrapper/scontrol
     chmod +x wrapper/scontrol
+}
+
+wrap_scontrol() {
+    write_wrapper "$@"
     stop_daemon n1
     DAEMON_PATH=$PWD/wrapper:$PATH start_daemon n1
 }

@@ -16,17 +16,17 @@ has_died_or_let_go() {
 # calls; then, with a new job, at the second; and so on until a requeue gets through.
 kill_at_each() {
     local job nth died=yes
+    wrap_scontrol none true
     for ((nth = 1; ${#died}; nth++)); do
         echo "killing the daemon at call $nth of $1"
-        rm -rf fired
-        wrap_scontrol '*"It was requeued"*' "setsid strace -qq -o /dev/null -e trace='$1' \
+        write_wrapper '*"It was requeued"*' "setsid strace -qq -o /dev/null -e trace='$1' \
             -e inject='$1':signal=KILL:when=$nth -p \$PPID 2>/dev/null &
             while grep -q 'TracerPid:.0' /proc/\$PPID/status; do sleep 0.02; done"
         job=$(runaway)
         await has_died_or_let_go "$job"
         has_died || died=
         stop_daemon n1 KILL
-        start_daemon n1
+        DAEMON_PATH=$PWD/wrapper:$PATH start_daemon n1
         was_requeued_once "$job"
         scancel "$job"
     done
