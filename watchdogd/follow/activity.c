@@ -19,6 +19,8 @@ static const double idle_share = 0.02;
 static const double idle_burst_s = 0.05;
 /* And it may read this much a second: each program that such a loop starts reads its libraries' headers. */
 static const double idle_read_rate = 256 * 1024;
+/* Two looks can be a moment apart, and on a busy node any thread waits for the kernel now and then. */
+static const double blocked_least_s = 3;
 /* Output is written once more for each pipe on its way, and launchers exchange a few bytes of their own. */
 enum { OUTPUT_COPIES = 4, CHATTER_BYTES = 1024 };
 
@@ -76,6 +78,8 @@ void activity_measure(struct activity_meter *meter, const struct family *family,
     /* A job that is still writing is not stuck on its storage, and reading every thread costs. */
     for (size_t i = 0; i < family->count && !blocked && !followed_bytes && !frozen; i++)
         blocked = process_blocked_thread(family->member[i].id.pid);
-    meter->activity.blocked = blocked && blocked == meter->blocked_thread;
+    if (blocked != meter->blocked_thread)
+        meter->blocked_since_s = now_s;
+    meter->activity.blocked = blocked && now_s - meter->blocked_since_s >= blocked_least_s;
     meter->blocked_thread = blocked;
 }

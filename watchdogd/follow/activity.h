@@ -6,7 +6,7 @@
 /* Times are on the run's clock. */
 struct activity {
     bool paused;   /* suspended or frozen */
-    bool blocked;  /* a thread has waited for storage since the look before */
+    bool blocked;  /* a thread has been waiting for storage for some looks */
     bool partial;  /* some of the work may run where we cannot see it */
     double busy_s; /* when they last computed or moved data */
     double longest_idle_s;
@@ -27,6 +27,7 @@ struct activity_meter {
     struct usage usage;
     double cpu_debt_s;
     int64_t blocked_thread;
+    double blocked_since_s;
     struct activity activity;
 };
 
