@@ -277,6 +277,7 @@ static void a_history_of_weeks_stays_small_and_even(void **state)
     int looks = 0;
 
     assert_int_equal(process_read(getpid(), &self), 0);
+    self.cpu_s = 1e6;
     for (; looks < 200000; looks++)
         history_look(&history, &(struct family){&self, 1, NULL, 0}, tracker, 10.0 * (looks + 1));
     AUTO_JSON json_t *object = history_encode(&history, "0", &(struct files){.tracker = tracker});
@@ -288,6 +289,8 @@ static void a_history_of_weeks_stays_small_and_even(void **state)
         assert_true(told->points[i].seconds - told->points[i - 1].seconds < 10.0 * looks / 12);
     assert_true(told->points[HISTORY_POINTS - 1].memory_bytes > 1e5);
     assert_true(told->points[0].minor_faults > 0);
+    /* It reads the CPU time itself, as the family was last examined some time ago. */
+    assert_true(told->points[0].cpu_s < self.cpu_s);
 }
 
 static void only_listed_variables_become_labels(void **state)

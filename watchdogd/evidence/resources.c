@@ -47,14 +47,16 @@ static void add_process(struct resources *sum, const struct process *process)
 {
     /* As numbered in proc(5), less the two fields before the name's end and one to count from 0. */
     enum { MINFLT = 10 - 3, CMINFLT, MAJFLT, CMAJFLT, RSS = 24 - 3 };
+    struct process now;
     char text[1024];
 
     process_read_entry(process->id.pid, "stat", text, sizeof(text));
     const char *name_end = strrchr(text, ')');
 
-    if (!name_end)
+    /* The family's own figures can be some looks old. */
+    if (process_parse_stat(text, &now) < 0 || now.id.started != process->id.started)
         return;
-    sum->cpu_s += process->cpu_s;
+    sum->cpu_s += now.cpu_s;
     sum->minor_faults += word(name_end + 1, MINFLT) + word(name_end + 1, CMINFLT);
     sum->major_faults += word(name_end + 1, MAJFLT) + word(name_end + 1, CMAJFLT);
     sum->memory_bytes += word(name_end + 1, RSS) * (double)sysconf(_SC_PAGESIZE);
