@@ -51,7 +51,9 @@ __attribute__((noinline)) static int look(struct follower *follower, const struc
     observer_look(observer, target, &observation);
     for (size_t i = 0; i < json_array_size(lines); i++)
         observer_say(observer, target, json_string_value(json_array_get(lines, i)));
-    history_look(&follower->history, &observer->family, observer->files.tracker, target->now_s);
+    /* Between surveys the list of its processes is out of date. */
+    history_look(&follower->history, observer->glance.since_survey ? &(struct family){0} : &observer->family,
+                 observer->files.tracker, target->now_s);
     AUTO_JSON json_t *files = observer_list_files(observer);
     AUTO_JSON json_t *news =
         json_pack("{s:O*, s:o*}", "files", json_equal(files, follower->files) ? NULL : files, "history",
