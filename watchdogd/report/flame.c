@@ -3,6 +3,7 @@
 #include "common/duration.h"
 #include "common/html.h"
 #include "common/text.h"
+#include "watchdogd/evidence/pursuit.h"
 
 /* Narrower boxes are left out, which bounds the page. */
 static const double least_share = 0.001;
@@ -78,9 +79,14 @@ static void write_calls(struct graph *graph, const json_t *node, double node_ns)
 void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading)
 {
     AUTO_JSON json_t *root = json_pack("{s:{}, s:{}}", "ns", "below");
+    bool others_wait = false;
 
+    /* A launcher has many idle threads, which would crowd the program's out. */
+    for (struct cursor at = {0}; !on_cpu && !others_wait && selection_next(selection, &at);)
+        others_wait = at.stack->state != THREAD_ON_CPU && !is_bystander(&at);
     for (struct cursor at = {0}; selection_next(selection, &at);)
-        if ((at.stack->state == THREAD_ON_CPU) == on_cpu)
+        if (on_cpu ? at.stack->state == THREAD_ON_CPU
+                   : at.stack->state != THREAD_ON_CPU && !(others_wait && is_bystander(&at)))
             add_stack(root, &at);
     struct graph graph = {to, on_cpu, tally_get(json_object_get(root, "ns"), "all"), 0};
 
