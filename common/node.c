@@ -9,6 +9,14 @@
 #include "common/file.h"
 #include "common/text.h"
 
+void node_host_name(char *name, size_t size)
+{
+    char host[256] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    text_set_bytes(name, size, host, strcspn(host, "."));
+}
+
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
 {
     /* x86 names its model; Arm gives two numbers and POWER a "cpu" line. */

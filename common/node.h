@@ -5,6 +5,9 @@
 
 #include "common/links.h"
 
+/* The host's name up to its first dot, which is Slurm's default for a node's. */
+void node_host_name(char *name, size_t size);
+
 /* The CPU's model. */
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size);
 

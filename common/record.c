@@ -49,19 +49,13 @@ const struct field position_fields[] = {
 };
 
 static const struct field outlook_fields[] = {
-    FIELD(struct outlook, state),
-    FIELD_OF_ENUM(struct outlook, level, level_names),
-    FIELD(struct outlook, baseline_runs),
-    FIELD(struct outlook, borrowed),
-    FIELD(struct outlook, expected_s),
-    FIELD(struct outlook, end_s),
-    FIELD(struct outlook, warn_s),
-    FIELD(struct outlook, act_s),
-    FIELD(struct outlook, stall_s),
-    FIELD(struct outlook, progress_s),
-    FIELD(struct outlook, snoozed_until),
-    FIELD(struct outlook, refresh_s),
-    {0},
+    FIELD(struct outlook, state),         FIELD_OF_ENUM(struct outlook, level, level_names),
+    FIELD(struct outlook, baseline_runs), FIELD(struct outlook, borrowed),
+    FIELD(struct outlook, given),         FIELD(struct outlook, expected_s),
+    FIELD(struct outlook, end_s),         FIELD(struct outlook, warn_s),
+    FIELD(struct outlook, act_s),         FIELD(struct outlook, stall_s),
+    FIELD(struct outlook, progress_s),    FIELD(struct outlook, snoozed_until),
+    FIELD(struct outlook, refresh_s),     {0},
 };
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
@@ -111,6 +105,16 @@ const struct field record_fields[] = {
 void position_init(struct position *position)
 {
     *position = (struct position){.app = "generic", .step = NAN, .total = NAN, .pace_s = NAN};
+}
+
+void position_describe(const struct position *position, char *text, size_t size)
+{
+    text[0] = '\0';
+    if (!position->counter[0] || !isfinite(position->step))
+        return;
+    text_format(text, size, "%s %.15g", position->counter, position->step);
+    if (isfinite(position->total))
+        text_append(text, size, "/%.15g", position->total);
 }
 
 void record_init(struct record *record)

@@ -66,6 +66,8 @@ struct position {
 };
 extern const struct field position_fields[];
 void position_init(struct position *position);
+/* "md_step 200/5000", or nothing before the first step. */
+void position_describe(const struct position *position, char *text, size_t size);
 
 /* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
 struct outlook {
@@ -73,6 +75,7 @@ struct outlook {
     enum level level;
     int64_t baseline_runs;
     bool borrowed; /* from another class of node */
+    bool given;    /* the expected time is a setting, and not the baseline's */
     double expected_s;
     double end_s; /* from its steps and its pace */
     double warn_s;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/counters.h"
 #include "common/duration.h"
 #include "common/fields.h"
 #include "common/text.h"
@@ -137,10 +138,11 @@ static int parse_build(const char *text, void *value, struct error *error)
 static int parse_stop_after(const char *text, void *value, struct error *error)
 {
     struct stop_after *stop = value;
-    size_t length = strchr(text, ':') ? strspn(text, "abcdefghijklmnopqrstuvwxyz_") : 0;
+    size_t length = strchr(text, ':') ? strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
 
     text_set_bytes(stop->counter, sizeof(stop->counter), text, length);
-    if ((length && text[length++] != ':') || text_to_int(text + length, 1, INT64_MAX, &stop->steps) < 0)
+    if (length >= sizeof(stop->counter) || (length && text[length++] != ':') ||
+        text_to_int(text + length, 1, INT64_MAX, &stop->steps) < 0)
         return refuse(text, "a number of steps, with or without its counter: 500, opt_step:3", error);
     return 0;
 }
@@ -396,8 +398,12 @@ int options_set(struct options *options, enum setting setting, const char *text,
 int setting_check_as_user(enum setting setting, const char *text, struct error *error)
 {
     struct pattern *pattern = NULL;
+    struct stop_after stop = {0};
     int r = 0;
 
+    /* With a mistyped counter, a trial would run to its end. */
+    if (setting == SETTING_STOP_AFTER && parse_stop_after(text, &stop, NULL) == 0 && stop.counter[0])
+        r = counters_check_name(stop.counter, error);
     if (setting == SETTING_APP)
         r = profile_check_name(text, error);
     if (setting == SETTING_PROGRESS)

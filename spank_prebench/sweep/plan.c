@@ -26,8 +26,9 @@ static bool has_value(const struct wordlist *list, const char *value)
 static int check_setting(enum setting setting, const char *value, struct error *error)
 {
     struct settings scratch;
+    int r = settings_apply(&scratch, setting, value, ORIGIN_USER, error);
 
-    return settings_apply(&scratch, setting, value, ORIGIN_USER, error);
+    return r < 0 ? r : setting_check_as_user(setting, value, error);
 }
 
 static int check_value(enum dimension dimension, const char *value, struct error *error)

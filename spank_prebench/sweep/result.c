@@ -40,22 +40,13 @@ static int find(int store, enum shelf shelf, const struct plan *plan, const stru
     return r < 0 ? r : search.found ? 0 : -ENOENT;
 }
 
-static void describe_position(const struct position *position, char *text, size_t size)
-{
-    text[0] = '\0';
-    if (position->counter[0])
-        text_format(text, size, "%s %.0f", position->counter, position->step);
-    if (position->counter[0] && position->total > 0)
-        text_append(text, size, "/%.0f", position->total);
-}
-
 void result_peek(int store, const struct plan *plan, const struct entry *entry, char *text, size_t size)
 {
     struct record record;
 
     text[0] = '\0';
     if (find(store, SHELF_RUNNING, plan, entry, &record, NULL) == 0)
-        describe_position(&record.position, text, size);
+        position_describe(&record.position, text, size);
 }
 
 /* A trial that hung until its time limit had a pace once, which would flatter it. */
@@ -85,7 +76,7 @@ static enum fate judge(const struct record *record, struct entry *entry)
     const char *obstacle = run_cannot_run(record);
     char position[96];
 
-    describe_position(&record->position, position, sizeof(position));
+    position_describe(&record->position, position, sizeof(position));
     if (record->outcome == OUTCOME_FINISHED) {
         TEXT_FORMAT(entry->remark, "in %s", DURATION(record->total_s));
         return FATE_FINISHED;

@@ -15,10 +15,8 @@ void surroundings_describe(struct record *record, struct allocation *allocation)
     struct node_description node;
     struct subject subject;
     struct cpus cpus = {0};
-    char host[256] = "";
 
-    gethostname(host, sizeof(host) - 1);
-    text_set_bytes(record->node, sizeof(record->node), host, strcspn(host, "."));
+    node_host_name(record->node, sizeof(record->node));
     policy_identify(&(struct policy){.section_count = 0}, getuid(), NULL, 0, &subject);
     TEXT_SET(record->user, subject.user);
     node_describe("", &node);

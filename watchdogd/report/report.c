@@ -31,15 +31,6 @@ static double expected_end(const struct record *record, double unix_s)
     return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + end_s : NAN;
 }
 
-static void describe_step(const struct position *position, char *text, size_t size)
-{
-    text_set(text, size, "-");
-    if (position->counter[0] && isfinite(position->step))
-        text_format(text, size, "%s %.15g", position->counter, position->step);
-    if (isfinite(position->total))
-        text_append(text, size, "/%.15g", position->total);
-}
-
 /* Fast steps are counted by the second. */
 static struct short_text describe_pace(double pace_s)
 {
@@ -75,10 +66,10 @@ void status_write_row(FILE *to, const struct record *record, double unix_s)
     double end = expected_end(record, unix_s);
     char step[80];
 
-    describe_step(&record->position, step, sizeof(step));
+    position_describe(&record->position, step, sizeof(step));
     fprintf(to, row_format, record->job, record->user, record->workload, record->node,
             status_is_stale(record, unix_s) ? "stale" : record->outlook.state,
-            DURATION(elapsed_s(record, unix_s)), record->position.app, step,
+            DURATION(elapsed_s(record, unix_s)), record->position.app, step[0] ? step : "-",
             describe_pace(record->position.pace_s).text,
             isnan(end)     ? "-"
             : end < unix_s ? "overdue"
@@ -91,9 +82,9 @@ static void write_position(FILE *to, const struct position *position)
 
     if (!position->counter[0] && text_equal(position->app, "generic"))
         return;
-    describe_step(position, step, sizeof(step));
+    position_describe(position, step, sizeof(step));
     fprintf(to, "  Program:   %s%s%s", position->app, position->phase[0] ? ", " : "", position->phase);
-    if (position->counter[0])
+    if (step[0])
         fprintf(to, ", %s", step);
     if (position->pace_s > 0)
         fprintf(to, ", %s", describe_pace(position->pace_s).text);
@@ -136,9 +127,14 @@ static void write_limits(FILE *to, const struct record *record)
     if (isnan(outlook->expected_s)) {
         fprintf(to, "  Expected:  unknown; no good run to compare with\n");
     } else {
-        fprintf(to, "  Expected:  %s (%lld good run%s%s); warn at %s", DURATION(outlook->expected_s),
-                (long long)outlook->baseline_runs, text_plural(outlook->baseline_runs),
-                outlook->borrowed ? " on other kinds of node" : "", DURATION(outlook->warn_s));
+        char source[64] = "as given";
+
+        if (!outlook->given && outlook->baseline_runs)
+            TEXT_FORMAT(source, "%lld good run%s%s", (long long)outlook->baseline_runs,
+                        text_plural(outlook->baseline_runs),
+                        outlook->borrowed ? " on other kinds of node" : "");
+        fprintf(to, "  Expected:  %s (%s); warn at %s", DURATION(outlook->expected_s), source,
+                DURATION(outlook->warn_s));
         if (isfinite(outlook->act_s))
             fprintf(to, ", %s at %s", record->action, DURATION(outlook->act_s));
         fputc('\n', to);
