@@ -36,7 +36,7 @@ static struct label value_of(const struct record *run, enum facet facet)
     const char *names[FACET_COUNT] = {
         [FACET_ENVIRONMENT] = c->environment,
         [FACET_BUILD] = c->build,
-        [FACET_IMAGE] = c->build[0] && text_ends_with(run->image, c->build) ? "" : run->image,
+        [FACET_IMAGE] = run_build_is_image(run) ? "" : run->image,
         [FACET_CLUSTER] = run->cluster,
         [FACET_PARTITION] = run->booking.partition,
         [FACET_CONSTRAINT] = run->booking.constraint,

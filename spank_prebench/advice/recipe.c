@@ -67,6 +67,6 @@ void recipe_write(const struct candidate *candidate, char text[RECIPE_SIZE])
                 booking->sharing == SHARING_EXCLUSIVE ? " --exclusive" : "", minutes / 60, minutes % 60);
     add(text, run->named ? "prebench-workload" : "prebench", run->named ? run->workload : "on");
     add(text, "prebench-image", run->image);
-    if (!text_ends_with(run->image, run->configuration.build))
+    if (!run_build_is_image(run))
         add(text, "prebench-build", run->configuration.build);
 }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/extrapolation.h"
+#include "common/podman.h"
 #include "common/text.h"
 
 int runs_add(void *runs, const struct record *record)
@@ -32,6 +33,14 @@ void runs_free(struct runs *runs)
 {
     free(runs->run);
     *runs = (struct runs){0};
+}
+
+bool run_build_is_image(const struct record *run)
+{
+    char name[sizeof(run->configuration.build)];
+
+    image_short_name(run->image, name, sizeof(name));
+    return text_equal(name, run->configuration.build);
 }
 
 bool runs_are_alike(const struct record *a, const struct record *b, unsigned but)

@@ -22,6 +22,9 @@ int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEX
  * zero, or else as its sweep was told, as a whole run had it, or as its program stated. */
 double runs_extrapolate(const struct runs *runs, const struct record *trial, int64_t total_steps);
 
+/* Whether its build is only its image's name, as it is if the user named none. */
+bool run_build_is_image(const struct record *run);
+
 /* Whether two runs were set up alike in all but the named respects. */
 enum { BUT_NOTHING = 0, BUT_SCALE = 1, BUT_BUILD = 2 };
 bool runs_are_alike(const struct record *a, const struct record *b, unsigned but);

@@ -10,12 +10,14 @@
 
 enum { DEADLINE_MS = 120000, NOT_FOUND = 127 };
 
-/* A user's defaults would hide trials from squeue, make scancel ask, or turn one trial into many. A sweep may
- * also be started from a job that has a build or an image of its own. */
+/* A user's defaults would hide trials from squeue, make scancel ask, turn one trial into many, or send it to
+ * a cluster whose job ids are not this one's. A sweep may also be started from a job that has a build or an
+ * image of its own. */
 static bool is_withheld(const char *variable)
 {
     static const char *const starts[] = {
-        "SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "PREBENCH_BUILD=", "PREBENCH_IMAGE="};
+        "SQUEUE_",          "SCANCEL_",        "SBATCH_WAIT=",   "SBATCH_ARRAY_INX=",
+        "SBATCH_CLUSTERS=", "PREBENCH_BUILD=", "PREBENCH_IMAGE="};
 
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (text_after(variable, starts[i]))

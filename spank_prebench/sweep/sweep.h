@@ -6,7 +6,7 @@
 struct sweep {
     const struct plan *plan;
     struct journal *journal;
-    int store;            /* the user's folder */
+    int store;            /* the user's folder; a dry run may have none */
     double record_wait_s; /* for an ended trial's record to reach the store */
     FILE *log;
 };
