@@ -8,16 +8,6 @@
 
 enum { COUNT_MOST = 1000000000 };
 
-int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value)
-{
-    const char *text = cli_flag(invocation, name);
-
-    if (text && text_to_int(text, 1, most, value) < 0)
-        return cli_fail(EXIT_USAGE, "--%s: bad value '%.100s': expected a whole number from 1 to %lld", name,
-                        text, (long long)most);
-    return EXIT_SUCCESS;
-}
-
 static int give(const struct invocation *invocation, const char *workload, const struct question *question,
                 json_t **json)
 {
@@ -55,12 +45,11 @@ static int advise(struct invocation *invocation)
     if (cli_count_flag(invocation, "nodes", COUNT_MOST, &question.nodes) ||
         cli_count_flag(invocation, "jobs", COUNT_MOST, &question.jobs) ||
         cli_count_flag(invocation, "parallel", COUNT_MOST, &question.side_by_side) ||
-        cli_count_flag(invocation, "total-steps", INT64_MAX, &question.total_steps))
+        cli_count_flag(invocation, "total-steps", INT64_MAX, &question.total_steps) ||
+        cli_check_outputs(invocation, (const char *[]){"html", NULL}))
         return EXIT_USAGE;
     if (question.side_by_side && !question.jobs)
         return cli_fail(EXIT_USAGE, "--parallel needs --jobs");
-    if (invocation->json && text_equal(cli_flag(invocation, "html"), "-"))
-        return cli_fail(EXIT_USAGE, "--json and --html=- cannot both have standard output");
     int status = give(invocation, invocation->operands[0], &question, invocation->json ? &json : NULL);
 
     return json && cli_print_json(json) ? EXIT_FAILURE : status;

@@ -5,10 +5,6 @@
 
 extern const struct subcommand advise_command, sweep_command;
 
-/* Reads an option that is a whole number from 1 to `most`; if it was not given, *value stays. Returns the
- * exit status. */
-int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value);
-
 /* Prints the advice for a workload as text, or puts it in *json if that is not NULL. Returns the exit status.
  */
 int cli_advise_after_sweep(const struct invocation *invocation, const char *workload, const char *size,

@@ -14,11 +14,10 @@ void cli_node_name(const struct invocation *invocation, char *name, size_t size)
 {
     const char *given =
         cli_flag(invocation, "node") ? cli_flag(invocation, "node") : getenv("SLURMD_NODENAME");
-    char host[256] = "";
 
-    gethostname(host, sizeof(host) - 1);
-    host[strcspn(host, ".")] = '\0';
-    text_set(name, size, given && given[0] ? given : host);
+    text_set(name, size, given);
+    if (!name[0])
+        node_host_name(name, size);
 }
 
 static int read_request(const struct invocation *invocation, struct calibration_request *request)
@@ -141,6 +140,11 @@ static int calibrate(struct invocation *invocation)
 
     if (status != EXIT_SUCCESS)
         return status;
+    /* As a failed check, a slip in the site's policy would drain every node at once. */
+    if (invocation->policy_fault.text[0])
+        status = cli_fail(check ? EXIT_SUCCESS : EXIT_USAGE, "%s", invocation->policy_fault.text);
+    if (status != EXIT_SUCCESS)
+        return status;
     if (cli_flag(invocation, "network"))
         return check ? cli_fail(EXIT_USAGE, "--check and --network exclude each other")
                      : cli_calibrate_network(invocation);
@@ -172,6 +176,7 @@ const struct subcommand calibrate_command = {
     .summary = "Measure the speed of this node's cores and memory",
     .details = "It uses the CPUs that it may run on, and compares them with the node's class and its past.\n",
     .reports = true,
+    .lenient = true,
     .flags = {{"check", NULL, "as a health check: one line, and exit with 1 if the hardware is slow"},
               {"node", "NAME", "the node's name in Slurm"},
               {"gentle", NULL, "spare the memory bandwidth of other jobs on the node"},

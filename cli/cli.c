@@ -15,6 +15,32 @@ const char *cli_flag(const struct invocation *invocation, const char *name)
     return NULL;
 }
 
+int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value)
+{
+    const char *text = cli_flag(invocation, name);
+
+    if (text && text_to_int(text, 1, most, value) < 0)
+        return cli_fail(EXIT_USAGE, "--%s: bad value '%.100s': expected a whole number from 1 to %lld", name,
+                        text, (long long)most);
+    return EXIT_SUCCESS;
+}
+
+int cli_check_outputs(const struct invocation *invocation, const char *const *files)
+{
+    const char *first = invocation->json ? "json" : NULL;
+
+    for (; *files; files++) {
+        const char *value = cli_flag(invocation, *files);
+
+        if (!value || (value[0] && !text_equal(value, "-")))
+            continue;
+        if (first)
+            return cli_fail(EXIT_USAGE, "--%s and --%s both print; give one of them", first, *files);
+        first = *files;
+    }
+    return EXIT_SUCCESS;
+}
+
 int cli_fail(int status, const char *format, ...)
 {
     char text[1024];

@@ -9,7 +9,7 @@ enum { EXIT_USAGE = 2, FLAGS_MOST = 20, OPERANDS_ANY = 1 << 20 };
 /* An option that is a command's own. */
 struct flag {
     const char *name;
-    const char *argument; /* NULL if it takes none */
+    const char *argument; /* NULL if it takes none. A list's is "LIST", or ends with ",..." */
     const char *help;
 };
 
@@ -38,11 +38,20 @@ struct invocation {
     struct options options;
     const char *config; /* NULL if there is no policy file */
     struct policy policy;
+    struct error policy_fault; /* for a lenient command; empty if there is none */
     char store[4096];
 };
 
 /* The value of one of the command's own options, or NULL if it was not given. */
 const char *cli_flag(const struct invocation *invocation, const char *name);
+
+/* Reads an option that is a whole number from 1 to `most`; if it was not given, *value stays. Returns the
+ * exit status. */
+int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value);
+
+/* Refuses options that would mix their results on standard output. `files` names those that print if their
+ * value is - or they take none, and ends with NULL. Returns the exit status. */
+int cli_check_outputs(const struct invocation *invocation, const char *const *files);
 
 /* Prints the message, and returns `status`. */
 int cli_fail(int status, const char *format, ...) PRINTF(2, 3);

@@ -47,6 +47,9 @@ static int snooze(struct invocation *invocation)
 
     if (duration_parse(invocation->operands[1], &seconds) < 0)
         return cli_fail(EXIT_USAGE, "bad time '%s': expected " DURATION_FORMS, invocation->operands[1]);
+    /* The daemons keep to their last good policy meanwhile, and would stop the job. */
+    if (invocation->policy_fault.text[0])
+        cli_fail(0, "the policy has a fault: %s", invocation->policy_fault.text);
     double until = clock_unix_s() + seconds;
     int code = cli_find_runs(invocation,
                              &(struct run_query){invocation->operands[0], false, put_snooze, &until}, &jobs);
@@ -108,8 +111,8 @@ static int report(struct invocation *invocation)
     const char *page = cli_flag(invocation, "html");
     bool folded = cli_flag(invocation, "folded");
 
-    if (folded && invocation->json)
-        return cli_fail(EXIT_USAGE, "--folded and --json both print; give one of them");
+    if (cli_check_outputs(invocation, (const char *[]){"folded", "html", NULL}))
+        return EXIT_USAGE;
     int code = page ? write_page(invocation, page) : EXIT_SUCCESS;
 
     if (code != EXIT_SUCCESS || (page && !folded && !invocation->json))
@@ -144,6 +147,7 @@ const struct subcommand snooze_command = {
     .least = 2,
     .most = 2,
     .reports = true,
+    .lenient = true,
     .run = snooze,
 };
 

@@ -96,6 +96,19 @@ static int take_setting(struct options *options, enum setting setting, const cha
     return GO_ON;
 }
 
+static int take_flag(struct invocation *invocation, int index, const char *value)
+{
+    const struct flag *flag = &invocation->command->flags[index];
+    bool is_list =
+        flag->argument && (text_equal(flag->argument, "LIST") || text_ends_with(flag->argument, ",..."));
+
+    /* The second was meant to add to the first, and would replace it. */
+    if (is_list && invocation->flag_values[index])
+        return cli_fail(EXIT_USAGE, "--%s: give it once, with commas between its values", flag->name);
+    invocation->flag_values[index] = value ? value : "";
+    return GO_ON;
+}
+
 /* argv[0] is the command's last word. Returns an exit status, or GO_ON. */
 static int read_arguments(struct invocation *invocation, int argc, char **argv)
 {
@@ -119,7 +132,7 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
         } else if (option >= OPTION_SETTING) {
             status = take_setting(&invocation->options, option - OPTION_SETTING, optarg);
         } else if (option >= OPTION_FLAG) {
-            invocation->flag_values[option - OPTION_FLAG] = optarg ? optarg : "";
+            status = take_flag(invocation, option - OPTION_FLAG, optarg);
         } else {
             char letter[] = {'-', (char)optopt, '\0'};
 
@@ -145,9 +158,11 @@ static int load_policy(struct invocation *invocation)
 
     if (!invocation->config)
         invocation->config = variable && variable[0] ? variable : policy_site_path();
-    if (policy_load(&invocation->policy, invocation->config, NULL, &error) < 0 &&
-        !invocation->command->lenient)
-        return cli_fail(EXIT_USAGE, "%s", error.text);
+    if (policy_load(&invocation->policy, invocation->config, NULL, &error) < 0) {
+        if (!invocation->command->lenient)
+            return cli_fail(EXIT_USAGE, "%s", error.text);
+        invocation->policy_fault = error;
+    }
     if (!home || !home[0]) {
         const struct passwd *account = getpwuid(getuid());
 

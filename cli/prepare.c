@@ -74,7 +74,6 @@ static void heed_quota(char *const *argv, enum bind bind, double quota, int visi
     char threads[16];
 
     TEXT_FORMAT(threads, "%d", quota_threads(quota));
-    setenv("PREBENCH_THREADS", threads, 1);
     if (bind == BIND_CORES && !given && !habits.launches && !habits.runs_in_parallel)
         setenv("OMP_NUM_THREADS", threads, 1);
     if (bind == BIND_CORES)
@@ -93,6 +92,7 @@ static void place(char *const *argv, enum bind bind, struct notices *notices)
 {
     double quota = quota_cpus();
     struct cpus cpus = {0};
+    char threads[16];
 
     cpus_of_thread(&cpus, 0);
     if (quota < cpus_count(&cpus))
@@ -101,6 +101,10 @@ static void place(char *const *argv, enum bind bind, struct notices *notices)
         bind_to_cores(argv, notices);
     else if (bind == BIND_CHECK)
         check_cores(notices);
+    /* With no quota too: a pod's script cannot know whether its node has more CPUs than its limit. */
+    cpus_of_thread(&cpus, 0);
+    TEXT_FORMAT(threads, "%d", quota_threads(fmin(quota, cpus_count(&cpus))));
+    setenv("PREBENCH_THREADS", threads, 1);
 }
 
 bool prepare_command(char *const *argv, const struct settings *settings)

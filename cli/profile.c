@@ -212,9 +212,11 @@ static int read_choice(const struct invocation *invocation, struct enquiry *enqu
     if (occasion && (enquiry->occasion = text_index(occasion_names, occasion)) < 0)
         return cli_fail(EXIT_USAGE, "--occasion: bad value '%s': expected incident, request or always",
                         occasion);
-    if (invocation->json && cli_flag(invocation, "folded"))
-        return cli_fail(EXIT_USAGE, "--folded and --json both print; give one of them");
-    return EXIT_SUCCESS;
+    if (length && (!invocation->operands[0] || occasion || cli_flag(invocation, "stored")))
+        return cli_fail(
+            EXIT_USAGE,
+            "--for is the length of a new profile, so it needs a JOB, and neither --stored nor --occasion");
+    return cli_check_outputs(invocation, (const char *[]){"folded", "pprof", "otlp", NULL});
 }
 
 static int profile(struct invocation *invocation)

@@ -66,7 +66,7 @@ static int carry_out(const struct invocation *invocation, struct sweep *sweep)
 
     if (journal_open(sweep->journal, sweep->plan, !dry, &error) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    AUTO_CLOSE int store = sweep->store = dry ? -1 : cli_open_store(invocation, true, &error);
+    AUTO_CLOSE int store = sweep->store = cli_open_store(invocation, !dry, &error);
 
     if (!dry && (store < 0 || (cli_flag(invocation, "fresh") && sweep_cancel(sweep, &error) < 0)))
         return cli_fail(EXIT_FAILURE, "%s", error.text);

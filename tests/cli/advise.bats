@@ -119,6 +119,13 @@ stored() {
         "'-Ax;reboot' --nodes=1 --constraint='a&b' --exclusive --time=0:02:00 --prebench-workload=w"
 }
 
+@test "a build is advised even if its image's name ends with it, and not if it is only that name" {
+    stored '{"image": "solver:avx2", "total_s": 10, "configuration": {"build": "avx2"}}' \
+        '{"image": "/i/solver.tar", "total_s": 20, "configuration": {"build": "solver.tar"}}'
+    same "$(advice '.configurations | map(.sbatch | sub(".*=w "; ""))' w)" \
+        '["--prebench-image=solver:avx2 --prebench-build=avx2","--prebench-image=/i/solver.tar"]'
+}
+
 @test "bad questions are named" {
     run -1 prebench advise w
     contains "$output" "no run of the workload 'w'"
@@ -155,12 +162,31 @@ stored() {
     refute compgen -G 'prebench-sweep-*'
 }
 
+@test "a sweep shows its script's arguments, and the earlier runs that its advice will draw on" {
+    printf '#!/bin/bash\n' >w.sh
+    refute grep -E 'earlier|arguments' <<<"$(prebench sweep w.sh --dry-run)"
+    rows total_s,outcome 10,finished 11,finished 1,failed
+    run -0 prebench sweep w.sh --dry-run --nodes 1 2 'a b'
+    contains "$output" "The script gets the arguments: 2 'a b'"
+    contains "$output" "2 earlier runs of the workload 'w'"
+}
+
+@test "a user's default cluster does not take the trials to where their ids mean other jobs" {
+    printf '#!/bin/bash\n' >job.sh
+    mkdir bin
+    printf '#!/bin/sh\nenv >seen; exit 1\n' >bin/sbatch
+    printf '#!/bin/sh\n' >bin/squeue
+    chmod +x bin/*
+    run -1 env PATH="$PWD/bin:$PATH" SBATCH_CLUSTERS=other SBATCH_ACCOUNT=mine prebench sweep job.sh
+    same "$(grep ^SBATCH_ seen)" SBATCH_ACCOUNT=mine
+}
+
 @test "a sweep that could not be what it says is refused before it starts" {
     printf '#!/bin/bash\n#SBATCH --exclusive\n' >job.sh
     for case in '--nodes=1,,2|none empty' '--nodes=1-4|node counts' '--sharing=both|shared, exclusive' \
         '--sharing=shared|asks for whole nodes' '--budget=2x|node-hours' '--time=0|--time' '--stop-after=a|--stop-after' \
         '--sbatch=-a1-9|--array' '--sbatch=job.sh|expected options' "--sbatch=-J'x|never closed" '--repeats=0|--repeats' \
-        '--budget=0.001|one trial of 60s' '--workload=|--workload'; do
+        '--budget=0.001|one trial of 60s' '--workload=|--workload' '--stop-after=opt_steps:3|opt_step,'; do
         run -2 prebench sweep job.sh --dry-run "${case%|*}"
         contains "$output" "${case#*|}"
     done

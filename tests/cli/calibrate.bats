@@ -105,6 +105,13 @@ own_store() {
     same "$output" "the speed of node n1 is unknown: no answer came in time"
 }
 
+@test "a faulty policy is named, and does not fail the health check" {
+    echo 'speed = 1' >>"$PREBENCH_CONF"
+    run -2 prebench calibrate
+    run -0 taskset -c "$(last_cpu)" prebench calibrate --check --node n1
+    contains "$output" "unknown key 'speed'"
+}
+
 # task NODE_ID: one of three tasks of a step, on loopback.
 task() {
     SLURM_STEP_NUM_NODES=3 SLURM_NODEID=$1 SLURM_LOCALID=0 SLURM_JOB_ID=7 SLURM_STEP_ID=0 \

@@ -32,6 +32,21 @@ summary() {
     contains "$output" "cannot read missing.conf"
 }
 
+@test "options that would spoil or undo each other are refused" {
+    for words in "report 1 --folded --json" "report 1 --html=- --json" "report 1 --html=- --folded" \
+        "advise w --html=- --json" "profile --pprof=- --otlp=-" "profile --folded --pprof=-"; do
+        # shellcheck disable=SC2086 # they are several
+        run -2 prebench $words
+        contains "$output" "both print"
+    done
+    run -2 prebench profile --where=rank=0 --where=state=cpu
+    contains "$output" "--where: give it once"
+    run -2 prebench sweep job.sh --nodes 1 --nodes 2
+    contains "$output" "--nodes: give it once"
+    run -2 prebench profile 1 --stored --for=1m
+    contains "$output" "--for is the length of a new profile"
+}
+
 @test "check passes the shipped policy, and names every bad line" {
     sed "s|/var/lib/prebench|$PWD/store|" "$BATS_TEST_DIRNAME/../../etc/prebench.conf" >shipped.conf
     prebench check --config shipped.conf

@@ -133,3 +133,38 @@ export BATS_TEST_TIMEOUT=120
     echo 'stop_after = 2' >>"$PREBENCH_CONF"
     prebench run --progress='step (\d+)' -- bash -c 'for i in {1..8}; do echo "step $i"; sleep 0.1; done'
 }
+
+@test "a counter to stop after must be some profile's, which may be the user's own" {
+    run -2 prebench run --stop-after=stage2:3 -- touch ran
+    contains "$output" "no program counts 'stage2'"
+    refute test -e ran
+    mkdir -p .config/prebench/profiles
+    printf '[profile]\nsignature = ^Mine\ncounters = stage2\n' >.config/prebench/profiles/mine.profile
+    prebench run --stop-after=stage2:3 true
+    prebench run --stop-after=progress:3 true
+}
+
+@test "PREBENCH_THREADS is set where no quota is lower than the CPUs too" {
+    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    same "$(PREBENCH_THREADS=9 taskset -c "$cpu" prebench run printenv PREBENCH_THREADS)" 1
+}
+
+@test "the report says where the expected time came from" {
+    prebench run --workload=w --expect=1h true
+    contains "$(prebench report "$(runs 'last.job')")" "(as given)"
+    prebench run --workload=w true
+    contains "$(prebench report "$(runs 'last.job')")" "(1 good run)"
+}
+
+@test "a fault in the policy does not keep a user from snoozing" {
+    prebench run -- bash -c 'until [[ -e go ]]; do sleep 0.1; done' 3>&- &
+    pid=$!
+    await prebench status "run-$pid"
+    echo 'speed = 1' >>"$PREBENCH_CONF"
+    run prebench snooze "run-$pid" 1h
+    touch go
+    wait $pid
+    same "$status" 0
+    contains "$output" "unknown key 'speed'"
+    contains "$output" "will be left alone"
+}
