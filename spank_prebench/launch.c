@@ -66,8 +66,6 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     launch->muster = muster_create(launch->tasks);
     isa_of_node(launch->features);
     spank_setenv(spank, "PREBENCH_ISA", isa_level(launch->features), 1);
-    if (settings.build[0])
-        spank_setenv(spank, "PREBENCH_BUILD", settings.build, 1);
     if (launch->exclusive != EXCLUSIVE_OFF)
         neighbours_locate(&launch->search, launch->node, context->start->job_id);
     if (launch->exclusive == EXCLUSIVE_REQUIRE || cores_need_topology(spank, launch)) {

@@ -86,6 +86,16 @@ static void name_node(struct step *step)
         step->node[strcspn(step->node, ".")] = '\0';
 }
 
+/* A script picks its program by it, so the user's own holds with prebench off too. */
+static void pass_on_build(spank_t spank, const struct step *step)
+{
+    const struct settings *settings = &step->settings;
+
+    if (settings->origin[SETTING_BUILD] == ORIGIN_USER ||
+        (settings->build[0] && settings->enabled && !step->start.under_batch))
+        spank_setenv(spank, "PREBENCH_BUILD", settings->build, 1);
+}
+
 void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
 {
     struct step_start *start = &step->start;
@@ -111,6 +121,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     start->cpus = (int64_t)job_item(spank, S_JOB_TOTAL_TASK_COUNT) * job_item(spank, S_STEP_CPUS_PER_TASK);
     step->tasks_left = job_item(spank, S_JOB_LOCAL_TASK_COUNT);
     step->has_peers = job_item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
+    pass_on_build(spank, step);
     name_node(step);
     step->registers = should_register(spank, plugin, step);
     step->switched_off = (step->registers || step->settings.enabled || step->policy.switched_off) &&

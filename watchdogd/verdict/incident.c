@@ -93,6 +93,7 @@ void outlook_update(struct outlook *outlook, const struct evidence *evidence, co
     TEXT_SET(outlook->state, state);
     outlook->baseline_runs = evidence->baseline->runs;
     outlook->borrowed = evidence->baseline->borrowed;
+    outlook->given = evidence->settings->expect_s > 0;
     outlook->expected_s = verdict->expected_s;
     outlook->end_s = verdict->end_s;
     outlook->warn_s = verdict->warn_s;
