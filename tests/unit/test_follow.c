@@ -130,6 +130,26 @@ static void polling_is_idle_and_a_checkpoint_is_not_output(void **state)
     assert_near(meter.activity.side_write_s, 120);
 }
 
+static void only_a_lasting_wait_without_work_is_blamed_on_the_storage(void **state)
+{
+    static const struct {
+        double now_s;
+        int64_t thread;
+        double cpu_s;
+        bool blocked;
+    } looks[] = {
+        {5, 7, 1, false},    {5.2, 7, 1, false},  {10, 0, 0, false},  /* a moment's wait */
+        {20, 7, 9, false},   {30, 7, 14, false},  {40, 7, 19, false}, /* heavy I/O */
+        {50, 7, 19.5, true}, {60, 7, 19.5, true}, {70, 8, 0, false},  /* an outage, and another thread */
+    };
+    struct activity_meter meter = {.started = false};
+
+    for (size_t i = 0; i < COUNT_OF(looks); i++) {
+        activity_note_wait(&meter, looks[i].thread, looks[i].cpu_s, looks[i].now_s);
+        assert_int_equal(meter.activity.blocked, looks[i].blocked);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +157,7 @@ int main(void)
         test_in_folder(our_own_lines_and_old_content_are_not_output),
         test_in_folder(a_cgroup_is_found_in_each_layout),
         cmocka_unit_test(a_process_name_cannot_confuse_its_stat),
+        cmocka_unit_test(only_a_lasting_wait_without_work_is_blamed_on_the_storage),
         cmocka_unit_test(polling_is_idle_and_a_checkpoint_is_not_output),
     };
 

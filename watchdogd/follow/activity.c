@@ -21,6 +21,8 @@ static const double idle_burst_s = 0.05;
 static const double idle_read_rate = 256 * 1024;
 /* Two looks can be a moment apart, and on a busy node any thread waits for the kernel now and then. */
 static const double blocked_least_s = 3;
+/* A thread that computes for more than this share of the time is only busy with its files. */
+static const double blocked_share = 0.1;
 /* Output is written once more for each pipe on its way, and launchers exchange a few bytes of their own. */
 enum { OUTPUT_COPIES = 4, CHATTER_BYTES = 1024 };
 
@@ -46,6 +48,17 @@ void activity_account(struct activity_meter *meter, const struct usage *usage, i
     meter->started = true;
     meter->at_s = now_s;
     meter->usage = *usage;
+}
+
+void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu_s, double now_s)
+{
+    if (thread != meter->blocked_thread ||
+        cpu_s - meter->blocked_cpu_s > blocked_share * (now_s - meter->blocked_since_s)) {
+        meter->blocked_since_s = now_s;
+        meter->blocked_cpu_s = cpu_s;
+    }
+    meter->activity.blocked = thread && now_s - meter->blocked_since_s >= blocked_least_s;
+    meter->blocked_thread = thread;
 }
 
 void activity_measure(struct activity_meter *meter, const struct family *family, bool frozen,
@@ -78,8 +91,5 @@ void activity_measure(struct activity_meter *meter, const struct family *family,
     /* A job that is still writing is not stuck on its storage, and reading every thread costs. */
     for (size_t i = 0; i < family->count && !blocked && !followed_bytes && !frozen; i++)
         blocked = process_blocked_thread(family->member[i].id.pid);
-    if (blocked != meter->blocked_thread)
-        meter->blocked_since_s = now_s;
-    meter->activity.blocked = blocked && now_s - meter->blocked_since_s >= blocked_least_s;
-    meter->blocked_thread = blocked;
+    activity_note_wait(meter, blocked, blocked ? process_thread_cpu_s(blocked) : 0, now_s);
 }

@@ -28,6 +28,7 @@ struct activity_meter {
     double cpu_debt_s;
     int64_t blocked_thread;
     double blocked_since_s;
+    double blocked_cpu_s; /* what that thread had used by then */
     struct activity activity;
 };
 
@@ -35,6 +36,9 @@ struct activity_meter {
  */
 void activity_account(struct activity_meter *meter, const struct usage *usage, int64_t followed_bytes,
                       double now_s);
+
+/* Updates `blocked`. `thread` waits for storage at this look, or is 0, and has used `cpu_s` in its life. */
+void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu_s, double now_s);
 
 /* Reads the family's usage and states, and updates all but `partial`. */
 void activity_measure(struct activity_meter *meter, const struct family *family, bool frozen,

@@ -147,6 +147,18 @@ static bool thread_is_blocked(int64_t pid, const char *tid)
     return thread.state == 'D';
 }
 
+double process_thread_cpu_s(int64_t tid)
+{
+    struct process thread;
+    char entry[64];
+    char text[1024];
+
+    TEXT_FORMAT(entry, "task/%lld/stat", (long long)tid);
+    if (process_read_entry(tid, entry, text, sizeof(text)) < 0 || process_parse_stat(text, &thread) < 0)
+        return 0;
+    return thread.cpu_s;
+}
+
 int64_t process_blocked_thread(int64_t pid)
 {
     AUTO_NAMES struct names threads = {0};

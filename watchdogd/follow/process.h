@@ -37,4 +37,6 @@ bool process_visit_children(const struct process *process, void (*visit)(void *c
                             void *context);
 /* A thread that waits for a disk or a file server, or 0. */
 int64_t process_blocked_thread(int64_t pid);
+/* Without that of its process's other threads; zero if it has gone. */
+double process_thread_cpu_s(int64_t tid);
 bool process_has_variable(int64_t pid, const char *name_and_value);
