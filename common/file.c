@@ -88,13 +88,19 @@ int file_check_version(const json_t *object, int version, struct error *error)
 
 int file_load_json(int dir, const char *name, int version, json_t **object, struct error *error)
 {
+    return file_load_json_within(dir, name, version, JSON_FILE_MOST, object, error);
+}
+
+int file_load_json_within(int dir, const char *name, int version, size_t most, json_t **object,
+                          struct error *error)
+{
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(dir, name, O_RDONLY, &status);
     AUTO_FREE char *data = NULL;
     size_t length = 0;
     json_error_t syntax;
     struct error cause;
-    int r = fd < 0 ? fd : file_read_all(fd, JSON_FILE_MOST, &data, &length);
+    int r = fd < 0 ? fd : file_read_all(fd, most, &data, &length);
 
     if (r < 0)
         return fail(error, r, "cannot read %s: %s", name, strerror(-r));
@@ -111,14 +117,19 @@ int file_load_json(int dir, const char *name, int version, json_t **object, stru
 
 int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error)
 {
+    return file_save_json_within(dir, name, object, JSON_FILE_MOST, durable, error);
+}
+
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t most, bool durable,
+                          struct error *error)
+{
     AUTO_FREE char *data = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
     char draft[32];
 
     if (!data)
         return fail_memory(error);
-    if (strlen(data) > JSON_FILE_MOST)
-        return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %d bytes", name,
-                    JSON_FILE_MOST);
+    if (strlen(data) > most)
+        return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %zu bytes", name, most);
     TEXT_FORMAT(draft, ".draft-%016" PRIx64, random_bits());
     int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

@@ -26,6 +26,12 @@ int file_check_version(const json_t *object, int version, struct error *error);
 /* Writes a private file by rename, so that readers see all of it or none. `durable` also survives a crash. */
 int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error);
 
+/* Those two refuse a file of more than 1 MiB, and these one of more than `most` bytes. */
+int file_load_json_within(int dir, const char *name, int version, size_t most, json_t **object,
+                          struct error *error);
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t most, bool durable,
+                          struct error *error);
+
 /* Opens /dev/null for any of 0, 1 and 2 that is closed, so that no other file can take its number. */
 void fill_standard_descriptors(void);
 
