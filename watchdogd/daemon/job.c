@@ -166,6 +166,7 @@ int job_save(struct job *job, bool durable)
         log_write(LOG_ERR, "job %s: in the state folder: %s", job->record.job, error.text);
     /* Most of a job is room for events and paths that it never has. */
     pages_drop_zeros(job, sizeof(*job));
+    pages_drop_unused();
     return r;
 }
 
@@ -190,6 +191,7 @@ void job_free(struct job *job)
     identity_free(&job->identity);
     options_free(&job->options);
     free(job);
+    pages_drop_unused();
 }
 
 void job_remove(struct job *job)

@@ -26,6 +26,7 @@ struct follower {
     struct history history;
     json_t *files; /* as the daemon last heard of them */
     size_t tidied_at;
+    bool settled; /* its job is no longer young */
     struct errand errand;
 };
 
@@ -132,11 +133,18 @@ static char *make_stack(void)
 /* There is a follower for each job, so none may sit on what it needed for a moment. */
 static void tidy(struct follower *follower)
 {
+    struct tracker *tracker = follower->observer.files.tracker;
     size_t looks = follower->observer.files.looks;
 
     end_errand(&follower->errand, false);
-    if (looks == 1)
+    if (!follower->settled && !follower->target.young) {
+        follower->settled = true;
         pages_drop_zeros(follower, sizeof(*follower));
+        pages_drop_zeros(tracker, sizeof(*tracker));
+        for (size_t i = 0; i < tracker->count; i++)
+            pages_drop_zeros(tracker->streams[i], sizeof(*tracker->streams[i]));
+        pages_drop_unused();
+    }
     if (follower->observer.glance.since_survey == 0 && looks >= follower->tidied_at + LOOKS_PER_TIDYING) {
         follower->tidied_at = looks;
         pages_drop_unused();
