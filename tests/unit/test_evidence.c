@@ -250,6 +250,38 @@ static void stored_profiles_are_found_by_run_and_occasion(void **state)
     assert_string_equal(fold_stored(folder, record, OCCASION_REQUEST), "");
 }
 
+/* As a busy node has after weeks: as many stacks as are kept, of a thousand threads. */
+static void the_largest_profiles_are_stored_and_read(void **state)
+{
+    enum { NODES = 3, DEPTH = 30 };
+    const int64_t month_ns = INT64_C(30) * 86400 * 1000000000;
+    AUTO_CLOSE int folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    CLEANUP(stacks_free) struct stacks stacks = SKETCH("n1", SHELL);
+    CLEANUP(selection_free) struct selection all = {0};
+    CLEANUP(selection_free) struct selection some = {0};
+    struct record *record = stuck_record();
+    uint32_t frames[DEPTH] = {0};
+    char name[32];
+
+    for (int i = 0; i < STACKS_MOST; i++) {
+        TEXT_FORMAT(name, "function_%d", i);
+        frames[DEPTH - 1] = stacks_frame(&stacks, name, "app");
+        stacks_add(&stacks,
+                   &(struct stack){.count = 1, .ns = month_ns / 10, .depth = DEPTH, .frames = frames});
+    }
+    for (int node = 0; node < NODES; node++) {
+        json_object_set_new(stacks.labels, "node", json_sprintf("n%d", node));
+        assert_int_equal(shelf_put_stacks(folder, "17-0", &stacks, NULL), 0);
+    }
+    record->job_id = 17;
+    record->started = record->updated = stacks.head.time;
+    assert_int_equal(shelf_select(folder, record, ANY_OCCASION, 0, NULL, &all), 0);
+    assert_int_equal(all.count, NODES);
+    assert_int_equal(all.part[0].count, STACKS_MOST);
+    assert_int_equal(shelf_select_for_page(folder, record, NULL, &some), 0);
+    assert_int_equal(some.count, 2);
+}
+
 static void an_export_has_only_what_is_new(void **state)
 {
     CLEANUP(stacks_free)
@@ -342,6 +374,7 @@ int main(void)
         cmocka_unit_test(ranks_across_nodes),
         cmocka_unit_test(a_profile_is_bounded_and_counts_what_it_loses),
         test_in_folder(stored_profiles_are_found_by_run_and_occasion),
+        test_in_folder(the_largest_profiles_are_stored_and_read),
         cmocka_unit_test(an_export_has_only_what_is_new),
         cmocka_unit_test(a_history_of_weeks_stays_small_and_even),
         cmocka_unit_test(only_listed_variables_become_labels),

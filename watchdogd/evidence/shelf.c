@@ -8,6 +8,7 @@
 #include "watchdogd/evidence/history.h"
 
 enum { NAME_SIZE = 256, FILE_MOST = 32 << 20, FILES_KEPT = 10000, BYTES_KEPT = 256 << 20, TIDY_ONE_IN = 64 };
+enum { PAGE_STACKS_ENOUGH = 2 * STACKS_MOST };
 static const char shelf[] = "evidence";
 /* Slurm uses a job's id again in time, so a file must also be of the run's time, by another node's clock. */
 static const double clock_slack_s = 120;
@@ -64,7 +65,7 @@ static int put(int folder, const char *name, const json_t *object, struct error 
     /* Listing thousands of files each time would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)
         tidy(dir);
-    return object ? file_save_json(dir, name, object, false, error) : fail_memory(error);
+    return object ? file_save_json_within(dir, name, object, FILE_MOST, false, error) : fail_memory(error);
 }
 
 int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error)
@@ -80,20 +81,12 @@ int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, s
 
 static int load_stacks(int dir, const char *name, struct stacks *stacks, struct error *error)
 {
-    struct stat status;
-    AUTO_CLOSE int fd = file_open_regular(dir, name, O_RDONLY, &status);
-    AUTO_FREE char *text = NULL;
-    size_t length = 0;
-    int r = fd < 0 ? fd : file_read_all(fd, FILE_MOST, &text, &length);
+    AUTO_JSON json_t *object = NULL;
+    int r = file_load_json_within(dir, name, STACKS_VERSION, FILE_MOST, &object, error);
 
-    if (r < 0)
-        return fail(error, r, "cannot read the profile %s: %s", name, strerror(-r));
-    AUTO_JSON json_t *object = json_loadb(text, length, 0, NULL);
-
-    r = object ? file_check_version(object, STACKS_VERSION, error) : fail(error, -EBADMSG, "it is not JSON");
-    if (r < 0 || (r = stacks_decode(stacks, object, error)) < 0)
+    if (r == 0 && (r = stacks_decode(stacks, object, error)) < 0)
         return fail(error, r, "cannot use the profile %s: %s", name, error->text);
-    return 0;
+    return r;
 }
 
 /* Returns the occasion of a profile's file that is of this run, and gives its time in milliseconds. */
@@ -113,14 +106,16 @@ static int occasion_in(const char *name, const struct record *record, double *ti
     return text_index(occasion_names, strsep(&rest, "."));
 }
 
-int shelf_select(int folder, const struct record *record, int occasion, double time,
-                 void (*damaged)(void *context, const char *message), struct selection *selection)
+/* Reads no further part once it has `enough` stacks. */
+static int select_parts(int folder, const struct record *record, int occasion, double time, size_t enough,
+                        void (*damaged)(void *context, const char *message), struct selection *selection)
 {
     AUTO_CLOSE int dir = folder_open(folder, shelf, false, NULL);
     AUTO_NAMES struct names names = {0};
     double chosen_ms = time * 1000;
     double time_ms = 0;
     bool whole = false;
+    size_t stacks = 0;
     int r = 0;
 
     if (dir < 0 || folder_list(dir, ".", &names) < 0)
@@ -134,19 +129,33 @@ int shelf_select(int folder, const struct record *record, int occasion, double t
         }
     }
     /* Each node begins its part of the whole run by itself, and again after a pause. */
-    for (int i = 0; i < names.count && r == 0; i++) {
+    for (int i = 0; i < names.count && r == 0 && stacks < enough; i++) {
         CLEANUP(stacks_free) struct stacks part = {0};
         int found = occasion_in(names.entry[i]->d_name, record, &time_ms);
         struct error error;
 
         if (found < 0 || whole != (found == OCCASION_ALWAYS) || (!whole && fabs(time_ms - chosen_ms) >= 1))
             continue;
-        if (load_stacks(dir, names.entry[i]->d_name, &part, &error) == 0)
+        if (load_stacks(dir, names.entry[i]->d_name, &part, &error) == 0) {
+            stacks += part.count;
             r = selection_add(selection, &part);
-        else if (damaged)
+        } else if (damaged) {
             damaged(NULL, error.text);
+        }
     }
     return r;
+}
+
+int shelf_select(int folder, const struct record *record, int occasion, double time,
+                 void (*damaged)(void *context, const char *message), struct selection *selection)
+{
+    return select_parts(folder, record, occasion, time, SIZE_MAX, damaged, selection);
+}
+
+int shelf_select_for_page(int folder, const struct record *record,
+                          void (*damaged)(void *context, const char *message), struct selection *selection)
+{
+    return select_parts(folder, record, ANY_OCCASION, 0, PAGE_STACKS_ENOUGH, damaged, selection);
 }
 
 int shelf_put_history(int folder, const struct record *record, const json_t *history, struct error *error)

@@ -17,6 +17,10 @@ int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, s
  * `damaged`, if given, hears of each file that cannot be used. */
 int shelf_select(int folder, const struct record *record, int occasion, double time,
                  void (*damaged)(void *context, const char *message), struct selection *selection);
+/* The same for any occasion, but of a large profile only the first parts: a compute node makes pages too, in
+ * memory that no job is charged for. */
+int shelf_select_for_page(int folder, const struct record *record,
+                          void (*damaged)(void *context, const char *message), struct selection *selection);
 
 int shelf_put_history(int folder, const struct record *record, const json_t *history, struct error *error);
 /* A new reference, or NULL. */

@@ -5,8 +5,9 @@
 #include "common/text.h"
 
 enum { NAME_SIZE = 256, FRAMES_TEXT_SIZE = 8 * DEPTH_MOST };
-/* Sums of many stacks must not overflow. */
-static const int64_t value_most = INT64_MAX >> 4;
+/* The counts of many parts are summed as integers. Times are not, since a job's threads live for centuries.
+ */
+static const int64_t samples_most = INT64_C(1) << 40;
 
 const char *const thread_state_names[] = {"cpu", "sleep", "io", "stopped", NULL};
 
@@ -238,10 +239,10 @@ static int decode_stack(struct stacks *stacks, const json_t *object, int64_t *to
     const char *text = json_text_at(object, "frames");
 
     if (fields_decode(stack_fields, object, &stack, NULL) < 0 || stack.count < 0 || stack.ns < 0 ||
-        stack.count > stack.ns || stack.ns > value_most - *total || stack.process < 0 ||
+        stack.count > stack.ns || stack.count > samples_most - *total || stack.process < 0 ||
         (size_t)stack.process >= json_array_size(stacks->processes))
         return -EBADMSG;
-    *total += stack.ns;
+    *total += stack.count;
     for (char *end = NULL; *text; text = end) {
         unsigned long frame = strtoul(text, &end, 10);
 
