@@ -41,6 +41,64 @@ source "$BATS_TEST_DIRNAME/../browser.bash"
     contains "$output" "the site's policy allows no profiles"
 }
 
+# The profilers of a node's daemon.
+samplers() {
+    pgrep -P "$(<"$LAB/watchdogd-$1.pid")" -f 'prebench-profiler sample'
+}
+
+is_unsampled() {
+    ! samplers "$1"
+}
+
+# collector_maps NODE FILE
+collector_maps() {
+    grep -qs "$2" "/proc/$(pgrep -P "$(samplers "$1")")/maps"
+}
+
+@test "a whole run's profile lets go of a step's files, and ends when an admin says so" {
+    as cp "$STUCK" passing
+    job=$(submit -N2 --prebench-profile=always "srun -N1 -n1 -w n2 bash -c './passing mutex & $GATE; kill %1'; sleep 600")
+    await collector_maps n2 passing
+    as touch go
+    await eval '! collector_maps n2 passing'
+    samplers n2
+    samplers n1
+    printf '[profile]\nsampler = off\n' >>"$PREBENCH_CONF"
+    kill -HUP "$(<"$LAB/watchdogd-n1.pid")" "$(<"$LAB/watchdogd-n2.pid")"
+    await is_unsampled n1
+    await is_unsampled n2
+    sed -i '$d' "$PREBENCH_CONF"
+    kill -HUP "$(<"$LAB/watchdogd-n1.pid")"
+    await samplers n1
+    prebench off
+    await is_unsampled n1
+}
+
+@test "a new daemon does not profile a job that has got over its warning" {
+    GRACE=1h policy </dev/null
+    job=$(submit --prebench-stall=2s "echo begun; $GATE; $RUNAWAY")
+    await grep -q 'prebench: diagnosis' "slurm-$job.out"
+    as touch go
+    await reports "$job" 'last.outlook.level == "none"'
+    GRACE=1h policy </dev/null
+    # The second request is read after the new daemon's first look, when a profile for the warning would begin.
+    as prebench profile "$job" --for=0.2s
+    as prebench profile "$job" --for=0.2s
+    (($(find "$LAB/store" -name "*.$job-0.incident.*" | wc -l) <= $(report "$job" 'last.events | length')))
+}
+
+@test "a profiler whose collector is stuck still stops sampling when the daemon ends" {
+    job=$(submit -w n1 --prebench-profile=always "for i in {1..100}; do sleep 600 & done; $STUCK spin 1000000")
+    await collector_maps n1 stuck
+    sampler=$(samplers n1)
+    collector=$(pgrep -P "$sampler")
+    MEND="kill -CONT $collector"
+    kill -STOP "$collector"
+    await grep -qE 'sock_alloc_send|sock_wait_for_wmem' "/proc/$sampler/wchan"
+    stop_daemon n1
+    await grep -q do_wait "/proc/$sampler/wchan"
+}
+
 @test "a profiler that never finishes does not hold up the action" {
     program=$(dirname "$(command -v prebench)")/..
     cp -r "$program" "$LAB/broken"

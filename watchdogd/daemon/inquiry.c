@@ -40,6 +40,13 @@ static bool is_fresh(const struct job *job)
     return job->inquiry.ended_s > 0 && clock_steady_s() - job->inquiry.ended_s < 2 * lead_s(job);
 }
 
+/* Whether it may be sampled without its user asking. */
+static bool is_allowed(const struct job *job)
+{
+    return job->settings.profiling != PROFILING_OFF && job->manager->policy.profile.sampler != SAMPLER_OFF &&
+           !restraint_is_off(job);
+}
+
 /* It may free the job. */
 static void go_on(struct job *job)
 {
@@ -89,8 +96,10 @@ static void on_explained(void *context, struct child_result *result)
     struct diagnosis found = {0};
 
     fields_decode(diagnosis_fields, json_object_get(reply, "diagnosis"), &found, NULL);
-    if (!found.cause[0])
+    if (!found.cause[0]) {
         diagnose_nothing(result->error.text, &found);
+        TEXT_SET(found.report, diagnosis->report);
+    }
     bool news = !text_equal(found.text, diagnosis->text);
 
     found.seconds = job->record.total_s;
@@ -224,10 +233,12 @@ static void keep_steady(struct job *job)
     struct order order;
     struct error error;
 
-    if (job->settings.profiling != PROFILING_ALWAYS)
+    if (job->settings.profiling != PROFILING_ALWAYS || !is_allowed(job)) {
         session_stop(inquiry->steady);
-    if (job->settings.profiling != PROFILING_ALWAYS || inquiry->steady ||
-        inquiry->steady_starts >= STEADY_STARTS_MOST)
+        inquiry->steady_starts = 0;
+        return;
+    }
+    if (inquiry->steady || inquiry->steady_starts >= STEADY_STARTS_MOST)
         return;
     inquiry->steady_starts++;
     make_order(job, OCCASION_ALWAYS, 0, &order);
@@ -258,8 +269,9 @@ bool inquiry_review(struct job *job)
         return false;
     for (int kind = 0; kind < KIND_COUNT; kind++)
         warnings += job->incidents.of[kind].warnings;
-    bool allowed = job->settings.profiling != PROFILING_OFF &&
-                   job->manager->policy.profile.sampler != SAMPLER_OFF && !job->state.paused;
+    bool allowed = is_allowed(job) && !job->state.paused;
+    /* A new daemon has seen none of the warnings, and the job may have got over them long ago. */
+    bool warned = warnings > inquiry->warnings_seen && job->record.outlook.level != LEVEL_NONE;
     bool lacking =
         allowed && !(inquiry->whole && is_fresh(job)) &&
         incidents_due(&job->incidents, job->settings.grace_s - lead_s(job), job->record.total_s) >= 0;
@@ -276,8 +288,7 @@ bool inquiry_review(struct job *job)
                inquiry->request != job->record.diagnosis.request) {
         inquiry->serving = inquiry->request;
         begin(job, OCCASION_REQUEST, fmin(fmax(inquiry->request_s, 0.1), SAMPLING_MOST_S), true);
-    } else if (allowed && warnings > inquiry->warnings_seen && !is_fresh(job) &&
-               inquiry->for_warnings < FOR_WARNINGS_MOST) {
+    } else if (allowed && warned && !is_fresh(job) && inquiry->for_warnings < FOR_WARNINGS_MOST) {
         /* A job that may be healthy gets no extra step on its other nodes. */
         inquiry->for_warnings++;
         begin(job, OCCASION_INCIDENT, length_s(job), false);

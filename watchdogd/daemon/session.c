@@ -22,7 +22,7 @@ struct session {
     uid_t uid;
     struct sampling_wish wish;
     struct child *child;
-    struct timer deadline;
+    struct timer deadline; /* of a whole run's profile that goes on, the next check that it may */
     bool stopping;
     int socket;
     sd_event_source *source;
@@ -120,6 +120,20 @@ static void on_deadline(void *session)
     end(session, "the profiler did not finish in time");
 }
 
+/* On a node that does not decide, nothing else would end a profile of the whole run. */
+static void check_allowed(void *context)
+{
+    struct session *session = context;
+    const struct manager *manager = session->manager;
+
+    if (manager->policy.profile.sampler == SAMPLER_OFF || manager->policy.switched_off ||
+        manager->restraint.off_switch.off)
+        session_stop(session);
+    else
+        timer_set(&session->deadline, manager->event, POLLS_PER_SYNC * manager->poll_s, check_allowed,
+                  session);
+}
+
 static int check_room(uid_t uid, struct error *error)
 {
     const struct session *session = NULL;
@@ -194,7 +208,9 @@ int session_start(struct manager *manager, struct order *order, const struct ide
 
     child_start(manager->event, &spec, &session->child, on_exit_of_child, session);
     sd_event_add_io(manager->event, &session->source, session->socket, EPOLLIN, on_readable, session);
-    if (order->wish.occasion != OCCASION_ALWAYS)
+    if (order->wish.occasion == OCCASION_ALWAYS)
+        check_allowed(session);
+    else
         timer_set(&session->deadline, manager->event, start_s + order->wish.seconds + finish_s, on_deadline,
                   session);
     return 0;

@@ -159,6 +159,18 @@ static int store(struct collector *collector, const struct stacks_head *head, in
     return r;
 }
 
+/* A file that is mapped keeps its mount busy, and the epilog may be about to unmount that. */
+static void forget_processes(struct collector *collector)
+{
+    while (collector->count) {
+        struct known_process *process = &collector->process[--collector->count];
+
+        space_free(process->space);
+        process->space = NULL;
+    }
+    binaries_free(&collector->binaries);
+}
+
 int collector_run(const struct order *order, int sampler, int daemon, struct error *error)
 {
     AUTO_FREE struct collector *collector = calloc(1, sizeof(*collector));
@@ -169,14 +181,17 @@ int collector_run(const struct order *order, int sampler, int daemon, struct err
     collector->order = order;
     mapped_prepare();
     labels_of_job(order, collector->stacks.labels);
-    for (ssize_t length = 0; (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;)
-        if (length == sizeof(struct flush))
-            r = store(collector, &collector->packet.flush.head, daemon, error);
-        else
+    for (ssize_t length = 0;
+         (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;) {
+        if (length != sizeof(struct flush)) {
             take_sample(collector, &collector->packet.sample);
-    while (collector->count)
-        space_free(collector->process[--collector->count].space);
-    binaries_free(&collector->binaries);
+            continue;
+        }
+        if (collector->packet.flush.deserted)
+            forget_processes(collector);
+        r = store(collector, &collector->packet.flush.head, daemon, error);
+    }
+    forget_processes(collector);
     stacks_free(&collector->stacks);
     return r;
 }

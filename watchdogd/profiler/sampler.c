@@ -30,6 +30,7 @@ struct run {
     struct resource_meter meter;
     struct stacks_head head;
     int64_t unsent;
+    bool jammed; /* the last sample found no room */
     double begun_s;
 };
 
@@ -66,8 +67,11 @@ static void pass_on(void *context, struct sample *sample)
         memset(sample->registers, 0, sizeof(sample->registers));
         sample->known = sample->stack_from = sample->stack_length = 0;
     }
-    run->unsent +=
-        send(run->collector, sample, offsetof(struct sample, stack) + sample->stack_length, MSG_NOSIGNAL) < 0;
+    /* If each sample waited for a collector that is stuck, they would come faster than they go, and we would
+     * never see that the daemon has ended. */
+    run->jammed = send(run->collector, sample, offsetof(struct sample, stack) + sample->stack_length,
+                       MSG_NOSIGNAL | (run->jammed ? MSG_DONTWAIT : 0)) < 0;
+    run->unsent += run->jammed;
 }
 
 static void close_probe(struct run *run)
@@ -109,6 +113,7 @@ static int flush(struct run *run)
     resources_look(&run->meter, &run->members.family, message.head.seconds);
     message.head.resources = run->meter.total;
     message.head.lost = run->probe.lost + run->unsent;
+    message.deserted = !run->members.family.count;
     message.head.cpus = cpus_count(&run->members.cpus);
     return send(run->collector, &message, sizeof(message), MSG_NOSIGNAL) < 0 ? errno_code() : 0;
 }

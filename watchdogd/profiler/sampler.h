@@ -9,6 +9,7 @@
  * for the profile to be stored. */
 struct flush {
     struct stacks_head head;
+    bool deserted; /* the job has no process here just now */
 };
 
 /* Samples until the time is up, `control` ends, or the job has long had no process here. */
