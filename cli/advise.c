@@ -45,7 +45,7 @@ static int advise(struct invocation *invocation)
     if (cli_count_flag(invocation, "nodes", COUNT_MOST, &question.nodes) ||
         cli_count_flag(invocation, "jobs", COUNT_MOST, &question.jobs) ||
         cli_count_flag(invocation, "parallel", COUNT_MOST, &question.side_by_side) ||
-        cli_count_flag(invocation, "total-steps", INT64_MAX, &question.total_steps) ||
+        cli_count_flag(invocation, "total-steps", FIELD_INT_MOST, &question.total_steps) ||
         cli_check_outputs(invocation, (const char *[]){"html", NULL}))
         return EXIT_USAGE;
     if (question.side_by_side && !question.jobs)

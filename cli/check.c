@@ -9,8 +9,10 @@
 #include "common/calibration_call.h"
 #include "common/message.h"
 #include "common/off_switch.h"
+#include "common/podman.h"
 #include "common/prefix.h"
 #include "common/text.h"
+#include "spank_prebench/image/order.h"
 #include "watchdogd/courier/way.h"
 #include "watchdogd/progress/library.h"
 
@@ -193,9 +195,13 @@ static bool check_sending(const struct invocation *invocation, const char *addre
 
 static int check(struct invocation *invocation)
 {
-    static const char *const helpers[] = {HELPER_FILE, CALIBRATE_FILE, COURIER_FILE,
+    static const char *const helpers[] = {HELPER_FILE,
+                                          CALIBRATE_FILE,
+                                          COURIER_FILE,
                                           "libexec/prebench/prebench-inspect",
-                                          "libexec/prebench/prebench-topology"};
+                                          "libexec/prebench/prebench-topology",
+                                          IMAGE_PROGRAM,
+                                          (SHIM_FOLDER "/podman")};
 
     checks = json_array();
     bool input_good = check_policy(invocation->config);

@@ -22,7 +22,7 @@ static int read_wish(const struct invocation *invocation, struct wish *wish)
         wish->lists[i] = cli_flag(invocation, dimension_names[i]);
     return cli_count_flag(invocation, "repeats", TRIALS_MOST, &wish->repeats) ||
            cli_count_flag(invocation, "parallel", TRIALS_MOST, &wish->parallel) ||
-           cli_count_flag(invocation, "total-steps", INT64_MAX, &wish->total_steps);
+           cli_count_flag(invocation, "total-steps", FIELD_INT_MOST, &wish->total_steps);
 }
 
 static int print_json(const struct sweep *sweep, json_t *advice)

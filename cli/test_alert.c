@@ -9,6 +9,7 @@
 #include "common/aside.h"
 #include "common/duration.h"
 #include "common/mail_address.h"
+#include "common/node.h"
 #include "common/prefix.h"
 #include "common/text.h"
 #include "watchdogd/alert/letter.h"
@@ -24,7 +25,7 @@ static json_t *make_alert(void)
                           .reason = "an admin ran `prebench check --send`",
                           .response = "Nothing: there is no such job."};
 
-    gethostname(record.node, sizeof(record.node) - 1);
+    node_host_name(record.node, sizeof(record.node));
     return event_encode_alert(&record, &event);
 }
 

@@ -54,13 +54,20 @@ static int on_imported(void *context, const struct record *record)
     return r;
 }
 
+/* A column of "node" counts would otherwise make every run one of a single node, unnoticed. */
+static void on_unknown_columns(void *context, const char *names)
+{
+    if (((const struct import *)context)->folder >= 0)
+        cli_fail(0, "ignoring unknown columns: %s; see `prebench baseline import --help`", names);
+}
+
 static int read_runs(const char *text, const char *path, struct import *import)
 {
     AUTO_FREE char *copy = strdup(text);
 
     if (!copy)
         return fail_memory(import->error);
-    return table_read(copy, path, &(struct record_visitor){.record = on_imported, .context = import},
+    return table_read(copy, path, &(struct record_visitor){on_imported, on_unknown_columns, import},
                       import->error);
 }
 

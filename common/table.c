@@ -35,6 +35,7 @@ enum { TITLE_ROWS_MOST = 20, ABSENT = -1 };
 struct layout {
     int cell_of[COLUMN_COUNT];
     size_t cells;
+    char unknown[200]; /* the names of the other columns */
 };
 
 static int column_named(const char *cell)
@@ -70,6 +71,9 @@ static int read_header(const struct csv_row *row, struct layout *layout, struct 
     }
     if (layout->cell_of[WORKLOAD] == ABSENT || layout->cell_of[TOTAL_S] == ABSENT)
         return 0;
+    for (size_t i = 0; i < row->count; i++)
+        if (row->cell[i][0] && column_named(row->cell[i]) < 0)
+            TEXT_APPEND(layout->unknown, "%s'%s'", layout->unknown[0] ? ", " : "", row->cell[i]);
     return twice == ABSENT ? 1 : fail(error, -EINVAL, "two columns are named %s", column_names[twice]);
 }
 
@@ -212,6 +216,8 @@ static int read_csv(char *text, const struct record_visitor *visitor, int *line,
     struct record record;
     int r = find_header(text, &csv, &layout, line, error);
 
+    if (r > 0 && layout.unknown[0] && visitor->damaged)
+        visitor->damaged(visitor->context, layout.unknown);
     while (r >= 0) {
         const char *cell[COLUMN_COUNT];
         struct csv_row row = {0};

@@ -60,11 +60,25 @@ summary() {
     contains "$output" "mode 1777"
 }
 
+@test "check names the image's programs if they are missing, since jobs would be refused" {
+    install -D "$(command -v prebench)" prefix/bin/prebench
+    cp -r "$(dirname "$(command -v prebench)")/../share" prefix
+    run -1 prefix/bin/prebench check
+    contains "$output" "/prebench-image is missing"
+    contains "$output" "/podman is missing"
+}
+
 @test "importing a table twice adds its runs once" {
     table | prebench baseline import -
     same "$(table | prebench baseline import - --json | jq -c '[.imported, .known]')" "[0,4]"
     same "$(summary)" '[["a, b",1,50],["opt",2,110]]'
     contains "$(prebench baseline show opt)" unfinished
+}
+
+@test "a column that is not known is named once" {
+    same "$(table | prebench baseline import - 2>&1 >/dev/null)" ""
+    run -0 prebench baseline import - <<<$'workload,node,,total_s\nw,4,,30'
+    same "$(grep -c "ignoring unknown columns: 'node';" <<<"$output")" 1
 }
 
 @test "tables are read as spreadsheets save them" {

@@ -154,6 +154,8 @@ export BATS_TEST_TIMEOUT=120
     contains "$(prebench report "$(runs 'last.job')")" "(as given)"
     prebench run --workload=w true
     contains "$(prebench report "$(runs 'last.job')")" "(1 good run)"
+    prebench run --workload=w --expect=1h true
+    contains "$(prebench report "$(runs 'last.job')")" "(as given)"
 }
 
 @test "a fault in the policy does not keep a user from snoozing" {

@@ -174,3 +174,7 @@ srun --mpi=pmix --cpu-bind=none lmp -in in.melt '"$2"
     contains "$output" "prebench-watchdogd must run on its node"
     same "$(wc -l <ran)" 1
 }
+
+@test "an advised build still reaches its script with prebench off" {
+    same "$(as srun --prebench=off --prebench-build=avx2 printenv PREBENCH_BUILD)" avx2
+}
