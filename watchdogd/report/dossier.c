@@ -86,7 +86,7 @@ int dossiers_add(struct dossiers *dossiers, int folder, const struct record *rec
     dossier->record = *record;
     dossier->history = history ? history_decode(history) : NULL;
     find_band(folder, record, &dossier->band);
-    return shelf_select(folder, record, ANY_OCCASION, 0, damaged, &dossier->selection);
+    return shelf_select_for_page(folder, record, damaged, &dossier->selection);
 }
 
 void dossiers_free(struct dossiers *dossiers)
