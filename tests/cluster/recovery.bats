@@ -100,6 +100,18 @@ kill_at_each() {
     kill "$heir"
 }
 
+@test "a stall that outlasts a daemon is not told or acted on again, and the next one is" {
+    job=$(submit -w n1 --prebench-stall=1s --prebench-action=signal:USR1 \
+        "trap '' USR1; echo up; $GATE; echo on; sleep infinity")
+    await alerted "$job" act/signal
+    stop_daemon n1 KILL
+    start_daemon n1
+    await_elapsed "$job" "$(report "$job" 'last.total_s + 6')"
+    same "$(alerts "$job")" "stalled/act/signal stalled/warn/none"
+    as touch go
+    await alerted "$job" "stalled/act/signal stalled/act/signal stalled/warn/none stalled/warn/none"
+}
+
 @test "a damaged or newer state file is named and left, and other jobs are taken over" {
     job=$(submit -w n1 --prebench=on "$GATE")
     await as prebench status "$job"

@@ -46,6 +46,7 @@ static int take_look(struct job *job, const struct packet *packet)
         return -EBADMSG;
     inquiry_take_history(job, json_object_get(news, "history"));
     job->observation = observation;
+    job->reread_s = fmin(job->reread_s, observation.progress.last_s);
     if (files && !json_equal(files, job->files)) {
         json_decref(job->files);
         job->files = json_incref(files);
@@ -101,6 +102,9 @@ static int start(struct job *job)
     };
 
     job->follower_socket = pair[0];
+    job->reread_s = INFINITY;
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        job->inherited |= (unsigned)job->incidents.of[kind].warned << kind;
     fcntl(pair[0], F_SETFL, O_NONBLOCK);
     child_start(job->manager->event, &spec, &job->follower, on_follower_exit, job);
     int r = sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);

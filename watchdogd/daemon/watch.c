@@ -21,6 +21,23 @@ static const double launch_s = 0.1;
 /* A job is judged from its claim on, which its calibration delays; or after this long, if that was lost. */
 static const double launch_most_s = 60;
 
+/* A new follower takes the old output for progress, and has to see each sign last all over again. So that an
+ * incident is not told and acted on twice, only what that follower has seen for itself can end it. */
+static void keep_incidents_open(struct job *job, const struct incidents *before)
+{
+    const struct observation *seen = &job->observation;
+    bool progressed = seen->progress.last_s > job->reread_s;
+    bool settled = job->record.total_s - seen->startup.excused_s > job->reread_s + job->settings.min_limit_s;
+
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        if ((job->inherited & 1U << kind) && (!progressed || (kind != KIND_STALLED && !settled))) {
+            job->incidents.of[kind].warned |= before->of[kind].warned;
+            job->incidents.of[kind].acted |= before->of[kind].acted;
+        } else {
+            job->inherited &= ~(1U << kind);
+        }
+}
+
 static void judge(struct job *job)
 {
     struct evidence evidence = job_evidence(job);
@@ -31,8 +48,12 @@ static void judge(struct job *job)
     outlook_update(&job->record.outlook, &evidence, &verdict, snoozed);
     if (job->state.paused || job->state.ended)
         return;
+    struct incidents before = job->incidents;
     unsigned warnings = incidents_update(&job->incidents, &verdict, snoozed, evidence.now_s);
 
+    if (snoozed)
+        job->inherited = 0;
+    keep_incidents_open(job, &before);
     for (int kind = 0; kind < KIND_COUNT; kind++) {
         struct event event;
 
