@@ -21,11 +21,8 @@ static void on_retry(void *manager)
 
 static void retry_later(struct manager *manager)
 {
-    struct settings settings;
-
-    policy_resolve(&manager->policy, &(struct subject){.user = ""}, &(struct options){0}, &settings);
     if (!manager->spool.retry.source)
-        timer_set(&manager->spool.retry, manager->event, POLLS_PER_SYNC * settings.poll_s, on_retry, manager);
+        timer_set(&manager->spool.retry, manager->event, POLLS_PER_SYNC * manager->poll_s, on_retry, manager);
 }
 
 int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
