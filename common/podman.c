@@ -3,7 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/capture.h"
 #include "common/text.h"
+
+enum { REVIVAL_DEADLINE_MS = 60000 };
 
 static bool is_option(const char *word, const char *const *names)
 {
@@ -57,4 +60,25 @@ bool podman_can_use_runtime_dir(const char *path)
 void image_short_name(const char *image, char *name, size_t size)
 {
     text_set(name, size, image[0] == '/' || strlen(image) >= size ? basename(image) : image);
+}
+
+void podman_revive(const char *const *command, size_t count)
+{
+    /* Podman allows a runroot only 50 characters, so TMPDIR will not do. */
+    char folder[] = "/tmp/prebench-XXXXXX";
+    char root[48];
+    char runroot[48];
+    const char *rest[] = {root, runroot, "--storage-driver=vfs", "unshare", "true", NULL};
+    AUTO_FREE const char **argv = calloc(count + COUNT_OF(rest), sizeof(*argv));
+    AUTO_FREE char *started = NULL;
+    AUTO_FREE char *removed = NULL;
+
+    if (!argv || !mkdtemp(folder))
+        return;
+    TEXT_FORMAT(root, "--root=%s/root", folder);
+    TEXT_FORMAT(runroot, "--runroot=%s/run", folder);
+    memcpy(argv, command, count * sizeof(*argv));
+    memcpy(argv + count, rest, sizeof(rest));
+    capture((char *const *)argv, environ, REVIVAL_DEADLINE_MS, &started, NULL);
+    capture((char *[]){"/bin/rm", "-rf", folder, NULL}, environ, REVIVAL_DEADLINE_MS, &removed, NULL);
 }

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include "common/file.h"
+#include "common/podman.h"
 #include "common/text.h"
 
 enum { NAMES_MOST = 60 };
@@ -26,11 +27,16 @@ int storage_open(struct storage *storage, struct patience *patience, struct erro
 
     *storage = (struct storage){patience, .folder = -1, .images = -1, .archives = -1, .leases = -1};
     /* `podman info` asks the package manager, and takes several times as long. */
-    int r = storage_podman(storage,
-                           geteuid() ? PODMAN("unshare", "/bin/sh", "-c", "echo \"$CONTAINERS_GRAPHROOT\"")
-                                     : PODMAN("info", "--format", "{{.Store.GraphRoot}}"),
-                           &root, error);
+    const char *const *ask = geteuid() ? PODMAN("unshare", "/bin/sh", "-c", "echo \"$CONTAINERS_GRAPHROOT\"")
+                                       : PODMAN("info", "--format", "{{.Store.GraphRoot}}");
+    int r = storage_podman(storage, ask, &root, error);
 
+    if (r == -ECHILD) {
+        free(root);
+        root = NULL;
+        podman_revive(ask, 1);
+        r = storage_podman(storage, ask, &root, error);
+    }
     if (r == -ENOENT)
         return fail(error, r, "there is no podman in the job's PATH");
     if (r < 0)

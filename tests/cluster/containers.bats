@@ -47,12 +47,25 @@ LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
     scontrol suspend "$job"
     await reports "$job" 'last.outlook.state == "suspended"'
     scontrol resume "$job"
-    monitor=$(pgrep -x conmon)
-    mapfile -t doomed < <(pgrep -f '^/usr/bin/podman run'; pgrep -P "$monitor")
-    kill -KILL "$monitor" "${doomed[@]}"
+    kill_podman
     await_record "$job"
     same "$(report "$job" last.configuration.build)" localhost/app:1
     await containers_are ""
+}
+
+@test "Podman works again after all of it was killed with a job, with the daemon or without" {
+    use_podman
+    make_archive app
+    for daemon in up down; do
+        [[ $daemon == up ]] || stop_daemon n1
+        job=$(submit -w n1 --prebench-image=app.tar "podman run \$PREBENCH_IMAGE $LOOP")
+        await grep -q "new matches" "slurm-$job.out"
+        kill_podman
+        await is "$job" FAILED
+        [[ $daemon == down ]] || await containers_are ""
+    done
+    run -0 as srun -w n1 --prebench-image=app.tar sh -c 'podman run --rm $PREBENCH_IMAGE'
+    contains "$output" inside
 }
 
 @test "a container keeps its step's cores, and a detached one on another node ends with its step" {

@@ -39,7 +39,9 @@ images() {
 
 # containers_are [NODE] NAMES
 containers_are() {
-    [[ $(as env SLURMD_NODENAME="${2:+$1}" podman ps --all --format '{{.Names}}' | xargs) == "${2-$1}" ]]
+    local names
+    names=$(as env SLURMD_NODENAME="${2+$1}" podman ps --all --format '{{.Names}}') || return
+    [[ $(xargs <<<"$names") == "${2-$1}" ]]
 }
 
 # No process of any container is left. This is the cluster's own PID namespace.
@@ -53,4 +55,13 @@ with() {
     await_record "$job"
     # shellcheck disable=SC2034 # the tests read it
     output=$(<"slurm-$job.out")
+}
+
+# As Slurm does where it kills by cgroup: the command, the monitor, the container and Podman's pause process.
+kill_podman() {
+    local monitor processes
+    monitor=$(pgrep -x conmon)
+    mapfile -t processes < <(pgrep -f '^/usr/bin/podman .*run ' && pgrep -P "$monitor")
+    # shellcheck source=/dev/null
+    kill -KILL "$(source n1/environment && cat "$XDG_RUNTIME_DIR/libpod/tmp/pause.pid")" "$monitor" "${processes[@]}"
 }

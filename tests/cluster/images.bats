@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --prebench-image: loading, reuse, eviction and bad images.
-# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck disable=SC2016,SC2030,SC2031 # jobs expand their own variables, and `with` sets `job`
 # shellcheck source=tests/cluster/images.bash
 source "$BATS_TEST_DIRNAME/images.bash"
 

@@ -130,13 +130,18 @@ static void tidy(const struct leftover *leftover)
             argv[count++] = line->word[++i];
     if (!count)
         return;
+    size_t options = count;
+
     argv[count++] = "container";
     argv[count++] = has_word(line, "--rm") ? "rm" : "cleanup";
     if (has_word(line, "--rm"))
         argv[count++] = "--force";
     argv[count] = words_value(line, "-c");
     take_environment(leftover->environment.word);
-    run(argv, NULL, NULL);
+    if (run(argv, NULL, NULL) == -ECHILD) {
+        podman_revive(argv, options);
+        run(argv, NULL, NULL);
+    }
 }
 
 /* In a process of its own, since Podman is slow and the observer is about to be ended. */
@@ -203,7 +208,15 @@ static int end_all_labelled(const char *step, struct error *error)
     char filter[100];
 
     TEXT_FORMAT(filter, "--filter=label=" STEP_LABEL "=%s", step);
-    int r = run((const char *[]){"podman", "ps", "--all", filter, "--format=json", NULL}, &output, error);
+    const char *list[] = {"podman", "ps", "--all", filter, "--format=json", NULL};
+    int r = run(list, &output, error);
+
+    if (r == -ECHILD) {
+        free(output);
+        output = NULL;
+        podman_revive(list, 1);
+        r = run(list, &output, error);
+    }
     AUTO_JSON json_t *containers = r < 0 ? NULL : json_loads(output, 0, NULL);
 
     for (size_t i = 0; i < json_array_size(containers); i++) {
