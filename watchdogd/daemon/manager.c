@@ -221,10 +221,12 @@ int manager_reload(struct manager *manager, struct error *error)
     take_policy(manager);
     outbox_hurry(manager->outbox);
     LIST_FOREACH (job, &manager->jobs, link) {
+        struct response announced = job->settings.response;
+
+        job_resolve_settings(job);
         /* A signal that was announced is sent as announced. */
         if (job->state.phase != PHASE_WATCHING && job->state.intent.action == ACTION_SIGNAL)
-            continue;
-        job_resolve_settings(job);
+            job->settings.response = announced;
         record_set_action(&job->record, &job->settings.response);
     }
     return 0;
