@@ -11,7 +11,7 @@ enum delivery_result {
     DELIVERY_BUNDLED,  /* another parcel's digest has it */
     DELIVERY_ADVANCED, /* its file is at the next stage */
     DELIVERY_WAITS,    /* for `wait_s` */
-    DELIVERY_PUT_OFF, /* by a receiver that may take others */
+    DELIVERY_PUT_OFF,  /* by a receiver that may take others */
     DELIVERY_FAILED,
     DELIVERY_REFUSED, /* for good */
 };

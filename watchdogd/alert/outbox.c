@@ -134,7 +134,8 @@ static void bypass_store(struct outbox *outbox, double failing_for_s)
     }
 }
 
-/* The lane pauses, so a receiver that is down gets one try at a time, however much is waiting for it. But one user's bad addresses must not hold up the others' mail. */
+/* The lane pauses, so a receiver that is down gets one try at a time, however much is waiting for it. But one
+ * user's bad addresses must not hold up the others' mail. */
 static void retry_later(struct outbox *outbox, struct lane *lane, struct item *item, bool pauses)
 {
     double now_s = clock_steady_s();

@@ -56,7 +56,8 @@ int main(int argc, char **argv)
     /* With no daemon left to end it, a courier whose sendmail hangs would hold the lock for ever. */
     alarm(3 * COURIER_TIMEOUT_S);
     int r = send_parcel(&way, &error);
-    AUTO_JSON json_t *reply = r < 0 ? json_pack("{s:o, s:i}", "error", json_from_text(error.text), "errno", -r) : json_object();
+    AUTO_JSON json_t *reply =
+        r < 0 ? json_pack("{s:o, s:i}", "error", json_from_text(error.text), "errno", -r) : json_object();
 
     return json_dumpf(reply, stdout, JSON_COMPACT) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
