@@ -53,6 +53,18 @@ teardown() {
     same "$(stat -c %U /var/lib/prebench/site/nodes/guest.json)" prebench
 }
 
+is_profiled() {
+    prebench profile "$1" --for=1s --json | jq -ec '.parts[0] | [.sampler, .note], .sampler == "bpf"'
+}
+
+@test "a job is profiled with eBPF in the sandbox" {
+    [[ ${THOROUGH:-} ]] || skip "it is slow here, so only make check-release runs it"
+    job=$(submit --prebench=on 'sleep infinity')
+    await journal --grep "job $job: watching"
+    await is_profiled "$job"
+    contains "$(prebench profile "$job" --stored --folded)" nanosleep
+}
+
 @test "a user's Podman works in the sandbox" {
     [[ ${THOROUGH:-} ]] || skip "it is slow here, so only make check-release runs it"
     cat >"$LAB/clean-up" <<'SCRIPT'
