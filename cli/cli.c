@@ -59,6 +59,12 @@ void cli_warn_damaged(void *context, const char *message)
     cli_fail(0, "passing over a file in the store: %s", message);
 }
 
+void cli_warn_of_policy(const struct invocation *invocation)
+{
+    if (invocation->policy_fault.text[0])
+        cli_fail(0, "the policy has a fault: %s", invocation->policy_fault.text);
+}
+
 int cli_print_json(json_t *value)
 {
     int r = json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));

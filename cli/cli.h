@@ -57,6 +57,8 @@ int cli_check_outputs(const struct invocation *invocation, const char *const *fi
 int cli_fail(int status, const char *format, ...) PRINTF(2, 3);
 /* For a record_visitor: warns of a file in the store that cannot be used. */
 void cli_warn_damaged(void *context, const char *message);
+/* For a command that goes on with a faulty policy, as the daemons do with their last good one. */
+void cli_warn_of_policy(const struct invocation *invocation);
 /* Prints the value and frees it. Returns the exit status. */
 int cli_print_json(json_t *value);
 

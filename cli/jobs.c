@@ -47,9 +47,7 @@ static int snooze(struct invocation *invocation)
 
     if (duration_parse(invocation->operands[1], &seconds) < 0)
         return cli_fail(EXIT_USAGE, "bad time '%s': expected " DURATION_FORMS, invocation->operands[1]);
-    /* The daemons keep to their last good policy meanwhile, and would stop the job. */
-    if (invocation->policy_fault.text[0])
-        cli_fail(0, "the policy has a fault: %s", invocation->policy_fault.text);
+    cli_warn_of_policy(invocation);
     double until = clock_unix_s() + seconds;
     int code = cli_find_runs(invocation,
                              &(struct run_query){invocation->operands[0], false, put_snooze, &until}, &jobs);

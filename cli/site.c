@@ -50,6 +50,7 @@ static int turn_off(struct invocation *invocation)
     for (int i = 0; i < invocation->operand_count; i++)
         if (!TEXT_APPEND(state.reason, "%s%s", i ? " " : "", invocation->operands[i]))
             return cli_fail(EXIT_USAGE, "the reason is longer than %zu bytes", sizeof(state.reason) - 1);
+    cli_warn_of_policy(invocation);
     return turn(invocation, &state);
 }
 
@@ -66,6 +67,7 @@ const struct subcommand off_command = {
                "installed,\n"
                "and those that asked for it are told the reason.\n",
     .most = OPERANDS_ANY,
+    .lenient = true,
     .run = turn_off,
 };
 

@@ -27,3 +27,11 @@ source "$BATS_TEST_DIRNAME/cli.bash"
     run -1 prebench check --send me
     contains "$output" "the policy has no mail, webhook or slack"
 }
+
+@test "the off switch works while the policy has a fault" {
+    mkdir store
+    printf '[defaults]\nstal = 1h\n' >>"$PREBENCH_CONF"
+    run -0 prebench off
+    contains "$output" "the policy has a fault"
+    same "$(jq .version store/site/off.json)" 1
+}
