@@ -74,6 +74,13 @@ collector_maps() {
     await is_unsampled n1
 }
 
+@test "an action is not explained by the profile of a stall that the job got over" {
+    job=$(submit --prebench-stall=1s "echo begun; $GATE; $STUCK mutex")
+    await alerted "$job" stalled/act/flag
+    as touch go
+    await eval "jq -r 'select(.level == \"act\").diagnosis' $LAB/alerts | grep lock_twice"
+}
+
 @test "a new daemon does not profile a job that has got over its warning" {
     GRACE=1h policy </dev/null
     job=$(submit --prebench-stall=2s "echo begun; $GATE; $RUNAWAY")

@@ -37,7 +37,10 @@ static double lead_s(const struct job *job)
 
 static bool is_fresh(const struct job *job)
 {
-    return job->inquiry.ended_s > 0 && clock_steady_s() - job->inquiry.ended_s < 2 * lead_s(job);
+    const struct inquiry *inquiry = &job->inquiry;
+
+    return inquiry->ended_s > 0 && !inquiry->outdated &&
+           clock_steady_s() - inquiry->ended_s < 2 * lead_s(job);
 }
 
 /* Whether it may be sampled without its user asking. */
@@ -209,6 +212,8 @@ static void begin(struct job *job, enum occasion occasion, double seconds, bool 
     inquiry->time = order.wish.time;
     inquiry->whole = everywhere || order.alone;
     inquiry->asked = occasion == OCCASION_REQUEST;
+    inquiry->ended_s = 0;
+    inquiry->outdated = job->record.outlook.level == LEVEL_NONE;
     inquiry->failure.text[0] = '\0';
     inquiry->wants_history = true;
     follower_ask(job);
@@ -265,6 +270,7 @@ bool inquiry_review(struct job *job)
     struct inquiry *inquiry = &job->inquiry;
     int64_t warnings = 0;
 
+    inquiry->outdated |= job->record.outlook.level == LEVEL_NONE;
     if (job->state.ended || job->store_failed)
         return false;
     for (int kind = 0; kind < KIND_COUNT; kind++)

@@ -18,11 +18,12 @@ struct inquiry {
     struct child *gathering;
     struct child *explaining;
     struct timer deadline;
-    double time; /* Unix time, which names it */
-    bool whole;  /* it is of all the job's nodes */
-    bool asked;  /* for by a user */
+    double time;   /* Unix time, which names it */
+    bool whole;    /* it is of all the job's nodes */
+    bool asked;    /* for by a user */
+    bool outdated; /* the job has been without a finding since it began, so it shows nothing of a later one */
     struct error failure;
-    double ended_s;
+    double ended_s; /* or 0 while it is under way */
     int for_warnings, for_actions;
     int64_t warnings_seen;
 
