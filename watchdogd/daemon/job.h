@@ -69,8 +69,8 @@ struct job {
     struct child *follower;
     sd_event_source *follower_source;
     int follower_socket;
-    double reread_s;    /* the progress that it found at its first look, in old output; INFINITY until then */
     unsigned inherited; /* a bit for each kind of incident that was open before this follower */
+    double reread_s;    /* the progress that it found at its first look, in old output; INFINITY until then */
     double asked_s;     /* since when the follower owes an answer, or 0 */
     bool look_again;    /* something has changed since it was asked */
     json_t *say;        /* lines for the job's output */

@@ -127,7 +127,7 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
         return -EBADMSG;
     struct job *job = find_unclaimed(manager, &claim);
 
-    /* The first claim comes before any of the user's own code has run. */
+    /* A claim is only the user's word, so it counts for no job of another's. */
     if (!job || job->identity.uid != peer->uid)
         return 0;
     /* A task that found its cores in the cache has not asked us. */
