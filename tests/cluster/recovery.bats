@@ -73,7 +73,6 @@ kill_at_each() {
     await has_died
     await is "$job" PENDING
     as scontrol release "$job"
-    scontrol update JobId="$job" StartTime=now
     await is "$job" COMPLETED
     start_daemon n1
     await_record "$job"
