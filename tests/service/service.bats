@@ -62,7 +62,7 @@ is_profiled() {
     job=$(submit --prebench=on 'sleep infinity')
     await journal --grep "job $job: watching"
     await is_profiled "$job"
-    contains "$(prebench profile "$job" --stored --folded)" nanosleep
+    contains "$(prebench profile "$job" --stored --folded)" ';pause;'
 }
 
 @test "a user's Podman works in the sandbox" {
