@@ -29,6 +29,10 @@ start_daemon_with_own_clock() {
     ASAN_OPTIONS=verify_asan_link_order=0 DAEMON_PRELOAD=$PWD/wall_clock.so WALL_CLOCK_FILE=$PWD/clock start_daemon n1
 }
 
+stop_flood() {
+    kill "$(head -n 1 "$LAB/flood.log")" || true
+}
+
 set_clock() {
     echo "$1" >clock.new
     mv clock.new clock
@@ -97,7 +101,9 @@ set_clock() {
 }
 
 @test "a user who floods the socket keeps no job from being watched, judged and requeued" {
-    AS=user2 as sh -c 'echo $$; exec flood "$LAB/run/n1/socket"' >"$LAB/flood.log" &
+    AS=user2 as sh -c 'echo $$; exec flood "$LAB/run/n1/socket"' >"$LAB/flood.log" 3>&- &
+    # shellcheck disable=SC2034 # teardown runs it
+    MEND=stop_flood
     await grep "the queue is full" "$LAB/flood.log"
     jobs=()
     for _ in 1 2 3; do jobs+=("$(submit -w n1 --prebench=on 'echo done')"); done
@@ -108,7 +114,7 @@ set_clock() {
         same "$(report "$brief" 'map([.outcome, .output_bytes])')" '[["finished",5]]'
     done
     # It was flooding all along.
-    kill "$(head -n 1 "$LAB/flood.log")"
+    kill -0 "$(head -n 1 "$LAB/flood.log")"
 }
 
 # It comes last, since the controller forgets every job.
