@@ -55,7 +55,7 @@ give_feature() {
     feature=$(absent_feature)
     good=$(submit -w n2 --prebench-workload=w true)
     await_record "$good"
-    as prebench baseline export | jq -c --arg feature "$feature" '.features += "," + $feature' >better.jsonl
+    as prebench baseline export | jq -c --arg feature "$feature" '.id += "b" | .features += "," + $feature' >better.jsonl
     as prebench baseline import better.jsonl
     died=$(submit -w n1 --prebench-workload=w 'srun sh -c "kill -ILL \$\$" 2>/dev/null; true')
     await_record "$died"
