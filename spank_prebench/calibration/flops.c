@@ -58,7 +58,7 @@ static double best_sustained_rate(const double *rates, size_t count, size_t leng
 static void work(void *context, size_t index)
 {
     struct trial *trial = context;
-    double rates[SLICES_MOST];
+    double rates[SLICES_MOST] = {0};
     double sorted[SLICES_MOST];
     size_t count = 0;
     int64_t rounds = FIRST_ROUNDS;
