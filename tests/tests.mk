@@ -78,7 +78,8 @@ lint:
 TIDY_FILES := $(addprefix tidy/,$(filter-out %.bpf.c,$(filter %.c,$(C_FILES))))
 TIDY_TARGETS += $(TIDY_FILES)
 $(TIDY_FILES): tidy/%:
-	clang-tidy --quiet $* -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
+	clang-tidy --quiet $* -- $(OWN_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics \
+		$(if $(ANALYSER_NODES),-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES))
 
 format:
 	@clang-format -i $(C_FILES)
