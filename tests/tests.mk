@@ -33,7 +33,7 @@ check-cli: checked
 	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
 
 check-cluster: checked
-	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static
+	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static +uidmap
 	@etc/need-packages +python3-aiosmtpd +openssl
 	@[ -x $(CHECKED)/bin/promtool ] || etc/need-promtool $(CHECKED)/bin/promtool
 	tests/cluster/run $(CHECKED) $(FILES)
