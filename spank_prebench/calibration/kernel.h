@@ -17,7 +17,7 @@ struct kernel {
     int flops_per_round;
     /* Returns false if the result is not the exact one. */
     bool (*multiply_add)(int64_t rounds);
-    /* a = b * scale + c. The stores bypass the cache, so that an element moves 24 bytes and not 32. */
+    /* a = b * scale + c. Vector stores bypass the cache, so an element moves 24 bytes and not 32. */
     void (*triad)(double *a, const double *b, const double *c, double scale, size_t count);
 };
 

@@ -2,8 +2,9 @@
  *   ISA, NAMED(name), TARGET  its name, names for this instance, and the attributes of its functions
  *   VECTOR, LANES           the type, and the doubles in it
  *   CHAINS(each)            enough independent sums to fill the pipelines, and few enough for the registers
- *   LOAD, STREAM, FENCE     an aligned load, a store of two vectors past the cache, and the end of such
- * stores MULTIPLY_ADD(a, b, c)   a * b + c FUSED                   1 if that is one instruction */
+ *   LOAD, STREAM, FENCE     an aligned load, a store of two vectors past the cache, and their fence
+ *   MULTIPLY_ADD(a, b, c)   a * b + c
+ *   FUSED                   1 if that is one instruction */
 
 /* A fused step adds a product to the sum, which is the only form that NEON has. The compiler would lift that
  * product out of an unfused loop, so there the sum itself is multiplied. Either way every value is exact. */

@@ -1,7 +1,7 @@
 /* prebench-inspect PROGRAM: prints what a program and its libraries need of the CPU, one line each:
  *   need LEVEL PATH
  *   fault MESSAGE
- * It runs with the job's ids, folder and environment, and runs none of the program's code. */
+ * It runs with the job's ids, folder and LD_LIBRARY_PATH, and runs none of the program's code. */
 #include <string.h>
 
 #include "common/capture.h"
