@@ -4,7 +4,7 @@ signature = Program PWSCF v
 counters = md_step / step_limit, opt_step, scf_done, scf_cycle
 tracked = energy, accuracy, force
 
-; With one measure, a cycle is only warned of.
+; With one measure and no threshold, a cycle is only warned of.
 [minimiser relaxation]
 objective = energy
 measures = force

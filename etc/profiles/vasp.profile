@@ -5,7 +5,7 @@ signature = N +E +dE +d eps +ncg
 counters = ionic_step, scf_cycle
 tracked = energy
 
-; Its output has no forces, so a relaxation that gets no further is only warned of.
+; With one measure and no threshold, a cycle is only warned of.
 [minimiser relaxation]
 objective = energy
 measures = gradient

@@ -7,7 +7,7 @@
 
 static const double warn_factor = 1.5;
 static const double act_factor = 2;
-/* A run is never stopped at a time that a good run has needed, with this margin. */
+/* A learned limit stops no run before this many times the baseline's longest_s, with this margin. */
 static const double longest_margin = 1.25;
 static const double hopeless_reruns = 2;
 
