@@ -12,19 +12,17 @@ OWN_CPPFLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 OWN_CFLAGS = $(WARNINGS) $(FORTIFY) -fPIC -fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
 	-ffunction-sections -fdata-sections $(SANITIZE)
 OWN_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(SANITIZE)
-LIBS := -ljansson -linih -lpcre2-8 -lz -lsystemd -lutil -ldl -lm
+# With --as-needed, a program depends only on the libraries that it calls.
+LIBS := -ljansson -linih -lpcre2-8 -lz -lsystemd -lhwloc -ldw -lelf -larchive -lcurl -lutil -lpthread -ldl -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-MAINS := watchdogd/daemon/main.c watchdogd/helper/main.c
-ARCHIVES := $(BUILD)/obj/watchdogd.a $(BUILD)/obj/common.a
+archives = $(patsubst %,$(BUILD)/obj/%.a,$(1))
 PLUGIN := $(BUILD)/lib/slurm/spank_prebench.so
-PROGRAMS := bin/prebench sbin/prebench-watchdogd libexec/prebench/prebench-helper
-DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/*.lua etc/demo/* etc/profiles/*))
+DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/*.lua etc/*.yaml etc/demo/* etc/profiles/*))
 DOCS := README.md LICENSE $(wildcard doc/*.md)
 
-# A stage that needs rules or libraries of its own adds them here.
 .DEFAULT_GOAL := all
-include $(wildcard spank_prebench/*/stage.mk watchdogd/*/stage.mk etc/*/stage.mk)
+include programs.mk watchdogd/profiler/bpf.mk etc/package/package.mk
 
 .PHONY: all install uninstall clean demo
 all: $(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA))
@@ -33,24 +31,20 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/common.a: $(call objects,$(wildcard common/*.c))
-$(BUILD)/obj/watchdogd.a: $(call objects,$(filter-out $(MAINS) %.bpf.c,$(wildcard watchdogd/*/*.c)))
+$(foreach folder,$(sort $(ALL_FOLDERS)),$(eval $(call archives,$(folder)): \
+	$(call objects,$(filter-out $(MAINS) %.bpf.c,$(wildcard $(folder)/*.c)))))
 $(BUILD)/obj/%.a:
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/bin/prebench: $(call objects,$(wildcard cli/*.c)) $(ARCHIVES)
-$(BUILD)/sbin/prebench-watchdogd: $(call objects,watchdogd/daemon/main.c) $(ARCHIVES)
-$(BUILD)/libexec/prebench/prebench-helper: $(call objects,watchdogd/helper/main.c) $(ARCHIVES)
 $(addprefix $(BUILD)/,$(PROGRAMS)):
 	@mkdir -p $(@D)
-	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -o $@
 
 # Slurm's own programs provide the SPANK functions, so the plugin does not link libslurm.
-$(PLUGIN): $(call objects,$(wildcard spank_prebench/*.c)) $(PLUGIN_ARCHIVES) $(BUILD)/obj/common.a \
-		spank_prebench/exports.map
+$(PLUGIN): spank_prebench/exports.map
 	@mkdir -p $(@D)
-	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) $(filter-out %.map,$^) \
+	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $(filter-out %.map,$^) -Wl,--end-group \
 		$(LIBS) -o $@
 
 $(BUILD)/share/prebench/%: etc/%

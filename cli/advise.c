@@ -1,10 +1,10 @@
 /* prebench advise */
 #include "cli/advise.h"
 
-#include "common/text.h"
-#include "spank_prebench/advice/encode.h"
-#include "spank_prebench/advice/page.h"
-#include "spank_prebench/advice/summary.h"
+#include "cli/advice/advice_page.h"
+#include "cli/advice/advice_text.h"
+#include "cli/advice/encode.h"
+#include "common/base/text.h"
 
 enum { COUNT_MOST = 1000000000 };
 

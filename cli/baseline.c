@@ -1,8 +1,8 @@
 /* prebench baseline list, show and forget. */
 #include "cli/cli.h"
-#include "common/duration.h"
-#include "common/text.h"
-#include "common/workload.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
 
 /* The runs of one workload on one configuration. */
 struct group {

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "cli/calibration.h"
-#include "common/calibration_call.h"
-#include "common/file.h"
-#include "common/node.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/calibration_call.h"
+#include "common/linux/node.h"
 
 enum { MEMORY_MB_MOST = 1 << 20 };
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cli/calibration.h"
-#include "common/text.h"
-#include "spank_prebench/calibration/meeting.h"
+#include "common/base/text.h"
 #include "spank_prebench/calibration/network.h"
+#include "spank_prebench/calibration/rendezvous.h"
 
 static const double patience_s = 30;
 

@@ -2,10 +2,10 @@
 
 #include <stdarg.h>
 
-#include "common/file.h"
-#include "common/identity.h"
-#include "common/text.h"
-#include "common/workload.h"
+#include "common/base/file.h"
+#include "common/base/identity.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
 
 const char *cli_flag(const struct invocation *invocation, const char *name)
 {

@@ -1,8 +1,8 @@
 /* What the commands share: their arguments, the policy, the store, and printing. */
 #pragma once
 
-#include "common/policy.h"
-#include "common/store.h"
+#include "common/config/policy.h"
+#include "common/store/store.h"
 
 enum { EXIT_USAGE = 2, FLAGS_MOST = 20, OPERANDS_ANY = 1 << 20 };
 

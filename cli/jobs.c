@@ -1,10 +1,10 @@
 /* prebench status, snooze and report. They use only the store, so they work wherever that is mounted. */
-#include "cli/runs.h"
-#include "common/duration.h"
-#include "watchdogd/evidence/folded.h"
-#include "watchdogd/evidence/shelf.h"
+#include "cli/job_runs.h"
+#include "common/base/duration.h"
 #include "watchdogd/report/page.h"
+#include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
+#include "watchdogd/stacks/folded.h"
 
 static void print_each(const json_t *list, const char *between,
                        void (*print)(FILE *, const struct record *, double))

@@ -6,10 +6,10 @@
 #include "cli/advise.h"
 #include "cli/calibration.h"
 #include "cli/cli.h"
-#include "cli/site.h"
-#include "common/file.h"
-#include "common/prefix.h"
-#include "common/text.h"
+#include "cli/switch.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
 
 static const struct subcommand *const commands[] = {
     &run_command,

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/calibration.h"
-#include "common/comparison.h"
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/model/comparison.h"
 
 struct listing {
     struct node_record *records;

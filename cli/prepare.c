@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "common/quota.h"
-#include "common/text.h"
-#include "spank_prebench/cpu/check.h"
+#include "common/base/text.h"
+#include "common/linux/quota.h"
+#include "spank_prebench/cpu/cpu_check.h"
 #include "spank_prebench/placement/binding.h"
 #include "spank_prebench/placement/runtime.h"
 

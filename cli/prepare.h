@@ -1,7 +1,7 @@
 /* What the plugin does before a job, for `prebench run`. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 
 /* Checks the CPU, and binds this process and sets its variables for the command to inherit. It prints what it
  * finds, and returns false if the command must not start. */

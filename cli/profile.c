@@ -2,17 +2,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/runs.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "watchdogd/evidence/breakdown.h"
-#include "watchdogd/evidence/diagnosis.h"
-#include "watchdogd/evidence/folded.h"
-#include "watchdogd/evidence/otlp.h"
-#include "watchdogd/evidence/pprof.h"
-#include "watchdogd/evidence/shelf.h"
+#include "cli/job_runs.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
+#include "watchdogd/stacks/breakdown.h"
+#include "watchdogd/stacks/diagnosis.h"
+#include "watchdogd/stacks/folded.h"
+#include "watchdogd/stacks/otlp.h"
+#include "watchdogd/stacks/pprof.h"
 
 enum { KEYS_MOST = 16 };
 static const double usual_s = 5, answer_slack_s = 45;

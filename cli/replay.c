@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "common/duration.h"
-#include "common/text.h"
-#include "common/workload.h"
-#include "watchdogd/local/replay.h"
+#include "cli/run/log_replay.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
 
 struct history {
     struct samples samples;

@@ -5,13 +5,13 @@
 #include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/prepare.h"
-#include "common/calibration_cache.h"
-#include "common/calibration_call.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/quota.h"
-#include "common/text.h"
-#include "watchdogd/local/supervise.h"
+#include "cli/run/local_run.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/calibration_call.h"
+#include "common/linux/quota.h"
+#include "common/store/calibration_cache.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

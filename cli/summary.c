@@ -2,10 +2,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/site.h"
-#include "common/duration.h"
-#include "common/text.h"
-#include "watchdogd/site/tally.h"
+#include "cli/switch.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "watchdogd/cluster/incident_totals.h"
 
 enum { ROWS_SHOWN = 10 };
 

@@ -1,11 +1,11 @@
 /* prebench sweep */
-#include "spank_prebench/sweep/sweep.h"
+#include "cli/sweep/sweep.h"
 
 #include <math.h>
 
+#include "cli/advice/label.h"
 #include "cli/advise.h"
-#include "common/text.h"
-#include "spank_prebench/advice/label.h"
+#include "common/base/text.h"
 
 /* As a shell has it after Ctrl-C. */
 enum { EXIT_INTERRUPTED = 130, RECORD_WAIT_POLLS = 12 };

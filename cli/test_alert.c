@@ -5,16 +5,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "cli/site.h"
-#include "common/aside.h"
-#include "common/duration.h"
-#include "common/mail_address.h"
-#include "common/node.h"
-#include "common/prefix.h"
-#include "common/text.h"
-#include "watchdogd/alert/letter.h"
-#include "watchdogd/courier/way.h"
-#include "watchdogd/report/wording.h"
+#include "cli/switch.h"
+#include "common/base/aside.h"
+#include "common/base/duration.h"
+#include "common/base/mail_address.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "common/linux/node.h"
+#include "common/model/event_text.h"
+#include "watchdogd/notify/format.h"
+#include "watchdogd/notify/transport_config.h"
 
 static json_t *make_alert(void)
 {

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "common/table.h"
-#include "common/text.h"
-#include "common/textfile.h"
-#include "common/workload.h"
+#include "cli/tables/run_table.h"
+#include "common/base/text.h"
+#include "common/base/textfile.h"
+#include "common/store/workload.h"
 
 enum { IMPORT_MOST = 256 << 20 };
 

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/text.h"
-#include "spank_prebench/job.h"
+#include "common/base/text.h"
 #include "spank_prebench/placement/binding.h"
-#include "spank_prebench/placement/plan.h"
+#include "spank_prebench/placement/core_plan.h"
+#include "spank_prebench/spank_job.h"
 
 bool cores_need_topology(spank_t spank, const struct launch *launch)
 {

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "spank_prebench/cores.h"
-#include "spank_prebench/cpu/check.h"
-#include "spank_prebench/job.h"
+#include "spank_prebench/cpu/cpu_check.h"
 #include "spank_prebench/sharing.h"
+#include "spank_prebench/spank_job.h"
 #include "spank_prebench/submit.h"
 
 /* A watched script's options are withheld from its commands, but these two must reach its steps. */

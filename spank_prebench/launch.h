@@ -2,10 +2,10 @@
  * which cores does each task get? */
 #pragma once
 
-#include "spank_prebench/muster.h"
 #include "spank_prebench/placement/neighbours.h"
 #include "spank_prebench/placement/topology.h"
 #include "spank_prebench/plugin.h"
+#include "spank_prebench/task_barrier.h"
 
 /* Borrowed from the step. */
 struct launch_context {

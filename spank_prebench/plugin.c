@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 enum { COPY_NAME_SIZE = 128 };
 

@@ -3,7 +3,7 @@
 
 #include <slurm/spank.h>
 
-#include "common/message.h"
+#include "common/ipc/message.h"
 
 struct plugin {
     const char *config; /* from plugstack.conf, or NULL */

@@ -1,7 +1,7 @@
 #include "spank_prebench/sharing.h"
 
-#include "common/text.h"
-#include "spank_prebench/job.h"
+#include "common/base/text.h"
+#include "spank_prebench/spank_job.h"
 #include "spank_prebench/submit.h"
 
 /* A job that is ending, or being suspended for this one, takes a few seconds over it. */

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "common/door.h"
-#include "common/file.h"
-#include "common/fingerprint.h"
-#include "common/text.h"
-#include "spank_prebench/calibration/launch.h"
-#include "spank_prebench/job.h"
-#include "spank_prebench/sampling.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/root_socket.h"
+#include "common/model/fingerprint.h"
+#include "spank_prebench/calibration/launch_calibration.h"
+#include "spank_prebench/spank_job.h"
+#include "spank_prebench/step_sampling.h"
 
 static const int64_t step_extern = 0xfffffffc;
 static const int64_t step_interactive = 0xfffffffa;

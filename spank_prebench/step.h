@@ -2,11 +2,11 @@
  */
 #pragma once
 
-#include "common/identity.h"
-#include "common/off_switch.h"
-#include "spank_prebench/image/launch.h"
+#include "common/base/identity.h"
+#include "common/store/off_switch.h"
 #include "spank_prebench/launch.h"
 #include "spank_prebench/plugin.h"
+#include "spank_prebench/step_image.h"
 
 struct step {
     bool switched_off;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/capture.h"
-#include "common/identity.h"
-#include "common/text.h"
-#include "spank_prebench/request.h"
+#include "common/base/capture.h"
+#include "common/base/identity.h"
+#include "common/base/text.h"
+#include "spank_prebench/slurm_options.h"
 
 enum { SINFO_DEADLINE_MS = 2000 };
 

@@ -1,9 +1,9 @@
 # Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
 CHECKED := $(BUILD)/checked
 UNIT_TESTS := $(patsubst tests/unit/%.c,bin/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard common/*.[ch] spank_prebench/*.[ch] spank_prebench/*/*.[ch] watchdogd/*/*.[ch] cli/*.[ch] \
-	tests/*/*.[ch] etc/*/*.[ch])
-ALL_BENCHES += launch replay scorecard
+C_FILES := $(wildcard $(addsuffix /*.[ch],spank_prebench cli $(addsuffix /*,common spank_prebench watchdogd cli tests etc)))
+ARCHIVES := $(call archives,$(ALL_FOLDERS))
+ALL_BENCHES := calibration images scale profile launch replay scorecard
 SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests) etc/package/completion.bash
 
 .PHONY: check check-unit check-cli check-cluster check-guest check-release checked unit-tests lint format bench
@@ -11,7 +11,7 @@ SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests) etc/package/comp
 # They stand in bin/ so that they find the profiles.
 $(BUILD)/bin/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/support.o $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -lcmocka -o $@
 .PRECIOUS: $(BUILD)/obj/%.o
 unit-tests: $(addprefix $(BUILD)/,$(UNIT_TESTS))
 
@@ -30,11 +30,14 @@ check-unit: checked
 	@failed=; for test in $(UNIT_TESTS); do $(CHECKED)/$$test || failed=1; done; [ -z "$$failed" ]
 
 check-cli: checked
+	@etc/need-packages +qemu-user $(if $(filter x86_64,$(shell uname -m)),+gcc-aarch64-linux-gnu +libc6-dev-arm64-cross)
 	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
 
+# Slurm loads PMIx, with which the tests start LAMMPS on two nodes, by the unversioned name in libpmix-dev.
 check-cluster: checked
 	@etc/need-packages cluster nwchem lammps +podman +crun +busybox-static +uidmap
-	@etc/need-packages +python3-aiosmtpd +openssl
+	@etc/need-packages +python3-aiosmtpd +openssl +docker-registry +libpmix-dev +strace
+	@etc/need-packages +g++ +gfortran +golang-go +chromium +fonts-dejavu-core
 	@[ -x $(CHECKED)/bin/promtool ] || etc/need-promtool $(CHECKED)/bin/promtool
 	tests/cluster/run $(CHECKED) $(FILES)
 
@@ -55,7 +58,7 @@ FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recov
 $(BUILD)/bin/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(call objects,tests/fuzz/support.c tests/fuzz/mutation.c) \
 		$(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) -fsanitize=fuzzer $(SANITIZE) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+	$(CC) -fsanitize=fuzzer $(SANITIZE) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group -Wl,--as-needed $(LIBS) -o $@
 
 fuzzers:
 	@etc/need-packages build fuzz
@@ -74,7 +77,6 @@ lint:
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo clang-tidy; $(MAKE) -s -k -j$(JOBS) $(TIDY_TARGETS)
 
-# A stage can add targets of its own to TIDY_TARGETS, and give tidy/FILE prerequisites or more OWN_CPPFLAGS.
 TIDY_FILES := $(addprefix tidy/,$(filter-out %.bpf.c,$(filter %.c,$(C_FILES))))
 TIDY_TARGETS += $(TIDY_FILES)
 $(TIDY_FILES): tidy/%:
@@ -86,9 +88,12 @@ format:
 
 # It stands in bin/ so that it finds the profiles.
 $(BUILD)/bin/scorecard: $(call objects,$(wildcard tests/bench/score*.c)) $(ARCHIVES)
-	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -o $@
+
+$(BUILD)/bin/scale-%: $(BUILD)/obj/tests/bench/scale_%.o $(call archives,$(COMMON))
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -o $@
 
 bench:
-	@etc/need-packages build cluster bench +time
-	@$(MAKE) -s -j$(JOBS) all $(BUILD)/bin/scorecard
+	@etc/need-packages build cluster bench +time +strace
+	@$(MAKE) -s -j$(JOBS) all $(addprefix $(BUILD)/bin/,scorecard scale-jobs scale-lookup)
 	@failed=; for bench in $(or $(BENCHES),$(ALL_BENCHES)); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]

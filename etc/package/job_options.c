@@ -1,5 +1,5 @@
 /* Prints the options that the plugin adds to Slurm's commands, in the layout of --help, for the man page. */
-#include "common/settings.h"
+#include "common/config/settings.h"
 
 int main(void)
 {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/duration.h"
-#include "common/quantile.h"
-#include "spank_prebench/calibration/team.h"
+#include "common/base/duration.h"
+#include "common/base/quantile.h"
+#include "spank_prebench/calibration/pinned_threads.h"
 
 enum { SLICES_MOST = 6144, FIRST_ROUNDS = 1000 };
 /* So short that most slices see no interrupt, and some fit into the pauses of another hyper-thread. */

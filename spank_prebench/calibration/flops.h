@@ -1,7 +1,7 @@
 /* Multiply-add throughput, on all cores at once. */
 #pragma once
 
-#include "common/calibration.h"
+#include "common/model/calibration.h"
 #include "spank_prebench/calibration/kernel.h"
 
 /* Sets each core's `gflops`, `share` and `steadiness`. A wrong result gives -EDOM, and names the CPU. */

@@ -1,18 +1,18 @@
-/* prebench-calibrate ERRAND: reads a request as JSON, and answers in JSON. common/calibration_call.h lists
- * the errands. It does nothing that its caller could not do. */
+/* prebench-calibrate ERRAND: reads a request as JSON, and answers in JSON. common/ipc/calibration_call.h
+ * lists the errands. It does nothing that its caller could not do. */
 #include <signal.h>
 #include <string.h>
 
-#include "common/aside.h"
-#include "common/calibration_call.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/route.h"
-#include "common/store.h"
-#include "common/text.h"
-#include "spank_prebench/calibration/folders.h"
+#include "common/base/aside.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/calibration_call.h"
+#include "common/store/store.h"
+#include "spank_prebench/calibration/cpu_contention.h"
+#include "spank_prebench/calibration/dir_probe.h"
 #include "spank_prebench/calibration/measure.h"
-#include "spank_prebench/calibration/rivals.h"
+#include "spank_prebench/calibration/route.h"
 
 enum { EXIT_USAGE = 2 };
 static const double store_wait_s = 1;

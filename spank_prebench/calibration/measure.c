@@ -3,14 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/comparison.h"
-#include "common/duration.h"
-#include "common/quota.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/linux/quota.h"
+#include "common/model/comparison.h"
+#include "spank_prebench/calibration/cpu_contention.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
-#include "spank_prebench/calibration/rivals.h"
-#include "spank_prebench/calibration/room.h"
+#include "spank_prebench/calibration/memory_headroom.h"
 
 /* Long enough for a prolog's or a monitor's burst to pass. */
 enum { PAUSE_US = 700000 };

@@ -1,7 +1,7 @@
 /* One measurement, and the second one that must agree before a node is called slow. */
 #pragma once
 
-#include "common/site.h"
+#include "common/store/node_records.h"
 
 /* Measures once. The condition is then fine, unknown (contended), taken, or slow for a wrong result. */
 int measure_once(const struct calibration_request *request, const struct node_description *node,

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "common/duration.h"
-#include "common/quantile.h"
-#include "spank_prebench/calibration/team.h"
+#include "common/base/duration.h"
+#include "common/base/quantile.h"
+#include "spank_prebench/calibration/pinned_threads.h"
 
 enum {
     MEGABYTE = 1 << 20,

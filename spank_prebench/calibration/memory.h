@@ -1,7 +1,7 @@
 /* Memory bandwidth and latency. */
 #pragma once
 
-#include "common/calibration.h"
+#include "common/model/calibration.h"
 #include "spank_prebench/calibration/kernel.h"
 
 /* Sets the memory figures, with at most `most_bytes` of arrays. `gentle` uses one core, briefly, and leaves

@@ -1,8 +1,8 @@
 #include "spank_prebench/calibration/network.h"
 
-#include "common/duration.h"
-#include "common/quantile.h"
-#include "spank_prebench/calibration/meeting.h"
+#include "common/base/duration.h"
+#include "common/base/quantile.h"
+#include "spank_prebench/calibration/rendezvous.h"
 
 enum { PINGS_MOST = 2000, BLOCK_BYTES = 256 * 1024 };
 enum { SAY_PING = 'p', SAY_BLOCK = 'b', SAY_END = 'e' };

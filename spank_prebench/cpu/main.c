@@ -4,11 +4,11 @@
  * It runs with the job's ids, folder and LD_LIBRARY_PATH, and runs none of the program's code. */
 #include <string.h>
 
-#include "common/capture.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "spank_prebench/cpu/binary.h"
-#include "spank_prebench/cpu/check.h"
+#include "common/base/capture.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "spank_prebench/cpu/cpu_check.h"
+#include "spank_prebench/cpu/elf_needs.h"
 
 enum { LOADER_DEADLINE_MS = 4000, SCRIPT_DEPTH_MOST = 4 };
 

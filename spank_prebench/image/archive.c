@@ -4,7 +4,7 @@
 #include <archive_entry.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 enum { BLOCK = 256 << 10, DOCUMENT_MOST = 4 << 20, DOCUMENTS_MOST = 64 << 20 };
 

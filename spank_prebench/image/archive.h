@@ -2,7 +2,7 @@
  * in Docker's layout or OCI's, plain or compressed. */
 #pragma once
 
-#include "spank_prebench/image/traits.h"
+#include "spank_prebench/image/image_info.h"
 
 /* Refuses one that is cut short, or that does not hold exactly one image. The size is that of its members. */
 int archive_inspect(int fd, struct traits *traits, struct error *error);

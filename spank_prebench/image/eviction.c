@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/file.h"
-#include "common/podman.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/linux/podman.h"
 
 /* Only with this many leases is the controller asked which of them have lapsed, unless there is a load. */
 enum { LEASES_BETWEEN_TIDYING = 512 };

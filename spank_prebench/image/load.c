@@ -5,9 +5,9 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "spank_prebench/image/archive.h"
 #include "spank_prebench/image/eviction.h"
 

@@ -1,8 +1,8 @@
 /* Makes one image ready on this node. */
 #pragma once
 
+#include "spank_prebench/image/image_info.h"
 #include "spank_prebench/image/tool.h"
-#include "spank_prebench/image/traits.h"
 
 /* `answer` starts from zeros, but for earlier notices. */
 void image_load(const struct image_order *order, const struct host *host, struct patience *patience,

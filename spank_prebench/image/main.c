@@ -2,9 +2,9 @@
  * and environment. A refusal is an answer too, so the exit status is 0. */
 #include <sys/utsname.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "spank_prebench/image/load.h"
-#include "spank_prebench/image/spread.h"
+#include "spank_prebench/image/load_all_nodes.h"
 
 static void load_here(const struct image_order *order, const char *node, struct patience *patience,
                       struct image_answer *answer)

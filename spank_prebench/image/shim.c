@@ -3,8 +3,8 @@
  * moving them out of the job's cgroup. The user's own options come later, and win. */
 #include <string.h>
 
-#include "common/podman.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/podman.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MOST = 3 };
 

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 #include <sys/vfs.h>
 
-#include "common/file.h"
-#include "common/podman.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/linux/podman.h"
 
 enum { NAMES_MOST = 60 };
 

@@ -10,8 +10,8 @@
  */
 #pragma once
 
+#include "spank_prebench/image/image_info.h"
 #include "spank_prebench/image/tool.h"
-#include "spank_prebench/image/traits.h"
 
 enum { STORAGE_NOTE_VERSION = 1 };
 

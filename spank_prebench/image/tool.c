@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 enum { OUTPUT_MOST = 64 << 20, COMPLAINT_MOST = 4096, CAUSE_MOST = 240 };
 /* A nap that took longer than this was a suspension. */

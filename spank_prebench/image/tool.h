@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Time that may be spent waiting. It does not run out while the job is suspended. */
 struct patience {

@@ -1,7 +1,7 @@
 #include "spank_prebench/placement/binding.h"
 
-#include "common/text.h"
-#include "spank_prebench/placement/plan.h"
+#include "common/base/text.h"
+#include "spank_prebench/placement/core_plan.h"
 
 enum { TASKS_SHOWN_MOST = 8 };
 

@@ -1,7 +1,7 @@
 /* What --prebench-bind makes of one step on one node. It only decides, and binds nothing. */
 #pragma once
 
-#include "common/notice.h"
+#include "common/model/notice.h"
 #include "spank_prebench/placement/topology.h"
 
 struct binding_request {

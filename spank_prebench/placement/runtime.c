@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 /* NAME=VALUE of each variable that we set, between spaces. The prefix carries it wherever srun carries any.
  */

@@ -2,7 +2,7 @@
  * where it cannot make several processes fight over the same cores. */
 #pragma once
 
-#include "common/cpus.h"
+#include "common/linux/cpus.h"
 
 /* A job's environment, or the caller's own. */
 struct environment {

@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/capture.h"
-#include "common/fields.h"
-#include "common/file.h"
-#include "common/prefix.h"
-#include "common/text.h"
+#include "common/base/capture.h"
+#include "common/base/fields.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
 
 enum { SURVEY_DEADLINE_MS = 5000, CACHE_VERSION = 1 };
 static const char cache_name[] = "topology.json";

@@ -1,8 +1,8 @@
 /* The node's CPUs as hwloc sees them, in a form that a launch can read without loading hwloc. */
 #pragma once
 
-#include "common/cpus.h"
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/linux/cpus.h"
 
 /* All but `cpu` count from zero, in hwloc's order, so that near numbers are near in the machine. */
 struct hardware_thread {

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "common/cpus.h"
-#include "common/door.h"
-#include "common/file.h"
-#include "common/identity.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/identity.h"
+#include "common/base/text.h"
+#include "common/ipc/root_socket.h"
+#include "common/linux/cpus.h"
 
 /* The first user that with-cluster makes. */
 enum { FIRST_UID = 61001, LAUNCH_PAUSE_US = 15000 };

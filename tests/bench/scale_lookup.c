@@ -4,10 +4,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/file.h"
-#include "common/quantile.h"
-#include "common/text.h"
-#include "common/workload.h"
+#include "common/base/file.h"
+#include "common/base/quantile.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
 
 enum { CONFIGURATIONS = RUNS_KEPT_PER_WORKLOAD / RUNS_KEPT_PER_GROUP, WORKLOADS = 1000, ROUNDS = 101 };
 

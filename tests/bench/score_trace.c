@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 const char *const fault_names[] = {"none",
                                    "hang, idle",

@@ -2,10 +2,10 @@
  * wasted. scorecard TRACES SEED */
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/bench/score_trace.h"
-#include "watchdogd/verdict/conclusion.h"
-#include "watchdogd/verdict/incident.h"
+#include "watchdogd/job/conclusion.h"
+#include "watchdogd/job/finding_state.h"
 
 enum judge {
     PREBENCH,

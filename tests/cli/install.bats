@@ -67,7 +67,7 @@ offers() {
 @test "the other man pages have every job option, policy key and option of the daemon, and all are good roff" {
     page spank_prebench.8 >options
     page prebench.conf.5 >policy
-    mapfile -t keys < <(sed -n 's/^    SETTING_\(.*\),$/\L\1/p' "$top/common/settings.h")
+    mapfile -t keys < <(sed -n 's/^    SETTING_\(.*\),$/\L\1/p' "$top/common/config/settings.h")
     ((${#keys[@]} >= 20))
     for key in "${keys[@]}"; do
         grep -q -e "--prebench-${key//_/-}=" options || grep -E "\b$key *=" policy

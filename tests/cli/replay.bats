@@ -109,5 +109,5 @@ own_profile() {
 @test "no application's name is in the engine's code" {
     cd "$BATS_TEST_DIRNAME/../.."
     refute grep -rniE 'gaussian|orca|nwchem|psi4|vasp|espresso|cp2k|gromacs|lammps|openfoam|tqdm' \
-        watchdogd/{progress,follow,verdict} common/profile*
+        watchdogd/{progress,observe,verdict} common/config/app_profile*
 }

@@ -1,15 +1,15 @@
 /* Stored profiles and histories, through to the diagnosis, the exports and the page; and environments. */
 #include "tests/fuzz/support.h"
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "tests/fuzz/mutation.h"
-#include "watchdogd/evidence/breakdown.h"
-#include "watchdogd/evidence/diagnosis.h"
-#include "watchdogd/evidence/folded.h"
-#include "watchdogd/evidence/otlp.h"
-#include "watchdogd/evidence/pprof.h"
 #include "watchdogd/profiler/labels.h"
 #include "watchdogd/report/page.h"
+#include "watchdogd/stacks/breakdown.h"
+#include "watchdogd/stacks/diagnosis.h"
+#include "watchdogd/stacks/folded.h"
+#include "watchdogd/stacks/otlp.h"
+#include "watchdogd/stacks/pprof.h"
 
 static void complete(json_t *object)
 {

@@ -3,12 +3,12 @@
 
 #include <sys/socket.h>
 
-#include "common/duration.h"
-#include "common/identity.h"
-#include "common/message.h"
+#include "common/base/duration.h"
+#include "common/base/identity.h"
+#include "common/ipc/message.h"
+#include "common/ipc/packet.h"
+#include "common/store/store_sync.h"
 #include "tests/fuzz/mutation.h"
-#include "watchdogd/helper/packet.h"
-#include "watchdogd/helper/sync.h"
 #include "watchdogd/verdict/verdict.h"
 
 static const struct {

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/policy.h"
+#include "common/base/duration.h"
+#include "common/config/policy.h"
 
 static void read_time(const char *text)
 {

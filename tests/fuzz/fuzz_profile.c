@@ -1,8 +1,8 @@
 /* A user's profile, with its patterns and rules. One that loads then reads its own text as a log. */
 #include "tests/fuzz/support.h"
 
-#include "common/file.h"
-#include "common/profile.h"
+#include "common/base/file.h"
+#include "common/config/app_profile.h"
 
 #define FOLDER ".config/prebench/profiles"
 

@@ -1,12 +1,12 @@
 /* Runs as they are stored and imported (JSON and CSV), through to the report; and the records of nodes. */
 #include "tests/fuzz/support.h"
 
-#include "common/baseline.h"
-#include "common/calibration_cache.h"
-#include "common/file.h"
-#include "common/site.h"
-#include "common/table.h"
-#include "common/textfile.h"
+#include "cli/tables/run_table.h"
+#include "common/base/file.h"
+#include "common/base/textfile.h"
+#include "common/model/baseline.h"
+#include "common/store/calibration_cache.h"
+#include "common/store/node_records.h"
 #include "tests/fuzz/mutation.h"
 #include "watchdogd/report/report.h"
 

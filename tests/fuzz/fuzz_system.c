@@ -1,16 +1,16 @@
 /* What Slurm's commands print, what the kernel says of processes and CPUs, and command lines. */
 #include "tests/fuzz/support.h"
 
-#include "common/node.h"
-#include "common/podman.h"
-#include "common/route.h"
+#include "cli/sweep/script.h"
+#include "common/linux/cgroup.h"
+#include "common/linux/node.h"
+#include "common/linux/podman.h"
+#include "common/slurm/admin_comment.h"
+#include "spank_prebench/calibration/route.h"
 #include "spank_prebench/placement/topology.h"
-#include "spank_prebench/sweep/script.h"
-#include "watchdogd/alert/recipient.h"
-#include "watchdogd/audit/threads.h"
-#include "watchdogd/daemon/comment.h"
-#include "watchdogd/daemon/elsewhere.h"
-#include "watchdogd/follow/cgroup.h"
+#include "watchdogd/daemon/exclude_nodes.h"
+#include "watchdogd/notify/recipient.h"
+#include "watchdogd/observe/threads.h"
 
 /* The last row is filled up, so that the seeds stay good when a column is added. */
 static void read_squeue(const char *text)

@@ -1,7 +1,7 @@
 /* Mutating JSON value by value. Changed bytes alone would seldom get past jansson to our own code. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/base/fields.h"
 
 /* libFuzzer's hook. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);

@@ -4,8 +4,8 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "common/file.h"
-#include "watchdogd/local/replay.h"
+#include "cli/run/log_replay.h"
+#include "common/base/file.h"
 
 void broken(const char *condition, const char *file, int line)
 {

@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/fields.h"
-#include "common/text.h"
+#include "common/base/fields.h"
+#include "common/base/text.h"
 
 /* libFuzzer's entry. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 
 #include <ftw.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 void assert_near_at(double got, double expected, const char *file, int line)
 {

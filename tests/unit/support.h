@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define assert_near(got, expected) assert_near_at(got, expected, __FILE__, __LINE__)
 #define assert_contains(text, part) assert_contains_at(text, part, __FILE__, __LINE__)

@@ -2,14 +2,14 @@
 
 #include <sys/wait.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "watchdogd/alert/letter.h"
-#include "watchdogd/alert/recipient.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "watchdogd/cluster/expiring_dir.h"
+#include "watchdogd/cluster/incident_totals.h"
+#include "watchdogd/cluster/mail_digest.h"
 #include "watchdogd/daemon/manager.h"
-#include "watchdogd/site/bin.h"
-#include "watchdogd/site/bundle.h"
-#include "watchdogd/site/tally.h"
+#include "watchdogd/notify/format.h"
+#include "watchdogd/notify/recipient.h"
 
 static void only_plain_addresses_get_mail(void **state)
 {

@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "watchdogd/audit/audit.h"
+#include "watchdogd/observe/audit.h"
 
 enum { CPUS = 16, THREADS_MOST = 40 };
 static const struct audit_limits limits = {.crowded_s = 20, .idle_s = 100};

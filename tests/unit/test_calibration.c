@@ -1,14 +1,14 @@
 #include "tests/unit/support.h"
 
-#include "common/aside.h"
-#include "common/calibration_cache.h"
-#include "common/comparison.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/route.h"
+#include "common/base/aside.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/model/comparison.h"
+#include "common/store/calibration_cache.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
-#include "spank_prebench/calibration/room.h"
+#include "spank_prebench/calibration/memory_headroom.h"
+#include "spank_prebench/calibration/route.h"
 
 static const struct node_description plain_node = {.class_name = "A, 32 cores", .model = "A", .cores = 32};
 static struct peers peers;

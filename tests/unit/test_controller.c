@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "watchdogd/daemon/comment.h"
-#include "watchdogd/daemon/elsewhere.h"
+#include "common/slurm/admin_comment.h"
+#include "watchdogd/daemon/exclude_nodes.h"
 
 static int parse(const char *output, int64_t job_id, struct facts *facts)
 {

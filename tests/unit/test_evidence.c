@@ -1,14 +1,14 @@
 /* Profiles as they are stored, the diagnosis of made-up ones, and names. */
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "watchdogd/evidence/diagnosis.h"
-#include "watchdogd/evidence/folded.h"
-#include "watchdogd/evidence/history.h"
-#include "watchdogd/evidence/otlp.h"
-#include "watchdogd/evidence/shelf.h"
+#include "common/base/file.h"
+#include "watchdogd/observe/timeline.h"
 #include "watchdogd/profiler/demangle.h"
 #include "watchdogd/profiler/labels.h"
+#include "watchdogd/report/profile_store.h"
+#include "watchdogd/stacks/diagnosis.h"
+#include "watchdogd/stacks/folded.h"
+#include "watchdogd/stacks/otlp.h"
 
 enum { WINDOW_S = 5 };
 

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/fields.h"
+#include "common/base/fields.h"
 
 struct counted {
     int64_t count;

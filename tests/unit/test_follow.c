@@ -1,9 +1,9 @@
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "watchdogd/follow/activity.h"
-#include "watchdogd/follow/cgroup.h"
-#include "watchdogd/follow/tail.h"
+#include "common/base/file.h"
+#include "common/linux/cgroup.h"
+#include "watchdogd/observe/activity.h"
+#include "watchdogd/observe/tail.h"
 
 static char heard[256];
 

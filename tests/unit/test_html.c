@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/html.h"
-#include "common/plot.h"
+#include "common/html/html.h"
+#include "common/html/plot.h"
 
 static char written[1 << 16];
 

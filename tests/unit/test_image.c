@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "common/podman.h"
+#include "common/base/file.h"
+#include "common/linux/podman.h"
 #include "spank_prebench/image/archive.h"
 #include "watchdogd/verdict/verdict.h"
 

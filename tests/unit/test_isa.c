@@ -1,10 +1,10 @@
 /* CPU features, ELF files, and the settings that ask for them. */
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "common/isa_table.h"
-#include "common/policy.h"
-#include "spank_prebench/cpu/binary.h"
+#include "common/base/file.h"
+#include "common/config/policy.h"
+#include "common/linux/isa_table.h"
+#include "spank_prebench/cpu/elf_needs.h"
 
 static void names_come_in_any_spelling(void **state)
 {

@@ -4,10 +4,10 @@
 
 #include <sys/stat.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "spank_prebench/placement/binding.h"
+#include "spank_prebench/placement/core_plan.h"
 #include "spank_prebench/placement/neighbours.h"
-#include "spank_prebench/placement/plan.h"
 #include "spank_prebench/placement/survey.h"
 
 enum { ROUNDS = 300, TASKS_MOST = 64 };

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "common/policy_keys.h"
+#include "common/base/file.h"
+#include "common/config/policy_keys.h"
 
 static const struct subject someone = {"u", ":g:", "long", "high", "chem"};
 

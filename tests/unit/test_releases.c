@@ -2,8 +2,8 @@
  * `scontrol requeuehold`. test_follow.c has their cgroups. */
 #include "tests/unit/support.h"
 
-#include "watchdogd/alert/recipient.h"
-#include "watchdogd/daemon/controller.h"
+#include "common/slurm/job_info.h"
+#include "watchdogd/notify/recipient.h"
 
 static const struct {
     const char *name;

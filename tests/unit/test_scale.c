@@ -5,10 +5,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "common/pages.h"
-#include "watchdogd/follow/observer.h"
-#include "watchdogd/follow/wildcard.h"
-#include "watchdogd/helper/packet.h"
+#include "common/base/pages.h"
+#include "common/ipc/packet.h"
+#include "watchdogd/observe/observer.h"
+#include "watchdogd/observe/wildcard.h"
 
 static void a_packet_is_cleaned_and_one_cut_short_is_refused(void **state)
 {

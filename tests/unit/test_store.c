@@ -2,11 +2,11 @@
 
 #include <sys/wait.h>
 
-#include "common/file.h"
-#include "common/site.h"
-#include "common/workload.h"
-#include "watchdogd/helper/cpu_history.h"
-#include "watchdogd/helper/keep.h"
+#include "common/base/file.h"
+#include "common/store/node_records.h"
+#include "common/store/sigill_advice.h"
+#include "common/store/workload.h"
+#include "watchdogd/helper/save_output.h"
 
 static const struct configuration one_node = {.nodes = 1, .cpus = 4, .node_class = "A"};
 

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/duration.h"
-#include "common/node.h"
+#include "common/base/duration.h"
+#include "common/linux/node.h"
 
 static void times_are_read_in_every_form(void **state)
 {

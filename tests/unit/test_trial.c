@@ -1,10 +1,10 @@
 #include "tests/unit/support.h"
 
-#include "common/extrapolation.h"
-#include "common/file.h"
-#include "common/quota.h"
-#include "common/wordlist.h"
-#include "spank_prebench/advice/noise.h"
+#include "cli/advice/noise.h"
+#include "common/base/file.h"
+#include "common/base/wordlist.h"
+#include "common/linux/quota.h"
+#include "common/model/extrapolation.h"
 
 static struct record record;
 

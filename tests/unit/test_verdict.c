@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "watchdogd/verdict/decision.h"
-#include "watchdogd/verdict/incident.h"
+#include "watchdogd/job/decision.h"
+#include "watchdogd/job/finding_state.h"
 
 static struct observation seen;
 static struct baseline baseline;

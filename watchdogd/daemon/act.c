@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "common/text.h"
-#include "watchdogd/daemon/alert.h"
+#include "common/base/text.h"
+#include "watchdogd/daemon/announce.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/requeue.h"
 #include "watchdogd/daemon/watch.h"
-#include "watchdogd/verdict/decision.h"
+#include "watchdogd/job/decision.h"
+#include "watchdogd/loop/log.h"
 
 enum { TRIES_MOST = 3 };
 /* The controller counts whole seconds. */

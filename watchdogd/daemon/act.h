@@ -2,7 +2,7 @@
 #pragma once
 
 #include "watchdogd/daemon/job.h"
-#include "watchdogd/verdict/decision.h"
+#include "watchdogd/job/decision.h"
 
 struct circumstances act_circumstances(struct job *job);
 

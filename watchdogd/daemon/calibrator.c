@@ -4,15 +4,15 @@
 #include <poll.h>
 #include <string.h>
 
-#include "common/calibration_cache.h"
-#include "common/calibration_call.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/message.h"
-#include "common/prefix.h"
-#include "common/text.h"
-#include "watchdogd/daemon/log.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "common/ipc/calibration_call.h"
+#include "common/ipc/message.h"
+#include "common/store/calibration_cache.h"
 #include "watchdogd/daemon/manager.h"
+#include "watchdogd/loop/log.h"
 
 enum { WAITING_PER_USER = 32, UNFILED_MOST = 16 };
 /* Measuring cores again that have a recent result is limited to a burst, and then to one in this time. */

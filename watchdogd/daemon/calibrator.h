@@ -4,8 +4,8 @@
 
 #include <sys/socket.h>
 
-#include "common/calibration.h"
-#include "watchdogd/daemon/child.h"
+#include "common/model/calibration.h"
+#include "watchdogd/loop/child.h"
 
 struct manager;
 struct calibrator;

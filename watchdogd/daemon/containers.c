@@ -1,6 +1,6 @@
 #include "watchdogd/daemon/containers.h"
 
-#include "watchdogd/daemon/log.h"
+#include "watchdogd/loop/log.h"
 
 /* A container's layer can hold very many files. */
 static const double removal_most_s = 600;

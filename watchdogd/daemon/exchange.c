@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
-#include "watchdogd/daemon/alert.h"
-#include "watchdogd/daemon/comment.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/slurm/admin_comment.h"
+#include "watchdogd/daemon/announce.h"
 #include "watchdogd/daemon/follower.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/requeue.h"
 #include "watchdogd/daemon/spool.h"
+#include "watchdogd/loop/log.h"
 
 /* Without a shared store, the comment still says why. */
 static void answer_rerun(struct job *job, const char *from_store)

@@ -1,8 +1,8 @@
 /* A job's dealings with the store, each through a helper with its user's ids. */
 #pragma once
 
+#include "common/store/store_sync.h"
 #include "watchdogd/daemon/job.h"
-#include "watchdogd/helper/sync.h"
 
 /* Reads its requests, and its baseline when that is needed, and replaces its status if that is out of date.
  */

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/ipc/packet.h"
 #include "watchdogd/daemon/exchange.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/watch.h"
-#include "watchdogd/helper/packet.h"
+#include "watchdogd/loop/log.h"
 
 void follower_stop(struct job *job)
 {

@@ -1,8 +1,8 @@
 /* The daemon's end of a job's follower: a helper with the job's ids that looks at it when asked. */
 #pragma once
 
+#include "common/store/store_sync.h"
 #include "watchdogd/daemon/job.h"
-#include "watchdogd/helper/sync.h"
 
 /* Asks for a look, and has it write job->say. The answer goes to job->observation, and then to watch_seen. */
 void follower_ask(struct job *job);

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/pages.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/pages.h"
+#include "common/base/text.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/relocate.h"
+#include "watchdogd/loop/log.h"
 
 enum { STATE_VERSION = 1, JOBS_MOST = 4096, JOBS_PER_USER = 2048 };
 

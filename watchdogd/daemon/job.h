@@ -1,11 +1,11 @@
 /* One watched run: an attempt of a batch job, or an srun step that is judged by itself. */
 #pragma once
 
-#include "common/message.h"
-#include "watchdogd/daemon/controller.h"
-#include "watchdogd/daemon/inquiry.h"
+#include "common/ipc/message.h"
+#include "common/slurm/job_info.h"
 #include "watchdogd/daemon/manager.h"
-#include "watchdogd/verdict/incident.h"
+#include "watchdogd/daemon/profile_capture.h"
+#include "watchdogd/job/finding_state.h"
 
 /* In order. From PHASE_ACTING on, the phase is on disk before its step is taken, and a new daemon goes on
  * there. */

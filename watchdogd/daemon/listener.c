@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/door.h"
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "watchdogd/daemon/log.h"
-#include "watchdogd/daemon/registry.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/root_socket.h"
+#include "watchdogd/daemon/plugin_messages.h"
+#include "watchdogd/loop/log.h"
 
 enum { CONNECTIONS_PER_USER = 64 };
 static const double patience_s = 10;

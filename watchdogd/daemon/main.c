@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/prefix.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
 #include "watchdogd/daemon/listener.h"
-#include "watchdogd/daemon/log.h"
+#include "watchdogd/loop/log.h"
 
 enum { EXIT_USAGE = 2, GO_ON = -1 };
 

@@ -5,15 +5,15 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/node.h"
-#include "common/prefix.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "common/linux/node.h"
 #include "watchdogd/daemon/job.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/daemon/watch.h"
+#include "watchdogd/loop/log.h"
 
 void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
                     json_t *request, double timeout_s, struct child **slot, child_done *done, void *context)

@@ -3,13 +3,13 @@
 
 #include <sys/queue.h>
 
-#include "common/policy.h"
-#include "watchdogd/alert/outbox.h"
+#include "common/config/policy.h"
+#include "watchdogd/daemon/action_gate.h"
 #include "watchdogd/daemon/calibrator.h"
-#include "watchdogd/daemon/child.h"
-#include "watchdogd/daemon/timer.h"
-#include "watchdogd/site/metrics.h"
-#include "watchdogd/site/restraint.h"
+#include "watchdogd/daemon/metrics.h"
+#include "watchdogd/loop/child.h"
+#include "watchdogd/loop/timer.h"
+#include "watchdogd/notify/outbox.h"
 
 struct job;
 

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "watchdogd/daemon/act.h"
-#include "watchdogd/daemon/elsewhere.h"
 #include "watchdogd/daemon/exchange.h"
-#include "watchdogd/daemon/log.h"
+#include "watchdogd/daemon/exclude_nodes.h"
 #include "watchdogd/daemon/watch.h"
-#include "watchdogd/verdict/decision.h"
+#include "watchdogd/job/decision.h"
+#include "watchdogd/loop/log.h"
 
 bool relocate_is_wanted(const struct job *job)
 {

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/text.h"
-#include "watchdogd/daemon/alert.h"
+#include "common/base/text.h"
+#include "watchdogd/daemon/announce.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/watch.h"
+#include "watchdogd/loop/log.h"
 
 static const double keep_timeout_s = 900;
 static const double drain_poll_s = 0.2;

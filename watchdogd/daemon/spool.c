@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
-#include "watchdogd/daemon/log.h"
-#include "watchdogd/helper/sync.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/store/store_sync.h"
+#include "watchdogd/loop/log.h"
 
 enum { SPOOL_VERSION = 1, WAITING_PER_USER = 10000 };
 static const double filing_timeout_s = 60;

@@ -1,7 +1,7 @@
 /* Ended runs that the store could not take. They wait in the state folder, and are offered to it again. */
 #pragma once
 
-#include "common/record.h"
+#include "common/model/record.h"
 #include "watchdogd/daemon/manager.h"
 
 /* Returns -E2BIG if too many of that user's records are waiting. */

@@ -3,19 +3,19 @@
 #include <fcntl.h>
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
-#include "watchdogd/alert/dispatch.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/slurm/admin_comment.h"
 #include "watchdogd/daemon/act.h"
-#include "watchdogd/daemon/alert.h"
-#include "watchdogd/daemon/comment.h"
+#include "watchdogd/daemon/announce.h"
+#include "watchdogd/daemon/dispatch.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
-#include "watchdogd/daemon/log.h"
 #include "watchdogd/daemon/relocate.h"
 #include "watchdogd/daemon/requeue.h"
-#include "watchdogd/daemon/trial.h"
-#include "watchdogd/verdict/conclusion.h"
+#include "watchdogd/daemon/stop_after.h"
+#include "watchdogd/job/conclusion.h"
+#include "watchdogd/loop/log.h"
 
 static const double launch_s = 0.1;
 /* A job is judged from its claim on, which its calibration delays; or after this long, if that was lost. */

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "common/pages.h"
-#include "watchdogd/evidence/history.h"
-#include "watchdogd/follow/observer.h"
-#include "watchdogd/helper/packet.h"
-#include "watchdogd/helper/sync.h"
+#include "common/base/pages.h"
+#include "common/ipc/packet.h"
+#include "common/store/store_sync.h"
+#include "watchdogd/observe/observer.h"
+#include "watchdogd/observe/timeline.h"
 
 enum { SYNC_STACK_BYTES = 1 << 20, LAZY_BYTES = 40 * 1024, LOOKS_PER_TIDYING = 6 };
 

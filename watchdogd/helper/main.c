@@ -6,15 +6,15 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "common/file.h"
-#include "common/store.h"
-#include "common/text.h"
-#include "watchdogd/evidence/explain.h"
-#include "watchdogd/follow/leftovers.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/store/store.h"
+#include "common/store/store_sync.h"
+#include "watchdogd/cluster/cluster_request.h"
 #include "watchdogd/helper/follow.h"
-#include "watchdogd/helper/keep.h"
-#include "watchdogd/helper/sync.h"
-#include "watchdogd/site/errand.h"
+#include "watchdogd/helper/save_output.h"
+#include "watchdogd/observe/container_cleanup.h"
+#include "watchdogd/report/explain.h"
 
 static int errand_sync(const json_t *request, json_t *reply, struct error *error)
 {

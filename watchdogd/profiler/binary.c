@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "watchdogd/profiler/demangle.h"
 
 /* Debug data is mapped and read in part, unless it is compressed. */

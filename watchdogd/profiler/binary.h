@@ -3,8 +3,8 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "watchdogd/evidence/stacks.h"
 #include "watchdogd/profiler/mapped.h"
+#include "watchdogd/stacks/stacks.h"
 
 enum { INLINED_MOST = 8 };
 

@@ -11,7 +11,7 @@
 
 #include <linux/perf_event.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 __asm__(".pushsection .rodata\n.balign 8\nsampler_object:\n.incbin \"" BPF_OBJECT
         "\"\nsampler_object_end:\n.popsection");

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/duration.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "watchdogd/evidence/otlp.h"
-#include "watchdogd/evidence/shelf.h"
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "watchdogd/profiler/labels.h"
 #include "watchdogd/profiler/sampler.h"
 #include "watchdogd/profiler/space.h"
+#include "watchdogd/report/profile_store.h"
+#include "watchdogd/stacks/otlp.h"
 
 enum { SUBJECTS_MOST = 512 };
 /* A process's mappings are read again after this long, or sooner if they no longer explain its stacks. */

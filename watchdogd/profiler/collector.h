@@ -1,7 +1,7 @@
 /* The half of the profiler that has the user's ids: it unwinds and names the samples, and stores them. */
 #pragma once
 
-#include "watchdogd/evidence/order.h"
+#include "common/ipc/profiler_request.h"
 
 /* Takes packets from `sampler` until that ends. Bodies for export go to `daemon`. */
 int collector_run(const struct order *order, int sampler, int daemon, struct error *error);

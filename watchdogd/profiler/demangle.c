@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 typedef char *demangler(const char *symbol, char *buffer, size_t *length, int *status);
 

@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 struct kernel_name {
     uint64_t address;

@@ -5,8 +5,8 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256, ENVIRONMENT_MOST = 2 << 20 };
 

@@ -1,7 +1,7 @@
 /* What a sample is labelled with. Use it with the user's ids. */
 #pragma once
 
-#include "watchdogd/evidence/order.h"
+#include "common/ipc/profiler_request.h"
 
 /* The job, node, user, group and account. It asks the name service, so it can block. */
 void labels_of_job(const struct order *order, json_t *labels);

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/ipc/message.h"
 #include "watchdogd/profiler/collector.h"
 #include "watchdogd/profiler/sampler.h"
 

@@ -1,11 +1,11 @@
 #include "watchdogd/profiler/members.h"
 
-#include "common/cpu_kin.h"
-#include "common/file.h"
-#include "common/message.h"
-#include "common/text.h"
-#include "watchdogd/follow/cgroup.h"
-#include "watchdogd/follow/container.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/message.h"
+#include "common/linux/cgroup.h"
+#include "common/linux/cpu_kin.h"
+#include "watchdogd/observe/container.h"
 
 static void add_root(struct order *order, int64_t pid)
 {

@@ -1,7 +1,7 @@
 /* The processes and threads that are sampled. */
 #pragma once
 
-#include "watchdogd/evidence/order.h"
+#include "common/ipc/profiler_request.h"
 
 enum { THREADS_MOST = 16384 };
 

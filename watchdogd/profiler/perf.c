@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "watchdogd/profiler/probe.h"
 
 enum { CLOCKS_MOST = 512, BUFFER_BYTES = 512 * 1024 };

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "watchdogd/profiler/probe.h"
 
 uint32_t proc_owner(int64_t pid)

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #if defined(__x86_64__)
 const unsigned task_register_count = 21, task_stack_register = 19;

@@ -1,8 +1,8 @@
 /* One look at one thread, before it is unwound; and where such looks come from. */
 #pragma once
 
-#include "watchdogd/evidence/stacks.h"
 #include "watchdogd/profiler/sampler.bpf.h"
+#include "watchdogd/stacks/stacks.h"
 
 /* Registers are numbered as in DWARF, with the program counter last. */
 #if defined(__x86_64__)

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/profiler/probe.h"
 
 /* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */

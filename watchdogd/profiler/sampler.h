@@ -2,8 +2,8 @@
  * sample to the collector. */
 #pragma once
 
-#include "watchdogd/evidence/order.h"
-#include "watchdogd/evidence/stacks.h"
+#include "common/ipc/profiler_request.h"
+#include "watchdogd/stacks/stacks.h"
 
 /* What the collector gets: one packet is a struct sample, cut to its stack's length, or else this, which asks
  * for the profile to be stored. */

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 enum { BINARIES_MOST = 1024, MODULES_MOST = 1024, LIVE_BYTES = 4096 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Without a clock, a repeat must be long to mean anything. Known programs print long regular tables. */
 enum { ROUNDS_WEAK = 3, ROUNDS_STRONG = 10, REPEATS_STRONG = 50, KNOWN_REPEATS_STRONG = 2000 };

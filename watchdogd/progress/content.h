@@ -1,8 +1,8 @@
 /* Progress as new content, for any output: which lines are new, and what is amiss when they are not. */
 #pragma once
 
-#include "watchdogd/progress/digest.h"
-#include "watchdogd/progress/progress.h"
+#include "common/model/progress.h"
+#include "watchdogd/progress/line_summary.h"
 
 enum { MEMORY_BITS = 10, MEMORY_WAYS = 4, LABELS = 64 };
 

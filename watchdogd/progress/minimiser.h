@@ -1,8 +1,8 @@
 /* Follows one search for a minimum or a saddle point, and tells when it cycles or gets no further. */
 #pragma once
 
-#include "common/profile.h"
-#include "watchdogd/progress/progress.h"
+#include "common/config/app_profile.h"
+#include "common/model/progress.h"
 
 enum { PERIOD_MOST = 12, ITERATES_KEPT = 32 };
 

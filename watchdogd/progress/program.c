@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "watchdogd/progress/number.h"
 
 enum { NAN_STRONG = 10 };

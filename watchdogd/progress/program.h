@@ -1,7 +1,7 @@
 /* One run of a known application, followed by the rules of its profile. */
 #pragma once
 
-#include "watchdogd/progress/library.h"
+#include "watchdogd/progress/app_rule_set.h"
 #include "watchdogd/progress/lines.h"
 #include "watchdogd/progress/minimiser.h"
 

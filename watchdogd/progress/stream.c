@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/model/event_text.h"
 #include "watchdogd/progress/number.h"
-#include "watchdogd/report/wording.h"
 
 /* Once this many lines of a known program have been digested at one time, and progress is certain, only a
  * sample is: those that its profile counts, and one in so many of the rest. The sample goes by a line's own

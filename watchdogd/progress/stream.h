@@ -2,8 +2,8 @@
 #pragma once
 
 #include "watchdogd/progress/content.h"
-#include "watchdogd/progress/ledger.h"
 #include "watchdogd/progress/program.h"
+#include "watchdogd/progress/program_list.h"
 
 struct stream;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 struct tracker *tracker_create(const char *app, const char *own_pattern)
 {

@@ -1,7 +1,7 @@
 /* A job's progress, from all of its streams of output. It reads no clock and no file but the profiles. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "watchdogd/progress/stream.h"
 
 enum { STREAMS_MOST = 72 };

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/html.h"
-#include "common/plot.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/html/html.h"
+#include "common/html/plot.h"
 
 #define RUN_TIME                                                                                             \
     {                                                                                                        \

@@ -1,7 +1,7 @@
 /* The plots of a run's page. Each writes nothing for what it has no figures of. */
 #pragma once
 
-#include "watchdogd/report/dossier.h"
+#include "watchdogd/report/report_data.h"
 
 #define CHARTS_CSS                                                                                           \
     ".cores{display:flex;flex-wrap:wrap;gap:6px}.core{display:flex;gap:2px;padding:3px;border-radius:6px;"   \

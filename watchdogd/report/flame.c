@@ -1,9 +1,9 @@
 #include "watchdogd/report/flame.h"
 
-#include "common/duration.h"
-#include "common/html.h"
-#include "common/text.h"
-#include "watchdogd/evidence/pursuit.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/html/html.h"
+#include "watchdogd/stacks/stack_classify.h"
 
 /* Narrower boxes are left out, which bounds the page. */
 static const double least_share = 0.001;

@@ -1,7 +1,7 @@
 /* Flame graphs for a page of html.h. They are nested boxes, so they need the script only to zoom. */
 #pragma once
 
-#include "watchdogd/evidence/selection.h"
+#include "watchdogd/stacks/selection.h"
 
 #define FLAME_CSS                                                                                            \
     ".flame{font:12px/19px ui-monospace,monospace;color:#1a1a1a;margin-bottom:1rem}"                         \

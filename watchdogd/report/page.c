@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/html.h"
-#include "common/text.h"
-#include "watchdogd/evidence/diagnosis.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/html/html.h"
+#include "common/model/event_text.h"
 #include "watchdogd/report/charts.h"
 #include "watchdogd/report/flame.h"
 #include "watchdogd/report/report.h"
-#include "watchdogd/report/wording.h"
+#include "watchdogd/stacks/diagnosis.h"
 
 /* The action if there was one, or else the latest warning. */
 static const struct event *weightiest(const struct record *record)

@@ -1,7 +1,7 @@
 /* A job's report as one page that stands alone. */
 #pragma once
 
-#include "watchdogd/report/dossier.h"
+#include "watchdogd/report/report_data.h"
 
 /* "-" is standard output. */
 int page_save(const char *path, const char *job, const struct dossiers *dossiers, struct error *error);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
-#include "watchdogd/report/wording.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/model/event_text.h"
 
 /* Allows for the clocks of two nodes, and for NFS's caches. */
 static const double stale_slack_s = 60;

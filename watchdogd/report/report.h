@@ -1,7 +1,7 @@
 /* Records as text for people. */
 #pragma once
 
-#include "common/record.h"
+#include "common/model/record.h"
 
 /* What happened to one run, and why. */
 void report_write(FILE *to, const struct record *record, double unix_s);

@@ -1,8 +1,8 @@
 /* `overrun`: wall time far past what is expected. */
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
 static const double warn_factor = 1.5;

@@ -1,8 +1,8 @@
 /* `slow`, and when a run can be expected to end: its steps against the clock and against the baseline's. */
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
 /* A run is slow if stretch after stretch lags, all together lag this much, and it has so lost this share of

@@ -2,8 +2,8 @@
  * shows to be amiss. */
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
 /* This much output with nothing new in it is a flood at any size, and so is this many times a good run's. */

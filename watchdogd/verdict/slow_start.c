@@ -1,6 +1,6 @@
 /* `startup`: a container that takes too long to load and start. */
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
 void judge_startup(const struct evidence *evidence, struct verdict *verdict)

@@ -1,8 +1,8 @@
 /* No progress for too long: `stalled` in silence, and `looping` while old output comes round again. */
 #include <math.h>
 
-#include "common/duration.h"
-#include "common/text.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
 /* A learned limit is this many times the longest gap seen, once there have been enough to tell. */

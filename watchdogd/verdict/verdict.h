@@ -1,8 +1,8 @@
 /* The verdict on a run: a pure function of what was seen, the baseline, the settings and the time. */
 #pragma once
 
-#include "common/baseline.h"
-#include "watchdogd/follow/observer.h"
+#include "common/model/baseline.h"
+#include "watchdogd/observe/observer.h"
 
 /* Of several that are due at once, the first says most about the cause. */
 enum kind {

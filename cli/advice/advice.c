@@ -1,0 +1,221 @@
+#include "cli/advice/advice.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/text.h"
+
+/* More nodes are worth having if they make the run at least this many times as fast. */
+static const double worthwhile_gain = 1.1;
+
+static int by_time(const void *first, const void *second)
+{
+    const struct candidate *a = first;
+    const struct candidate *b = second;
+
+    if (candidate_has_time(a) != candidate_has_time(b))
+        return candidate_has_time(a) ? -1 : 1;
+    if (candidate_has_time(a) && a->total_s != b->total_s)
+        return a->total_s < b->total_s ? -1 : 1;
+    if (candidate_nodes(a) != candidate_nodes(b))
+        return candidate_nodes(a) < candidate_nodes(b) ? -1 : 1;
+    return (a->run > b->run) - (a->run < b->run);
+}
+
+/* The fastest of its like on the fewest nodes above `nodes`, or NULL. */
+static const struct candidate *next_in_scale(const struct advice *advice, const struct candidate *like,
+                                             int64_t nodes)
+{
+    const struct candidate *next = NULL;
+
+    for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
+        if (candidate_nodes(c) > nodes && (!next || candidate_nodes(c) < candidate_nodes(next)) &&
+            runs_are_alike(c->run, like->run, BUT_SCALE))
+            next = c;
+    return next;
+}
+
+static void rate_speedups(struct advice *advice)
+{
+    for (struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
+        const struct candidate *base = next_in_scale(advice, c, 0);
+
+        if (!next_in_scale(advice, c, candidate_nodes(base)))
+            continue;
+        c->speedup = base->total_s / c->total_s;
+        c->efficiency = candidate_node_s(base) / candidate_node_s(c);
+    }
+}
+
+static bool is_asked_for(const struct candidate *candidate, const struct question *question)
+{
+    const char *own = candidate->run->configuration.environment;
+    const char *wanted = question->environment;
+
+    return (!question->nodes || question->nodes == candidate_nodes(candidate)) &&
+           (!wanted || strcasecmp(own, wanted) == 0);
+}
+
+static void count_timed(struct advice *advice)
+{
+    advice->timed = 0;
+    while (advice->timed < advice->count && candidate_has_time(&advice->candidates[advice->timed]))
+        advice->timed++;
+}
+
+static int narrow(struct advice *advice, struct error *error)
+{
+    AUTO_JSON json_t *seen = json_object();
+    char known[400] = "";
+    size_t kept = 0;
+
+    for (size_t i = 0; i < advice->count; i++) {
+        const struct configuration *own = &advice->candidates[i].run->configuration;
+        char name[96];
+
+        TEXT_FORMAT(name, "%s%s%lld node%s", own->environment, own->environment[0] ? " on " : "",
+                    (long long)own->nodes, text_plural(own->nodes));
+        if (!json_object_get(seen, name))
+            TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", name);
+        json_object_set_new(seen, name, json_true());
+        if (is_asked_for(&advice->candidates[i], &advice->question))
+            advice->candidates[kept++] = advice->candidates[i];
+    }
+    advice->count = kept;
+    count_timed(advice);
+    return kept ? 0 : fail(error, -ENOENT, "no run of '%s' fits; it has run as: %s", advice->workload, known);
+}
+
+/* Against the best of all, since a step that gains nothing may be followed by one that does. */
+static void find_enough(const struct advice *advice, struct scaling *scaling)
+{
+    const struct candidate *best = scaling->at[0];
+
+    for (size_t i = 0; i < scaling->count; i++)
+        if (scaling->at[i]->total_s < best->total_s)
+            best = scaling->at[i];
+    scaling->enough = best;
+    for (size_t i = scaling->count; i-- > 0;) {
+        double gain = scaling->at[i]->total_s / best->total_s;
+
+        if (gain < worthwhile_gain ||
+            (advice->noise.freedom && noise_explains(&advice->noise, scaling->at[i], best, gain)))
+            scaling->enough = scaling->at[i];
+    }
+}
+
+static void find_scalings(struct advice *advice)
+{
+    for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
+        struct scaling scaling = {0};
+
+        if (next_in_scale(advice, c, 0) != c)
+            continue;
+        for (const struct candidate *next = c; next && scaling.count < SCALING_MOST;
+             next = next_in_scale(advice, c, candidate_nodes(next)))
+            scaling.at[scaling.count++] = next;
+        if (scaling.count < 2)
+            continue;
+        find_enough(advice, &scaling);
+        advice->scalings[advice->scaling_count++] = scaling;
+    }
+}
+
+/* Each build is set against the one that starts soonest of those that it outruns. */
+static void find_payoffs(struct advice *advice)
+{
+    const struct candidate *end = advice->candidates + advice->timed;
+
+    for (const struct candidate *heavy = advice->candidates; heavy < end; heavy++) {
+        const struct candidate *light = NULL;
+
+        for (const struct candidate *c = advice->candidates; c < end; c++)
+            if (c->cold_s < (light ? light : heavy)->cold_s &&
+                candidate_compute_s(c) > candidate_compute_s(heavy) &&
+                runs_are_alike(c->run, heavy->run, BUT_BUILD))
+                light = c;
+        if (!light || candidate_is_on_host(heavy))
+            continue;
+        double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
+
+        advice->payoffs[advice->payoff_count++] =
+            (struct payoff){light, heavy, light->cold_s + (heavy->cold_s - light->cold_s) / (1 - ratio),
+                            noise_explains(&advice->noise, light, heavy, ratio)};
+    }
+}
+
+int advice_make(struct advice *advice, struct runs *runs, const struct question *question,
+                struct error *error)
+{
+    *advice = (struct advice){.question = *question};
+    if (!runs->count)
+        return fail(error, -ENOENT, "no run is stored");
+    TEXT_SET(advice->workload, runs->run[0].workload);
+    advice->other_sizes = runs_keep_one_size(runs, question->size ? question->size : "", advice->size);
+    if (advice->other_sizes < 0)
+        return fail(error, -ENOENT, "no good run of '%s' has '%s' in its size; see `prebench baseline show`",
+                    advice->workload, question->size);
+    int count = candidates_gather(runs, question->total_steps, &advice->candidates);
+
+    advice->scalings = calloc(runs->count, sizeof(*advice->scalings));
+    advice->payoffs = calloc(runs->count, sizeof(*advice->payoffs));
+    if (count < 0 || !advice->scalings || !advice->payoffs)
+        return fail_memory(error);
+    advice->count = (size_t)count;
+    qsort(advice->candidates, advice->count, sizeof(*advice->candidates), by_time);
+    count_timed(advice);
+    /* Before narrowing, so that a candidate's figures do not depend on the question. */
+    for (size_t i = 0; i < advice->timed; i++)
+        noise_add(&advice->noise, &advice->candidates[i]);
+    rate_speedups(advice);
+    if (narrow(advice, error) < 0)
+        return -ENOENT;
+    advice->fastest = advice->cheapest = advice->timed ? advice->candidates : NULL;
+    for (size_t i = 0; i < advice->timed; i++)
+        if (advice_ratio(advice, AIM_COST, &advice->candidates[i]) < 1)
+            advice->cheapest = &advice->candidates[i];
+    find_scalings(advice);
+    find_payoffs(advice);
+    return 0;
+}
+
+void advice_free(struct advice *advice)
+{
+    free(advice->candidates);
+    free(advice->scalings);
+    free(advice->payoffs);
+}
+
+const struct candidate *advice_pick(const struct advice *advice, enum aim aim)
+{
+    return aim == AIM_TIME ? advice->fastest : advice->cheapest;
+}
+
+double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate)
+{
+    return aim == AIM_TIME ? candidate->total_s / advice->fastest->total_s
+                           : candidate_node_s(candidate) / candidate_node_s(advice->cheapest);
+}
+
+bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate)
+{
+    const struct candidate *pick = advice_pick(advice, aim);
+
+    return candidate != pick && candidate_has_time(candidate) &&
+           noise_explains(&advice->noise, pick, candidate, advice_ratio(advice, aim, candidate));
+}
+
+struct campaign advice_campaign(const struct advice *advice, const struct candidate *candidate)
+{
+    double jobs = (double)advice->question.jobs;
+    double loads = fmin(jobs, fmax(1, (double)advice->question.side_by_side));
+    /* fmax takes zero for what is not known. */
+    double cold_s = fmax(candidate->cold_s, 0);
+    double warm_s = fmax(candidate->warm_s, 0);
+
+    return (struct campaign){.compute_s = jobs * (candidate->total_s - fmax(candidate->startup_s, 0)),
+                             .per_job_s = jobs * cold_s,
+                             .per_node_s = loads * cold_s + (jobs - loads) * warm_s,
+                             .warm_known = isfinite(candidate->warm_s)};
+}

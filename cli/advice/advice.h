@@ -1,0 +1,69 @@
+/* Where a workload runs best, from its stored runs. doc/advice.md has the rules. */
+#pragma once
+
+#include "cli/advice/noise.h"
+
+/* Zeros and NULL ask for nothing special. */
+struct question {
+    const char *environment;
+    const char *size; /* part of the problem's size */
+    int64_t nodes;
+    int64_t total_steps;
+    int64_t jobs;
+    int64_t side_by_side; /* how many of those jobs run at once, each on nodes of its own */
+};
+
+enum { SCALING_MOST = 32 };
+
+/* Candidates that differ only in their scale: the fastest at each number of nodes, fewest nodes first. */
+struct scaling {
+    size_t count;
+    const struct candidate *at[SCALING_MOST];
+    const struct candidate
+        *enough; /* more nodes than this gain little, or nothing that stands out of noise */
+};
+
+/* Two builds, of which one starts sooner and the other computes faster. */
+struct payoff {
+    const struct candidate *light, *heavy;
+    double length_s; /* a job that takes this long with the light one takes as long with the heavy one */
+    bool within_noise;
+};
+
+/* Sums over all its jobs. */
+struct campaign {
+    double compute_s;
+    double per_job_s;  /* start-up, if each job loads its image */
+    double per_node_s; /* if each node does once */
+    bool warm_known;   /* otherwise a warm start counts as free */
+};
+
+struct advice {
+    struct question question;
+    char workload[WORKLOAD_SIZE];
+    char size[SIZE_TEXT];
+    int64_t other_sizes; /* runs that were left out for that */
+    struct noise noise;
+    size_t count, timed;
+    struct candidate *candidates;               /* the fastest first; from `timed` on they have no time */
+    const struct candidate *fastest, *cheapest; /* NULL if none has a time */
+    size_t scaling_count, payoff_count;
+    struct scaling *scalings;
+    struct payoff *payoffs;
+};
+
+/* The advice points into the runs, from which it drops runs of other sizes. -ENOENT means that nothing
+ * fits the question. Call advice_free after a failure too. */
+int advice_make(struct advice *advice, struct runs *runs, const struct question *question,
+                struct error *error);
+void advice_free(struct advice *advice);
+
+/* What `pick`, the fastest or else the cheapest, was picked by. */
+enum aim { AIM_TIME, AIM_COST };
+const struct candidate *advice_pick(const struct advice *advice, enum aim aim);
+/* How many times as slow, or as dear, as the pick. */
+double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate);
+/* Whether another candidate cannot be told from the pick. */
+bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate);
+
+struct campaign advice_campaign(const struct advice *advice, const struct candidate *candidate);

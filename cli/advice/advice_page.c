@@ -1,0 +1,200 @@
+#include "cli/advice/advice_page.h"
+
+#include <string.h>
+
+#include "cli/advice/advice_text.h"
+#include "common/base/text.h"
+#include "common/html/html.h"
+#include "common/html/plot.h"
+
+/* More lines than this could not be told apart. */
+enum { LINES_MOST = 16, PAYOFFS_MOST = 4 };
+
+struct content {
+    const struct advice *advice;
+    struct summary summary;
+};
+
+/* Candidates that differ only in their scale. */
+struct line {
+    struct label label;
+    size_t count;
+    double nodes[SCALING_MOST], time_s[SCALING_MOST], least_s[SCALING_MOST], most_s[SCALING_MOST];
+    double node_hours[SCALING_MOST], efficiency[SCALING_MOST];
+};
+
+static void trace(struct line *line, const struct advice *advice, const struct scaling *scaling)
+{
+    line->label = candidate_label(advice, scaling->at[0], BUT_SCALE);
+    line->count = scaling->count;
+    for (size_t i = 0; i < scaling->count; i++) {
+        const struct candidate *c = scaling->at[i];
+
+        line->nodes[i] = (double)candidate_nodes(c);
+        line->time_s[i] = c->total_s;
+        line->least_s[i] = c->least_s;
+        line->most_s[i] = c->most_s;
+        line->node_hours[i] = candidate_node_s(c) / 3600;
+        line->efficiency[i] = 100 * c->efficiency;
+    }
+}
+
+static bool is_in_a_scaling(const struct advice *advice, const struct candidate *candidate)
+{
+    for (size_t i = 0; i < advice->scaling_count; i++)
+        for (size_t j = 0; j < advice->scalings[i].count; j++)
+            if (advice->scalings[i].at[j] == candidate)
+                return true;
+    return false;
+}
+
+/* The scalings come first, so that a line has one colour in every plot. */
+static size_t trace_all(struct line *lines, const struct advice *advice)
+{
+    size_t count = 0;
+
+    for (; count < advice->scaling_count && count < LINES_MOST; count++)
+        trace(&lines[count], advice, &advice->scalings[count]);
+    for (const struct candidate *c = advice->candidates;
+         c < advice->candidates + advice->timed && count < LINES_MOST; c++)
+        if (!is_in_a_scaling(advice, c)) {
+            trace(&lines[count], advice, &(struct scaling){.count = 1, .at = {c}});
+            lines[count++].label = candidate_label(advice, c, BUT_NOTHING);
+        }
+    return count;
+}
+
+static void plot_lines(FILE *to, const struct advice *advice)
+{
+    const struct axis nodes = {.label = "nodes", .log = true, .unit = AXIS_COUNTS};
+    const struct axis time = {.label = "time", .from_zero = true, .unit = AXIS_DURATIONS};
+    struct line lines[LINES_MOST];
+    struct plot_series series[LINES_MOST];
+    size_t count = trace_all(lines, advice);
+    struct plot plot = {"Time against cost",
+                        {.label = "node-hours", .from_zero = true},
+                        time,
+                        .series = series,
+                        .series_count = count};
+
+    for (size_t i = 0; i < count; i++)
+        series[i] =
+            (struct plot_series){lines[i].label.text, PLOT_LINE_POINTS, lines[i].count, lines[i].node_hours,
+                                 lines[i].time_s,     lines[i].least_s, lines[i].most_s};
+    plot_write(to, &plot);
+    for (size_t i = 0; i < count; i++)
+        series[i].x = lines[i].nodes;
+    plot = (struct plot){"Time by node count", nodes, time, .series = series, .series_count = count};
+    if (advice->scaling_count)
+        plot_write(to, &plot);
+    for (count = 0; count < advice->scaling_count && count < LINES_MOST; count++) {
+        series[count].y = lines[count].efficiency;
+        series[count].low = series[count].high = NULL;
+    }
+    plot = (struct plot){"Efficiency by node count",
+                         nodes,
+                         {.label = "percent", .from_zero = true},
+                         .series = series,
+                         .series_count = count};
+    plot_write(to, &plot);
+}
+
+/* What the heavy build saves, from a job with no work to one well past the point where it pays. */
+static void plot_payoff(FILE *to, const struct advice *advice, const struct payoff *payoff)
+{
+    const struct candidate *light = payoff->light;
+    const struct candidate *heavy = payoff->heavy;
+    double work_s = 2 * (payoff->length_s - light->cold_s);
+    double light_s[] = {light->cold_s, light->cold_s + work_s};
+    double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
+    double saved_min[] = {(light->cold_s - heavy->cold_s) / 60,
+                          (light_s[1] - heavy->cold_s - ratio * work_s) / 60};
+    struct label name = candidate_label(advice, heavy, BUT_NOTHING);
+    char across[sizeof(struct label) + 32];
+    char even[64];
+
+    TEXT_FORMAT(across, "length of the job with %s", candidate_label(advice, light, BUT_NOTHING).text);
+    TEXT_FORMAT(even, "pays from %s", DURATION(payoff->length_s));
+    plot_write(to, &(struct plot){
+                       .title = "What the larger image saves",
+                       .x = {.label = across, .from_zero = true, .unit = AXIS_DURATIONS},
+                       .y = {.label = "minutes saved"},
+                       .series = &(struct plot_series){name.text, PLOT_LINE, 2, light_s, .y = saved_min},
+                       .series_count = 1,
+                       .marks = (struct plot_mark[]){{even, payoff->length_s, true, "good"}, {.at = 0}},
+                       .mark_count = 2,
+                   });
+}
+
+static void write_sentences(FILE *to, const char *heading, const struct wordlist *sentences)
+{
+    if (!sentences->count)
+        return;
+    html_printf(to, "<h2>%s</h2>\n", heading);
+    for (size_t i = 0; i < sentences->count; i++)
+        html_printf(to, "<p>%s</p>\n", sentences->word[i]);
+}
+
+/* A browser would break a line between an option's dashes. */
+static void write_command(FILE *to, const char *options)
+{
+    char copy[RECIPE_SIZE];
+
+    TEXT_SET(copy, options);
+    fputs("<pre>sbatch", to);
+    for (char *rest = copy, *word = NULL; (word = strsep(&rest, " "));)
+        html_printf(to, " <span>%s</span>", word);
+    fputs("</pre>", to);
+}
+
+static void write_pick(FILE *to, const struct pick_summary *pick)
+{
+    html_printf(
+        to, "<div class=\"card\"><div class=\"label\">%s</div><div class=\"figure\">%s</div><div>%s</div>",
+        pick->title, pick->label.text, pick->figures);
+    if (pick->sbatch[0])
+        write_command(to, pick->sbatch);
+    for (size_t i = 0; i < pick->ties.count; i++)
+        html_printf(to, "<p class=\"note\">%s</p>", pick->ties.word[i]);
+    fputs("</div>\n", to);
+}
+
+static void write_body(FILE *to, const void *context)
+{
+    const struct advice *advice = ((const struct content *)context)->advice;
+    const struct summary *summary = &((const struct content *)context)->summary;
+
+    fputs("<div class=\"cards\">\n", to);
+    for (size_t i = 0; i < summary->pick_count; i++)
+        write_pick(to, &summary->picks[i]);
+    fputs("</div>\n<h2>Ranking</h2>\n", to);
+    sheet_write_html(to, &summary->ranking);
+    fputs("<div class=\"plots\">\n", to);
+    plot_lines(to, advice);
+    for (size_t i = 0; i < advice->payoff_count && i < PAYOFFS_MOST; i++)
+        plot_payoff(to, advice, &advice->payoffs[i]);
+    fputs("</div>\n", to);
+    write_sentences(to, "Scaling", &summary->scaling);
+    write_sentences(to, "When a larger image pays", &summary->payoffs);
+    write_sentences(to, "Campaign", &summary->campaign_notes);
+    if (summary->campaign.columns)
+        sheet_write_html(to, &summary->campaign);
+    write_sentences(to, "How far to trust this", &summary->caveats);
+}
+
+int advice_save_page(const struct advice *advice, const char *path, struct error *error)
+{
+    struct content content = {.advice = advice};
+    char title[WORKLOAD_SIZE + 32];
+
+    summary_make(&content.summary, advice);
+    TEXT_FORMAT(title, "Where %s runs best", advice->workload);
+    int r = html_save(path,
+                      &(struct page){.title = title,
+                                     .subtitle = content.summary.basis,
+                                     .css = "pre span{display:inline-block}"},
+                      write_body, &content, error);
+
+    summary_free(&content.summary);
+    return r;
+}

@@ -1,0 +1,28 @@
+/* Advice in words and tables, which the terminal and the page both show. */
+#pragma once
+
+#include "cli/advice/label.h"
+#include "cli/advice/sbatch_options.h"
+#include "cli/tables/table.h"
+
+struct pick_summary {
+    const char *title;
+    struct label label;
+    char figures[128];
+    char sbatch[RECIPE_SIZE];
+    struct wordlist ties; /* a sentence, if others are within the noise of it */
+};
+
+struct summary {
+    char basis[600];
+    size_t pick_count;
+    struct pick_summary picks[2];
+    struct sheet ranking;
+    struct wordlist scaling, payoffs, caveats; /* sentences */
+    struct wordlist campaign_notes;
+    struct sheet campaign;
+};
+
+void summary_make(struct summary *summary, const struct advice *advice);
+void summary_free(struct summary *summary);
+void summary_print(FILE *to, const struct advice *advice);

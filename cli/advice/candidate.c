@@ -1,0 +1,187 @@
+#include "cli/advice/candidate.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "common/base/duration.h"
+#include "common/base/quantile.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
+
+const char *const standing_names[] = {"measured", "extrapolated", "no_time", "cannot_run", NULL};
+
+/* No clock here resolves less, and every ratio needs a time above zero. */
+static const double shortest_s = 1e-6;
+
+struct figures {
+    size_t count;
+    double value[RUNS_KEPT_PER_WORKLOAD];
+};
+
+struct tally {
+    struct figures total, startup, warm, load;
+};
+
+static void add_figure(struct figures *figures, double value)
+{
+    if (isfinite(value) && figures->count < COUNT_OF(figures->value))
+        figures->value[figures->count++] = value;
+}
+
+static double median(struct figures *figures)
+{
+    return quantile(figures->value, figures->count, 0.5);
+}
+
+const char *run_cannot_run(const struct record *run)
+{
+    if (run->outcome == OUTCOME_FINISHED || run->trial.cut_short)
+        return NULL;
+    if (run->illegal_instruction)
+        return "it died of an illegal instruction";
+    /* The same kind warns of earlier runs' fate, so only a job that never began counts as refused. */
+    for (size_t i = 0; i < run->event_count && !(run->position.step > 0); i++)
+        if (text_equal(run->events[i].kind, "cpu_features"))
+            return run->events[i].reason;
+    return NULL;
+}
+
+static void leave_out(struct candidate *candidate, const struct record *run)
+{
+    const char *reason = run_cannot_run(run);
+
+    if (reason && !candidate->left_out && !candidate->runs)
+        candidate->standing = STANDING_CANNOT_RUN;
+    if (candidate->left_out++)
+        return;
+    if (reason)
+        TEXT_SET(candidate->remark, reason);
+    else if (run->trial.cut_short)
+        TEXT_FORMAT(candidate->remark, "cut short at %s %.0f of an unknown number; give --total-steps",
+                    run->position.counter, run->position.step);
+    else
+        TEXT_FORMAT(candidate->remark, "%s after %s", outcome_names[run->outcome], DURATION(run->total_s));
+}
+
+static void take_time(struct candidate *candidate, struct tally *tally, const struct record *run,
+                      double time_s)
+{
+    double startup_s = run->total_s - run->compute_s;
+    double cached_s = run->image[0] && run->load_s > 0 ? run->load_s : 0;
+
+    startup_s = startup_s < 0 ? 0 : startup_s;
+    candidate->runs++;
+    candidate->longest_s = fmax(candidate->longest_s, time_s);
+    add_figure(&tally->total, fmax(time_s - cached_s, shortest_s));
+    add_figure(&tally->startup, startup_s - cached_s);
+    add_figure(&tally->warm, startup_s - run->load_s);
+    if (run->load_s > 0)
+        add_figure(&tally->load, run->load_s);
+}
+
+static void sum_up(struct candidate *candidate, struct tally *tally)
+{
+    const struct figures *total = &tally->total;
+    double load_s = tally->load.count ? median(&tally->load) : 0;
+    double mean = 0;
+
+    candidate->total_s = median(&tally->total);
+    candidate->least_s = quantile(tally->total.value, total->count, 0);
+    candidate->most_s = quantile(tally->total.value, total->count, 1);
+    candidate->startup_s = tally->startup.count ? fmin(median(&tally->startup), candidate->total_s) : NAN;
+    candidate->warm_s = median(&tally->warm);
+    candidate->cold_s = tally->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
+    /* No cache helps a program on the host. */
+    if (candidate_is_on_host(candidate))
+        candidate->warm_s = candidate->cold_s;
+    candidate->longest_s = fmax(candidate->longest_s, candidate->total_s + load_s);
+    for (size_t i = 0; i < total->count; i++)
+        mean += log(total->value[i]) / (double)total->count;
+    for (size_t i = 0; i < total->count; i++)
+        candidate->squares += pow(log(total->value[i]) - mean, 2);
+}
+
+static void evaluate(struct candidate *candidate, const struct runs *runs, int64_t total_steps)
+{
+    struct tally tally = {0};
+    bool whole = false;
+
+    for (size_t i = 0; i < runs->count && !whole; i++)
+        whole = runs->run[i].outcome == OUTCOME_FINISHED &&
+                runs_are_alike(&runs->run[i], candidate->run, BUT_NOTHING);
+    for (size_t i = runs->count; i-- > 0;) {
+        const struct record *run = &runs->run[i];
+        double time_s = run->outcome == OUTCOME_FINISHED ? run->total_s : NAN;
+
+        if (!runs_are_alike(run, candidate->run, BUT_NOTHING))
+            continue;
+        if (!candidate->options && run->trial.sweep[0])
+            candidate->options = run->trial.options;
+        if (run->trial.cut_short && whole)
+            continue;
+        if (run->trial.cut_short)
+            time_s = runs_extrapolate(runs, run, total_steps);
+        if (isfinite(time_s))
+            take_time(candidate, &tally, run, time_s);
+        else
+            leave_out(candidate, run);
+    }
+    /* A build that ran once and no longer can is no advice. */
+    if (candidate->standing == STANDING_CANNOT_RUN) {
+        candidate->runs = 0;
+        tally = (struct tally){0};
+    } else if (candidate->runs) {
+        candidate->standing = whole ? STANDING_MEASURED : STANDING_EXTRAPOLATED;
+    }
+    sum_up(candidate, &tally);
+}
+
+int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates)
+{
+    struct candidate *found = calloc(runs->count + 1, sizeof(*found));
+    int count = 0;
+
+    if (!found)
+        return -ENOMEM;
+    for (size_t i = runs->count; i-- > 0;) {
+        int known = 0;
+
+        while (known < count && !runs_are_alike(found[known].run, &runs->run[i], BUT_NOTHING))
+            known++;
+        if (known < count)
+            continue;
+        found[count] = (struct candidate){.run = &runs->run[i],
+                                          .standing = STANDING_NO_TIME,
+                                          .longest_s = NAN,
+                                          .speedup = NAN,
+                                          .efficiency = NAN};
+        evaluate(&found[count++], runs, total_steps);
+    }
+    *candidates = found;
+    return count;
+}
+
+bool candidate_has_time(const struct candidate *candidate)
+{
+    return candidate->standing <= STANDING_EXTRAPOLATED;
+}
+
+bool candidate_is_on_host(const struct candidate *candidate)
+{
+    return strcasecmp(candidate->run->configuration.environment, "host") == 0;
+}
+
+int64_t candidate_nodes(const struct candidate *candidate)
+{
+    return candidate->run->configuration.nodes;
+}
+
+double candidate_node_s(const struct candidate *candidate)
+{
+    return (double)candidate_nodes(candidate) * candidate->total_s;
+}
+
+double candidate_compute_s(const struct candidate *candidate)
+{
+    return candidate->total_s - candidate->startup_s;
+}

@@ -1,0 +1,40 @@
+/* One way to run a workload, and what its runs say of it. */
+#pragma once
+
+#include "cli/advice/comparable_runs.h"
+
+/* From best to worst. Only the first two have a time. */
+enum standing { STANDING_MEASURED, STANDING_EXTRAPOLATED, STANDING_NO_TIME, STANDING_CANNOT_RUN };
+extern const char *const standing_names[];
+
+/* A figure that is not known is NAN. */
+struct candidate {
+    const struct record *run; /* its newest, in the runs, for how it is set up */
+    const char *options;      /* for sbatch, that its newest trial had beside that */
+    enum standing standing;
+    int64_t runs;     /* that the time comes from: the whole ones, or with none of those the extrapolated */
+    int64_t left_out; /* runs that gave no time */
+    char remark[200]; /* on the newest of those */
+
+    double total_s; /* the median, without the load that --prebench-image pays once for each node */
+    double least_s, most_s;
+    double longest_s; /* with that load */
+    double startup_s; /* the part of total_s that is not computing */
+    double cold_s;    /* start-up on a node that lacks the image */
+    double warm_s;    /* and on one that has it */
+    double squares;   /* of the logarithms of its times, about their mean */
+
+    double speedup, efficiency; /* against the fewest nodes that it was otherwise run on alike */
+};
+
+/* Returns how many there are. The caller frees *candidates, which point into the runs. */
+int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates);
+
+bool candidate_has_time(const struct candidate *candidate);
+bool candidate_is_on_host(const struct candidate *candidate);
+int64_t candidate_nodes(const struct candidate *candidate);
+double candidate_node_s(const struct candidate *candidate);
+double candidate_compute_s(const struct candidate *candidate);
+
+/* Why a run cannot have worked on its node, or NULL. */
+const char *run_cannot_run(const struct record *run);

@@ -1,0 +1,30 @@
+/* The stored runs of one workload, and which of them compare. */
+#pragma once
+
+#include "common/model/record.h"
+
+/* Start from zeros. */
+struct runs {
+    struct record *run; /* oldest first */
+    size_t count, room;
+};
+
+/* For a record_visitor, with the runs as its context. */
+int runs_add(void *runs, const struct record *record);
+void runs_free(struct runs *runs);
+
+/* One script runs small and large problems, whose times say nothing of each other. This drops the runs of all
+ * sizes but one: of those that contain `wanted`, the one that was run in most ways, or else last. Returns how
+ * many runs it dropped, or -ENOENT if no size contains a `wanted` that is not empty. */
+int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT]);
+
+/* How long a run that was cut short would have taken, or NAN. Its last step is `total_steps` if that is above
+ * zero, or else as its sweep was told, as a whole run had it, or as its program stated. */
+double runs_extrapolate(const struct runs *runs, const struct record *trial, int64_t total_steps);
+
+/* Whether its build is only its image's name, as it is if the user named none. */
+bool run_build_is_image(const struct record *run);
+
+/* Whether two runs were set up alike in all but the named respects. */
+enum { BUT_NOTHING = 0, BUT_SCALE = 1, BUT_BUILD = 2 };
+bool runs_are_alike(const struct record *a, const struct record *b, unsigned but);

@@ -1,0 +1,45 @@
+#include "cli/advice/noise.h"
+
+#include <math.h>
+
+/* With this much of their own, two candidates need no others' scatter, which may be unlike theirs. */
+enum { OWN_FREEDOM = 4 };
+/* Times that agree to the last digit were rounded, and do not show that there is no noise. */
+static const double least_spread = 0.002;
+
+void noise_add(struct noise *noise, const struct candidate *candidate)
+{
+    if (candidate->runs < 2)
+        return;
+    noise->squares += candidate->squares;
+    noise->freedom += candidate->runs - 1;
+}
+
+double noise_spread(const struct noise *noise)
+{
+    return noise->freedom ? sqrt(noise->squares / (double)noise->freedom) : NAN;
+}
+
+/* Two-sided. Past the table, the series is right to 0.2%. */
+static double student_95(int64_t freedom)
+{
+    static const double table[] = {12.706, 4.303, 3.182, 2.776, 2.571};
+    double n = (double)freedom;
+
+    return freedom <= (int64_t)COUNT_OF(table) ? table[freedom - 1] : 1.96 + 2.372 / n + 3.2 / (n * n);
+}
+
+bool noise_explains(const struct noise *noise, const struct candidate *a, const struct candidate *b,
+                    double ratio)
+{
+    struct noise own = {0};
+
+    noise_add(&own, a);
+    noise_add(&own, b);
+    if (own.freedom >= OWN_FREEDOM)
+        noise = &own;
+    if (!noise->freedom)
+        return fabs(log(ratio)) < log(NOISE_ASSUMED);
+    return fabs(log(ratio)) < student_95(noise->freedom) * fmax(noise_spread(noise), least_spread) *
+                                  sqrt(1 / (double)a->runs + 1 / (double)b->runs);
+}

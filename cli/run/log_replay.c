@@ -1,0 +1,265 @@
+#include "cli/run/log_replay.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <zlib.h>
+
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "watchdogd/job/finding_state.h"
+#include "watchdogd/progress/number.h"
+
+enum { CHUNK = 128 * 1024, FINDINGS_MOST = 1000, STAMP_MOST = 32 };
+/* A finding that the clock alone brings on is dated this closely. */
+static const double resolution_s = 0.001;
+
+struct replay {
+    const struct replay_request *request;
+    struct settings settings;
+    struct tracker *tracker;
+    struct stream *stream;
+    struct observation observation;
+    struct baseline baseline;
+    struct incidents incidents;
+    char size[SIZE_TEXT];
+    char app[PROFILE_NAME_SIZE];
+    json_t *counts;
+    json_t *findings;
+    double now_s;
+    int64_t line; /* the last one that has arrived */
+    bool in_text; /* past the time of the current line */
+    size_t stamp_length;
+    char stamp[STAMP_MOST];
+    struct error *error;
+    int result;
+};
+
+static void judge_at(struct replay *replay, double now_s, struct verdict *verdict)
+{
+    verdict_judge(&(struct evidence){&replay->observation, &replay->baseline, &replay->settings, now_s,
+                                     !replay->request->timed},
+                  verdict);
+}
+
+static void add_finding(struct replay *replay, enum kind kind, const struct finding *finding,
+                        enum level level, double now_s)
+{
+    char reason[600];
+
+    TEXT_FORMAT(reason, finding->quote[0] ? "%s: \"%s\"" : "%s", finding->reason, finding->quote);
+    if (json_array_size(replay->findings) < FINDINGS_MOST)
+        json_array_append_new(
+            replay->findings,
+            json_pack("{s:s, s:s, s:I, s:o, s:o}", "kind", kind_names[kind], "level", level_names[level],
+                      "line", (json_int_t)replay->line, "seconds",
+                      json_from_real(replay->request->timed ? round(now_s * 1000) / 1000 : NAN), "reason",
+                      json_from_text(reason)));
+}
+
+static void record_at(struct replay *replay, double now_s)
+{
+    struct verdict verdict;
+
+    judge_at(replay, now_s, &verdict);
+    unsigned warnings = incidents_update(&replay->incidents, &verdict, false, now_s);
+
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        if (warnings & 1U << kind)
+            add_finding(replay, kind, &verdict.of[kind], LEVEL_WARN, now_s);
+    for (int kind = 0; (kind = incidents_due(&replay->incidents, 0, now_s)) >= 0;) {
+        add_finding(replay, kind, &verdict.of[kind], LEVEL_ACT, now_s);
+        incidents_mark_acted(&replay->incidents, kind, ACTION_FLAG);
+    }
+}
+
+/* A log shows no processes, so the one that wrote it is taken to live for as long as the clock runs. */
+static void look(struct replay *replay)
+{
+    replay->stream->writer = WRITER_LIVES;
+    replay->observation.progress = *tracker_summarise(replay->tracker);
+    if (!text_equal(replay->size, replay->observation.progress.size) && replay->result == 0) {
+        TEXT_SET(replay->size, replay->observation.progress.size);
+        replay->result = replay->request->find_baseline(replay->request->context, replay->size,
+                                                        &replay->baseline, replay->error);
+    }
+    record_at(replay, replay->now_s);
+}
+
+static unsigned levels_at(struct replay *replay, double now_s)
+{
+    struct verdict verdict;
+    unsigned levels = 0;
+
+    judge_at(replay, now_s, &verdict);
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        levels = 3 * levels + verdict.of[kind].level;
+    return levels;
+}
+
+/* Nothing arrives meanwhile, so each change of the verdict is found by halving the time. */
+static void run_clock_to(struct replay *replay, double end_s)
+{
+    tracker_settle(replay->tracker, replay->now_s);
+    look(replay);
+    unsigned last = levels_at(replay, end_s);
+
+    for (unsigned levels = levels_at(replay, replay->now_s); levels != last;
+         levels = levels_at(replay, replay->now_s)) {
+        double low_s = replay->now_s;
+
+        for (replay->now_s = end_s; replay->now_s - low_s > resolution_s / 4;) {
+            double middle_s = (low_s + replay->now_s) / 2;
+
+            *(levels_at(replay, middle_s) == levels ? &low_s : &replay->now_s) = middle_s;
+        }
+        record_at(replay, replay->now_s);
+    }
+    replay->now_s = end_s;
+}
+
+static void take_counts(struct replay *replay)
+{
+    const struct program *program = &replay->stream->program;
+
+    if (!program->application)
+        return;
+    const struct profile *profile = &program->application->profile;
+
+    if (!text_equal(replay->app, profile->name))
+        json_object_clear(replay->counts);
+    TEXT_SET(replay->app, profile->name);
+    for (size_t i = 0; i < profile->counter_count; i++)
+        json_object_set_new(replay->counts, profile->variables[profile->counters[i].value],
+                            json_integer(llround(program_count(program, i))));
+}
+
+static void on_news(void *context, const struct stream *stream)
+{
+    struct replay *replay = context;
+
+    replay->line = stream->lines.number + 1;
+    look(replay);
+}
+
+static int take_stamp(struct replay *replay)
+{
+    const char *stamp = replay->stamp;
+    size_t length = replay->stamp_length;
+    double seconds = length && strspn(stamp, "0123456789.eE+") >= length ? number_parse(stamp, length) : NAN;
+
+    if (!(seconds <= DURATION_MOST_S))
+        return fail(replay->error, -EINVAL,
+                    "%s:%lld: expected seconds since the start and one space, as `ts -s %%.s` writes them",
+                    replay->request->path, (long long)replay->stream->lines.number + 1);
+    replay->line = replay->stream->lines.number;
+    /* Lines of several ranks can be a little out of order. */
+    if (seconds > replay->now_s)
+        run_clock_to(replay, seconds);
+    return 0;
+}
+
+static int feed_timed(struct replay *replay, const char *at, const char *end)
+{
+    while (at < end) {
+        if (replay->in_text) {
+            const char *feed = memchr(at, '\n', (size_t)(end - at));
+            const char *stop = feed ? feed + 1 : end;
+
+            stream_feed(replay->stream, at, (size_t)(stop - at), replay->now_s);
+            replay->in_text = !feed;
+            at = stop;
+        } else if (!strchr(" \t\r\n", *at) && replay->stamp_length + 1 < STAMP_MOST) {
+            replay->stamp[replay->stamp_length++] = (char)(*at == ',' ? '.' : *at);
+            at++;
+        } else {
+            /* An empty line needs no time. */
+            if ((replay->stamp_length || (*at != '\r' && *at != '\n')) && take_stamp(replay) < 0)
+                return -EINVAL;
+            replay->stamp_length = 0;
+            replay->in_text = true;
+        }
+    }
+    return 0;
+}
+
+static int read_log(struct replay *replay, gzFile log)
+{
+    AUTO_FREE char *chunk = malloc(CHUNK);
+    int length = 0;
+    int code = Z_OK;
+
+    if (!chunk)
+        return fail_memory(replay->error);
+    for (bool first = true; replay->result == 0 && (length = gzread(log, chunk, CHUNK)) > 0; first = false) {
+        const char *start = first && length >= 3 && memcmp(chunk, "\xef\xbb\xbf", 3) == 0 ? chunk + 3 : chunk;
+
+        if (!replay->request->timed)
+            stream_feed(replay->stream, start, (size_t)(chunk + length - start), 0);
+        else if (feed_timed(replay, start, chunk + length) < 0)
+            return -EINVAL;
+    }
+    const char *cause = gzerror(log, &code);
+
+    if (code != Z_OK)
+        return fail(replay->error, -EINVAL, "cannot read %s: %s", replay->request->path,
+                    strstr(cause, ": ") ? strstr(cause, ": ") + 2 : cause);
+    return replay->result;
+}
+
+static int run(struct replay *replay, gzFile log)
+{
+    const struct error *problem = &replay->tracker->common.library.problem;
+    int r = replay->request->find_baseline(replay->request->context, "", &replay->baseline, replay->error);
+
+    if (r < 0 || (r = read_log(replay, log)) < 0)
+        return r;
+    int64_t lines = replay->stream->lines.number + (replay->stream->lines.pending > 0);
+
+    stream_flush(replay->stream);
+    replay->line = lines;
+    run_clock_to(replay, fmax(replay->now_s, replay->request->until_s));
+    take_counts(replay);
+    if (replay->tracker->source == SOURCE_OWN)
+        json_object_set_new(replay->counts, "progress", json_integer(llround(replay->stream->own_step)));
+    return problem->text[0] ? fail(replay->error, -EINVAL, "%s", problem->text) : replay->result;
+}
+
+int replay_log(const struct replay_request *request, json_t **result, struct error *error)
+{
+    int fd = text_equal(request->path, "-") ? dup(STDIN_FILENO) : open(request->path, O_RDONLY | O_CLOEXEC);
+    struct replay replay = {
+        .request = request, .settings = *request->settings, .app = "generic", .error = error};
+
+    if (fd < 0)
+        return fail_errno(error, "cannot read %s", request->path);
+    AUTO_JSON json_t *counts = replay.counts = json_object();
+    AUTO_JSON json_t *findings = replay.findings = json_array();
+    gzFile log = gzdopen(fd, "r");
+    int r = 0;
+
+    /* It looks at every line as that arrives. */
+    replay.settings.poll_s = resolution_s;
+    observation_init(&replay.observation);
+    replay.observation.has_output = true;
+    replay.tracker = tracker_create(request->settings->app, request->settings->progress);
+    replay.stream = replay.tracker ? tracker_add_stream(replay.tracker) : NULL;
+    if (log && replay.stream) {
+        replay.tracker->common.on_news = on_news;
+        replay.tracker->common.context = &replay;
+        r = run(&replay, log);
+    } else {
+        r = fail_memory(error);
+    }
+    enum outcome outcome = replay.observation.progress.outcome;
+
+    if (r == 0)
+        *result = json_pack("{s:s, s:s, s:o, s:O, s:O}", "app", replay.app, "outcome",
+                            outcome_names[outcome == OUTCOME_UNKNOWN ? OUTCOME_UNFINISHED : outcome], "size",
+                            json_from_text(replay.size), "counts", counts, "findings", findings);
+    if (log)
+        gzclose(log);
+    else
+        close(fd);
+    tracker_free(replay.tracker);
+    return r;
+}

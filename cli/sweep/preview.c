@@ -1,0 +1,112 @@
+/* sweep_announce: what a sweep says before it spends anything. */
+#include <math.h>
+
+#include "cli/advice/label.h"
+#include "cli/sweep/sweep.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/store/workload.h"
+
+static void line_up(const struct plan *plan, struct journal *journal)
+{
+    for (size_t i = 0; i < journal->count; i++) {
+        struct entry *entry = &journal->trials[i];
+
+        entry->told_s = clock_steady_s();
+        if (entry->fate >= FATE_REFUSED || (entry->fate == FATE_TIMED_OUT && plan->limit_s > entry->limit_s))
+            entry->fate = FATE_WAITING;
+    }
+}
+
+static void warn_if_unused(FILE *log, const struct wordlist *list, bool named, const char *variable)
+{
+    if (list->count && !named)
+        fprintf(log, "The script does not mention $%s, by which it is told what to run.\n", variable);
+}
+
+struct strangers {
+    const struct journal *journal;
+    int64_t count;
+};
+
+static int count_stranger(void *context, const struct record *run)
+{
+    struct strangers *strangers = context;
+    const struct journal *journal = strangers->journal;
+    bool ours = text_equal(run->trial.sweep, journal->id);
+
+    /* A trial that ended while no sweep was looking has not been marked yet. */
+    for (size_t i = 0; i < journal->count; i++)
+        ours |= run->job_id && run->job_id == journal->trials[i].job_id;
+    strangers->count += !ours && (run->outcome == OUTCOME_FINISHED || run->trial.cut_short);
+    return 0;
+}
+
+/* Every project has its job.sh, so a workload that is named after the script may well be another problem's.
+ */
+static void warn_of_other_runs(const struct sweep *sweep)
+{
+    struct strangers strangers = {sweep->journal, 0};
+
+    if (sweep->store >= 0)
+        workload_walk(sweep->store, sweep->plan->workload,
+                      &(struct record_visitor){count_stranger, NULL, &strangers}, NULL);
+    if (strangers.count)
+        fprintf(
+            sweep->log,
+            "The advice will also draw on %lld earlier run%s of the workload '%s'. For another input, give "
+            "another --workload.\n",
+            (long long)strangers.count, text_plural(strangers.count), sweep->plan->workload);
+}
+
+/* `--nodes 1 2 4` would otherwise pass unnoticed. */
+static void show_arguments(FILE *log, char *const *command)
+{
+    char text[1024] = "";
+
+    for (char *const *word = command + 1; *word; word++) {
+        TEXT_APPEND(text, " ");
+        wordlist_append_quoted(text, sizeof(text), *word);
+    }
+    TEXT_SET(text, text);
+    if (text[0])
+        fprintf(log, "The script gets the arguments:%s\n", text);
+}
+
+void sweep_announce(struct sweep *sweep)
+{
+    const struct plan *plan = sweep->plan;
+    struct journal *journal = sweep->journal;
+    double spent = journal_spent_node_s(journal);
+    double worst = 0;
+    size_t left = 0;
+
+    line_up(plan, journal);
+    for (size_t i = 0; i < plan->trials; i++)
+        if (journal->trials[i].fate < FATE_ENDED) {
+            left++;
+            worst += plan_worst_node_s(plan, i);
+        }
+    fprintf(sweep->log, "Sweep of %s: %zu variant%s, %lld trial%s of each, %lld at a time, in %s/\n",
+            plan->workload, plan->variants, text_plural((int64_t)plan->variants),
+            (long long)plan->wish.repeats, text_plural(plan->wish.repeats), (long long)plan->wish.parallel,
+            plan->folder);
+    for (size_t i = 0; i < plan->variants; i++)
+        fprintf(sweep->log, "  %s\n", journal->trials[i].variant);
+    show_arguments(sweep->log, plan->wish.command);
+    warn_if_unused(sweep->log, &plan->lists[BY_BUILD], plan->script.names_build, "PREBENCH_BUILD");
+    warn_if_unused(sweep->log, &plan->lists[BY_IMAGE], plan->script.names_image, "PREBENCH_IMAGE");
+    if (journal->trials[0].attempts)
+        fprintf(sweep->log, "Resuming: %zu done, %s node-hours spent. --fresh starts anew.\n",
+                plan->trials - left, node_hours_text(spent).text);
+    fprintf(sweep->log,
+            "Budget: at most %s node-hours for %zu trial%s of up to %s, with a minute to end each.\n",
+            node_hours_text(fmin(worst, fmax(plan->budget_node_s - spent, 0))).text, left,
+            text_plural((int64_t)left), DURATION(plan->limit_s));
+    if (spent + worst > plan->budget_node_s && left)
+        fprintf(sweep->log,
+                "At their limits they would take %s, so a trial that could overrun it is skipped.\n",
+                node_hours_text(worst).text);
+    warn_of_other_runs(sweep);
+    fflush(sweep->log);
+}

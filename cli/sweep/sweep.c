@@ -1,0 +1,335 @@
+#include "cli/sweep/sweep.h"
+
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/sweep/result.h"
+#include "cli/sweep/slurm.h"
+#include "common/base/duration.h"
+#include "common/base/text.h"
+
+/* The controller is asked less and less often while nothing changes. */
+static const double pause_least_s = 0.3;
+static const double pause_most_s = 30;
+static const double progress_every_s = 60;
+
+static void tell(const struct sweep *sweep, size_t trial, const char *what, const char *detail)
+{
+    struct entry *entry = &sweep->journal->trials[trial];
+
+    fprintf(sweep->log, "[%zu/%zu] %s: ", trial + 1, sweep->journal->count, entry->variant);
+    if (entry->job_id)
+        fprintf(sweep->log, "job %lld ", (long long)entry->job_id);
+    fprintf(sweep->log, "%s%s%s\n", what, detail[0] ? " " : "", detail);
+    fflush(sweep->log);
+    entry->told_s = clock_steady_s();
+}
+
+/* With a NULL remark it keeps the one it has. */
+static void settle(const struct sweep *sweep, size_t trial, enum fate fate, const char *remark)
+{
+    struct entry *entry = &sweep->journal->trials[trial];
+
+    entry->fate = fate;
+    if (remark)
+        TEXT_SET(entry->remark, remark);
+    if (fate == FATE_FAILED)
+        TEXT_APPEND(entry->remark, "; see %s/trial-%zu.out", sweep->plan->folder, trial + 1);
+    tell(sweep, trial, fate_words(fate).text, entry->remark);
+}
+
+static void tag_of(const struct journal *journal, size_t trial, char tag[TAG_SIZE])
+{
+    text_format(tag, TAG_SIZE, "prebench-sweep-%zu-%lld-%s", trial + 1,
+                (long long)journal->trials[trial].attempts, journal->id);
+}
+
+static void charge(const struct sweep *sweep, size_t trial, double used_s)
+{
+    sweep->journal->trials[trial].spent_node_s += (double)plan_nodes(sweep->plan, trial) * used_s;
+}
+
+/* By the time that a sweep resumes, its job's id may be another's. */
+static const struct slurm_job *job_of(const struct journal *journal, size_t trial,
+                                      const struct slurm_jobs *jobs)
+{
+    const struct entry *entry = &journal->trials[trial];
+    char tag[TAG_SIZE];
+
+    tag_of(journal, trial, tag);
+    for (size_t i = 0; i < jobs->count; i++)
+        if ((entry->own && jobs->job[i].id == entry->job_id) || strstr(jobs->job[i].comment, tag))
+            return &jobs->job[i];
+    return NULL;
+}
+
+static void follow(const struct sweep *sweep, size_t trial, const struct slurm_job *job)
+{
+    struct entry *entry = &sweep->journal->trials[trial];
+    char text[160];
+
+    entry->job_id = job->id;
+    entry->own = true;
+    entry->used_s = fmax(job->used_s, 0);
+    TEXT_SET(entry->slurm_state, job->state);
+    if (entry->fate == FATE_SUBMITTING)
+        settle(sweep, trial, FATE_QUEUED, "");
+    if (slurm_has_ended(job)) {
+        charge(sweep, trial, entry->used_s);
+        entry->fate = FATE_ENDED;
+        entry->told_s = clock_steady_s();
+    } else if (slurm_will_not_start(job) && slurm_cancel(job->id, &(struct error){""}) == 0) {
+        TEXT_FORMAT(text, "by Slurm: %s", job->reason);
+        settle(sweep, trial, FATE_REFUSED, text);
+    } else if (entry->fate == FATE_QUEUED && text_equal(job->state, "RUNNING")) {
+        settle(sweep, trial, FATE_RUNNING, "");
+    } else if (clock_steady_s() - entry->told_s >= fmax(progress_every_s, entry->used_s / 4)) {
+        char position[96];
+
+        result_peek(sweep->store, sweep->plan, entry, position, sizeof(position));
+        if (entry->fate == FATE_QUEUED)
+            TEXT_FORMAT(text, "(%s)", job->reason);
+        else
+            TEXT_FORMAT(text, "for %s%s%s", DURATION(entry->used_s), position[0] ? ", past " : "", position);
+        tell(sweep, trial, fate_words(entry->fate).text, text);
+    }
+}
+
+/* Brings the trials that Slurm has up to date. */
+static int look(const struct sweep *sweep, struct error *error)
+{
+    struct journal *journal = sweep->journal;
+    char ids[TRIALS_MOST * 24] = "";
+    struct slurm_jobs jobs;
+
+    if (!journal_count(journal, FATE_SUBMITTING, FATE_RUNNING))
+        return 0;
+    for (size_t i = 0; i < journal->count; i++)
+        if (entry_is_in_slurm(&journal->trials[i]))
+            TEXT_APPEND(ids, "%s%lld", ids[0] ? "," : "", (long long)journal->trials[i].job_id);
+    int r = slurm_list(journal_count(journal, FATE_SUBMITTING, FATE_SUBMITTING) ? NULL : ids, &jobs, error);
+
+    for (size_t i = 0; i < journal->count && r == 0; i++) {
+        struct entry *entry = &journal->trials[i];
+        const struct slurm_job *job = job_of(journal, i, &jobs);
+
+        if (!entry_is_in_slurm(entry))
+            continue;
+        if (job) {
+            follow(sweep, i, job);
+        } else if (entry->fate == FATE_SUBMITTING) {
+            entry->fate = FATE_WAITING;
+        } else {
+            /* Slurm has forgotten it, so its record must tell what it cost. */
+            entry->slurm_state[0] = '\0';
+            entry->fate = FATE_ENDED;
+            entry->told_s = clock_steady_s();
+        }
+    }
+    free(jobs.job);
+    return r;
+}
+
+static int collect(const struct sweep *sweep, size_t trial, struct error *error)
+{
+    struct entry *entry = &sweep->journal->trials[trial];
+    bool completed = text_equal(entry->slurm_state, "COMPLETED");
+    enum fate fate = FATE_LOST;
+    int r = result_collect(sweep->store, sweep->plan, sweep->journal, trial, &fate, error);
+
+    if (r == -ENOENT) {
+        bool never_ran = text_equal(entry->slurm_state, "CANCELLED") && entry->used_s <= 0;
+
+        if (!never_ran && clock_steady_s() - entry->told_s < sweep->record_wait_s)
+            return 0;
+        TEXT_FORMAT(entry->remark, "with no record; Slurm says %s",
+                    entry->slurm_state[0] ? entry->slurm_state : "nothing of it");
+    } else if (r < 0) {
+        return r;
+    }
+    if (!entry->slurm_state[0])
+        charge(sweep, trial, r == 0 ? entry->total_s : entry->limit_s);
+    settle(sweep, trial, fate, NULL);
+    /* The next trials would be spent for nothing too. */
+    if (r < 0 && completed)
+        return fail(error, r,
+                    "job %lld left no record in the store: prebench-watchdogd must run on its node, and this "
+                    "machine must share the store with it",
+                    (long long)entry->job_id);
+    return 0;
+}
+
+static int submit(const struct sweep *sweep, size_t trial, struct error *error)
+{
+    const struct plan *plan = sweep->plan;
+    struct entry *entry = &sweep->journal->trials[trial];
+    CLEANUP(script_free) struct script script = {0};
+    CLEANUP(wordlist_free) struct wordlist argv = {0};
+    AUTO_FREE char *folder = realpath(plan->folder, NULL);
+    char tag[TAG_SIZE];
+    struct error refusal;
+
+    if (!folder)
+        return fail_errno(error, "cannot find %s", plan->folder);
+    if (script_read(&script, plan->wish.command[0], error) < 0 || script.hash != plan->script.hash)
+        return fail(error, -ESTALE, "%s has changed, so further trials would not compare",
+                    plan->wish.command[0]);
+    entry->fate = FATE_SUBMITTING;
+    entry->attempts++;
+    entry->job_id = 0;
+    entry->own = true;
+    entry->limit_s = plan->limit_s;
+    tag_of(sweep->journal, trial, tag);
+    plan_add_options(plan, trial, &argv);
+    slurm_add_job(&argv, tag, folder, trial + 1, plan->wish.command);
+    int r = journal_save(sweep->journal, error);
+
+    if (r == 0 && (r = slurm_submit(&argv, &entry->job_id, error)) == 0)
+        settle(sweep, trial, FATE_QUEUED, "");
+    if (r != -EPERM)
+        return r;
+    /* The controller may have taken the job, and then failed to answer. */
+    TEXT_FORMAT(refusal.text, "by Slurm: %s", error->text);
+    if (look(sweep, error) < 0)
+        return fail(error, -EIO, "cannot submit a trial: %s", error->text);
+    if (entry->fate == FATE_WAITING)
+        settle(sweep, trial, FATE_REFUSED, refusal.text);
+    return 0;
+}
+
+static bool is_pointless(const struct sweep *sweep, size_t trial)
+{
+    for (size_t i = trial % sweep->plan->variants; i < trial; i += sweep->plan->variants) {
+        const struct entry *earlier = &sweep->journal->trials[i];
+
+        if (earlier->fate == FATE_CANNOT_RUN || earlier->fate == FATE_REFUSED ||
+            earlier->fate == FATE_TIMED_OUT)
+            return true;
+    }
+    return false;
+}
+
+/* What is spent, and what the trials under way can still spend. */
+static double committed_node_s(const struct sweep *sweep)
+{
+    double sum = journal_spent_node_s(sweep->journal);
+
+    for (size_t i = 0; i < sweep->journal->count; i++) {
+        const struct entry *entry = &sweep->journal->trials[i];
+
+        if (entry_is_in_slurm(entry) || (entry->fate == FATE_ENDED && !entry->slurm_state[0]))
+            sum += (double)plan_nodes(sweep->plan, i) * (entry->limit_s + OVERTIME_S);
+    }
+    return sum;
+}
+
+/* One at a time, so that a signal is seen in between. Returns 1 if it dealt with a trial. */
+static int start_next(const struct sweep *sweep, struct error *error)
+{
+    const struct plan *plan = sweep->plan;
+    size_t busy = journal_count(sweep->journal, FATE_SUBMITTING, FATE_ENDED);
+    size_t trial = 0;
+    int r = 0;
+
+    while (trial < plan->trials && sweep->journal->trials[trial].fate != FATE_WAITING)
+        trial++;
+    if (trial == plan->trials || busy >= (size_t)plan->wish.parallel)
+        return 0;
+    sweep->journal->trials[trial].job_id = 0;
+    if (is_pointless(sweep, trial))
+        settle(sweep, trial, FATE_SKIPPED, "(a repeat of a trial that gave no time)");
+    else if (committed_node_s(sweep) + plan_worst_node_s(plan, trial) <= plan->budget_node_s)
+        r = submit(sweep, trial, error);
+    else if (!busy)
+        settle(sweep, trial, FATE_SKIPPED, "(it could overrun the budget)");
+    else
+        return 0;
+    return r < 0 ? r : 1;
+}
+
+int sweep_cancel(struct sweep *sweep, struct error *error)
+{
+    struct journal *journal = sweep->journal;
+    int failed = 0;
+
+    /* For the id of a trial whose sbatch was interrupted, and for what each has cost. */
+    look(sweep, error);
+    for (size_t i = 0; i < journal->count; i++) {
+        struct entry *entry = &journal->trials[i];
+
+        if (!entry_is_in_slurm(entry))
+            continue;
+        if (!entry->job_id || !entry->own || slurm_cancel(entry->job_id, error) < 0) {
+            failed = fail(error, -EIO, "cannot cancel trial %zu, which may run on: %s", i + 1, error->text);
+            continue;
+        }
+        charge(sweep, i, entry->used_s);
+        entry->fate = FATE_WAITING;
+        tell(sweep, i, "cancelled", "");
+    }
+    return failed ? failed : journal_save(journal, error);
+}
+
+/* Returns 1 if anything changed. */
+static int advance(const struct sweep *sweep, bool asks, bool *silent, struct error *error)
+{
+    struct journal *journal = sweep->journal;
+    enum fate before[TRIALS_MOST];
+    size_t count = journal->count;
+    bool changed = false;
+
+    for (size_t i = 0; i < count; i++)
+        before[i] = journal->trials[i].fate;
+    int r = asks ? look(sweep, error) : 0;
+
+    if (r == -ENOENT)
+        return r;
+    if (r < 0 && !*silent)
+        fprintf(sweep->log, "Waiting for Slurm: %s\n", error->text);
+    *silent = r < 0;
+    r = 0;
+    for (size_t i = 0; i < count && r == 0; i++)
+        r = journal->trials[i].fate == FATE_ENDED ? collect(sweep, i, error) : 0;
+    if (r == 0 && !*silent)
+        r = start_next(sweep, error);
+    for (size_t i = 0; i < count; i++)
+        changed |= before[i] != journal->trials[i].fate;
+    int saved = changed ? journal_save(journal, r < 0 ? NULL : error) : 0;
+
+    return r < 0 ? r : saved < 0 ? saved : changed;
+}
+
+static bool is_done(const struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->plan->trials; i++)
+        if (sweep->journal->trials[i].fate == FATE_WAITING)
+            return false;
+    return !journal_count(sweep->journal, FATE_SUBMITTING, FATE_ENDED);
+}
+
+int sweep_run(struct sweep *sweep, struct error *error)
+{
+    double changed_s = clock_steady_s();
+    double pause_s = pause_least_s;
+    bool silent = false;
+    sigset_t ends;
+    sigset_t before;
+    int r = 0;
+
+    sigemptyset(&ends);
+    sigaddset(&ends, SIGINT);
+    sigaddset(&ends, SIGTERM);
+    sigprocmask(SIG_BLOCK, &ends, &before);
+    while (r >= 0 && !is_done(sweep)) {
+        r = advance(sweep, pause_s > 0, &silent, error);
+        changed_s = r > 0 ? clock_steady_s() : changed_s;
+        pause_s = r ? 0 : fmin(pause_most_s, fmax(pause_least_s, (clock_steady_s() - changed_s) / 10));
+        struct timespec pause = {(time_t)pause_s, (long)(1e9 * fmod(pause_s, 1))};
+
+        if (sigtimedwait(&ends, NULL, &pause) > 0)
+            r = sweep_cancel(sweep, error) < 0 ? -EIO : fail(error, -EINTR, "interrupted");
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return r < 0 ? r : 0;
+}

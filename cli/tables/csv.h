@@ -1,0 +1,24 @@
+/* Splitting CSV into rows and cells, as RFC 4180 has it, with any one-character separator. */
+#pragma once
+
+#include "common/base/error.h"
+
+enum { CSV_CELLS_MOST = 64 };
+
+struct csv {
+    char *rest; /* the text that is still to be read; reading overwrites it */
+    char separator;
+    int next_line;
+};
+
+struct csv_row {
+    int line;
+    size_t count;
+    char *cell[CSV_CELLS_MOST]; /* trimmed, pointing into the text */
+};
+
+/* Returns 1 with a row, or 0 at the end. A message does not name the line; `row->line` has it. */
+int csv_read(struct csv *csv, struct csv_row *row, struct error *error);
+
+/* An apostrophe goes before whatever a spreadsheet would take for a formula; csv_read takes it off. */
+void csv_write_cell(FILE *to, const char *text, char after);

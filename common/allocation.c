@@ -1,8 +1,0 @@
-#include "common/allocation.h"
-
-const struct field allocation_fields[] = {
-    FIELD(struct allocation, cpus),
-    FIELD(struct allocation, asked),
-    FIELD(struct allocation, siblings_known),
-    {0},
-};

@@ -1,0 +1,21 @@
+/* INI files through inih, with every fault named by file and line. */
+#pragma once
+
+#include "common/base/error.h"
+
+struct ini_reader {
+    /* Each returns a negative errno and a message to refuse its line. Keys of a refused section are skipped.
+     */
+    int (*section)(void *context, char *header, struct error *error);
+    int (*key)(void *context, const char *key, char *value, struct error *error);
+    /* Optional: gets each fault as "FILE:LINE: cause". */
+    void (*fault)(void *context, const char *message);
+    void *context;
+};
+
+/* Takes a trailing "# comment" and enclosing quotes off a value, in place. inih knows only ";". */
+char *inifile_bare_value(char *value);
+
+/* Reads the whole file, also past bad lines. Keys arrive in lower case with '_' for '-'. Returns -EINVAL with
+ * the first fault if there was any. */
+int inifile_read(const char *path, const struct ini_reader *reader, struct error *error);

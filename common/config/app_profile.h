@@ -1,0 +1,111 @@
+/* An application's profile: what its lines mean. doc/profiles.md describes the file. */
+#pragma once
+
+#include "common/base/pattern.h"
+#include "common/config/app_profile_path.h"
+#include "common/model/record.h"
+
+enum {
+    SIGNATURES_MOST = 8,
+    RULES_MOST = 64,
+    VARIABLES_MOST = 48,
+    COUNTERS_MOST = 8,
+    MINIMISERS_MOST = 3,
+    MEASURES_MOST = 4,
+    EFFECTS_MOST = 12,
+    CONDITIONS_MOST = 4,
+    TERMS_MOST = 4,
+    WORD_SIZE = 24,
+    NO_VARIABLE = -1,
+};
+
+struct term {
+    enum { TERM_NUMBER, TERM_VARIABLE, TERM_GROUP } type;
+    int index;
+    double factor; /* the number itself, or the sign of the others */
+};
+
+struct sum {
+    size_t count;
+    struct term terms[TERMS_MOST];
+};
+
+/* It holds if the sign of left - right is one of those allowed. */
+struct condition {
+    struct sum left, right;
+    bool below, equal, above;
+    bool uses_groups;
+};
+
+enum verb {
+    VERB_COUNT,
+    VERB_SET,
+    VERB_SIZE,
+    VERB_PHASE,
+    VERB_ITERATE,
+    VERB_RESET,
+    VERB_PROGRAM,
+    VERB_END,
+    VERB_MARK,
+    VERB_WARN
+};
+enum { PROGRAM_BEGIN, PROGRAM_RESUME };
+enum ending { END_FINISHED, END_QUIETLY, END_NONCONVERGING, END_FAILED, END_FATAL };
+
+struct effect {
+    enum verb verb;
+    int target; /* a variable, a minimiser, a group, or the verb's choice */
+    struct sum value;
+    char *text;
+};
+
+struct rule {
+    struct pattern *pattern;
+    size_t condition_count, effect_count;
+    struct condition conditions[CONDITIONS_MOST];
+    struct effect *effects;
+};
+
+/* Its members are variables. */
+struct counter {
+    int value;
+    int total;
+};
+
+/* Its int members are variables. */
+struct minimiser_spec {
+    char name[WORD_SIZE];
+    int objective;
+    size_t measure_count;
+    int measures[MEASURES_MOST]; /* the first is the force */
+    int threshold;               /* of the force */
+    int move;                    /* the step's length, in units that make force x move an objective */
+    int step_limit;
+    int climbs; /* non-zero in a search for a saddle point */
+    double resolution;
+    int64_t patience;
+    bool acts;
+};
+
+struct profile {
+    char name[PROFILE_NAME_SIZE];
+    bool weak;
+    size_t signature_count, variable_count, counter_count, minimiser_count, rule_count;
+    struct pattern *signatures[SIGNATURES_MOST];
+    char variables[VARIABLES_MOST][WORD_SIZE];
+    bool tracked[VARIABLES_MOST];
+    struct counter counters[COUNTERS_MOST];
+    struct minimiser_spec minimisers[MINIMISERS_MOST];
+    struct rule *rules;
+};
+
+/* With `signatures_only` it passes over the rules, which cost time and memory to compile. `fault`, if given,
+ * hears of each bad line. Call profile_free after a failure too. */
+int profile_load(struct profile *profile, const char *path, bool signatures_only,
+                 void (*fault)(const char *message), struct error *error);
+void profile_free(struct profile *profile);
+
+/* The variable of this name, which is added if it is new. */
+int profile_variable(struct profile *profile, const char *name, struct error *error);
+/* Reads one key of a [rule]. */
+int rule_read(struct profile *profile, struct rule *rule, const char *key, char *value, struct error *error);

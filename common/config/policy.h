@@ -1,0 +1,107 @@
+/* The site's policy file, and the settings that follow from it for one job. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/config/settings.h"
+#include "common/model/sampling.h"
+
+enum { POLICY_VALUE_SIZE = 256, SUBJECT_NAME_SIZE = 65 };
+
+/* In order of precedence: a later kind of section overrides an earlier one. */
+enum scope {
+    SCOPE_DEFAULTS,
+    SCOPE_PARTITION,
+    SCOPE_QOS,
+    SCOPE_ACCOUNT,
+    SCOPE_GROUP,
+    SCOPE_USER,
+    SCOPE_COUNT
+};
+
+struct section {
+    enum scope scope;
+    char name[SUBJECT_NAME_SIZE];
+    struct options options;
+    bool locked[SETTING_COUNT];
+};
+
+/* The least that a channel tells. A notice is a finding of the launch, such as a shared node. */
+enum threshold { THRESHOLD_NOTICE, THRESHOLD_WARN, THRESHOLD_ACT };
+
+/* An empty text turns its feature off. */
+struct alert_policy {
+    char command[POLICY_VALUE_SIZE];
+    char mail[POLICY_VALUE_SIZE]; /* a sendmail's path, or a relay's URL */
+    enum threshold mail_level;
+    char mail_from[POLICY_VALUE_SIZE];
+    char mail_domain[POLICY_VALUE_SIZE];
+    bool starttls;
+    char webhook[POLICY_VALUE_SIZE]; /* a URL, or the path of a file that holds one; so is `slack` */
+    char slack[POLICY_VALUE_SIZE];
+    enum threshold webhook_level;
+    char proxy[POLICY_VALUE_SIZE];
+    char ca_file[POLICY_VALUE_SIZE];
+    char netrc[POLICY_VALUE_SIZE];
+    double digest_s; /* 0 for no digests */
+    double retry_after_s;
+    double retry_for_s;
+};
+
+struct profile_policy {
+    enum sampler sampler;                /* the best that may be used */
+    char environment[POLICY_VALUE_SIZE]; /* globs for the variables that label samples */
+    char otlp[POLICY_VALUE_SIZE];        /* like a webhook */
+};
+
+struct policy {
+    char store[POLICY_VALUE_SIZE];
+    char runtime_dir[POLICY_VALUE_SIZE];
+    char state_dir[POLICY_VALUE_SIZE];
+    char service_user[POLICY_VALUE_SIZE];
+    bool switched_off; /* no job is enabled, whatever its sections and options say */
+    int64_t node_requeues_per_hour;
+    int64_t brake_jobs; /* 0 for no brake */
+    double brake_window_s;
+    char metrics[POLICY_VALUE_SIZE];
+    struct alert_policy alerts;
+    struct profile_policy profile;
+    struct section *sections;
+    size_t section_count;
+};
+
+/* Whose job it is and where it runs. */
+struct subject {
+    char user[SUBJECT_NAME_SIZE];
+    char groups[2048]; /* each name between colons, which no group's name holds */
+    char partition[SUBJECT_NAME_SIZE];
+    char qos[SUBJECT_NAME_SIZE];
+    char account[SUBJECT_NAME_SIZE];
+};
+
+/* The site's file for the program or library that holds this code, or NULL if there is none. */
+const char *policy_site_path(void);
+
+/* Fills `policy` from the built-in values and every good line of the file (none if `path` is NULL), so it is
+ * usable, and must be freed, after a failure too. `fault`, if given, hears of each bad line. */
+int policy_load(struct policy *policy, const char *path, void (*fault)(const char *message),
+                struct error *error);
+void policy_free(struct policy *policy);
+
+/* Names the user, and those of their groups that have a section. It asks the name service, so it can block.
+ */
+void policy_identify(const struct policy *policy, uid_t uid, const gid_t *groups, size_t count,
+                     struct subject *subject);
+
+void policy_resolve(const struct policy *policy, const struct subject *subject, const struct options *user,
+                    struct settings *settings);
+
+/* Whether the job could be turned on in some partition, QOS or account. On the node only the job's own
+ * environment names those, so the daemon has the last word. */
+bool policy_may_enable(const struct policy *policy, const struct subject *subject);
+/* Whether some partition, QOS or account has its own value for the setting. */
+bool policy_varies_by_placement(const struct policy *policy, enum setting setting);
+bool policy_locks(const struct policy *policy, enum setting setting);
+
+/* Replaces %n in one of the policy's folders with the node's name. */
+int policy_expand(const char *pattern, const char *node, char *path, size_t size, struct error *error);

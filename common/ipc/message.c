@@ -1,0 +1,129 @@
+#include "common/ipc/message.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+
+static const struct field subject_fields[] = {
+    FIELD(struct subject, user), FIELD(struct subject, groups),  FIELD(struct subject, partition),
+    FIELD(struct subject, qos),  FIELD(struct subject, account), {0},
+};
+
+const struct field step_start_fields[] = {
+    FIELD(struct step_start, job_id),
+    FIELD(struct step_start, step_id),
+    FIELD(struct step_start, under_batch),
+    FIELD(struct step_start, nodes),
+    FIELD(struct step_start, cpus),
+    FIELD_OF_BYTES(struct step_start, cgroups),
+    FIELD_OF_OBJECT(struct step_start, subject, subject_fields),
+    {0},
+};
+
+const struct field claim_fields[] = {
+    FIELD(struct claim, job_id),
+    FIELD(struct claim, step_id),
+    FIELD(struct claim, rerun),
+    FIELD(struct claim, job_name),
+    FIELD(struct claim, program),
+    FIELD(struct claim, fingerprint),
+    FIELD_OF_BYTES(struct claim, directory),
+    FIELD_OF_BYTES(struct claim, output),
+    FIELD_OF_BYTES(struct claim, errors),
+    FIELD(struct claim, output_from),
+    FIELD(struct claim, errors_from),
+    FIELD_OF_OBJECT(struct claim, allocation, allocation_fields),
+    FIELD_OF_OBJECT(struct claim, notices, notices_fields),
+    FIELD(struct claim, refused),
+    FIELD(struct claim, missing),
+    FIELD(struct claim, leaves),
+    FIELD(struct claim, image),
+    FIELD(struct claim, startup_s),
+    FIELD(struct claim, load_s),
+    {0},
+};
+
+const struct field step_exit_fields[] = {
+    FIELD(struct step_exit, job_id),
+    FIELD(struct step_exit, step_id),
+    FIELD(struct step_exit, task),
+    FIELD(struct step_exit, status),
+    {0},
+};
+
+int message_send(int socket, const char *type, json_t *message)
+{
+    if (json_object_set_new(message, "type", json_string(type)) < 0 ||
+        json_object_set_new(message, "sent_s", json_real(clock_steady_s())) < 0 ||
+        json_object_set_new(message, "version", json_integer(MESSAGE_VERSION)) < 0)
+        return -ENOMEM;
+    AUTO_FREE char *data = json_dumps(message, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+    if (!data)
+        return -ENOMEM;
+    if (strlen(data) > MESSAGE_MOST)
+        return -EMSGSIZE;
+    return send(socket, data, strlen(data), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno_code() : 0;
+}
+
+int message_receive(int socket, json_t **message, struct error *error)
+{
+    AUTO_FREE char *data = malloc(MESSAGE_MOST);
+    json_error_t syntax;
+
+    if (!data)
+        return fail_memory(error);
+    ssize_t length = recv(socket, data, MESSAGE_MOST, MSG_TRUNC);
+
+    if (length < 0)
+        return fail_errno(error, "cannot receive a message");
+    if (length == 0)
+        return fail(error, -EPIPE, "the connection was closed");
+    if (length > MESSAGE_MOST)
+        return fail(error, -EMSGSIZE, "a message is longer than %d bytes", MESSAGE_MOST);
+    AUTO_JSON json_t *loaded = json_loadb(data, (size_t)length, 0, &syntax);
+
+    if (!loaded)
+        return fail(error, -EBADMSG, "a message is not JSON: %s", syntax.text);
+    int r = file_check_version(loaded, MESSAGE_VERSION, error);
+
+    if (r == 0)
+        *message = json_incref(loaded);
+    return r;
+}
+
+double message_sent_s(const json_t *message)
+{
+    double sent_s = json_number_value(json_object_get(message, "sent_s"));
+
+    return sent_s > 0 && sent_s < clock_steady_s() ? sent_s : clock_steady_s();
+}
+
+int message_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
+                    struct error *error)
+{
+    char folder[PATH_MAX];
+    int r = policy_expand(policy->runtime_dir, node, folder, sizeof(folder), error);
+
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (r == 0 && !TEXT_FORMAT(address->sun_path, "%s/socket", folder))
+        return fail(error, -ENAMETOOLONG, "runtime_dir %s is too long to hold a socket (100 bytes)", folder);
+    return r;
+}
+
+int message_connect(const struct policy *policy, const char *node, struct error *error)
+{
+    struct sockaddr_un address;
+    int r = message_address(policy, node, &address, error);
+
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+        return fail_errno(error, "no daemon answers at %s", address.sun_path);
+    return take_fd(&fd);
+}

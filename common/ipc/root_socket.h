@@ -1,0 +1,14 @@
+/* The daemon's private socket. Anybody can fill the queue of the public one, so all that a verdict depends on
+ * comes through this one, which only root and the daemon's own user can reach. */
+#pragma once
+
+#include "common/ipc/message.h"
+
+int door_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
+                 struct error *error);
+/* As message_connect, to which it falls back. */
+int door_connect(const struct policy *policy, const char *node, struct error *error);
+
+/* For root: a connection that from here on counts as that user's, and may wait as long as it likes to send
+ * its one message. It outlasts the caller's dropping root. */
+int door_reserve(const struct policy *policy, const char *node, uid_t uid);

@@ -1,0 +1,185 @@
+#include "common/linux/node.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/linux/cpu_kin.h"
+
+void node_host_name(char *name, size_t size)
+{
+    char host[256] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    text_set_bytes(name, size, host, strcspn(host, "."));
+}
+
+void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
+{
+    /* x86 names its model; Arm gives two numbers and POWER a "cpu" line. */
+    static const char *const keys[] = {"model name", "CPU implementer", "CPU part", "cpu", NULL};
+
+    name[0] = '\0';
+    /* An empty line ends the first processor. */
+    while (*cpuinfo && *cpuinfo != '\n') {
+        size_t length = strcspn(cpuinfo, "\n");
+        char line[256];
+        char *value = line;
+
+        text_set_bytes(line, sizeof(line), cpuinfo, length);
+        if (text_index(keys, text_trim(strsep(&value, ":"))) >= 0)
+            for (const char *word = NULL; (word = strsep(&value, " "));)
+                if (word[0])
+                    text_append(name, size, "%s%s", name[0] ? " " : "", word);
+        cpuinfo += length + (cpuinfo[length] != '\0');
+    }
+}
+
+static void read_model(char *name, size_t size)
+{
+    char cpuinfo[1024];
+    struct utsname system;
+
+    file_read_start("/proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
+    node_class_from_cpuinfo(cpuinfo, name, size);
+    if (!name[0] && uname(&system) == 0)
+        text_set(name, size, system.machine);
+}
+
+const struct field node_description_fields[] = {
+    FIELD(struct node_description, class_name),
+    FIELD(struct node_description, model),
+    FIELD(struct node_description, sockets),
+    FIELD(struct node_description, cores),
+    FIELD(struct node_description, threads),
+    FIELD(struct node_description, memory_gb),
+    FIELD(struct node_description, uneven),
+    FIELD(struct node_description, flags),
+    {.name = "links",
+     .type = FIELD_LIST,
+     .offset = offsetof(struct node_description, links.link),
+     .size = sizeof(struct link),
+     .detail = link_fields,
+     .most = LINKS_MOST,
+     .count_offset = offsetof(struct node_description, links.count)},
+    {0},
+};
+
+static void read_below(const char *root, const char *name, char *text, size_t size)
+{
+    char path[PATH_MAX];
+
+    TEXT_FORMAT(path, "%s/%s", root, name);
+    file_read_start(path, text, size);
+}
+
+static void read_cpuinfo(const char *root, struct node_description *node)
+{
+    char cpuinfo[8192];
+
+    read_below(root, "proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
+    node_class_from_cpuinfo(cpuinfo, node->model, sizeof(node->model));
+    if (!node->model[0])
+        read_model(node->model, sizeof(node->model));
+    for (char *rest = cpuinfo, *line = NULL; !node->flags[0] && (line = strsep(&rest, "\n"));) {
+        const char *key = text_trim(strsep(&line, ":"));
+
+        if (line && (text_equal(key, "flags") || text_equal(key, "Features")))
+            TEXT_SET(node->flags, text_trim(line));
+    }
+}
+
+static long cpu_number(const char *sysfs, int cpu, const char *file)
+{
+    char name[96];
+    char text[32];
+
+    TEXT_FORMAT(name, "devices/system/cpu/cpu%d/%s", cpu, file);
+    read_below(sysfs, name, text, sizeof(text));
+    return strtol(text, NULL, 10);
+}
+
+static void read_topology(const char *sysfs, struct node_description *node)
+{
+    char text[CPUS_TEXT_SIZE];
+    struct cpus online;
+    struct cpus seen = {0};
+    struct cpus sockets = {0};
+    long capacity = 0;
+
+    read_below(sysfs, "devices/system/cpu/online", text, sizeof(text));
+    if (cpus_parse(&online, text) < 0 || !cpus_count(&online))
+        cpus_of_thread(&online, 0);
+    for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+        struct cpus threads;
+
+        if (!cpus_have(&online, cpu) || cpus_have(&seen, cpu))
+            continue;
+        long own_capacity = cpu_number(sysfs, cpu, "cpu_capacity");
+
+        node->uneven |= node->cores++ > 0 && own_capacity != capacity;
+        capacity = own_capacity;
+        cpus_of_core(sysfs, cpu, &threads);
+        cpus_join(&seen, &threads);
+        cpus_add(&sockets,
+                 (int)((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPUS_MOST));
+    }
+    node->sockets = cpus_count(&sockets);
+    node->threads = cpus_count(&online);
+    read_below(sysfs, "devices/cpu_atom/cpus", text, sizeof(text));
+    node->uneven |= text[0] != '\0';
+}
+
+/* The firmware and the kernel keep a few percent, which differ between equal nodes; rounding up to three
+ * binary digits gives what is installed. */
+static int64_t read_memory_gb(const char *root)
+{
+    char meminfo[128];
+
+    read_below(root, "proc/meminfo", meminfo, sizeof(meminfo));
+    const char *total = text_after(meminfo, "MemTotal:");
+    double gb = total ? strtod(total, NULL) / (1 << 20) : 0;
+    double step = gb > 4 ? exp2(floor(log2(gb)) - 2) : 1;
+
+    return (int64_t)(ceil(gb / step) * step);
+}
+
+void node_describe(const char *root, struct node_description *node)
+{
+    enum link_type interconnect = LINK_ETHERNET;
+    char sysfs[PATH_MAX];
+
+    memset(node, 0, sizeof(*node));
+    TEXT_FORMAT(sysfs, "%s/sys", root);
+    read_cpuinfo(root, node);
+    read_topology(sysfs, node);
+    node->memory_gb = read_memory_gb(root);
+    links_read(sysfs, &node->links);
+    /* By what is fitted: a link that goes down must not move the node out of its class. */
+    for (size_t i = 0; i < node->links.count; i++)
+        if (node->links.link[i].type > interconnect)
+            interconnect = node->links.link[i].type;
+    TEXT_FORMAT(node->class_name, "%s, %lld socket%s, %lld core%s, %lld thread%s, %lld GB, %s", node->model,
+                (long long)node->sockets, text_plural(node->sockets), (long long)node->cores,
+                text_plural(node->cores), (long long)node->threads, text_plural(node->threads),
+                (long long)node->memory_gb, link_type_names[interconnect]);
+}
+
+bool node_has_features(const char *flags, const char *features)
+{
+    AUTO_FREE char *padded = NULL;
+    char word[48];
+
+    if (asprintf(&padded, " %s ", flags) < 0)
+        return false;
+    for (size_t length = 0; *features; features += length + (features[length] == ',')) {
+        length = strcspn(features, ",");
+        TEXT_FORMAT(word, " %.*s ", (int)length, features);
+        if (!strstr(padded, word))
+            return false;
+    }
+    return true;
+}

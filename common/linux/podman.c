@@ -1,0 +1,84 @@
+#include "common/linux/podman.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/base/capture.h"
+#include "common/base/text.h"
+
+enum { REVIVAL_DEADLINE_MS = 60000 };
+
+static bool is_option(const char *word, const char *const *names)
+{
+    size_t length = strcspn(word, "=");
+
+    for (; *names; names++)
+        if (strlen(*names) == length && strncmp(word, *names, length) == 0)
+            return true;
+    return false;
+}
+
+int podman_verb_at(char *const *argv)
+{
+    static const char *const remote[] = {"-r",           "--remote", "--url",  "-c",
+                                         "--connection", "-H",       "--host", NULL};
+    /* Every other global option takes a value. */
+    static const char *const switches[] = {"--syslog", "--noout", "--transient-store", "--trace", "--debug",
+                                           "-D",       NULL};
+
+    for (int at = 1; argv[0] && argv[at]; at++) {
+        const char *word = argv[at];
+
+        if (is_option(word, remote) && !text_equal(word, "--remote=false"))
+            return 0;
+        if (word[0] != '-' && !text_equal(word, "container") && !text_equal(word, "image"))
+            return at;
+        if (word[0] == '-' && !strchr(word, '=') && !is_option(word, switches) && argv[at + 1])
+            at++;
+    }
+    return 0;
+}
+
+bool podman_heeds(const char *variable)
+{
+    static const char *const prefixes[] = {"PATH=",       "HOME=",    "USER=",   "TMPDIR=",         "XDG_",
+                                           "CONTAINERS_", "STORAGE_", "PODMAN_", "SLURMD_NODENAME="};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_after(variable, prefixes[i]))
+            return true;
+    return false;
+}
+
+bool podman_can_use_runtime_dir(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+void image_short_name(const char *image, char *name, size_t size)
+{
+    text_set(name, size, image[0] == '/' || strlen(image) >= size ? basename(image) : image);
+}
+
+void podman_revive(const char *const *command, size_t count)
+{
+    /* Podman allows a runroot only 50 characters, so TMPDIR will not do. */
+    char folder[] = "/tmp/prebench-XXXXXX";
+    char root[48];
+    char runroot[48];
+    const char *rest[] = {root, runroot, "--storage-driver=vfs", "unshare", "true", NULL};
+    AUTO_FREE const char **argv = calloc(count + COUNT_OF(rest), sizeof(*argv));
+    AUTO_FREE char *started = NULL;
+    AUTO_FREE char *removed = NULL;
+
+    if (!argv || !mkdtemp(folder))
+        return;
+    TEXT_FORMAT(root, "--root=%s/root", folder);
+    TEXT_FORMAT(runroot, "--runroot=%s/run", folder);
+    memcpy(argv, command, count * sizeof(*argv));
+    memcpy(argv + count, rest, sizeof(rest));
+    capture((char *const *)argv, environ, REVIVAL_DEADLINE_MS, &started, NULL);
+    capture((char *[]){"/bin/rm", "-rf", folder, NULL}, environ, REVIVAL_DEADLINE_MS, &removed, NULL);
+}

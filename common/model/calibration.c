@@ -1,0 +1,161 @@
+#include "common/model/calibration.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/quantile.h"
+#include "common/base/text.h"
+
+const char *const node_condition_names[] = {"unknown", "fine", "slow", "taken", NULL};
+
+const struct field calibration_fields[] = {
+    FIELD_OF_ENUM(struct calibration, condition, node_condition_names),
+    FIELD(struct calibration, time),
+    FIELD(struct calibration, isa),
+    FIELD(struct calibration, cpus),
+    FIELD(struct calibration, cores),
+    FIELD(struct calibration, load),
+    FIELD(struct calibration, whole),
+    FIELD(struct calibration, gflops),
+    FIELD(struct calibration, core_gflops),
+    FIELD(struct calibration, slowest_gflops),
+    FIELD(struct calibration, slowest_cpu),
+    FIELD(struct calibration, memory_gbs),
+    FIELD(struct calibration, core_gbs),
+    FIELD(struct calibration, latency_ns),
+    FIELD(struct calibration, relative),
+    FIELD(struct calibration, reason),
+    {0},
+};
+
+static const struct field core_speed_fields[] = {
+    FIELD(struct core_speed, cpu),
+    FIELD(struct core_speed, threads),
+    FIELD(struct core_speed, gflops),
+    FIELD(struct core_speed, memory_gbs),
+    FIELD(struct core_speed, share),
+    FIELD(struct core_speed, steadiness),
+    {0},
+};
+
+const struct field measurement_fields[] = {
+    FIELD_OF_OBJECT(struct measurement, summary, calibration_fields),
+    FIELD(struct measurement, delivered_gflops),
+    FIELD(struct measurement, seconds),
+    FIELD(struct measurement, repeated),
+    FIELD(struct measurement, note),
+    FIELD_OF_LIST(struct measurement, per_core, core_count, core_speed_fields),
+    {0},
+};
+
+const struct field calibration_request_fields[] = {
+    FIELD_OF_BYTES(struct calibration_request, store),
+    FIELD(struct calibration_request, service_user),
+    FIELD(struct calibration_request, node),
+    FIELD(struct calibration_request, cpus),
+    FIELD(struct calibration_request, isa),
+    FIELD(struct calibration_request, memory_mb),
+    FIELD(struct calibration_request, gentle),
+    FIELD(struct calibration_request, spare_jobs),
+    {0},
+};
+
+const struct field calibration_wish_fields[] = {
+    FIELD(struct calibration_wish, job_id),
+    FIELD(struct calibration_wish, step_id),
+    FIELD(struct calibration_wish, fresh),
+    {0},
+};
+
+const struct field calibration_answer_fields[] = {
+    FIELD_OF_OBJECT(struct calibration_answer, calibration, calibration_fields),
+    FIELD(struct calibration_answer, cached),
+    FIELD(struct calibration_answer, note),
+    {0},
+};
+
+void calibration_forget_speed(struct calibration *calibration)
+{
+    calibration->condition = CONDITION_UNKNOWN;
+    calibration->gflops = calibration->core_gflops = calibration->slowest_gflops = NAN;
+    calibration->memory_gbs = calibration->core_gbs = calibration->latency_ns = calibration->relative = NAN;
+    calibration->slowest_cpu = -1;
+}
+
+void calibration_init(struct calibration *calibration)
+{
+    *calibration = (struct calibration){.time = NAN};
+    calibration_forget_speed(calibration);
+}
+
+void measurement_init(struct measurement *measurement)
+{
+    memset(measurement, 0, sizeof(*measurement));
+    calibration_init(&measurement->summary);
+}
+
+void calibration_sum_cores(struct calibration *calibration, const struct core_speed *cores, size_t count)
+{
+    double figures[CORES_MOST];
+
+    calibration->gflops = 0;
+    for (size_t i = 0; i < count; i++) {
+        figures[i] = cores[i].gflops;
+        calibration->gflops += figures[i];
+        if (i == 0 || figures[i] < calibration->slowest_gflops) {
+            calibration->slowest_gflops = figures[i];
+            calibration->slowest_cpu = cores[i].cpu;
+        }
+    }
+    calibration->core_gflops = quantile(figures, count, 0.5);
+}
+
+bool calibration_is_slow(const struct calibration *calibration)
+{
+    return calibration->condition == CONDITION_SLOW || calibration->condition == CONDITION_TAKEN;
+}
+
+void calibration_describe(const struct calibration *calibration, const char *node, char *text, size_t size)
+{
+    if (calibration->condition != CONDITION_FINE) {
+        text_format(text, size,
+                    calibration_is_slow(calibration) ? "node %s is slow: %s"
+                                                     : "the speed of node %s is unknown: %s",
+                    node, calibration->reason);
+        return;
+    }
+    text_format(text, size, "node %s: %.1f GFLOP/s on %lld core%s (%s)", node, calibration->gflops,
+                (long long)calibration->cores, text_plural(calibration->cores), calibration->isa);
+    if (isfinite(calibration->memory_gbs))
+        text_append(text, size, ", memory %.1f GB/s", calibration->memory_gbs);
+    else if (isfinite(calibration->core_gbs))
+        text_append(text, size, ", memory %.1f GB/s from one core", calibration->core_gbs);
+    if (isfinite(calibration->latency_ns))
+        text_append(text, size, " and %.0f ns", calibration->latency_ns);
+    if (isfinite(calibration->relative))
+        text_append(text, size, ", %.0f%% of its usual speed", 100 * calibration->relative);
+}
+
+static double ratio(double from, double to)
+{
+    return from > 0 && to > 0 ? from / to : NAN;
+}
+
+struct scaled_time calibration_scale(double seconds, const struct calibration *from,
+                                     const struct calibration *to)
+{
+    const double margin = 1.25;
+    const double blind_widening = 3;
+    double compute = ratio(from->core_gflops, to->core_gflops);
+    double memory = ratio(from->memory_gbs * (double)to->cores, to->memory_gbs * (double)from->cores);
+
+    if (isnan(memory))
+        memory = ratio(from->core_gbs, to->core_gbs);
+    if (isnan(compute))
+        return (struct scaled_time){seconds, blind_widening};
+    /* Which of the two bounds a workload is not known, so the expectation lies between them. The limits allow
+     * for the worse one, and for code that gains nothing from wider vectors. */
+    double likely = sqrt(compute * (isnan(memory) ? 1 : memory));
+
+    return (struct scaled_time){seconds * likely, margin * fmax(1, fmax(compute, memory)) / likely};
+}

@@ -1,0 +1,29 @@
+/* When a run reached which step, in bounded space. */
+#pragma once
+
+#include "common/base/fields.h"
+
+enum { CURVE_POINTS = 48 };
+
+struct point {
+    double steps;
+    double seconds;
+};
+
+/* Start from zeros. Both coordinates only rise. */
+struct curve {
+    char unit[32]; /* curves compare only in the same unit */
+    size_t count;
+    struct point points[CURVE_POINTS];
+};
+extern const struct field curve_fields[];
+
+/* The last point is always the latest; earlier ones are thinned as the run goes on. */
+void curve_advance(struct curve *curve, double steps, double now_s);
+double curve_steps(const struct curve *curve);
+
+/* When the run had made so many steps; past its end, at its mean pace. NAN with fewer than two points. */
+double curve_time_at(const struct curve *curve, double steps);
+
+/* Seconds a step over the last few points, or NAN. */
+double curve_recent_pace(const struct curve *curve);

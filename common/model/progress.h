@@ -1,0 +1,50 @@
+/* What a job's output says of its progress. Times are on the run's clock. */
+#pragma once
+
+#include "common/model/record.h"
+
+enum sign_type {
+    SIGN_CYCLE,   /* a minimiser comes back to where it was */
+    SIGN_PLATEAU, /* or gets no further */
+    SIGN_NAN,
+    SIGN_FATAL,  /* a fatal error was printed by a process that lives on */
+    SIGN_REPEAT, /* nothing but lines seen before */
+    SIGN_FROZEN, /* counters go on, and no other value changes */
+    SIGN_COUNT
+};
+
+/* Something amiss in the output. How much it weighs is for the verdict. */
+struct sign {
+    enum { SIGN_ABSENT, SIGN_WEAK, SIGN_STRONG } strength;
+    double since_s;
+    double until_s; /* the output bears it out until then; NAN if it stands until it is called off */
+    char text[200]; /* in our words, with nothing from the output but numbers */
+    char quote[128];
+};
+
+struct progress {
+    double last_s; /* of the latest progress; 0 before any */
+    double longest_gap_s;
+    int64_t gaps;             /* how many looks found progress */
+    bool cancelled;           /* Slurm has written that it is ending the job */
+    bool illegal_instruction; /* a shell or a launcher has written that a program died of one */
+    int64_t bytes;
+    int64_t repeated_bytes; /* since the latest progress */
+
+    struct position position;
+    struct curve curve;
+    char size[SIZE_TEXT];
+    enum outcome outcome;  /* the worst that any program reports; unknown if none is known */
+    bool ends_quietly;     /* unfinished, but as such programs are when all went well */
+    bool earlier_finished; /* a program before the current one has finished well */
+    struct sign cycle, plateau, nan, fatal, repeat, frozen;
+};
+extern const struct field progress_fields[];
+
+struct sign *progress_sign(struct progress *progress, enum sign_type type);
+
+void progress_init(struct progress *progress);
+void progress_mark(struct progress *progress, double now_s);
+
+/* Keeps the time at which the sign first appeared. Returns whether it is new or has grown stronger. */
+bool sign_raise(struct sign *sign, bool strong, double now_s, const char *format, ...) PRINTF(4, 5);

@@ -1,0 +1,177 @@
+/* What is known of one run. The same record is a running job's status, its report and a baseline's sample. */
+#pragma once
+
+#include "common/config/settings.h"
+#include "common/model/calibration.h"
+#include "common/model/curve.h"
+#include "common/model/notice.h"
+#include "common/model/trial.h"
+
+enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
+
+enum { DIAGNOSIS_SIZE = 480, PAGE_PATH_SIZE = 400 };
+
+enum level { LEVEL_NONE, LEVEL_WARN, LEVEL_ACT };
+extern const char *const level_names[];
+
+/* Only a finished run feeds a baseline. */
+enum outcome {
+    OUTCOME_UNKNOWN,
+    OUTCOME_RUNNING,
+    OUTCOME_FINISHED,
+    OUTCOME_NONCONVERGING,
+    OUTCOME_FAILED,
+    OUTCOME_UNFINISHED,
+    OUTCOME_STOPPED,
+};
+extern const char *const outcome_names[];
+
+/* Something that the user was told. Only `quote` holds text from the job's files, which others must not see.
+ */
+struct event {
+    char kind[24];
+    enum level level;
+    enum action action;
+    double seconds; /* on the run's clock */
+    double time;    /* Unix time */
+    char reason[400];
+    char quote[128];
+    char response[320]; /* what was done, or will be */
+    char advice[320];
+    char diagnosis[DIAGNOSIS_SIZE]; /* it names the job's functions, so it is not for other users either */
+    char report[PAGE_PATH_SIZE];
+};
+extern const struct field event_fields[];
+
+/* Runs compare only within one configuration. An empty name or a zero is not known, and fits any. */
+struct configuration {
+    char environment[32];
+    char build[80];
+    char node_class[192];
+    char program[64];     /* of an srun step that is judged by itself */
+    char size[SIZE_TEXT]; /* of the problem, as the programs state it */
+    int64_t nodes;
+    int64_t cpus;
+};
+extern const struct field configuration_fields[];
+
+/* How far a run has got. A figure that is not known is NAN. */
+struct position {
+    char app[PROFILE_NAME_SIZE];
+    char phase[32];
+    char counter[24]; /* empty before the first step */
+    double step;
+    double total;
+    double pace_s; /* lately, for one step */
+};
+extern const struct field position_fields[];
+void position_init(struct position *position);
+/* "md_step 200/5000", or nothing before the first step. */
+void position_describe(const struct position *position, char *text, size_t size);
+
+/* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
+struct outlook {
+    char state[16]; /* ok, suspended, snoozed, or the kind of its worst finding */
+    enum level level;
+    int64_t baseline_runs;
+    bool borrowed; /* from another class of node */
+    bool given;    /* the expected time is a setting, and not the baseline's */
+    double expected_s;
+    double end_s; /* from its steps and its pace */
+    double warn_s;
+    double act_s;
+    double stall_s; /* the limit in force */
+    double progress_s;
+    double snoozed_until; /* Unix time */
+    double refresh_s;     /* the longest that a live status goes without being replaced */
+};
+
+struct note {
+    char text[400];
+};
+
+/* What the latest profile showed. The cause is empty until one has been tried. */
+struct diagnosis {
+    char cause[16];
+    char text[DIAGNOSIS_SIZE];
+    char report[PAGE_PATH_SIZE]; /* the page in the store, if it could be written */
+    double seconds;              /* on the run's clock */
+    double request;              /* the Unix time of the latest request that has been answered, or 0 */
+};
+extern const struct field diagnosis_fields[];
+
+struct record {
+    char id[128]; /* unique for all time */
+    char cluster[64];
+    char job[32]; /* as users write it: 17, 17_3, 17+1, run-4711 */
+    int64_t job_id;
+    int64_t step_id; /* NO_STEP unless an srun step is judged by itself */
+    int64_t restart;
+    char job_name[128];
+    char user[65];
+    char node[65];
+    struct booking booking;
+    struct trial trial;
+
+    char workload[WORKLOAD_SIZE];
+    bool named; /* by the user; otherwise derived */
+    struct configuration configuration;
+    char image[IMAGE_SIZE]; /* as --prebench-image would name it from any folder, or empty */
+    char action[24];
+    char features[ISA_LIST_SIZE]; /* of the node's CPU */
+    struct calibration calibration;
+
+    enum outcome outcome;
+    bool illegal_instruction; /* one of its programs died of that */
+    int64_t exit_status;      /* as a shell gives it, or -1 */
+    double started;           /* Unix times */
+    double updated;
+    double total_s; /* without suspended time */
+    double compute_s;
+    double startup_s; /* the part of total_s spent waiting for containers; NAN unless we measured it */
+    double load_s;    /* the part of that spent bringing images to the node: above zero for a cold start */
+    double suspended_s;
+    double longest_gap_s; /* without progress */
+    double longest_idle_s;
+    int64_t output_bytes;
+    struct position position;
+    struct curve curve;
+    struct outlook outlook;
+    struct diagnosis diagnosis;
+
+    size_t event_count, note_count, kept_count;
+    struct event events[EVENTS_MOST];
+    struct note notes[NOTES_MOST];
+    struct note kept[KEPT_MOST]; /* the copies of this attempt's output */
+};
+extern const struct field record_fields[];
+
+void record_init(struct record *record);
+json_t *record_encode(const struct record *record);
+int record_decode(struct record *record, const json_t *object, struct error *error);
+
+/* Its time without container start-up, which is what baselines and limits go by. */
+double record_work_s(const struct record *record);
+
+/* A full list keeps its first events and its latest. */
+void record_add_event(struct record *record, const struct event *event);
+/* Returns false if the record has this note already, or no room. */
+bool record_add_note(struct record *record, const char *text);
+/* The notice's kind is empty unless the run's node was found to be slow. */
+struct notice record_slow_node(const struct record *record);
+/* Makes the warning for a notice. Returns false if the run has had one of that kind. */
+bool record_event_for(const struct record *record, const struct notice *notice, struct event *event);
+/* The event that ended the run, or NULL. */
+const struct event *record_stopped_by(const struct record *record);
+
+/* Names the workload as the user did, or else after the job and what it runs. */
+void record_set_workload(struct record *record, const char *given, const char *fingerprint);
+void record_set_action(struct record *record, const struct response *response);
+int shell_status(int wait_status);
+/* From a status as wait gives it. */
+void record_set_exit(struct record *record, int status);
+
+/* A running job has stated only the start of its size so far. */
+bool configuration_fits(const struct configuration *stored, const struct configuration *current);
+enum { CONFIGURATION_TEXT = 900 };
+void configuration_describe(const struct configuration *configuration, char *text, size_t size);

@@ -1,0 +1,25 @@
+#include "common/model/sampling.h"
+
+#include "common/base/text.h"
+
+const char *const occasion_names[] = {"incident", "request", "always", NULL};
+const char *const sampler_names[] = {"bpf", "perf", "proc", "off", NULL};
+
+const struct field sampling_wish_fields[] = {
+    FIELD_OF_ENUM(struct sampling_wish, occasion, occasion_names),
+    FIELD(struct sampling_wish, job_id),
+    FIELD(struct sampling_wish, step_id),
+    FIELD(struct sampling_wish, run),
+    FIELD(struct sampling_wish, job),
+    FIELD(struct sampling_wish, account),
+    FIELD(struct sampling_wish, time),
+    FIELD(struct sampling_wish, seconds),
+    {0},
+};
+
+void sampling_run_key(int64_t job_id, int64_t restart, int64_t step_id, char key[RUN_KEY_SIZE])
+{
+    text_format(key, RUN_KEY_SIZE, "%lld-%lld", (long long)job_id, (long long)restart);
+    if (step_id >= 0)
+        text_append(key, RUN_KEY_SIZE, "-%lld", (long long)step_id);
+}

@@ -1,0 +1,193 @@
+#include "common/slurm/job_info.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/text.h"
+
+static const double timeout_s = 30;
+
+const struct field facts_fields[] = {
+    FIELD(struct facts, label),
+    FIELD(struct facts, target),
+    FIELD(struct facts, state),
+    FIELD(struct facts, cluster),
+    FIELD(struct facts, partition),
+    FIELD(struct facts, qos),
+    FIELD(struct facts, account),
+    FIELD_OF_BYTES(struct facts, comment),
+    FIELD(struct facts, restart),
+    FIELD(struct facts, requeue_allowed),
+    FIELD(struct facts, batch),
+    FIELD(struct facts, heterogeneous),
+    FIELD(struct facts, nodes),
+    FIELD(struct facts, cpus),
+    FIELD(struct facts, used_s),
+    FIELD(struct facts, left_s),
+    FIELD(struct facts, uid),
+    FIELD(struct facts, submitted),
+    FIELD_OF_OBJECT(struct facts, booking, booking_fields),
+    {0},
+};
+
+enum column {
+    JOB_ID,
+    ARRAY_ID,
+    ARRAY_TASK,
+    HET_ID,
+    HET_OFFSET,
+    STATE,
+    RESTARTS,
+    REQUEUE,
+    BATCH,
+    NODES,
+    CPUS,
+    USED,
+    CLUSTER,
+    PARTITION,
+    QOS,
+    ACCOUNT,
+    COMMENT,
+    LEFT,
+    USER_ID,
+    SUBMITTED,
+    CONSTRAINT,
+    SHARING,
+    TASKS,
+    TASK_CPUS,
+    REASON,
+    COLUMN_COUNT
+};
+
+static const char *const columns[COLUMN_COUNT] = {
+    "JobID",         "ArrayJobID", "ArrayTaskID",   "HetJobID", "HetJobOffset", "State",      "RestartCnt",
+    "Requeue",       "BatchFlag",  "NumNodes",      "NumCPUs",  "TimeUsed",     "Cluster",    "Partition",
+    "QOS",           "Account",    "admin_comment", "TimeLeft", "UserID",       "SubmitTime", "Feature",
+    "OverSubscribe", "NumTasks",   "cpus-per-task", "Reason"};
+
+/* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
+ * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
+void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
+                    child_done *done, void *context)
+{
+    char format[1024] = "SQUEUE_FORMAT2=";
+    char id[24];
+
+    text_format(separator, SEPARATOR_SIZE, "|%016" PRIx64 "|", random_bits());
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        TEXT_APPEND(format, "%s%s:%s", i ? "," : "", columns[i], separator);
+    TEXT_FORMAT(id, "%lld", (long long)job_id);
+    struct child_spec spec = {
+        .argv = (const char *[]){"squeue", "--noheader", "--all", "--states=all", "--jobs", id, NULL},
+        .variable = format,
+        .timeout_s = timeout_s,
+    };
+
+    child_start(event, &spec, slot, done, context);
+}
+
+static bool split_row(char **rest, const char *separator, const char **cell)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        char *end = strstr(*rest, separator);
+
+        if (!end)
+            return false;
+        *end = '\0';
+        cell[i] = text_trim(*rest);
+        if (text_equal(cell[i], "(null)") || text_equal(cell[i], "N/A"))
+            cell[i] = "";
+        *rest = end + strlen(separator);
+    }
+    return true;
+}
+
+/* -1 if it is no number. */
+static int64_t number(const char *cell)
+{
+    int64_t value = -1;
+
+    text_to_int(cell, 0, INT64_MAX, &value);
+    return value;
+}
+
+/* Some releases write 2048 CPUs as 2K. */
+static int64_t count(const char *cell)
+{
+    char *unit = NULL;
+    double value = strtod(cell, &unit);
+
+    return (int64_t)fmin(value * (*unit == 'K' ? 1024 : *unit == 'M' ? 1024 * 1024 : 1), 1e12);
+}
+
+static void take_row(const char *const *cell, struct facts *facts)
+{
+    /* One task of an array has the array's own number, which in a command would mean all of its tasks. */
+    if (number(cell[ARRAY_TASK]) >= 0)
+        TEXT_FORMAT(facts->target, "%s_%s", cell[ARRAY_ID], cell[ARRAY_TASK]);
+    else
+        TEXT_SET(facts->target, number(cell[HET_ID]) > 0 ? cell[HET_ID] : cell[JOB_ID]);
+    TEXT_SET(facts->label, facts->target);
+    if (number(cell[HET_OFFSET]) > 0)
+        TEXT_APPEND(facts->label, "+%s", cell[HET_OFFSET]);
+    TEXT_SET(facts->state, cell[STATE]);
+    TEXT_SET(facts->cluster, cell[CLUSTER]);
+    TEXT_SET(facts->partition, cell[PARTITION]);
+    TEXT_SET(facts->qos, cell[QOS]);
+    TEXT_SET(facts->account, cell[ACCOUNT]);
+    TEXT_FORMAT(facts->comment, "%s", cell[COMMENT]);
+    TEXT_SET(facts->submitted, cell[SUBMITTED]);
+    facts->held_anew = text_after(cell[REASON], "JobHeld");
+    facts->uid = number(cell[USER_ID]);
+    facts->restart = number(cell[RESTARTS]);
+    facts->requeue_allowed = number(cell[REQUEUE]) > 0;
+    facts->heterogeneous = number(cell[HET_ID]) > 0;
+    facts->batch = number(cell[BATCH]) > 0;
+    TEXT_SET(facts->booking.partition, cell[PARTITION]);
+    TEXT_SET(facts->booking.constraint, cell[CONSTRAINT]);
+    facts->booking.sharing = text_equal(cell[SHARING], "NO") ? SHARING_EXCLUSIVE : SHARING_SHARED;
+    facts->booking.tasks = count(cell[TASKS]);
+    facts->booking.cpus_per_task = count(cell[TASK_CPUS]);
+    if (duration_parse(cell[USED], &facts->used_s) < 0)
+        facts->used_s = NAN;
+    if (duration_parse(cell[LEFT], &facts->left_s) < 0)
+        facts->left_s = NAN;
+}
+
+int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts)
+{
+    struct facts found = {.restart = -1};
+    const char *cell[COLUMN_COUNT];
+
+    if (result->code < 0)
+        return strstr(result->error.text, "Invalid job id") ? -ENOENT : -EIO;
+    if (!text_trim(result->output)[0])
+        return fail(&result->error, -ENOENT, "the controller does not know the job");
+    for (char *rest = result->output; split_row(&rest, separator, cell);) {
+        if (number(cell[JOB_ID]) == job_id)
+            take_row(cell, &found);
+        if (number(cell[JOB_ID]) == job_id || number(cell[HET_ID]) == job_id) {
+            found.nodes += count(cell[NODES]);
+            found.cpus += count(cell[CPUS]);
+        }
+    }
+    if (found.restart < 0)
+        return fail(&result->error, -EBADMSG, "squeue's answer has no row for the job that we can read");
+    *facts = found;
+    return 0;
+}
+
+bool facts_are_of_same_job(const struct facts *earlier, const struct facts *later)
+{
+    return later->uid == earlier->uid &&
+           (later->restart > earlier->restart ||
+            (later->restart == earlier->restart && text_equal(later->submitted, earlier->submitted)));
+}
+
+void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
+                    void *context)
+{
+    child_start(event, &(struct child_spec){.argv = argv, .timeout_s = timeout_s}, slot, done, context);
+}

@@ -1,0 +1,237 @@
+#include "common/store/node_records.h"
+
+#include <math.h>
+#include <pwd.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/public_file.h"
+#include "common/base/text.h"
+#include "common/store/owned_dir.h"
+
+enum { NAME_SIZE = 256, RECORDS_TRIED = 48 };
+static const char usual[] = "site";
+static const char nodes[] = "nodes";
+/* A stray process may end at any time, and a node that is avoided is not measured again. */
+static const double taken_lasts_s = 600;
+static const double slow_lasts_s = 7 * 86400;
+
+static const struct field history_fields[] = {
+    FIELD_OF_LIST(struct history, samples, count, calibration_fields), {0}};
+
+const struct field peers_fields[] = {
+    FIELD_OF_OBJECT(struct peers, own, history_fields),
+    FIELD_OF_LIST(struct peers, others, count, history_fields),
+    {0},
+};
+
+static const struct field node_record_fields[] = {
+    FIELD(struct node_record, node),
+    FIELD(struct node_record, updated),
+    FIELD_OF_OBJECT(struct node_record, description, node_description_fields),
+    FIELD_OF_OBJECT(struct node_record, standing, calibration_fields),
+    FIELD_OF_OBJECT(struct node_record, history, history_fields),
+    {0},
+};
+
+int site_find(const char *store, const char *service_user, struct error *error)
+{
+    const struct passwd *account = getpwnam(service_user);
+    AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+
+    if (root < 0 || fstat(root, &status) < 0)
+        return fail_errno(error, "cannot open the store %s", store);
+    /* Without the account, the daemon writes as itself. The store's owner could replace any folder anyway. */
+    const uid_t owners[] = {account ? account->pw_uid : 0, status.st_uid, 0};
+    AUTO_CLOSE int site = -ENOENT;
+
+    for (size_t i = 0; i < COUNT_OF(owners) && site == -ENOENT; i++)
+        site = owned_find(root, usual, owners[i]);
+    if (site < 0)
+        return fail(error, site, "cannot open the site's folder in %s: %s", store, strerror(-site));
+    return take_fd(&site);
+}
+
+int site_open(const char *store, const char *service_user, struct error *error)
+{
+    AUTO_CLOSE int site = site_find(store, service_user, error);
+
+    return site < 0 ? site : folder_open(site, nodes, false, error);
+}
+
+int site_make(const char *store, const char *name, mode_t mode, struct error *error)
+{
+    AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int site = root < 0 ? errno_code() : owned_make(root, usual, 0755);
+    int r = site < 0 ? site : make_with_mode(site, name, mode);
+
+    if (r < 0)
+        return fail(error, r, "cannot make the site's folder in %s: %s", store, strerror(-r));
+    return folder_open(site, name, false, error);
+}
+
+static void file_name(const char *node, char name[NAME_SIZE])
+{
+    AUTO_FREE char *escaped = text_escape(node, "_-");
+
+    text_format(name, NAME_SIZE, "%s.json", escaped ? escaped : "");
+}
+
+static void record_clear(struct node_record *record)
+{
+    memset(record, 0, sizeof(*record));
+    calibration_init(&record->standing);
+    for (size_t i = 0; i < HISTORY_MOST; i++)
+        calibration_init(&record->history.samples[i]);
+}
+
+static int load_file(int site, const char *name, struct node_record *record, struct error *error)
+{
+    AUTO_JSON json_t *object = NULL;
+    struct error cause;
+    int r = file_load_json(site, name, NODE_RECORD_VERSION, &object, error);
+
+    record_clear(record);
+    if (r == 0 && fields_decode(node_record_fields, object, record, &cause) < 0) {
+        record_clear(record);
+        return fail(error, -EBADMSG, "%s is damaged: %s", name, cause.text);
+    }
+    return r;
+}
+
+int site_load(int site, const char *node, struct node_record *record, struct error *error)
+{
+    char name[NAME_SIZE];
+
+    file_name(node, name);
+    return load_file(site, name, record, error);
+}
+
+int site_walk(int site, void (*visit)(void *context, const struct node_record *record),
+              void (*damaged)(void *context, const char *message), void *context, struct error *error)
+{
+    AUTO_NAMES struct names names = {0};
+    struct node_record record;
+    struct error fault;
+
+    if (folder_list(site, ".", &names) < 0)
+        return fail_errno(error, "cannot list the site's nodes");
+    for (int i = 0; i < names.count; i++) {
+        if (load_file(site, names.entry[i]->d_name, &record, &fault) == 0)
+            visit(context, &record);
+        else if (damaged)
+            damaged(context, fault.text);
+    }
+    return 0;
+}
+
+void site_load_peers(int site, const char *node, const struct node_description *description,
+                     struct peers *peers)
+{
+    AUTO_NAMES struct names names = {0};
+    struct node_record record;
+    char own[NAME_SIZE];
+    int middle = 0;
+
+    peers->own.count = peers->count = 0;
+    file_name(node, own);
+    /* Its past outlives a change of class: a node that lost memory is to be found slow. */
+    if (load_file(site, own, &record, NULL) == 0 && text_equal(record.description.model, description->model))
+        peers->own = record.history;
+    folder_list(site, ".", &names);
+    while (middle < names.count && strverscmp(names.entry[middle]->d_name, own) < 0)
+        middle++;
+    /* Nodes that were bought together have neighbouring names, so the search goes outwards from this one. */
+    for (int step = 0, tried = 0;
+         step < 2 * names.count + 1 && tried < RECORDS_TRIED && peers->count < PEERS_MOST; step++) {
+        int at = middle + (step % 2 ? -(step + 1) / 2 : step / 2);
+
+        if (at < 0 || at >= names.count || text_equal(names.entry[at]->d_name, own))
+            continue;
+        tried++;
+        if (load_file(site, names.entry[at]->d_name, &record, NULL) == 0 && record.history.count &&
+            text_equal(record.description.class_name, description->class_name))
+            peers->others[peers->count++] = record.history;
+    }
+}
+
+bool node_record_is_slow(const struct node_record *record, double now)
+{
+    const struct calibration *standing = &record->standing;
+
+    return calibration_is_slow(standing) &&
+           now - standing->time < (standing->condition == CONDITION_TAKEN ? taken_lasts_s : slow_lasts_s);
+}
+
+/* A bad core is not cleared by measuring other cores, nor bad hardware by a stray process. */
+static bool supersedes(const struct calibration *calibration, const struct node_record *record)
+{
+    struct cpus measured;
+    struct cpus accused;
+
+    if (!node_record_is_slow(record, calibration->time) || calibration->condition == CONDITION_SLOW)
+        return true;
+    if (calibration->condition == CONDITION_TAKEN)
+        return record->standing.condition == CONDITION_TAKEN;
+    cpus_parse(&measured, calibration->cpus);
+    cpus_parse(&accused, record->standing.cpus);
+    return calibration->whole || cpus_within(&accused, &measured);
+}
+
+void node_record_add(struct node_record *record, const struct calibration *calibration)
+{
+    struct history *history = &record->history;
+    size_t alike = 0;
+    size_t oldest = 0;
+
+    if (calibration->condition == CONDITION_UNKNOWN)
+        return;
+    if (supersedes(calibration, record))
+        record->standing = *calibration;
+    if (calibration->condition == CONDITION_TAKEN)
+        return;
+    if (history->count == HISTORY_MOST) {
+        /* Many small jobs must not push out the few measurements of the whole node, nor the reverse. */
+        for (size_t i = 0; i < HISTORY_MOST; i++)
+            alike += history->samples[i].whole == calibration->whole;
+        bool from_whole = alike >= HISTORY_MOST / 2 ? calibration->whole : !calibration->whole;
+
+        while (history->samples[oldest].whole != from_whole)
+            oldest++;
+        memmove(&history->samples[oldest], &history->samples[oldest + 1],
+                (--history->count - oldest) * sizeof(history->samples[0]));
+    }
+    history->samples[history->count++] = *calibration;
+}
+
+int site_update(const char *store, const char *node, const struct node_description *description,
+                const struct calibration *calibration, struct error *error)
+{
+    AUTO_CLOSE int site =
+        node[0] ? site_make(store, nodes, 0755, error) : fail(error, -EINVAL, "the node has no name");
+    struct node_record record;
+    char name[NAME_SIZE];
+
+    if (site < 0)
+        return site;
+    file_name(node, name);
+    int r = load_file(site, name, &record, error);
+
+    /* A damaged record is begun afresh, but not one that could not be read, or that a newer release wrote. */
+    if (r < 0 && r != -ENOENT && r != -EBADMSG)
+        return r;
+    if (!text_equal(record.description.model, description->model))
+        record_clear(&record);
+    TEXT_SET(record.node, node);
+    record.updated = clock_unix_s();
+    record.description = *description;
+    if (calibration)
+        node_record_add(&record, calibration);
+    AUTO_JSON json_t *object = fields_encode(node_record_fields, &record);
+
+    if (json_object_set_new(object, "version", json_integer(NODE_RECORD_VERSION)) < 0)
+        return fail_memory(error);
+    return public_save_json(site, name, object, error);
+}

@@ -1,0 +1,107 @@
+#include "common/store/off_switch.h"
+
+#include <math.h>
+#include <poll.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/public_file.h"
+#include "common/base/text.h"
+#include "common/ipc/message.h"
+#include "common/ipc/root_socket.h"
+#include "common/store/node_records.h"
+
+enum { SWITCH_VERSION = 1, RENEWAL_WAIT_MS = 1000 };
+static const char stored_name[] = "off.json";
+static const char copy_name[] = "switch.json";
+
+const struct field off_switch_fields[] = {
+    FIELD(struct off_switch, off), FIELD(struct off_switch, time), FIELD(struct off_switch, reason), {0}};
+
+static json_t *encode(const struct off_switch *state)
+{
+    json_t *object = fields_encode(off_switch_fields, state);
+
+    json_object_set_new(object, "version", json_integer(SWITCH_VERSION));
+    return object;
+}
+
+int off_switch_read(const char *store, const char *service_user, struct off_switch *state,
+                    struct error *error)
+{
+    AUTO_CLOSE int site = site_find(store, service_user, error);
+    AUTO_JSON json_t *object = NULL;
+
+    *state = (struct off_switch){.time = NAN};
+    /* A store that has gone says nothing of the switch. */
+    if (site < 0)
+        return site == -ENOENT && access(store, F_OK) == 0 ? 0 : site;
+    if (faccessat(site, stored_name, F_OK, AT_EACCESS) < 0)
+        return errno == ENOENT ? 0 : fail_errno(error, "cannot read the off switch in %s", store);
+    /* That the file is there is enough, whatever it holds. */
+    if (file_load_json(site, stored_name, SWITCH_VERSION, &object, NULL) == 0)
+        fields_decode(off_switch_fields, object, state, NULL);
+    state->off = true;
+    return 0;
+}
+
+int off_switch_write(const char *store, const struct off_switch *state, struct error *error)
+{
+    AUTO_CLOSE int site = site_make(store, ".", 0755, error);
+    AUTO_JSON json_t *object = encode(state);
+
+    if (site < 0)
+        return site;
+    if (state->off)
+        return public_save_json(site, stored_name, object, error);
+    if (unlinkat(site, stored_name, 0) < 0 && errno != ENOENT)
+        return fail_errno(error, "cannot remove %s from the site's folder in %s", stored_name, store);
+    return 0;
+}
+
+static int open_runtime(const struct policy *policy, const char *node, struct error *error)
+{
+    char path[PATH_MAX];
+    int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
+
+    return r < 0 ? r : folder_open(AT_FDCWD, path, false, error);
+}
+
+int off_switch_save_copy(const struct policy *policy, const char *node, const struct off_switch *state,
+                         double fresh_s, struct error *error)
+{
+    AUTO_CLOSE int dir = open_runtime(policy, node, error);
+    AUTO_JSON json_t *object = encode(state);
+
+    json_object_set_new(object, "read_s", json_real(clock_steady_s()));
+    json_object_set_new(object, "fresh_s", json_real(fresh_s));
+    return dir < 0 ? dir : public_save_json(dir, copy_name, object, error);
+}
+
+bool off_switch_load_copy(const struct policy *policy, const char *node, struct off_switch *state)
+{
+    AUTO_CLOSE int dir = open_runtime(policy, node, NULL);
+    AUTO_JSON json_t *object = NULL;
+
+    *state = (struct off_switch){.time = NAN};
+    if (dir < 0 || file_load_json(dir, copy_name, SWITCH_VERSION, &object, NULL) < 0 ||
+        fields_decode(off_switch_fields, object, state, NULL) < 0)
+        return false;
+    double age_s = clock_steady_s() - json_number_value(json_object_get(object, "read_s"));
+
+    return age_s >= 0 && age_s < json_number_value(json_object_get(object, "fresh_s"));
+}
+
+bool off_switch_consult(const struct policy *policy, const char *node, struct off_switch *state)
+{
+    if (off_switch_load_copy(policy, node, state) || policy->switched_off)
+        return state->off || policy->switched_off;
+    AUTO_CLOSE int daemon = door_connect(policy, node, NULL);
+    AUTO_JSON json_t *request = json_object();
+
+    /* The daemon answers by closing the connection. */
+    if (daemon >= 0 && message_send(daemon, "switch", request) == 0 &&
+        poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, RENEWAL_WAIT_MS) > 0)
+        off_switch_load_copy(policy, node, state);
+    return state->off;
+}

@@ -1,0 +1,245 @@
+#include "common/store/store.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/store/owned_dir.h"
+#include "common/store/workload.h"
+
+enum { NAME_SIZE = 256, REQUEST_VERSION = 1, REPORTS_KEPT = 10000, TIDY_ONE_IN = 64 };
+
+/* A status this old was left by a node that went down. */
+static const double abandoned_s = 7 * 86400;
+static const char *const shelves[] = {[SHELF_RUNNING] = "running", [SHELF_ENDED] = "jobs"};
+static const char requests[] = "requests";
+
+int store_make_root(const char *root, struct error *error)
+{
+    return folder_make(root, 01777, error);
+}
+
+int store_open(const char *root, bool create, struct error *error)
+{
+    AUTO_CLOSE int dir = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    char usual[32];
+
+    if (dir < 0)
+        return fail_errno(error, "cannot open the store %s", root);
+    TEXT_FORMAT(usual, "user-%u", geteuid());
+    int fd = create ? owned_make(dir, usual, 0700) : owned_find(dir, usual, geteuid());
+
+    return fd < 0 ? fail(error, fd, "cannot open a folder in the store %s: %s", root, strerror(-fd)) : fd;
+}
+
+int store_list_users(const char *root, uid_t **uids, struct error *error)
+{
+    AUTO_CLOSE int dir = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_NAMES struct names names = {0};
+    int count = 0;
+
+    if (dir < 0 || folder_list(dir, ".", &names) < 0)
+        return fail_errno(error, "cannot open the store %s", root);
+    uid_t *found = calloc((size_t)names.count + 1, sizeof(*found));
+
+    if (!found)
+        return fail_memory(error);
+    for (int i = 0; i < names.count; i++) {
+        const char *number = text_after(names.entry[i]->d_name, "user-");
+        struct stat status;
+
+        if (number && fstatat(dir, names.entry[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_uid == strtoul(number, NULL, 10) && (!count || found[count - 1] != status.st_uid))
+            found[count++] = status.st_uid;
+    }
+    *uids = found;
+    return count;
+}
+
+int store_load(int dir, const char *name, struct record *record, const struct record_visitor *visitor)
+{
+    AUTO_JSON json_t *object = NULL;
+    struct error error;
+    int r = file_load_json(dir, name, RECORD_VERSION, &object, &error);
+
+    if (r == 0 && record_decode(record, object, &error) < 0)
+        r = fail(&error, -EBADMSG, "%s is damaged: %s", name, error.text);
+    /* A file that has just gone was tidied away by another node. */
+    if (r < 0 && r != -ENOENT && visitor && visitor->damaged)
+        visitor->damaged(visitor->context, error.text);
+    return r;
+}
+
+/* STARTED.JOB_ID.JOB.HASH.json: a listing is in order of age, and finds a job without reading any file. */
+static void name_for(const struct record *record, char name[NAME_SIZE])
+{
+    AUTO_FREE char *job = text_escape(record->job, "_+-");
+
+    text_format(name, NAME_SIZE, "%.0f.%lld.%s.%016" PRIx64 ".json", fmin(record->started * 1000, 1e15),
+                (long long)record->job_id, job ? job : "", hash_text(HASH_START, record->id));
+}
+
+static bool name_is_of(const char *name, const char *job)
+{
+    char copy[NAME_SIZE];
+    char *rest = copy;
+
+    TEXT_SET(copy, name);
+    strsep(&rest, ".");
+    const char *id = strsep(&rest, ".");
+    const char *label = strsep(&rest, ".");
+    const char *part = label ? text_after(label, job) : NULL;
+
+    return (text_equal(id, job) && !text_equal(id, "0")) || (part && strchr("_+", part[0]));
+}
+
+int store_walk(int folder, enum shelf shelf, const char *job, const struct record_visitor *visitor,
+               struct error *error)
+{
+    AUTO_CLOSE int dir = folder_open(folder, shelves[shelf], false, error);
+    AUTO_NAMES struct names names = {0};
+    struct record record;
+    int r = 0;
+
+    if (dir < 0)
+        return dir == -ENOENT ? 0 : dir;
+    if (folder_list(dir, ".", &names) < 0)
+        return fail_errno(error, "cannot list the folder %s", shelves[shelf]);
+    for (int i = 0; i < names.count && r >= 0; i++) {
+        const char *name = names.entry[i]->d_name;
+
+        if ((!job || name_is_of(name, job)) && store_load(dir, name, &record, visitor) == 0)
+            r = visitor->record(visitor->context, &record);
+    }
+    return r;
+}
+
+static int put(int folder, const char *shelf, const struct record *record, const json_t *object, bool durable,
+               struct error *error)
+{
+    AUTO_CLOSE int dir = folder_open(folder, shelf, true, error);
+    char name[NAME_SIZE];
+
+    if (dir < 0)
+        return dir;
+    name_for(record, name);
+    return object ? file_save_json(dir, name, object, durable, error) : fail_memory(error);
+}
+
+int store_put_status(int folder, const struct record *record, struct error *error)
+{
+    AUTO_JSON json_t *object = record_encode(record);
+
+    return put(folder, shelves[SHELF_RUNNING], record, object, false, error);
+}
+
+static void remove_from(int folder, const char *shelf, const char *name)
+{
+    char path[2 * NAME_SIZE];
+
+    TEXT_FORMAT(path, "%s/%s", shelf, name);
+    unlinkat(folder, path, 0);
+}
+
+static void tidy(int folder)
+{
+    AUTO_CLOSE int running = folder_open(folder, shelves[SHELF_RUNNING], false, NULL);
+    AUTO_NAMES struct names ended = {0};
+    AUTO_NAMES struct names live = {0};
+    struct stat now;
+
+    /* A report has just been added. That gives the time by the file system's clock, as this node's may be
+     * wrong. */
+    if (fstatat(folder, shelves[SHELF_ENDED], &now, 0) < 0)
+        return;
+    folder_list(folder, shelves[SHELF_ENDED], &ended);
+    for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
+        remove_from(folder, shelves[SHELF_ENDED], ended.entry[i]->d_name);
+    workload_tidy(folder, DERIVED_WORKLOADS_KEPT);
+    folder_list(folder, shelves[SHELF_RUNNING], &live);
+    for (int i = 0; i < live.count; i++) {
+        const char *name = live.entry[i]->d_name;
+        struct stat status;
+
+        if (fstatat(running, name, &status, 0) == 0 &&
+            (double)(now.st_mtime - status.st_mtime) > abandoned_s) {
+            unlinkat(running, name, 0);
+            remove_from(folder, requests, name);
+        }
+    }
+}
+
+int store_put_ended(int folder, const struct record *record, struct error *error)
+{
+    AUTO_JSON json_t *object = record_encode(record);
+    char name[NAME_SIZE];
+    int r = record->workload[0] ? workload_add(folder, record, error) : 0;
+    /* A workload's damaged folder must not keep the report from its user. */
+    int reported = put(folder, shelves[SHELF_ENDED], record, object, true, error);
+
+    if (reported < 0)
+        return reported;
+    name_for(record, name);
+    remove_from(folder, shelves[SHELF_RUNNING], name);
+    remove_from(folder, requests, name);
+    /* Listing thousands of reports after every job would load a shared file system. */
+    if (random_bits() % TIDY_ONE_IN == 0)
+        tidy(folder);
+    return r < 0 ? r : 0;
+}
+
+static const struct field requests_fields[] = {FIELD(struct requests, snooze_until),
+                                               FIELD(struct requests, snooze_s),
+                                               FIELD(struct requests, profile_time),
+                                               FIELD(struct requests, profile_s),
+                                               {0}};
+
+static int put_requests(int folder, const struct record *record, const struct requests *asked,
+                        struct error *error)
+{
+    AUTO_JSON json_t *object = fields_encode(requests_fields, asked);
+
+    json_object_set_new(object, "version", json_integer(REQUEST_VERSION));
+    return put(folder, requests, record, object, true, error);
+}
+
+int store_put_snooze(int folder, const struct record *record, double until, struct error *error)
+{
+    struct requests asked;
+
+    store_get_requests(folder, record, &asked, NULL);
+    asked.snooze_until = until;
+    asked.snooze_s = fmax(until - clock_unix_s(), 0);
+    return put_requests(folder, record, &asked, error);
+}
+
+int store_put_profile_request(int folder, const struct record *record, double time, double seconds,
+                              struct error *error)
+{
+    struct requests asked;
+    int r = store_get_requests(folder, record, &asked, error);
+
+    asked.profile_time = time;
+    asked.profile_s = seconds;
+    return r < 0 ? r : put_requests(folder, record, &asked, error);
+}
+
+int store_get_requests(int folder, const struct record *record, struct requests *asked, struct error *error)
+{
+    /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
+    AUTO_CLOSE int dir = folder_open(folder, requests, false, error);
+    AUTO_JSON json_t *object = NULL;
+    char name[NAME_SIZE];
+
+    *asked = (struct requests){NAN, NAN, NAN, NAN};
+    name_for(record, name);
+    int r = dir < 0 ? dir : file_load_json(dir, name, REQUEST_VERSION, &object, error);
+
+    if (r == 0 && (fields_decode(requests_fields, object, asked, NULL) < 0 ||
+                   (isnan(asked->snooze_until + asked->snooze_s) && isnan(asked->profile_time))))
+        return fail(error, -EBADMSG, "%s/%s is damaged", requests, name);
+    return r == -ENOENT ? 0 : r;
+}

@@ -1,0 +1,98 @@
+#include "common/store/store_sync.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+#include "common/model/event_text.h"
+#include "common/store/sigill_advice.h"
+#include "common/store/workload.h"
+
+const struct field sync_request_fields[] = {
+    FIELD_OF_BYTES(struct sync_request, store),
+    FIELD(struct sync_request, service_user),
+    FIELD(struct sync_request, want_cpu_history),
+    FIELD(struct sync_request, publish),
+    FIELD(struct sync_request, want_baseline),
+    FIELD(struct sync_request, want_previous),
+    {0},
+};
+
+const struct field sync_result_fields[] = {
+    FIELD(struct sync_result, snoozed_until), FIELD(struct sync_result, snooze_s),
+    FIELD(struct sync_result, has_baseline),  FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
+    FIELD(struct sync_result, requeues),      FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
+    FIELD(struct sync_result, profile_time),  FIELD(struct sync_result, profile_s),
+    FIELD(struct sync_result, rerun_note),    {0},
+};
+
+struct search {
+    const struct record *current;
+    struct sync_result *result;
+};
+
+static int on_earlier_attempt(void *context, const struct record *record)
+{
+    const struct search *search = context;
+    char note[sizeof(search->result->rerun_note)];
+
+    if (record->job_id != search->current->job_id || !text_equal(record->cluster, search->current->cluster) ||
+        record->step_id != NO_STEP)
+        return 0;
+    /* Slurm uses a job id again in time, and then it starts from its first attempt. */
+    if (record->restart == 0)
+        search->result->requeues = 0;
+    rerun_note(record, note, sizeof(note));
+    search->result->requeues += note[0] != '\0';
+    TEXT_SET(search->result->rerun_note, record->restart + 1 == search->current->restart ? note : "");
+    return 0;
+}
+
+int sync_with_store(const struct sync_request *request, const struct record *record,
+                    struct sync_result *result, struct error *error)
+{
+    AUTO_CLOSE int folder = store_open(request->store, true, error);
+    struct search search = {record, result};
+    struct record_visitor visitor = {.record = on_earlier_attempt, .context = &search};
+    int r = 0;
+
+    *result = (struct sync_result){.snoozed_until = NAN};
+    baseline_init(&result->baseline);
+    if (folder < 0)
+        return folder;
+    struct requests asked;
+    int snooze = store_get_requests(folder, record, &asked, error);
+
+    result->snoozed_until = asked.snooze_until;
+    result->snooze_s = asked.snooze_s;
+    result->profile_time = asked.profile_time;
+    result->profile_s = asked.profile_s;
+
+    if (request->want_baseline) {
+        r = workload_baseline(folder, record->workload, &record->configuration, &record->calibration,
+                              &result->baseline, error);
+        result->has_baseline = r == 0;
+    }
+    if (request->want_cpu_history)
+        cpu_history_consult(folder, request->store, request->service_user, record, &result->cpu_notice);
+    if (r == 0 && request->want_previous)
+        r = store_walk(folder, SHELF_ENDED, record->job, &visitor, error);
+    if (r == 0 && request->publish)
+        r = store_put_status(folder, record, error);
+    return r < 0 ? r : snooze;
+}
+
+double status_refresh_s(const struct settings *settings)
+{
+    return (POLLS_PER_STATUS + POLLS_PER_SYNC) * settings->poll_s;
+}
+
+uint64_t status_digest(const struct record *record)
+{
+    const struct outlook *outlook = &record->outlook;
+    char text[256];
+
+    TEXT_FORMAT(text, "%s %s %d %d %zu %zu %g %.0f", outlook->state, record->position.app,
+                isfinite(record->position.pace_s), outlook->level, record->event_count, record->note_count,
+                outlook->warn_s, outlook->snoozed_until);
+    return hash_text(HASH_START, text);
+}

@@ -1,0 +1,280 @@
+#include "common/store/workload.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/base/quantile.h"
+#include "common/base/text.h"
+
+static const char workloads[] = "workloads";
+
+/* A run's file is STARTED.GROUP.HASH.json. Its group is "good-" and a hash of its configuration, "sigill" or
+ * "other", so that pruning reads no file, and a look-up reads just one of each group that does not fit. */
+enum { NAME_SIZE = 256, GROUP_SIZE = 24 };
+static const char good_prefix[] = "good-";
+static const char illegal_group[] = "sigill";
+
+struct group {
+    char name[GROUP_SIZE];
+    int count;
+};
+
+struct groups {
+    struct group group[RUNS_KEPT_PER_WORKLOAD + 1];
+    size_t count;
+};
+
+static void name_for(const struct record *record, char name[NAME_SIZE])
+{
+    char configuration[CONFIGURATION_TEXT];
+    char group[GROUP_SIZE] = "other";
+
+    configuration_describe(&record->configuration, configuration, sizeof(configuration));
+    if (record->illegal_instruction)
+        TEXT_SET(group, illegal_group);
+    else if (record->outcome == OUTCOME_FINISHED)
+        TEXT_FORMAT(group, "%s%016" PRIx64, good_prefix, hash_text(HASH_START, configuration));
+    text_format(name, NAME_SIZE, "%.0f.%s.%016" PRIx64 ".json", fmin(record->started * 1000, 1e15), group,
+                hash_text(HASH_START, record->id));
+}
+
+/* NULL for a file that is not named as a run. */
+static struct group *group_of(struct groups *groups, const char *file)
+{
+    const char *dot = strchr(file, '.');
+    char name[GROUP_SIZE];
+
+    if (!dot || !text_ends_with(file, ".json"))
+        return NULL;
+    text_set_bytes(name, sizeof(name), dot + 1, strcspn(dot + 1, "."));
+    for (size_t i = 0; i < groups->count; i++)
+        if (text_equal(groups->group[i].name, name))
+            return &groups->group[i];
+    if (groups->count == COUNT_OF(groups->group))
+        return &groups->group[groups->count - 1];
+    struct group *group = &groups->group[groups->count++];
+
+    *group = (struct group){0};
+    TEXT_SET(group->name, name);
+    return group;
+}
+
+static int open_workload(int folder, const char *name, bool create, struct error *error)
+{
+    AUTO_CLOSE int dir = folder_open(folder, workloads, create, error);
+    /* A leading dot would hide the folder, or name another. */
+    AUTO_FREE char *escaped = text_escape(name, name[0] == '.' ? "-_~+" : "-_~+.");
+
+    if (dir < 0)
+        return dir;
+    return escaped ? folder_open(dir, escaped, create, error) : fail_memory(error);
+}
+
+static int prune(int dir)
+{
+    AUTO_NAMES struct names names = {0};
+    struct groups groups = {.count = 0};
+    int kept = 0;
+    int dropped = 0;
+
+    folder_list(dir, ".", &names);
+    for (int i = names.count; i-- > 0;) {
+        struct group *group = group_of(&groups, names.entry[i]->d_name);
+
+        if (group && (++group->count > RUNS_KEPT_PER_GROUP || ++kept > RUNS_KEPT_PER_WORKLOAD))
+            dropped += unlinkat(dir, names.entry[i]->d_name, 0) == 0;
+    }
+    return dropped;
+}
+
+int workload_add(int folder, const struct record *record, struct error *error)
+{
+    AUTO_CLOSE int dir = open_workload(folder, record->workload, true, error);
+    AUTO_JSON json_t *object = record_encode(record);
+    char name[NAME_SIZE];
+
+    if (dir < 0)
+        return dir;
+    if (!object)
+        return fail_memory(error);
+    name_for(record, name);
+    int r = file_save_json(dir, name, object, true, error);
+
+    return r < 0 ? r : prune(dir);
+}
+
+/* Opens and lists one workload. One that does not exist has no runs. */
+static int list_runs(int folder, const char *name, int *dir, struct names *names, struct error *error)
+{
+    *dir = open_workload(folder, name, false, error);
+    if (*dir < 0)
+        return *dir == -ENOENT ? 0 : *dir;
+    return folder_list(*dir, ".", names) < 0 ? fail_errno(error, "cannot list the workload %s", name) : 0;
+}
+
+static int walk_one(int folder, const char *name, const struct record_visitor *visitor, struct error *error)
+{
+    AUTO_CLOSE int dir = -1;
+    AUTO_NAMES struct names names = {0};
+    struct record record;
+    int r = list_runs(folder, name, &dir, &names, error);
+
+    for (int i = 0; i < names.count && r >= 0; i++)
+        if (store_load(dir, names.entry[i]->d_name, &record, visitor) == 0)
+            r = visitor->record(visitor->context, &record);
+    return r;
+}
+
+int workload_walk(int folder, const char *name, const struct record_visitor *visitor, struct error *error)
+{
+    AUTO_NAMES struct names names = {0};
+    int r = 0;
+
+    if (name)
+        return walk_one(folder, name, visitor, error);
+    if (folder_list(folder, workloads, &names) < 0 && errno != ENOENT)
+        return fail_errno(error, "cannot list the workloads");
+    for (int i = 0; i < names.count && r >= 0; i++) {
+        AUTO_FREE char *plain = text_unescape(names.entry[i]->d_name);
+
+        r = plain ? walk_one(folder, plain, visitor, error) : fail_memory(error);
+    }
+    return r;
+}
+
+int workload_forget(int folder, const char *name, const char *job, struct error *error)
+{
+    AUTO_CLOSE int dir = -1;
+    AUTO_NAMES struct names names = {0};
+    struct record record;
+    int count = 0;
+    int r = list_runs(folder, name, &dir, &names, error);
+
+    for (int i = 0; i < names.count; i++) {
+        const char *file = names.entry[i]->d_name;
+
+        if (job && (store_load(dir, file, &record, NULL) < 0 || !text_equal(record.job, job)))
+            continue;
+        if (unlinkat(dir, file, 0) < 0 && errno != ENOENT)
+            return fail_errno(error, "cannot remove %s", file);
+        count++;
+    }
+    return r < 0 ? r : count;
+}
+
+static int stop_at_named(void *context, const struct record *record)
+{
+    return record->named ? -EEXIST : 0;
+}
+
+static double changed_s(int dir, const char *name)
+{
+    struct stat status;
+
+    return fstatat(dir, name, &status, 0) < 0
+               ? INFINITY
+               : (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+}
+
+static void remove_derived(int folder, int dir, const char *escaped)
+{
+    AUTO_FREE char *name = text_unescape(escaped);
+
+    if (name && walk_one(folder, name, &(struct record_visitor){.record = stop_at_named}, NULL) == 0 &&
+        workload_forget(folder, name, NULL, NULL) >= 0)
+        unlinkat(dir, escaped, AT_REMOVEDIR);
+}
+
+void workload_tidy(int folder, int most)
+{
+    AUTO_CLOSE int dir = folder_open(folder, workloads, false, NULL);
+    AUTO_NAMES struct names names = {0};
+    size_t count = 0;
+
+    if (dir < 0 || folder_list(dir, ".", &names) < 0 || names.count <= most)
+        return;
+    AUTO_FREE double *times = calloc((size_t)names.count, sizeof(*times));
+
+    for (int i = 0; times && i < names.count; i++)
+        if (strchr(names.entry[i]->d_name, '~'))
+            times[count++] = changed_s(dir, names.entry[i]->d_name);
+    if (count <= (size_t)most)
+        return;
+    double oldest_kept_s = quantile(times, count, 0.1);
+
+    for (int i = 0; i < names.count; i++)
+        if (strchr(names.entry[i]->d_name, '~') && changed_s(dir, names.entry[i]->d_name) < oldest_kept_s)
+            remove_derived(folder, dir, names.entry[i]->d_name);
+}
+
+bool workload_met_illegal_instruction(int folder, const char *name)
+{
+    AUTO_CLOSE int dir = -1;
+    AUTO_NAMES struct names names = {0};
+
+    list_runs(folder, name, &dir, &names, NULL);
+    for (int i = 0; i < names.count; i++)
+        if (strstr(names.entry[i]->d_name, illegal_group))
+            return true;
+    return false;
+}
+
+/* Returns by how much its limits must be widened. */
+static double borrow(struct record *record, const struct calibration *to)
+{
+    struct scaled_time scaled = calibration_scale(1, &record->calibration, to);
+
+    record->total_s *= scaled.expected_s;
+    record->startup_s *= scaled.expected_s;
+    record->longest_gap_s *= scaled.expected_s * scaled.widening;
+    record->longest_idle_s *= fmax(1, scaled.expected_s * scaled.widening);
+    /* Its steps would not all scale alike. */
+    record->curve.count = 0;
+    return scaled.widening;
+}
+
+/* With `scale_to`, the runs are borrowed from other classes of node. */
+static void gather(int dir, const struct names *names, const struct configuration *configuration,
+                   const struct calibration *scale_to, struct baseline *baseline)
+{
+    struct groups misfits = {.count = 0};
+    struct samples samples = {.count = 0};
+    struct record record;
+    double widening = 1;
+
+    for (int i = names->count; i-- > 0 && samples.count < BASELINE_RUNS;) {
+        struct group *group = group_of(&misfits, names->entry[i]->d_name);
+
+        if (!group || group->count || !text_after(group->name, good_prefix) ||
+            store_load(dir, names->entry[i]->d_name, &record, NULL) < 0 || record.outcome != OUTCOME_FINISHED)
+            continue;
+        if (!configuration_fits(&record.configuration, configuration)) {
+            group->count++;
+            continue;
+        }
+        if (scale_to)
+            widening = fmax(widening, borrow(&record, scale_to));
+        samples_add(&samples, &record);
+    }
+    baseline_compute(&samples, baseline);
+    baseline->borrowed = scale_to && baseline->runs;
+    baseline->spread = (1 + baseline->spread) * widening - 1;
+    baseline->longest_s *= widening;
+}
+
+int workload_baseline(int folder, const char *name, const struct configuration *configuration,
+                      const struct calibration *calibration, struct baseline *baseline, struct error *error)
+{
+    AUTO_CLOSE int dir = -1;
+    AUTO_NAMES struct names names = {0};
+    struct configuration any_class = *configuration;
+    int r = list_runs(folder, name, &dir, &names, error);
+
+    gather(dir, &names, configuration, NULL, baseline);
+    any_class.node_class[0] = '\0';
+    if (!baseline->runs && calibration)
+        gather(dir, &names, &any_class, calibration, baseline);
+    return r;
+}

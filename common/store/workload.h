@@ -1,0 +1,29 @@
+/* The runs of each workload in a user's folder, kept to a bounded number. See store.h for who may call. */
+#pragma once
+
+#include "common/model/baseline.h"
+#include "common/store/store.h"
+
+enum { RUNS_KEPT_PER_GROUP = 100, RUNS_KEPT_PER_WORKLOAD = 1000, DERIVED_WORKLOADS_KEPT = 10000 };
+
+/* Returns how many old runs it dropped to stay in bounds. Adding a run again changes nothing. */
+int workload_add(int folder, const struct record *record, struct error *error);
+
+/* Visits the runs of one workload, or of all if `name` is NULL, oldest first within each. */
+int workload_walk(int folder, const char *name, const struct record_visitor *visitor, struct error *error);
+
+/* Removes the workload's runs, or only those of `job` if it is given. Returns their number. */
+int workload_forget(int folder, const char *name, const char *job, struct error *error);
+
+/* Each new script makes a workload. Once more than `most` have no name of their user's, the tenth of them
+ * that ran longest ago go. */
+void workload_tidy(int folder, int most);
+
+/* The baseline from the newest good runs that fit the configuration; it has no runs if there are none.
+ * With none on this class of node, and a `calibration`, it is scaled from other classes, with wider limits.
+ */
+int workload_baseline(int folder, const char *name, const struct configuration *configuration,
+                      const struct calibration *calibration, struct baseline *baseline, struct error *error);
+
+/* It reads no record. */
+bool workload_met_illegal_instruction(int folder, const char *name);

@@ -1,0 +1,212 @@
+#include "spank_prebench/calibration/launch_calibration.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/ipc/calibration_call.h"
+#include "common/ipc/message.h"
+#include "common/linux/links.h"
+#include "common/store/calibration_cache.h"
+
+enum { SLOTS = 4096, TURN_STEP_US = 10000, TURN_FIRST_STEP_US = 500 };
+/* The daemon may first have to finish other jobs' measurements. */
+static const double answer_wait_s = CALIBRATION_QUEUE_S + MEASURE_DEADLINE_S + 1;
+
+/* A job's place in the file of turns. The file has a fixed size, so it needs no tidying; a job whose slot was
+ * taken over by a later one is merely told again. */
+struct turn {
+    int64_t job_id;
+    int64_t restart;
+};
+
+static int open_runtime(const struct policy *policy, const char *node, struct error *error)
+{
+    char path[PATH_MAX];
+    int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
+
+    return r < 0 ? r : folder_open(AT_FDCWD, path, false, error);
+}
+
+int calibration_open_turns(const struct policy *policy, const char *node)
+{
+    AUTO_CLOSE int dir = open_runtime(policy, node, NULL);
+
+    if (dir < 0)
+        return dir;
+    int fd = openat(dir, "calibration.turns", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    return fd < 0 ? errno_code() : fd;
+}
+
+static off_t slot_of(const struct calibration_order *order)
+{
+    return (off_t)((uint64_t)order->wish.job_id % SLOTS * sizeof(struct turn));
+}
+
+/* These locks belong to a process, so tasks that share the descriptor still exclude each other. */
+static int lock_slot(const struct calibration_order *order, short type)
+{
+    struct flock lock = {
+        .l_type = type, .l_whence = SEEK_SET, .l_start = slot_of(order), .l_len = sizeof(struct turn)};
+
+    return fcntl(order->turns, F_SETLK, &lock) < 0 ? errno_code() : 0;
+}
+
+static bool is_done(const struct calibration_order *order)
+{
+    struct turn last = {0};
+
+    return pread(order->turns, &last, sizeof(last), slot_of(order)) == sizeof(last) &&
+           last.job_id == order->wish.job_id && last.restart == order->restart;
+}
+
+/* Returns true, with the lock held, for the task that is to calibrate. */
+static bool take_turn(const struct calibration_order *order)
+{
+    double until_s = clock_steady_s() + answer_wait_s + 2 * PROBE_DEADLINE_S;
+
+    for (useconds_t step = TURN_FIRST_STEP_US; !is_done(order) && clock_steady_s() < until_s;) {
+        int r = lock_slot(order, F_WRLCK);
+
+        if (r == 0 && !is_done(order))
+            return true;
+        if (r == 0)
+            lock_slot(order, F_UNLCK);
+        else if (r != -EAGAIN && r != -EACCES)
+            return order->first_task;
+        else
+            usleep(step);
+        step = step < TURN_STEP_US / 2 ? 2 * step : TURN_STEP_US;
+    }
+    return false;
+}
+
+/* If the turn cannot be marked, the next task takes one too, and finds the result in the cache. */
+static bool end_turn(const struct calibration_order *order)
+{
+    struct turn turn = {order->wish.job_id, order->restart};
+    bool marked = pwrite(order->turns, &turn, sizeof(turn), slot_of(order)) == sizeof(turn);
+
+    lock_slot(order, F_UNLCK);
+    return marked;
+}
+
+/* A slow node is always put to the daemon, which tells the admin and may move the job. */
+static bool find_cached(const struct calibration_order *order, struct calibration_answer *answer,
+                        struct error *fault)
+{
+    AUTO_FREE struct calibration_cache *cache = malloc(sizeof(*cache));
+    AUTO_CLOSE int dir = open_runtime(order->policy, order->node, NULL);
+    struct calibration found;
+    struct error error;
+    struct cpus cpus;
+
+    if (!cache || dir < 0 || cpus_of_step(getpid(), &cpus) < 0)
+        return false;
+    if (cache_load(dir, cache, &error) < 0)
+        error_write(fault, 0, "the cache was passed over: %s", error.text);
+    if (!cache_find(cache, &cpus, clock_steady_s(), &found) || calibration_is_slow(&found))
+        return false;
+    answer->calibration = found;
+    answer->cached = true;
+    return true;
+}
+
+static int ask_daemon(const struct calibration_order *order, struct calibration_answer *answer,
+                      struct error *error)
+{
+    AUTO_CLOSE int daemon = message_connect(order->policy, order->node, error);
+    AUTO_JSON json_t *wish = fields_encode(calibration_wish_fields, &order->wish);
+    AUTO_JSON json_t *reply = NULL;
+    struct pollfd wait = {.fd = daemon, .events = POLLIN};
+    int r = daemon < 0 ? daemon : message_send(daemon, "calibrate", wish);
+
+    if (r < 0)
+        return daemon < 0 ? r : fail(error, r, "cannot reach the daemon: %s", strerror(-r));
+    if (poll(&wait, 1, (int)(1e3 * answer_wait_s)) <= 0)
+        return fail(error, -ETIMEDOUT, "the daemon did not answer within %s", DURATION(answer_wait_s));
+    if ((r = message_receive(daemon, &reply, error)) < 0)
+        return fail(error, r, "the daemon gave no answer: %s", error->text);
+    return fields_decode(calibration_answer_fields, reply, answer, error);
+}
+
+static void add_note(struct calibration_outcome *outcome, const char *note)
+{
+    if (note[0])
+        TEXT_APPEND(outcome->line, "; %s", note);
+}
+
+static void probe_folders(const struct calibration_order *order, struct calibration_outcome *outcome)
+{
+    AUTO_JSON json_t *paths = json_array();
+    AUTO_JSON json_t *reply = NULL;
+    struct error error;
+
+    for (size_t i = 0; i < FOLDERS_MOST; i++) {
+        bool wanted = order->folders[i] && order->folders[i][0];
+
+        for (size_t earlier = 0; earlier < i; earlier++)
+            wanted &= !text_equal(order->folders[earlier], order->folders[i]);
+        if (wanted)
+            json_array_append_new(paths, json_from_bytes(order->folders[i]));
+    }
+    if (json_array_size(paths) && calibration_call("folders", json_pack("{s:O}", "folders", paths), NULL,
+                                                   PROBE_DEADLINE_S, &reply, &error) < 0)
+        TEXT_APPEND(outcome->line, "; the job's folders were not probed: %s", error.text);
+    const json_t *results = json_object_get(reply, "folders");
+
+    for (size_t i = 0; i < json_array_size(results); i++)
+        add_note(outcome, json_text_at(json_array_get(results, i), "note"));
+}
+
+/* The hosts differ from job to job, so this is not cached. It costs nothing on a node without a fabric. */
+static void check_routes(const struct calibration_order *order, struct calibration_outcome *outcome)
+{
+    AUTO_JSON json_t *reply = NULL;
+    struct links links;
+
+    if (!order->hosts || !order->hosts[0])
+        return;
+    links_read("/sys", &links);
+    if (links_best_fabric(&links) &&
+        calibration_call("routes", json_pack("{s:o}", "hosts", json_from_text(order->hosts)), NULL,
+                         PROBE_DEADLINE_S, &reply, NULL) == 0)
+        add_note(outcome, json_text_at(reply, "warning"));
+}
+
+static void calibrate(const struct calibration_order *order, struct calibration_outcome *outcome)
+{
+    struct calibration_answer *answer = &outcome->answer;
+    struct error cache_fault = {""};
+    struct error error;
+
+    memset(outcome, 0, sizeof(*outcome));
+    calibration_init(&answer->calibration);
+    bool hit = !order->wish.fresh && find_cached(order, answer, &cache_fault);
+
+    if (!hit && ask_daemon(order, answer, &error) < 0) {
+        calibration_init(&answer->calibration);
+        TEXT_SET(answer->calibration.reason, error.text);
+    }
+    calibration_describe(&answer->calibration, order->node, outcome->line, sizeof(outcome->line));
+    if (answer->cached)
+        TEXT_APPEND(outcome->line, " (cached)");
+    add_note(outcome, answer->note);
+    add_note(outcome, cache_fault.text);
+    if (!hit)
+        probe_folders(order, outcome);
+    check_routes(order, outcome);
+}
+
+bool calibration_launch(const struct calibration_order *order, struct calibration_outcome *outcome)
+{
+    if (order->turns < 0 ? !order->first_task : !take_turn(order))
+        return false;
+    calibrate(order, outcome);
+    if (order->turns >= 0)
+        end_turn(order);
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Threads that are each pinned to one CPU. */
+#pragma once
+
+#include "common/model/calibration.h"
+
+/* The CPU time that the calling thread has had. */
+double clock_thread_s(void);
+
+/* Runs `work` on the first `count` of `cores`, and waits for all. A thread that has not ended after
+ * `patience_s` is starved, and is let onto the other CPUs to end there. `shares` gets the part of its CPU
+ * that each had. */
+int team_run(const struct core_speed *cores, size_t count, void (*work)(void *context, size_t index),
+             void *context, double patience_s, double *shares, struct error *error);

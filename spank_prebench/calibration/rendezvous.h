@@ -1,0 +1,36 @@
+/* Connects the tasks of one step, one for each node. The first listens, and leaves its address and a secret
+ * in a private file; the others show that secret. Nothing else is ever connected to. */
+#pragma once
+
+#include <limits.h>
+
+#include "spank_prebench/calibration/route.h"
+
+enum { SECRET_SIZE = 33 };
+
+struct meeting {
+    /* Set by the caller. */
+    const char *folder;      /* one that all the nodes share */
+    const char *step;        /* JOB.STEP */
+    const char *node;        /* this one's name */
+    const char *launch_host; /* where srun runs; the way there stands in if `node` is no host name */
+    double patience_s;
+
+    char secret[SECRET_SIZE];
+    char interface[IF_NAMESIZE]; /* on which the first listens */
+    char file[PATH_MAX];
+    int listener;
+};
+
+/* For the first node. Call meeting_close after a failure too. */
+int meeting_open(struct meeting *meeting, struct error *error);
+/* Returns a connection to the next of the others, and its node's name. */
+int meeting_admit(struct meeting *meeting, char node[HOST_SIZE], struct error *error);
+void meeting_close(struct meeting *meeting);
+
+/* For the others. Returns the connection. */
+int meeting_join(struct meeting *meeting, struct error *error);
+
+/* Both block for no longer than the meeting's patience at a time. */
+int stream_send(int socket, const void *data, size_t length);
+int stream_receive(int socket, void *data, size_t length);

@@ -1,0 +1,100 @@
+#include "spank_prebench/image/load_all_nodes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "common/ipc/message.h"
+
+/* The job's own options would reach srun in these, and contradict one task for each node. */
+static bool steers_srun(const char *variable)
+{
+    return (text_after(variable, "SLURM_") || text_after(variable, "SRUN_") ||
+            text_after(variable, "_SLURM_")) &&
+           !text_after(variable, "SLURM_CONF") && !text_after(variable, "SLURM_JOB_ID=") &&
+           !text_after(variable, BATCH_VARIABLE "=");
+}
+
+static int run_step(const struct image_order *order, struct patience *patience, char **output,
+                    struct error *error)
+{
+    struct image_order each = *order;
+    char program[PATH_MAX];
+    char job[32];
+    char nodes[32];
+    char tasks[32];
+    size_t count = 0;
+
+    each.nodes = 1;
+    while (environ[count])
+        count++;
+    AUTO_FREE char **environment = calloc(count + 1, sizeof(*environment));
+    AUTO_FREE char *request = image_encode(image_order_fields, &each);
+
+    if (!environment || !request || prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
+        return fail_memory(error);
+    for (size_t i = 0, kept = 0; i < count; i++)
+        if (!steers_srun(environ[i]))
+            environment[kept++] = environ[i];
+    TEXT_FORMAT(job, "--jobid=%lld", (long long)order->job_id);
+    TEXT_FORMAT(nodes, "--nodes=%lld", (long long)order->nodes);
+    TEXT_FORMAT(tasks, "--ntasks=%lld", (long long)order->nodes);
+    struct tool_call call = {
+        .argv = (const char *[]){"srun", job, nodes, tasks, "--ntasks-per-node=1", "--overlap",
+                                 "--export=ALL", "--cpu-bind=none", "--mpi=none", "--wait=0",
+                                 "--job-name=prebench-image", program, request, NULL},
+        .environment = environment,
+    };
+
+    return tool_run(&call, patience, output, error);
+}
+
+static void merge(const struct image_answer *one, struct image_answer *all)
+{
+    for (size_t i = 0; i < one->notices.count; i++) {
+        const struct notice *notice = &one->notices.item[i];
+
+        if (!notices_have(&all->notices, notice->kind))
+            notices_add(&all->notices, notice->kind, notice->advice, "%s", notice->reason);
+    }
+    TEXT_SET(all->id, one->id);
+    all->bytes = one->bytes;
+    all->load_s = fmax(all->load_s, one->load_s);
+    all->loaded |= one->loaded;
+}
+
+int image_spread(const struct image_order *order, struct patience *patience, struct image_answer *answer,
+                 struct error *error)
+{
+    AUTO_FREE char *output = NULL;
+    struct image_answer all = {.everywhere = true};
+    int64_t heard = 0;
+    bool differ = false;
+    int r = run_step(order, patience, &output, error);
+
+    for (char *rest = output, *line = NULL; (line = strsep(&rest, "\n"));) {
+        struct image_answer one = {0};
+
+        if (image_decode(image_answer_fields, line, &one) < 0)
+            continue;
+        if (!one.id[0]) {
+            *answer = one;
+            /* Only what the script's own node lacks can move the job. */
+            answer->missing[0] = '\0';
+            return 0;
+        }
+        differ |= heard++ && !text_equal(all.id, one.id);
+        merge(&one, &all);
+    }
+    if (heard != order->nodes)
+        return r < 0 ? r : fail(error, -EBADMSG, "only %lld of them answered", (long long)heard);
+    *answer = all;
+    if (differ) {
+        answer->id[0] = '\0';
+        notices_add(&answer->notices, "bad_image",
+                    image_is_archive(order->source) ? "" : "Name it by its digest: NAME@sha256:DIGEST",
+                    "%s is not the same image on all of the job's nodes", order->source);
+    }
+    return 0;
+}

@@ -1,0 +1,10 @@
+/* Loads an image on all of a job's nodes at once, by a step of that job. A script may reach them by ssh, past
+ * every hook. */
+#pragma once
+
+#include "spank_prebench/image/image_request.h"
+#include "spank_prebench/image/tool.h"
+
+/* Fails if the step did not answer from every node. A node's refusal is an answer, and no failure. */
+int image_spread(const struct image_order *order, struct patience *patience, struct image_answer *answer,
+                 struct error *error);

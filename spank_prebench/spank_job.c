@@ -1,0 +1,89 @@
+#include "spank_prebench/spank_job.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/linux/cpus.h"
+
+uint32_t job_item(spank_t spank, spank_item_t which)
+{
+    uint32_t value = 0;
+
+    spank_get_item(spank, which, &value);
+    return value;
+}
+
+void job_text(spank_t spank, const char *variable, char *to, size_t size)
+{
+    char value[4096];
+
+    text_set(to, size, spank_getenv(spank, variable, value, sizeof(value)) == ESPANK_SUCCESS ? value : "");
+}
+
+int64_t job_number(spank_t spank, const char *variable)
+{
+    char text[32];
+    int64_t number = 0;
+
+    job_text(spank, variable, text, sizeof(text));
+    return text_to_int(text, 0, UINT32_MAX, &number) == 0 ? number : 0;
+}
+
+char **job_argv(spank_t spank)
+{
+    static char *none[] = {NULL};
+    char **argv = NULL;
+    int argc = 0;
+
+    return spank_get_item(spank, S_JOB_ARGV, &argc, &argv) == ESPANK_SUCCESS && argc > 0 ? argv : none;
+}
+
+char **job_variables(spank_t spank)
+{
+    static char *none[] = {NULL};
+    char **variables = NULL;
+
+    return spank_get_item(spank, S_JOB_ENV, &variables) == ESPANK_SUCCESS && variables ? variables : none;
+}
+
+int job_cores(spank_t spank, spank_item_t which)
+{
+    struct cpus cores;
+    char *list = NULL;
+
+    if (spank_get_item(spank, which, &list) != ESPANK_SUCCESS || !list || cpus_parse(&cores, list) < 0)
+        return 0;
+    return cpus_count(&cores);
+}
+
+int job_cpus(spank_t spank)
+{
+    uint16_t count = 0;
+
+    spank_get_item(spank, S_JOB_NCPUS, &count);
+    return count;
+}
+
+static const char *get_variable(void *spank, const char *name)
+{
+    for (char **entry = job_variables(spank); *entry; entry++) {
+        const char *rest = text_after(*entry, name);
+
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
+}
+
+static void set_variable(void *spank, const char *name, const char *value)
+{
+    if (value)
+        spank_setenv(spank, name, value, 1);
+    else
+        spank_unsetenv(spank, name);
+}
+
+struct environment job_environment(spank_t spank)
+{
+    return (struct environment){get_variable, set_variable, spank};
+}

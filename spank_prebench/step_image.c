@@ -1,0 +1,243 @@
+#include "spank_prebench/step_image.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/base/duration.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "common/linux/podman.h"
+#include "spank_prebench/image/tool.h"
+#include "spank_prebench/spank_job.h"
+
+/* A watched script's options are withheld from its commands, so these bring the image to its steps. */
+#define SOURCE_VARIABLE "SLURM_PREBENCH_IMAGE"
+#define LIMIT_VARIABLE "SLURM_PREBENCH_STARTUP"
+#define READY_VARIABLE "SLURM_PREBENCH_IMAGE_READY"
+
+/* prebench-image keeps to the limit itself, unless it hangs on a dead mount. */
+static const double answer_margin_s = 10;
+/* The first task may calibrate before it loads. */
+static const double leader_margin_s = 180;
+
+/* In memory that the tasks share until they exec. */
+struct image_board {
+    atomic_bool settled;
+    char id[IMAGE_ID_SIZE]; /* empty for a refusal */
+};
+
+/* A job that another has submitted must not take that one's image. */
+static void forget_inherited(spank_t spank)
+{
+    static const char *const names[] = {SOURCE_VARIABLE, LIMIT_VARIABLE, READY_VARIABLE, STEP_VARIABLE};
+
+    /* A user may set that one for a script that runs without the option. */
+    if (job_environment(spank).get(spank, STEP_VARIABLE))
+        spank_unsetenv(spank, IMAGE_VARIABLE);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        spank_unsetenv(spank, names[i]);
+}
+
+static void put_shim_in_path(spank_t spank)
+{
+    const char *folders = job_environment(spank).get(spank, "PATH");
+    AUTO_FREE char *path = NULL;
+    char shim[PATH_MAX];
+
+    if (prefix_path(SHIM_FOLDER, shim, sizeof(shim)) < 0 || (folders && text_after(folders, shim)))
+        return;
+    if (asprintf(&path, "%s:%s", shim, folders ? folders : "/usr/local/bin:/usr/bin:/bin") < 0)
+        path = NULL;
+    else
+        spank_setenv(spank, "PATH", path, 1);
+}
+
+void image_pass_on(struct image_launch *launch, const struct settings *settings)
+{
+    launch->passes_on = settings->origin[SETTING_IMAGE] == ORIGIN_USER;
+    TEXT_SET(launch->order.source, launch->passes_on ? settings->image : "");
+}
+
+void image_prepare(spank_t spank, struct image_launch *launch, const struct launch_context *context)
+{
+    const struct settings *settings = context->settings;
+    struct image_order *order = &launch->order;
+
+    launch->node = context->node;
+    launch->batch = context->start->step_id == STEP_BATCH;
+    launch->under_batch = context->start->under_batch;
+    *order = (struct image_order){.job_id = context->start->job_id,
+                                  .nodes = launch->batch ? job_number(spank, "SLURM_JOB_NUM_NODES") : 1,
+                                  .cache_bytes = settings->image_cache_bytes,
+                                  .limit_s = settings->startup_s};
+    if (launch->batch)
+        forget_inherited(spank);
+    if (launch->under_batch && settings->origin[SETTING_IMAGE] != ORIGIN_USER) {
+        job_text(spank, SOURCE_VARIABLE, order->source, sizeof(order->source));
+        job_text(spank, READY_VARIABLE, launch->id, sizeof(launch->id));
+        order->limit_s = fmax(order->limit_s, (double)job_number(spank, LIMIT_VARIABLE));
+    } else if (settings->enabled) {
+        TEXT_SET(order->source, settings->image);
+    } else {
+        image_pass_on(launch, settings);
+    }
+    if (!order->source[0] || launch->passes_on)
+        return;
+    void *shared =
+        mmap(NULL, sizeof(*launch->board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    launch->board = shared == MAP_FAILED ? NULL : shared;
+    TEXT_FORMAT(launch->step, "%lld.%016" PRIx64, (long long)order->job_id, random_bits());
+    spank_setenv(spank, STEP_VARIABLE, launch->step, 1);
+    put_shim_in_path(spank);
+}
+
+static int run_loader(spank_t spank, const struct image_order *order, struct patience *patience,
+                      char **output, struct error *error)
+{
+    const char *libraries = job_environment(spank).get(spank, "LD_LIBRARY_PATH");
+    char **variables = job_variables(spank);
+    AUTO_FREE char *request = image_encode(image_order_fields, order);
+    AUTO_FREE char *setting = NULL;
+    char program[PATH_MAX];
+    size_t count = 0;
+    size_t kept = 0;
+
+    while (variables[count])
+        count++;
+    AUTO_FREE char **environment = calloc(count + 2, sizeof(*environment));
+
+    if (libraries && asprintf(&setting, JOB_LIBRARIES_VARIABLE "=%s", libraries) < 0)
+        setting = NULL;
+    if (!environment || !request)
+        return fail_memory(error);
+    if (prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
+        return fail(error, -ENOENT, "cannot find " IMAGE_PROGRAM);
+    for (size_t i = 0; i < count; i++)
+        if (!text_after(variables[i], "LD_"))
+            environment[kept++] = variables[i];
+    environment[kept] = setting;
+    return tool_run(&(struct tool_call){(const char *[]){program, request, NULL}, environment, 0}, patience,
+                    output, error);
+}
+
+static void tell(const struct image_launch *launch, const struct image_order *order,
+                 const struct image_answer *answer, double seconds, struct claim *claim)
+{
+    const char *where = order->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
+    char text[sizeof(struct notice) + 8];
+
+    for (size_t i = 0; i < answer->notices.count && i < NOTICES_MOST; i++) {
+        const struct notice *notice = &answer->notices.item[i];
+
+        notice_format(notice, text, sizeof(text));
+        plugin_say("%s: %s", !answer->id[0] && i + 1 == answer->notices.count ? "error" : "warning", text);
+        notices_add(&claim->notices, notice->kind, notice->advice, "%s", notice->reason);
+    }
+    if (answer->id[0] && (answer->loaded || !launch->under_batch))
+        plugin_say("image %s (%.12s, %.0f MiB) was %s %s in %s", image_name(order->source), answer->id,
+                   (double)answer->bytes / (1 << 20), answer->loaded ? "loaded on" : "found on", where,
+                   DURATION(seconds));
+}
+
+static void hand_down(spank_t spank, const struct image_order *order, const struct image_answer *answer)
+{
+    char limit[24];
+
+    TEXT_FORMAT(limit, "%.0f", ceil(order->limit_s));
+    spank_setenv(spank, SOURCE_VARIABLE, order->source, 1);
+    spank_setenv(spank, LIMIT_VARIABLE, limit, 1);
+    if (answer->everywhere)
+        spank_setenv(spank, READY_VARIABLE, answer->id, 1);
+}
+
+static void lead(spank_t spank, const struct image_launch *launch, struct claim *claim)
+{
+    struct patience patience = patience_of(launch->order.limit_s + answer_margin_s);
+    struct image_order order = launch->order;
+    struct image_answer answer = {0};
+    AUTO_FREE char *output = NULL;
+    struct error error;
+    int r = image_resolve_source(launch->order.source, order.source, &error);
+
+    if (r == 0)
+        r = run_loader(spank, &order, &patience, &output, &error);
+    if (r == 0 && image_decode(image_answer_fields, output, &answer) < 0)
+        r = fail(&error, -EBADMSG, "the answer of prebench-image is damaged");
+    if (r < 0)
+        image_refuse(&answer, &order, launch->node, r, &error);
+    /* Before the others can exit, since that may get this task killed. */
+    tell(launch, &order, &answer, patience.spent_s, claim);
+    TEXT_SET(claim->image, order.source);
+    if (answer.id[0]) {
+        claim->startup_s = patience.spent_s;
+        claim->load_s = fmin(answer.load_s, patience.spent_s);
+    }
+    if (launch->batch) {
+        TEXT_SET(claim->missing, answer.missing);
+        hand_down(spank, &order, &answer);
+    }
+    TEXT_SET(launch->board->id, answer.id);
+    atomic_store(&launch->board->settled, true);
+}
+
+static void await_leader(const struct image_launch *launch)
+{
+    struct patience patience = patience_of(launch->order.limit_s + leader_margin_s);
+
+    while (!atomic_load(&launch->board->settled))
+        if (!patience_nap(&patience)) {
+            plugin_say("error: the step's first task on %s never said whether the image is ready",
+                       launch->node);
+            return;
+        }
+}
+
+/* With an empty variable, `podman run $PREBENCH_IMAGE COMMAND` would pull an image named like the command. */
+static void name_for_podman(spank_t spank, const char *given)
+{
+    const char *layout = text_after(given, "oci-archive:") ? "oci-archive:" : "docker-archive:";
+    char source[IMAGE_SIZE];
+    char name[IMAGE_SIZE + 32];
+
+    image_resolve_source(given, source, NULL);
+    TEXT_FORMAT(name, "%s%s", image_is_archive(source) ? layout : "", source);
+    spank_setenv(spank, IMAGE_VARIABLE, name, 1);
+}
+
+void image_enter(spank_t spank, const struct image_launch *launch, struct claim *claim)
+{
+    char id[IMAGE_ID_SIZE];
+
+    if (launch->passes_on)
+        name_for_podman(spank, launch->order.source);
+    if (!launch->board || claim->refused)
+        return;
+    const char *runtime_dir = job_environment(spank).get(spank, "XDG_RUNTIME_DIR");
+
+    if (runtime_dir && !podman_can_use_runtime_dir(runtime_dir))
+        spank_unsetenv(spank, "XDG_RUNTIME_DIR");
+    if (!launch->id[0] && job_item(spank, S_TASK_ID) == 0)
+        lead(spank, launch, claim);
+    else if (!launch->id[0])
+        await_leader(launch);
+    TEXT_SET(id, launch->id[0] ? launch->id : launch->board->id);
+    spank_setenv(spank, IMAGE_VARIABLE, id, 1);
+    claim->refused = !id[0];
+}
+
+json_t *image_finish(spank_t spank, struct image_launch *launch)
+{
+    if (!launch->board)
+        return NULL;
+    json_t *environment = json_array();
+
+    munmap(launch->board, sizeof(*launch->board));
+    launch->board = NULL;
+    for (char **variable = job_variables(spank); *variable; variable++)
+        if (podman_heeds(*variable))
+            json_array_append_new(environment, json_from_bytes(*variable));
+    return json_pack("{s:s, s:o}", "step", launch->step, "environment", environment);
+}

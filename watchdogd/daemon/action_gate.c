@@ -1,0 +1,189 @@
+#include "watchdogd/daemon/action_gate.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/store/store_sync.h"
+#include "watchdogd/daemon/job.h"
+#include "watchdogd/loop/log.h"
+
+static const double look_timeout_s = 30;
+/* No longer than the plugin waits. */
+static const double launch_patience_s = 1;
+
+static double period_s(const struct manager *manager)
+{
+    return POLLS_PER_SYNC * manager->poll_s;
+}
+
+static json_t *switch_request(const struct manager *manager)
+{
+    return json_pack("{s:o}", "switch", json_from_text(manager->policy.service_user));
+}
+
+static void take_switch(struct manager *manager, const json_t *reply)
+{
+    struct off_switch *state = &manager->restraint.off_switch;
+    bool was_off = state->off;
+    struct error error;
+
+    if (!json_object_get(reply, "switch") ||
+        fields_decode(off_switch_fields, json_object_get(reply, "switch"), state, NULL) < 0)
+        return;
+    if (state->off != was_off)
+        log_write(LOG_NOTICE, "prebench is switched %s for the whole cluster%s%s", state->off ? "off" : "on",
+                  state->reason[0] ? ": " : "", state->reason);
+    if (off_switch_save_copy(&manager->policy, manager->node, state, period_s(manager), &error) < 0)
+        log_write(LOG_WARNING, "cannot tell the plugin of the off switch: %s", error.text);
+}
+
+/* Jobs that an outage stalled take a while to move again, and other nodes to leave their marks. */
+static void take_health(struct manager *manager, const struct child_result *result)
+{
+    struct restraint *restraint = &manager->restraint;
+
+    if (result->code < 0 && !restraint->failing)
+        log_write(LOG_WARNING, "the site's folder cannot be used, so the brake holds: %s",
+                  result->error.text);
+    if (result->code == 0 && restraint->failing)
+        restraint->unsettled_s = clock_steady_s() + 2 * period_s(manager);
+    restraint->failing = result->code < 0;
+}
+
+static void let_launches_go(struct restraint *restraint)
+{
+    while (restraint->waiting_count)
+        close_fd(&restraint->waiting[--restraint->waiting_count]);
+}
+
+static void on_looked(void *context, struct child_result *result)
+{
+    struct manager *manager = context;
+    AUTO_JSON json_t *reply = errand_reply(result);
+
+    take_switch(manager, reply);
+    take_health(manager, result);
+    let_launches_go(&manager->restraint);
+}
+
+static void look(struct manager *manager)
+{
+    struct restraint *restraint = &manager->restraint;
+
+    if (restraint->look || !restraint->begun)
+        return;
+    restraint->look_began_s = clock_steady_s();
+    manager_errand(manager, &manager->service, "site", switch_request(manager), look_timeout_s,
+                   &restraint->look, on_looked, manager);
+}
+
+void restraint_begin(struct manager *manager)
+{
+    manager->restraint.begun = true;
+    look(manager);
+}
+
+static void on_look_due(void *context)
+{
+    struct manager *manager = context;
+
+    if (manager->job_count)
+        look(manager);
+}
+
+void restraint_tend(struct manager *manager)
+{
+    struct timer *timer = &manager->restraint.next_look;
+
+    if (!manager->job_count)
+        timer_stop(timer);
+    else if (!timer->source)
+        /* A little early, so that launches on a busy node find the copy fresh. */
+        timer_set(timer, manager->event, 0.9 * period_s(manager), on_look_due, manager);
+}
+
+void restraint_stop(struct manager *manager)
+{
+    timer_stop(&manager->restraint.next_look);
+    child_cancel(&manager->restraint.look);
+    let_launches_go(&manager->restraint);
+}
+
+int restraint_receive(struct manager *manager, int *socket)
+{
+    struct restraint *restraint = &manager->restraint;
+
+    look(manager);
+    bool is_late = restraint->look && clock_steady_s() - restraint->look_began_s > launch_patience_s;
+
+    if (!restraint->failing && !is_late && restraint->waiting_count < LAUNCHES_WAITING_MOST)
+        restraint->waiting[restraint->waiting_count++] = take_fd(socket);
+    return 0;
+}
+
+struct stall restraint_stall(const struct job *job)
+{
+    struct stall stall = {.uid = job->identity.uid, .time = clock_unix_s()};
+
+    TEXT_FORMAT(stall.run, "%016" PRIx64, hash_text(HASH_START, job->record.id));
+    return stall;
+}
+
+/* No outage makes a job print NaN or go round in circles. */
+static bool outage_could_explain(const struct job *job)
+{
+    return job->state.kind != KIND_DIVERGED && job->state.kind != KIND_LOOPING;
+}
+
+void restraint_ask(struct job *job, child_done *done)
+{
+    struct manager *manager = job->manager;
+    json_t *request = switch_request(manager);
+    struct stall own = restraint_stall(job);
+
+    if (manager->policy.brake_jobs && outage_could_explain(job)) {
+        json_t *brake = fields_encode(stall_fields, &own);
+
+        json_object_set_new(brake, "jobs", json_integer(manager->policy.brake_jobs));
+        json_object_set_new(brake, "window_s", json_real(manager->policy.brake_window_s));
+        json_object_set_new(request, "brake", brake);
+        if (job->state.kind == KIND_STALLED)
+            json_object_set_new(request, "stall", fields_encode(stall_fields, &own));
+    }
+    manager_errand(manager, &manager->service, "site", request, job_patience_s(job), &job->command, done,
+                   job);
+}
+
+void restraint_take(struct job *job, struct child_result *result)
+{
+    struct manager *manager = job->manager;
+    struct restraint *restraint = &manager->restraint;
+    AUTO_JSON json_t *reply = errand_reply(result);
+    const json_t *braked = json_object_get(reply, "braked");
+
+    take_switch(manager, reply);
+    take_health(manager, result);
+    if (result->code < 0)
+        job->brake = "the site's folder in the store cannot be used, so the fault may lie with the storage";
+    else if (json_is_true(braked))
+        job->brake = "many jobs have stalled at once (brake_jobs), so the fault may lie with the cluster";
+    else if (braked && clock_steady_s() < restraint->unsettled_s)
+        job->brake = "the store has only just come back, so the fault may lie with the storage";
+    else
+        job->brake = NULL;
+    restraint->braked += job->brake != NULL;
+}
+
+bool restraint_is_off(const struct job *job)
+{
+    return job->manager->restraint.off_switch.off || !job->settings.enabled;
+}
+
+const char *restraint_reason(const struct job *job, enum level level)
+{
+    if (restraint_is_off(job))
+        return "an admin has switched prebench off";
+    return level == LEVEL_ACT ? job->brake : NULL;
+}

@@ -1,0 +1,121 @@
+#include "watchdogd/daemon/exclude_nodes.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/linux/node.h"
+
+enum { JOB_EXCLUDED, JOB_REQUIRED, JOB_RESERVATION, JOB_GRES, JOB_MEMORY, JOB_CONSTRAINT, CELLS };
+enum { NODE_NAME, NODE_STATE, NODE_CPUS, NODE_MEMORY, NODE_GRES, NODE_FEATURES };
+/* It must fit into one argument of scontrol. */
+enum { LIST_MOST = 100000 };
+
+/* The last cell takes the rest, since a constraint can hold the separator. */
+static void split(char *row, const char **cell)
+{
+    for (int i = 0; i < CELLS; i++) {
+        cell[i] = !row ? "" : text_trim(i + 1 < CELLS ? strsep(&row, "|") : row);
+        if (text_equal(cell[i], "(null)") || text_equal(cell[i], "N/A"))
+            cell[i] = "";
+    }
+}
+
+static bool has_line(const char *lines, const char *name)
+{
+    for (const char *at = strstr(lines, name); at; at = strstr(at + 1, name))
+        if ((at == lines || at[-1] == '\n') && strchr("\n", at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* A node without a record may lack a feature, but is not known to be slow. */
+static bool is_unfit(const struct elsewhere *elsewhere, const json_t *by_name, const char *name)
+{
+    const json_t *record = json_object_get(by_name, name);
+
+    if (text_equal(name, elsewhere->node))
+        return true;
+    return elsewhere->missing[0] && !node_has_features(json_text_at(record, "flags"), elsewhere->missing);
+}
+
+static double megabytes(const char *text)
+{
+    char *unit = NULL;
+    double value = strtod(text, &unit);
+
+    return value * (*unit == 'T' ? 1024 * 1024 : *unit == 'G' ? 1024 : 1);
+}
+
+/* Slurm cannot be asked whether a job would fit, so only nodes count that are surely as suitable as this one.
+ */
+static bool could_take(const struct elsewhere *elsewhere, const char *const *job, const char *const *own,
+                       const char *const *node)
+{
+    static const char *const usable[] = {"idle", "mixed", "allocated", "completing", "planned", NULL};
+    double cpus = (double)elsewhere->facts->cpus / (double)elsewhere->facts->nodes;
+    double memory = megabytes(node[NODE_MEMORY]);
+    char state[24];
+
+    text_set_bytes(state, sizeof(state), node[NODE_STATE], strcspn(node[NODE_STATE], "~#+-%"));
+    /* The job's memory may be meant for each CPU. */
+    return text_index(usable, state) >= 0 &&
+           (strtod(node[NODE_CPUS], NULL) >= cpus ||
+            strtod(node[NODE_CPUS], NULL) >= strtod(own[NODE_CPUS], NULL)) &&
+           (memory >= megabytes(own[NODE_MEMORY]) || memory >= megabytes(job[JOB_MEMORY]) * cpus) &&
+           (!job[JOB_GRES][0] || text_equal(node[NODE_GRES], own[NODE_GRES])) &&
+           (!job[JOB_CONSTRAINT][0] || text_equal(node[NODE_FEATURES], own[NODE_FEATURES]));
+}
+
+static int64_t sort_nodes(const struct elsewhere *elsewhere, const char *const *job, FILE *list)
+{
+    AUTO_JSON json_t *by_name = json_object();
+    AUTO_FREE char *own_rows = strdup(elsewhere->node_rows);
+    const char *own[CELLS] = {"", "", "", "", "", ""};
+    const char *node[CELLS];
+    int64_t left = 0;
+
+    for (size_t i = 0; i < json_array_size(elsewhere->records); i++) {
+        json_t *record = json_array_get(elsewhere->records, i);
+
+        json_object_set(by_name, json_text_at(record, "node"), record);
+    }
+    for (char *rest = own_rows; rest && !text_equal(own[NODE_NAME], elsewhere->node);)
+        split(strsep(&rest, "\n"), own);
+    for (char *rest = elsewhere->node_rows; rest;) {
+        split(strsep(&rest, "\n"), node);
+        if (!node[NODE_NAME][0] || has_line(elsewhere->excluded, node[NODE_NAME]))
+            continue;
+        if (is_unfit(elsewhere, by_name, node[NODE_NAME]))
+            fprintf(list, "%s%s", ftell(list) ? "," : "", node[NODE_NAME]);
+        else if (elsewhere->missing[0] ||
+                 !json_is_true(json_object_get(json_object_get(by_name, node[NODE_NAME]), "slow")))
+            left += could_take(elsewhere, job, own, node);
+    }
+    return left;
+}
+
+int elsewhere_exclusions(const struct elsewhere *elsewhere, char **list, struct error *error)
+{
+    AUTO_FREE char *text = NULL;
+    const char *job[CELLS];
+    size_t length = 0;
+
+    split(elsewhere->job_row, job);
+    if (job[JOB_REQUIRED][0] || job[JOB_RESERVATION][0])
+        return fail(error, -EPERM, "it asked for certain nodes (%s)",
+                    job[JOB_REQUIRED][0] ? "--nodelist" : "--reservation");
+    FILE *stream = open_memstream(&text, &length);
+
+    if (!stream)
+        return fail_memory(error);
+    fputs(job[JOB_EXCLUDED], stream);
+    int64_t left = sort_nodes(elsewhere, job, stream);
+
+    if (fclose(stream) != 0 || length == 0 || length > LIST_MOST)
+        return fail(error, -E2BIG, "the nodes to avoid cannot be listed");
+    if (left < elsewhere->facts->nodes)
+        return fail(error, -ENOSPC, "too few other nodes of its partition are known to suit it");
+    *list = text;
+    text = NULL;
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* Whether a job could run on other nodes, from what Slurm and the site's records say. It only parses. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/slurm/job_info.h"
+
+/* For squeue and sinfo. */
+#define ELSEWHERE_JOB_FORMAT "%x|%n|%v|%b|%m|%f"
+#define ELSEWHERE_NODE_FORMAT "%N|%T|%c|%m|%G|%f"
+
+struct elsewhere {
+    const char *node;    /* this one */
+    const char *missing; /* features that a node must have, or "" if it must only not be slow */
+    const struct facts *facts;
+    const json_t *records; /* as from calibrator_list_nodes */
+    char *job_row;
+    const char *excluded; /* the job's own exclusions, one name a line */
+    char *node_rows;      /* of its partition */
+};
+
+/* Gives the job's new list of excluded nodes, which the caller frees. Fails, saying why, if that could leave
+ * the job with no nodes to run on. It overwrites the rows. */
+int elsewhere_exclusions(const struct elsewhere *elsewhere, char **list, struct error *error);

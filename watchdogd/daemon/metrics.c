@@ -1,0 +1,182 @@
+#include "watchdogd/daemon/metrics.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/file.h"
+#include "common/base/prefix.h"
+#include "common/base/text.h"
+#include "watchdogd/daemon/job.h"
+#include "watchdogd/loop/log.h"
+#include "watchdogd/notify/format.h"
+
+enum { SERIES_MOST = 128 };
+
+static void add(struct metrics *metrics, const char *kind, enum action action, int64_t more)
+{
+    char labels[96];
+
+    TEXT_FORMAT(labels, "kind=\"%s\",action=\"%s\"", kind, action_names[action]);
+    if (!json_object_get(metrics->events, labels) && json_object_size(metrics->events) >= SERIES_MOST)
+        TEXT_FORMAT(labels, "kind=\"other\",action=\"%s\"", action_names[action]);
+    json_object_set_new(metrics->events, labels,
+                        json_integer(json_integer_value(json_object_get(metrics->events, labels)) + more));
+}
+
+/* Prometheus sees no increase in a series that begins at one. */
+static void begin(struct metrics *metrics)
+{
+    if (metrics->events)
+        return;
+    metrics->events = json_object();
+    metrics->started = clock_unix_s();
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        for (int action = 0; action_names[action]; action++)
+            add(metrics, kind_names[kind], action, 0);
+}
+
+void metrics_count(struct metrics *metrics, const struct event *event)
+{
+    begin(metrics);
+    add(metrics, plain_kind(event->kind), event->action, 1);
+}
+
+static void write_head(FILE *to, const char *name, const char *help)
+{
+    fprintf(to, "# HELP prebench_%s %s\n# TYPE prebench_%s %s\n", name, help, name,
+            text_ends_with(name, "_total") ? "counter" : "gauge");
+}
+
+static void write_one(FILE *to, const char *name, const char *help, int64_t value)
+{
+    write_head(to, name, help);
+    fprintf(to, "prebench_%s %" PRId64 "\n", name, value);
+}
+
+static void write_jobs(FILE *to, const struct manager *manager)
+{
+    int64_t counts[LEVEL_ACT + 1] = {0};
+    const struct job *job = NULL;
+
+    LIST_FOREACH (job, &manager->jobs, link)
+        counts[job->record.outlook.level]++;
+    write_head(to, "jobs", "Watched jobs, by the level of their worst finding.");
+    for (int level = 0; level <= LEVEL_ACT; level++)
+        fprintf(to, "prebench_jobs{level=\"%s\"} %" PRId64 "\n", level_names[level], counts[level]);
+}
+
+static void write_outbox(FILE *to, const struct outbox *outbox)
+{
+    static const struct {
+        const char *name;
+        const char *help;
+        size_t offset;
+    } families[] = {
+        {"outbox_waiting", "Messages in the queue.", offsetof(struct outbox_counts, waiting)},
+        {"outbox_sent_total", "Messages sent; a digest is one.", offsetof(struct outbox_counts, sent)},
+        {"outbox_failures_total", "Tries that failed.", offsetof(struct outbox_counts, failures)},
+        {"outbox_dropped_total", "Messages that were given up.", offsetof(struct outbox_counts, dropped)},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        write_head(to, families[i].name, families[i].help);
+        for (int channel = 0; channel < CHANNEL_COUNT; channel++)
+            fprintf(to, "prebench_%s{channel=\"%s\"} %" PRId64 "\n", families[i].name, channel_names[channel],
+                    *(const int64_t *)((const char *)outbox_counts(outbox, channel) + families[i].offset));
+    }
+}
+
+static void write_all(FILE *to, const struct manager *manager)
+{
+    const struct restraint *restraint = &manager->restraint;
+    json_t *events = manager->metrics.events;
+
+    write_head(to, "build_info", "The daemon's release.");
+    fputs("prebench_build_info{version=\"" PREBENCH_VERSION "\"} 1\n", to);
+    write_one(to, "start_time_seconds", "When the daemon started.", (int64_t)manager->metrics.started);
+    write_one(to, "policy_stale", "1 if the last reload was refused.", manager->policy_stale);
+    write_one(to, "switched_off", "1 if an off switch was off when last read.",
+              restraint->off_switch.off || manager->policy.switched_off);
+    write_one(to, "store_failing", "1 if the last look at the site's folder failed.", restraint->failing);
+    write_one(to, "braked_total", "Times that the brake held for a job.", restraint->braked);
+    write_jobs(to, manager);
+    write_head(to, "events_total", "Warnings (action none) and actions.");
+    for (void *at = json_object_iter(events); at; at = json_object_iter_next(events, at))
+        fprintf(to, "prebench_events_total{%s} %lld\n", json_object_iter_key(at),
+                (long long)json_integer_value(json_object_iter_value(at)));
+    write_outbox(to, manager->outbox);
+}
+
+/* The folder may be node_exporter's own, so nothing that is in it is opened. */
+static int replace(const char *path, const char *text, struct error *error)
+{
+    char draft[PATH_MAX + 32];
+
+    TEXT_FORMAT(draft, "%s.%016" PRIx64, path, random_bits());
+    AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+    if (fd >= 0 && file_write_all(fd, text, strlen(text)) == 0 && rename(draft, path) == 0)
+        return 0;
+    int r = fail_errno(error, "cannot write the metrics to %s", path);
+
+    unlink(draft);
+    return r;
+}
+
+/* Returns whether it wrote the file. */
+static bool refresh(struct manager *manager)
+{
+    struct metrics *metrics = &manager->metrics;
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&text, &size);
+    struct error error;
+
+    if (!to)
+        return false;
+    begin(metrics);
+    write_all(to, manager);
+    fclose(to);
+    uint64_t hash = text ? hash_text(HASH_START, text) : metrics->written;
+
+    if (hash == metrics->written)
+        return false;
+    bool failed = replace(metrics->path, text, &error) < 0;
+
+    if (failed && !metrics->failing)
+        log_write(LOG_WARNING, "%s", error.text);
+    metrics->failing = failed;
+    metrics->written = failed ? 0 : hash;
+    return !failed;
+}
+
+/* The daemon tends the metrics after whatever wakes it. */
+static void on_pause_over(void *context)
+{
+}
+
+void metrics_tend(struct manager *manager)
+{
+    struct metrics *metrics = &manager->metrics;
+    char path[sizeof(metrics->path)];
+
+    if (metrics->pause.source ||
+        policy_expand(manager->policy.metrics, manager->node, path, sizeof(path), NULL) < 0)
+        return;
+    if (metrics->path[0] && !text_equal(path, metrics->path)) {
+        unlink(metrics->path);
+        metrics->written = 0;
+    }
+    TEXT_FORMAT(metrics->path, "%s", path);
+    if (path[0] && (refresh(manager) || manager->job_count))
+        timer_set(&metrics->pause, manager->event, manager->poll_s, on_pause_over, NULL);
+}
+
+void metrics_stop(struct metrics *metrics)
+{
+    if (metrics->path[0])
+        unlink(metrics->path);
+    timer_stop(&metrics->pause);
+    json_decref(metrics->events);
+}

@@ -1,0 +1,50 @@
+/* Taking one job's evidence: its profiles, the diagnosis, its history and its page. */
+#pragma once
+
+#include "common/model/record.h"
+#include "watchdogd/loop/timer.h"
+
+struct job;
+
+/* Start from zeros. None of it is saved, so a new daemon takes its own evidence. Times are on the steady
+ * clock.
+ */
+struct inquiry {
+    struct session *steady; /* of the whole run */
+    int steady_starts;
+
+    /* A brief profile is under way while any of these is set. */
+    struct session *brief;
+    struct child *gathering;
+    struct child *explaining;
+    struct timer deadline;
+    double time;   /* Unix time, which names it */
+    bool whole;    /* it is of all the job's nodes */
+    bool asked;    /* for by a user */
+    bool outdated; /* the job has been without a finding since it began, so it shows nothing of a later one */
+    struct error failure;
+    double ended_s; /* or 0 while it is under way */
+    int for_warnings, for_actions;
+    int64_t warnings_seen;
+
+    double request, request_s; /* the latest, as in struct requests */
+    double serving;
+
+    bool wants_history;  /* with the follower's next answer */
+    json_t *history;     /* until it has been stored */
+    double history_s;    /* on the run's clock */
+    size_t events_shown; /* on the page */
+    void (*when_over)(struct job *job);
+};
+
+/* Starts whatever is due. Returns true if an action should wait for evidence that is on its way. */
+bool inquiry_review(struct job *job);
+/* Gives an action the diagnosis, if that is fresh. */
+void inquiry_annotate(const struct job *job, struct event *event);
+bool inquiry_wants_history(const struct job *job);
+/* Takes a follower's history, which may be NULL. */
+void inquiry_take_history(struct job *job, json_t *history);
+/* For a job that has ended. Returns true if evidence is still being stored; `next` is then called afterwards.
+ */
+bool inquiry_wind_down(struct job *job, void (*next)(struct job *job));
+void inquiry_free(struct inquiry *inquiry);

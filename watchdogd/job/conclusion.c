@@ -1,0 +1,78 @@
+#include "watchdogd/job/conclusion.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+#include "common/linux/podman.h"
+
+/* A name that the user or the launch has given stays. Returns whether it set this one. */
+static bool fill_in(char *name, size_t size, const char *value)
+{
+    bool fills = !name[0] && value[0];
+
+    if (fills)
+        text_set(name, size, value);
+    return fills;
+}
+#define FILL_IN(array, value) fill_in(array, sizeof(array), value)
+
+void record_take_image(struct record *record, const struct claim *claim)
+{
+    char name[sizeof(record->configuration.build)];
+
+    TEXT_SET(record->image, claim->image);
+    image_short_name(claim->image, name, sizeof(name));
+    FILL_IN(record->configuration.environment, claim->image[0] ? "container" : "");
+    FILL_IN(record->configuration.build, name);
+}
+
+void record_begin(struct record *record, const struct claim *claim)
+{
+    record->startup_s = fmax(claim->startup_s, 0);
+    record->load_s = fmax(claim->load_s, 0);
+    record->total_s += record->startup_s;
+}
+
+bool record_follow(struct record *record, const struct observation *observation)
+{
+    const struct progress *progress = &observation->progress;
+    bool resized = !text_equal(record->configuration.size, progress->size);
+
+    resized |= FILL_IN(record->configuration.environment, observation->startup.seen ? "container" : "");
+    resized |= FILL_IN(record->configuration.build, observation->startup.image);
+    /* An observer that never answered has not been told what the launch took. */
+    record->startup_s = fmin(fmax(record->startup_s, observation->startup.seconds), record->total_s);
+    record->load_s = fmin(fmax(record->load_s, observation->startup.load_s), record->startup_s);
+    record->position = progress->position;
+    record->curve = progress->curve;
+    record->illegal_instruction |= progress->illegal_instruction;
+    record->output_bytes = progress->bytes;
+    TEXT_SET(record->configuration.size, progress->size);
+    return resized;
+}
+
+void record_conclude(struct record *record, const struct observation *observation)
+{
+    const struct progress *progress = &observation->progress;
+    bool objects = progress->outcome != OUTCOME_UNKNOWN && progress->outcome != OUTCOME_FINISHED &&
+                   !progress->ends_quietly;
+
+    record_follow(record, observation);
+    FILL_IN(record->configuration.environment, "host");
+    record->compute_s = record_work_s(record);
+    record->longest_idle_s = observation->activity.longest_idle_s;
+    if (observation->has_output)
+        record->longest_gap_s = fmax(progress->longest_gap_s, record->compute_s - progress->last_s);
+    /* A script can catch Slurm's signal and exit with 0, and it often does so whatever its program did. */
+    if (record_stopped_by(record) || record->trial.cut_short || progress->cancelled)
+        record->outcome = OUTCOME_STOPPED;
+    else if (objects && (record->outcome != OUTCOME_FAILED || progress->outcome == OUTCOME_NONCONVERGING))
+        record->outcome = progress->outcome;
+    else if (record->outcome == OUTCOME_FINISHED &&
+             (progress->nan.strength == SIGN_STRONG || record->illegal_instruction))
+        record->outcome = OUTCOME_FAILED;
+    /* Unless its output was read to the end, its program may have failed. */
+    else if (record->outcome == OUTCOME_RUNNING ||
+             (record->outcome == OUTCOME_FINISHED && observation->unanswered))
+        record->outcome = OUTCOME_UNKNOWN;
+}

@@ -1,0 +1,36 @@
+/* One try at taking a parcel through its present stage. */
+#pragma once
+
+#include "watchdogd/loop/child.h"
+#include "watchdogd/notify/queued_message.h"
+
+struct manager;
+
+enum delivery_result {
+    DELIVERY_SENT,
+    DELIVERY_BUNDLED,  /* another parcel's digest has it */
+    DELIVERY_ADVANCED, /* its file is at the next stage */
+    DELIVERY_WAITS,    /* for `wait_s` */
+    DELIVERY_PUT_OFF,  /* by a receiver that may take others */
+    DELIVERY_FAILED,
+    DELIVERY_REFUSED, /* for good */
+};
+
+/* It must not move while it is under way. */
+struct delivery {
+    struct manager *manager;
+    int dir;
+    /* Called once, perhaps from within delivery_start. */
+    void (*done)(struct delivery *delivery, enum delivery_result result);
+
+    struct parcel parcel;
+    int failures;
+    struct child *child;
+    double wait_s;
+    struct error error;
+};
+
+/* `stage` may be later than the file's. `failures` counts the earlier tries at it. */
+void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures);
+/* A courier is left to finish. */
+void delivery_stop(struct delivery *delivery);

@@ -1,0 +1,218 @@
+#include "watchdogd/notify/format.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "common/base/duration.h"
+#include "common/base/text.h"
+
+const char *plain_kind(const char *kind)
+{
+    return kind[0] && !kind[strspn(kind, "abcdefghijklmnopqrstuvwxyz_")] ? kind : "other";
+}
+
+static const char *look_up(const char *const (*table)[2], const char *key, const char *otherwise)
+{
+    for (; (*table)[0]; table++)
+        if (text_equal((*table)[0], key))
+            return (*table)[1];
+    return otherwise;
+}
+
+static const char *deed(const json_t *alert)
+{
+    static const char *const deeds[][2] = {{"flag", "flagged, and left running"}, {"requeue", "requeued"},
+                                           {"hold", "stopped and held"},          {"cancel", "cancelled"},
+                                           {"signal", "sent a signal"},           {NULL}};
+
+    return look_up(deeds, json_text_at(alert, "action"), "warned");
+}
+
+static const char *trouble(const json_t *alert)
+{
+    static const char *const troubles[][2] = {{"stalled", "no progress"},
+                                              {"looping", "going round in circles"},
+                                              {"diverged", "the calculation has broken down"},
+                                              {"overrun", "running much longer than expected"},
+                                              {"slow", "slower than usual"},
+                                              {"plateau", "no longer improving"},
+                                              {"flood", "too much output"},
+                                              {"slow_node", "a slow node"},
+                                              {"keep_failed", "the output could not be kept"},
+                                              {"release_failed", "the hold could not be lifted"},
+                                              {NULL}};
+    const char *kind = plain_kind(json_text_at(alert, "kind"));
+
+    return look_up(troubles, kind, kind);
+}
+
+static long long count_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void write_headline(FILE *to, const json_t *alert, const json_t *digest)
+{
+    const char *job = json_text_at(alert, "job");
+    const char *cluster = json_text_at(alert, "cluster");
+    long long jobs = count_at(digest, "jobs");
+
+    if (digest && strchr(job, '_'))
+        fprintf(to, "%lld task%s of array %.*s", jobs, text_plural(jobs), (int)strcspn(job, "_"), job);
+    else if (digest)
+        fprintf(to, "%lld job%s", jobs, text_plural(jobs));
+    else
+        fprintf(to, "Job %s", job);
+    fprintf(to, "%s%s", cluster[0] ? " on " : "", cluster);
+    if (digest)
+        fputs(jobs == 1 ? " needs a look" : " need a look", to);
+    else if (text_equal(json_text_at(alert, "action"), "none"))
+        fprintf(to, " needs a look: %s", trouble(alert));
+    else
+        fprintf(to, " was %s: %s", deed(alert), trouble(alert));
+}
+
+/* A line is not wrapped, so that a command in it can be copied, but it must stay below SMTP's 1,000 bytes. */
+static void write_part(FILE *to, const char *title, const json_t *alert, const char *key)
+{
+    char text[900];
+
+    TEXT_SET(text, json_text_at(alert, key));
+    if (text[0])
+        fprintf(to, "%s: %s\n", title, text);
+}
+
+static void write_alert(FILE *to, const json_t *alert)
+{
+    fprintf(to, "Job %s (\"%s\") of %s, on node %s, after %s of attempt %lld.\n\n",
+            json_text_at(alert, "job"), json_text_at(alert, "job_name"), json_text_at(alert, "user"),
+            json_text_at(alert, "node"), DURATION(json_number_value(json_object_get(alert, "seconds"))),
+            count_at(alert, "restart") + 1);
+    write_part(to, "What was seen", alert, "reason");
+    write_part(to, "What it was doing", alert, "diagnosis");
+    write_part(to, text_equal(json_text_at(alert, "level"), "act") ? "What was done" : "What comes next",
+               alert, "response");
+    write_part(to, "What you can do", alert, "advice");
+    write_part(to, "Full report", alert, "report");
+}
+
+static void write_group(FILE *to, const json_t *group)
+{
+    const json_t *example = json_object_get(group, "example");
+    const json_t *jobs = json_object_get(group, "jobs");
+    long long unnamed = count_at(group, "count") - (long long)json_array_size(jobs);
+
+    fprintf(to, "== %lld %s: %s ==\n", count_at(group, "count"), deed(example), trouble(example));
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        fprintf(to, "%s%s", i % 8 ? " " : i ? "\n" : "", json_string_value(json_array_get(jobs, i)));
+    if (unnamed > 0)
+        fprintf(to, " and %lld more", unnamed);
+    fputs("\n\nFor example: ", to);
+    write_alert(to, example);
+    fputc('\n', to);
+}
+
+static void write_body(FILE *to, const json_t *alert, const json_t *digest)
+{
+    const json_t *groups = json_object_get(digest, "groups");
+
+    if (!digest) {
+        write_alert(to, alert);
+        return;
+    }
+    /* Actions come before mere warnings. */
+    for (int warnings = 0; warnings < 2; warnings++)
+        for (size_t i = 0; i < json_array_size(groups); i++) {
+            const json_t *group = json_array_get(groups, i);
+
+            if (text_equal(json_text_at(json_object_get(group, "example"), "level"), "warn") == warnings)
+                write_group(to, group);
+        }
+    fprintf(to,
+            "This digest stands for %lld alerts; later ones will come in another.\n"
+            "`prebench report JOB` explains one job, or every task of an array.\n",
+            count_at(digest, "count"));
+}
+
+/* No program of ours sets a locale, so the names of days and months are English, as mail requires. */
+static void write_date(FILE *to)
+{
+    time_t now = time(NULL);
+    struct tm local;
+    char date[64] = "";
+
+    if (localtime_r(&now, &local))
+        strftime(date, sizeof(date), "%a, %d %b %Y %H:%M:%S %z", &local);
+    fprintf(to, "Date: %s\n", date);
+}
+
+static char *write_mail(const struct parcel *parcel, const char *from, const json_t *digest)
+{
+    const char *domain = strchr(from, '@');
+    char *text = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&text, &size);
+
+    if (!to)
+        return NULL;
+    fprintf(to, "From: prebench <%s>\nTo: %s\nSubject: [prebench] ", from, parcel->to);
+    write_headline(to, parcel->content, digest);
+    fprintf(to, "\nMessage-ID: <prebench.%s%s>\n", parcel->id, domain ? domain : "@localhost");
+    write_date(to);
+    fputs("Auto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
+          "Content-Transfer-Encoding: 8bit\n\n",
+          to);
+    write_body(to, parcel->content, digest);
+    fputs("\n-- \nprebench, which watches this cluster's jobs for runaways\n", to);
+    fclose(to);
+    return text;
+}
+
+/* Slack reads <...> as a link or a call to everybody, and its imitators read @name so. */
+static char *escape_for_slack(const char *plain)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&text, &size);
+
+    for (const char *at = plain; to && *at; at++) {
+        if (*at == '&')
+            fputs("&amp;", to);
+        else if (*at == '<' || *at == '>')
+            fputs(*at == '<' ? "&lt;" : "&gt;", to);
+        else if (*at == '@')
+            fputs("@\u200b", to);
+        else
+            fputc(*at, to);
+    }
+    close_file(&to);
+    return text;
+}
+
+static char *write_slack(const json_t *alert, const json_t *digest)
+{
+    AUTO_FREE char *plain = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&plain, &size);
+
+    if (!to)
+        return NULL;
+    write_headline(to, alert, digest);
+    fputc('\n', to);
+    write_body(to, alert, digest);
+    fclose(to);
+    AUTO_FREE char *text = plain ? escape_for_slack(plain) : NULL;
+    AUTO_JSON json_t *message = json_pack("{s:s, s:b, s:b, s:b}", "text", text, "mrkdwn", false,
+                                          "unfurl_links", false, "unfurl_media", false);
+
+    return message ? json_dumps(message, JSON_COMPACT) : NULL;
+}
+
+char *letter_write(const struct parcel *parcel, const char *from, const json_t *digest)
+{
+    if (parcel->channel == CHANNEL_MAIL)
+        return write_mail(parcel, from, digest);
+    if (parcel->channel == CHANNEL_SLACK)
+        return write_slack(parcel->content, digest);
+    return json_dumps(parcel->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
+}

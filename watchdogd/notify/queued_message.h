@@ -1,0 +1,40 @@
+/* One thing that waits to be sent, as a file: a line of JSON, and then the bytes to send. An empty file is
+ * one that has been dealt with. */
+#pragma once
+
+#include "common/base/fields.h"
+
+enum channel { CHANNEL_MAIL, CHANNEL_WEBHOOK, CHANNEL_SLACK, CHANNEL_POST, CHANNEL_SITE, CHANNEL_COUNT };
+extern const char *const channel_names[];
+
+/* In order, though a parcel may skip some. Its bytes exist only from STAGE_SEND on. */
+enum stage {
+    STAGE_ADDRESS,     /* asking the controller where the job's mail goes */
+    STAGE_GATHER,      /* in the store, with other nodes' alerts */
+    STAGE_GATHER_HERE, /* with this node's alone, because the store has failed */
+    STAGE_SEND,
+};
+
+enum { PARCEL_ID_SIZE = 17 };
+
+struct parcel {
+    char id[PARCEL_ID_SIZE]; /* its file's name */
+    enum channel channel;
+    enum stage stage;
+    double created;  /* Unix time */
+    int64_t uid;     /* of the job */
+    char target[32]; /* the job, as Slurm's commands name it */
+    int64_t array;   /* its array's id, or 0 */
+    char to[800];    /* mail addresses with commas, or the URL of a CHANNEL_POST */
+    char content_type[128];
+    json_t *content; /* owned: the alert, or for CHANNEL_SITE the helper's request */
+};
+
+void parcel_free(struct parcel *parcel);
+
+int parcel_write(int fd, const struct parcel *parcel, const void *body, size_t length, struct error *error);
+/* Writes it by rename. An action's alert is synced to the disk as well. */
+int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, struct error *error);
+/* Reads the first line. Returns its length, or -ENODATA if the
+ * file is empty. */
+int parcel_read(int fd, struct parcel *parcel, struct error *error);

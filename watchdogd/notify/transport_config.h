@@ -1,0 +1,27 @@
+/* How prebench-courier is to send a parcel. It comes from the policy in force, and not from the parcel, so
+ * that what waits follows a mended policy. */
+#pragma once
+
+#include "common/config/policy.h"
+#include "watchdogd/notify/queued_message.h"
+
+#define COURIER_FILE "libexec/prebench/prebench-courier"
+/* Holds the way as JSON. Unlike an argument, it is hidden from other users. */
+#define WAY_VARIABLE "PREBENCH_WAY"
+
+enum { COURIER_TIMEOUT_S = 60 };
+
+struct way {
+    char destination[POLICY_VALUE_SIZE]; /* a URL, a file that holds one, or for mail a sendmail */
+    char from[2 * POLICY_VALUE_SIZE];
+    bool starttls;
+    char proxy[POLICY_VALUE_SIZE];
+    char ca_file[POLICY_VALUE_SIZE];
+    char netrc[POLICY_VALUE_SIZE];
+};
+extern const struct field way_fields[];
+
+/* The destination is empty if the policy has turned the parcel's channel off. */
+struct way way_for(const struct alert_policy *alerts, const struct parcel *parcel);
+/* As WAY_VARIABLE=JSON, which the caller frees; NULL without memory. */
+char *way_variable(const struct way *way);

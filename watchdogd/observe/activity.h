@@ -1,0 +1,45 @@
+/* What a job's processes are doing, from one look to the next. */
+#pragma once
+
+#include "watchdogd/observe/process_set.h"
+
+/* Times are on the run's clock. */
+struct activity {
+    bool paused;   /* suspended or frozen */
+    bool blocked;  /* a thread has been waiting for storage for some looks */
+    bool partial;  /* some of the work may run where we cannot see it */
+    double busy_s; /* when they last computed or moved data */
+    double longest_idle_s;
+    double side_write_s; /* when they last wrote to something that is not followed, or NAN */
+};
+extern const struct field activity_fields[];
+
+struct usage {
+    double cpu_s;
+    int64_t read_bytes;
+    int64_t written_bytes;
+};
+
+/* Start from zeros. */
+struct activity_meter {
+    bool started;
+    double at_s;
+    struct usage usage;
+    double cpu_debt_s;
+    int64_t blocked_thread;
+    double blocked_since_s;
+    double blocked_cpu_s; /* what that thread had used by then */
+    struct activity activity;
+};
+
+/* Updates busy_s and side_write_s. `followed_bytes` is how much the followed files grew since the last call.
+ */
+void activity_account(struct activity_meter *meter, const struct usage *usage, int64_t followed_bytes,
+                      double now_s);
+
+/* Updates `blocked`. `thread` waits for storage at this look, or is 0, and has used `cpu_s` in its life. */
+void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu_s, double now_s);
+
+/* Reads the family's usage and states, and updates all but `partial`. */
+void activity_measure(struct activity_meter *meter, const struct family *family, bool frozen,
+                      int64_t followed_bytes, double now_s);

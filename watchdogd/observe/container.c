@@ -1,0 +1,135 @@
+#include "watchdogd/observe/container.h"
+
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "watchdogd/observe/container_runtime.h"
+
+enum { SOCKETS_MOST = 1024 };
+
+struct sockets {
+    size_t count;
+    uint32_t inode[SOCKETS_MOST];
+};
+
+static bool is_attached(const struct process *process)
+{
+    return text_equal(process->name, "podman") && engine_role(process) >= ROLE_RUNS;
+}
+
+bool container_is_unaccounted(const struct family *family)
+{
+    size_t commands = 0;
+
+    for (size_t i = 0; i < family->count; i++) {
+        const struct process *process = &family->member[i];
+        const struct process *parent = family_find(family, process->parent);
+
+        /* Without root a command can be two processes, of which one waits outside the user namespace. */
+        commands += is_attached(process) && !(parent && is_attached(parent));
+    }
+    return commands > family_count_named(family, "conmon");
+}
+
+static void list_sockets(int64_t pid, struct sockets *sockets)
+{
+    AUTO_NAMES struct names names = {0};
+    char path[320];
+
+    TEXT_FORMAT(path, "/proc/%lld/fd", (long long)pid);
+    folder_list(AT_FDCWD, path, &names);
+    for (int i = 0; i < names.count && sockets->count < SOCKETS_MOST; i++) {
+        char link[64] = "";
+
+        TEXT_FORMAT(path, "/proc/%lld/fd/%s", (long long)pid, names.entry[i]->d_name);
+        if (readlink(path, link, sizeof(link) - 1) > 0 && text_after(link, "socket:["))
+            sockets->inode[sockets->count++] = (uint32_t)strtoul(text_after(link, "socket:["), NULL, 10);
+    }
+}
+
+/* The other end of a connected Unix socket, or 0. */
+static uint32_t peer_of(int kernel, uint32_t inode)
+{
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_req body;
+    } request = {
+        {.nlmsg_len = sizeof(request), .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+        {.sdiag_family = AF_UNIX,
+         .udiag_ino = inode,
+         .udiag_show = UDIAG_SHOW_PEER,
+         .udiag_cookie = {~0U, ~0U}}};
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_msg body;
+        struct rtattr attribute;
+        uint32_t peer;
+        char rest[256];
+    } reply = {.peer = 0};
+
+    if (send(kernel, &request, sizeof(request), 0) < 0 ||
+        recv(kernel, &reply, sizeof(reply), MSG_DONTWAIT) < 0)
+        return 0;
+    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.attribute.rta_type == UNIX_DIAG_PEER
+               ? reply.peer
+               : 0;
+}
+
+static bool holds_any(int64_t pid, const struct sockets *wanted)
+{
+    struct sockets held = {.count = 0};
+
+    list_sockets(pid, &held);
+    for (size_t i = 0; i < held.count; i++)
+        for (size_t at = 0; at < wanted->count; at++)
+            if (held.inode[i] == wanted->inode[at])
+                return true;
+    return false;
+}
+
+/* A monitor leaves its parent and drops its environment. What ties it to the job is the socket over which it
+ * sends the container's output. */
+bool container_adopt_monitors(struct family *family)
+{
+    AUTO_CLOSE int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    AUTO_NAMES struct names all = {0};
+    struct sockets peers = {.count = 0};
+    size_t before = family->count;
+
+    for (size_t i = 0; i < family->count; i++)
+        if (text_equal(family->member[i].name, "podman"))
+            list_sockets(family->member[i].id.pid, &peers);
+    for (size_t i = 0; i < peers.count; i++)
+        peers.inode[i] = peer_of(kernel, peers.inode[i]);
+    if (peers.count)
+        folder_list(AT_FDCWD, "/proc", &all);
+    for (int i = 0; i < all.count; i++) {
+        struct process process;
+        int64_t pid = 0;
+
+        if (text_to_int(all.entry[i]->d_name, 1, INT32_MAX, &pid) == 0 && process_read(pid, &process) == 0 &&
+            text_equal(process.name, "conmon") && holds_any(pid, &peers))
+            family_adopt(family, &process);
+    }
+    return family->count > before;
+}
+
+bool container_is_apart(const struct family *family, const struct process *process)
+{
+    static const char *const daemons[] = {"conmon", "podman pause", "catatonit", "fuse-overlayfs",
+                                          "pasta",  "pasta.avx2",   NULL};
+
+    /* Pids that were used again can make a ring. */
+    for (size_t depth = 0; process && depth < family->count; depth++) {
+        if (text_index(daemons, process->name) >= 0)
+            return true;
+        process = family_find(family, process->parent);
+    }
+    return false;
+}

@@ -1,0 +1,155 @@
+#include "watchdogd/observe/discover.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+
+enum { PROCESSES_PER_TURN = 32, DESCRIPTORS_MOST = 256, HEAD_BYTES = 8192 };
+
+struct open_file {
+    int64_t pid;
+    int fd;
+    char link[64]; /* in /proc; it works wherever the file is */
+    struct stat status;
+};
+
+/* Visits the regular files that a process has open for writing, until `visit` returns true. */
+static bool each_written_file(int64_t pid, bool (*visit)(void *context, const struct open_file *file),
+                              void *context)
+{
+    struct open_file file = {.pid = pid};
+
+    TEXT_FORMAT(file.link, "/proc/%lld/fd", (long long)pid);
+    AUTO_CLOSEDIR DIR *dir = opendir(file.link);
+    const struct dirent *entry = NULL;
+
+    for (int seen = 0; dir && seen < DESCRIPTORS_MOST && (entry = readdir(dir)); seen++) {
+        /* The link's own mode shows how the file is open. */
+        if (entry->d_name[0] == '.' ||
+            fstatat(dirfd(dir), entry->d_name, &file.status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !(file.status.st_mode & S_IWUSR) || fstatat(dirfd(dir), entry->d_name, &file.status, 0) < 0 ||
+            !S_ISREG(file.status.st_mode))
+            continue;
+        file.fd = (int)strtol(entry->d_name, NULL, 10);
+        TEXT_FORMAT(file.link, "/proc/%lld/fd/%d", (long long)pid, file.fd);
+        if (visit(context, &file))
+            return true;
+    }
+    return false;
+}
+
+static bool is_named_like_a_log(const char *path)
+{
+    static const char *const names[] = {"*.log", "*.out",        "*.err",   "log",
+                                        "log.*", "*.log.[0-9]*", "output.*"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (fnmatch(names[i], basename(path), FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+struct sniff {
+    struct library *library;
+    bool known;
+};
+
+static void sniff_line(void *context, const struct line *line)
+{
+    struct sniff *sniff = context;
+
+    sniff->known =
+        sniff->known || library_recognise(sniff->library, &sniff->library->strong, line->text, line->length);
+}
+
+static bool is_log(struct files *files, const struct open_file *file, const char *path)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, file->link, O_RDONLY, &status);
+    struct sniff sniff = {.library = &files->tracker->common.library};
+    struct lines lines = {0};
+    char head[HEAD_BYTES];
+    ssize_t length = fd < 0 ? -1 : pread(fd, head, sizeof(head), 0);
+
+    if (length < 0 || memchr(head, '\0', length < 512 ? (size_t)length : 512))
+        return false;
+    if (file->fd == STDOUT_FILENO || file->fd == STDERR_FILENO || is_named_like_a_log(path))
+        return true;
+    lines_feed(&lines, head, (size_t)length, sniff_line, &sniff);
+    return sniff.known;
+}
+
+static bool leads_to(const char *path, const struct stat *file)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_ino == file->st_ino && status.st_dev == file->st_dev;
+}
+
+/* A container names its files in its own way. Most are in a mount of the job's folder, under a name that
+ * lasts beyond the container; the rest are reached through the process. */
+static void find_own_name(const struct open_file *file, const char *theirs, const char *directory, char *path)
+{
+    text_format(path, PATH_MAX, "%s", theirs);
+    for (const char *rest = theirs; rest && !leads_to(path, &file->status); rest = strchr(rest + 1, '/'))
+        text_format(path, PATH_MAX, "%s%s", directory, rest);
+    if (!leads_to(path, &file->status))
+        text_format(path, PATH_MAX, "/proc/%lld/root%s", (long long)file->pid, theirs);
+}
+
+struct search {
+    struct files *files;
+    const char *directory;
+    double started;
+};
+
+static bool consider(void *context, const struct open_file *file)
+{
+    const struct search *search = context;
+    char theirs[PATH_MAX] = "";
+    char path[PATH_MAX];
+
+    if (files_note_open(search->files, &file->status) || !file->status.st_nlink ||
+        readlink(file->link, theirs, sizeof(theirs) - 1) <= 0 || text_after(theirs, "/proc/") ||
+        text_after(theirs, "/sys/") || !is_log(search->files, file, theirs))
+        return false;
+    find_own_name(file, theirs, search->directory, path);
+    files_add_found(search->files, path, search->started);
+    return false;
+}
+
+void discover_logs(struct files *files, const struct family *family, const char *directory, double started,
+                   size_t turn)
+{
+    struct search search = {files, directory, started};
+    size_t turns = (family->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
+
+    for (size_t i = turns ? turn % turns : 0; i < family->count; i += turns)
+        each_written_file(family->member[i].id.pid, consider, &search);
+}
+
+static bool is_the_file(void *tail, const struct open_file *file)
+{
+    return tail_is(tail, &file->status);
+}
+
+bool discover_writer(const struct family *family, const struct tail *tail, int64_t bytes,
+                     struct process_id *writer)
+{
+    /* The youngest first: a script's shell may have printed more than a program that failed at once. */
+    for (size_t i = family->count; i-- > 0;) {
+        const struct process *process = &family->member[i];
+
+        /* A tee outlives the programs whose output it copies. */
+        if (process->state != 'Z' && !text_equal(process->name, "tee") &&
+            2 * process_own_written_bytes(process->id.pid) >= bytes &&
+            (!tail || each_written_file(process->id.pid, is_the_file, (void *)tail))) {
+            *writer = process->id;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,317 @@
+#include "watchdogd/observe/observer.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+#include "common/ipc/message.h"
+#include "watchdogd/observe/container.h"
+#include "watchdogd/observe/discover.h"
+
+/* Containers that ask for looks more often than this are still coming and going. */
+static const double settled_pace_s = 30;
+
+const struct field target_fields[] = {
+    FIELD(struct target, now_s),
+    FIELD(struct target, started),
+    FIELD(struct target, job_id),
+    FIELD(struct target, step_only),
+    FIELD(struct target, whole),
+    FIELD_OF_LIST(struct target, roots, root_count, process_id_fields),
+    FIELD_OF_BYTES(struct target, cgroups),
+    FIELD_OF_BYTES(struct target, directory),
+    FIELD_OF_BYTES(struct target, output),
+    FIELD_OF_BYTES(struct target, errors),
+    FIELD(struct target, output_from),
+    FIELD(struct target, errors_from),
+    FIELD_OF_BYTES(struct target, watch),
+    FIELD(struct target, app),
+    FIELD_OF_BYTES(struct target, progress),
+    FIELD_OF_OBJECT(struct target, allocation, allocation_fields),
+    FIELD(struct target, crowded_s),
+    FIELD(struct target, idle_s),
+    FIELD(struct target, preloaded),
+    FIELD(struct target, startup_limit_s),
+    FIELD(struct target, startup_s),
+    FIELD(struct target, load_s),
+    FIELD(struct target, last),
+    FIELD(struct target, young),
+    FIELD(struct target, relaxed),
+    {0},
+};
+
+const struct field observation_fields[] = {
+    FIELD(struct observation, has_output),
+    FIELD(struct observation, misses_output),
+    FIELD(struct observation, problem),
+    FIELD_OF_OBJECT(struct observation, notices, notices_fields),
+    FIELD_OF_OBJECT(struct observation, startup, startup_fields),
+    FIELD_OF_OBJECT(struct observation, activity, activity_fields),
+    FIELD_OF_OBJECT(struct observation, progress, progress_fields),
+    {0},
+};
+
+void target_take_settings(struct target *target, const struct settings *settings,
+                          const struct allocation *allocation)
+{
+    if (settings->bind != BIND_OFF)
+        target->allocation = *allocation;
+    /* A script may well run a few small programs side by side for a moment. */
+    target->crowded_s = 6 * settings->poll_s;
+    target->idle_s = settings->min_limit_s;
+    target->preloaded = settings->image[0];
+    target->startup_limit_s = settings->startup_s;
+    TEXT_FORMAT(target->watch, "%s", settings->watch);
+    TEXT_SET(target->app, settings->app);
+    TEXT_FORMAT(target->progress, "%s", settings->progress);
+}
+
+void observation_init(struct observation *observation)
+{
+    *observation = (struct observation){.activity = {.partial = true, .side_write_s = NAN}};
+    progress_init(&observation->progress);
+}
+
+int observer_init(struct observer *observer, const struct target *target)
+{
+    *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
+    observer->startup.startup = (struct startup){.seconds = fmax(target->startup_s, 0),
+                                                 .excused_s = fmax(target->startup_s, 0),
+                                                 .load_s = fmax(target->load_s, 0)};
+    /* Outside Slurm the output comes through pipes. */
+    for (size_t i = 0; i < PIPES_MOST && observer->files.tracker && !target->job_id; i++)
+        if (!(observer->pipes[i].stream = tracker_add_stream(observer->files.tracker)))
+            return -ENOMEM;
+    return observer->files.tracker ? 0 : -ENOMEM;
+}
+
+static uint64_t hash_roots(const struct target *target)
+{
+    return hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
+}
+
+static bool is_frozen(const struct observer *observer)
+{
+    return observer->cgroup.freezer[0] && cgroup_is_frozen(&observer->cgroup);
+}
+
+static void find_processes(struct observer *observer, const struct target *target)
+{
+    uint64_t roots_hash = hash_roots(target);
+    struct cgroup *cgroup = &observer->cgroup;
+    /* Without a cgroup, finding orphans means reading about every process of the node. */
+    bool orphans_too = !target->relaxed || !(target->young || observer->orphans_sought);
+    struct family *family = &observer->family;
+    char mark[64];
+    bool by_cgroup =
+        cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, cgroup) == 0 &&
+        family_from_cgroup(family, cgroup->members) == 0;
+
+    if (roots_hash != observer->roots_hash)
+        family_forget_strangers(family);
+    observer->roots_hash = roots_hash;
+    observer->orphans_sought |= orphans_too && !target->young;
+    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
+    if (!by_cgroup)
+        cgroup->freezer[0] = '\0';
+    if (!by_cgroup && (orphans_too || family_from_children(family, target->roots, target->root_count) < 0))
+        family_from_ancestry(family, target->roots, target->root_count,
+                             target->job_id && !target->step_only ? mark : NULL);
+    if (container_is_unaccounted(family) && container_adopt_monitors(family))
+        family_from_ancestry(family, target->roots, target->root_count, NULL);
+}
+
+/* While one of these runs, the work may be in processes that are not the job's. */
+static bool works_elsewhere(const struct family *family, const struct target *target)
+{
+    static const char *const launchers[] = {"ssh", "rsh", "docker", "sbatch", "salloc"};
+
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (family_count_named(family, launchers[i]))
+            return true;
+    if (family_count_named(family, "podman") && !family_count_named(family, "conmon"))
+        return true;
+    /* Each srun is two processes, and each of its steps on this node is a root beside the script's. */
+    return family_count_named(family, "srun") + 2 > 2 * target->root_count;
+}
+
+static void add_standard_streams(struct files *files, const struct target *target)
+{
+    if (target->output[0])
+        files_add(files, target->output, target->output_from);
+    if (target->errors[0])
+        files_add(files, target->errors, target->errors_from);
+}
+
+void observer_adopt(struct observer *observer, const struct target *target, const char *path)
+{
+    add_standard_streams(&observer->files, target);
+    files_add_found(&observer->files, path, target->started);
+}
+
+/* A program's signs go when its process does. It is looked for only when it has just written. */
+static void follow_writer(struct observer *observer, const struct target *target, struct followed *file)
+{
+    struct stream *stream = file->stream;
+    bool suspect = false;
+
+    if (stream->writer == WRITER_LIVES && !process_lives(&file->writer))
+        stream->writer = WRITER_GONE;
+    if (stream->writer == WRITER_GONE && program_is_running(&stream->program) && stream->program.steps > 0)
+        stream->writer = WRITER_UNKNOWN;
+    for (int type = 0; type <= SIGN_FATAL && stream->program.application; type++)
+        suspect |= program_sign(&stream->program, type) && program_sign(&stream->program, type)->strength;
+    if (!suspect || !file->grown || stream->writer != WRITER_UNKNOWN)
+        return;
+    if (target->relaxed)
+        find_processes(observer, target);
+    if (discover_writer(&observer->family, file->tail.path ? &file->tail : NULL,
+                        stream->lines.bytes - stream->program_from, &file->writer))
+        stream->writer = WRITER_LIVES;
+}
+
+/* Returns how much the output grew. */
+static int64_t read_output(struct observer *observer, const struct target *target, bool survey)
+{
+    struct files *files = &observer->files;
+
+    add_standard_streams(files, target);
+    /* Relative names wait until the job has said where it runs. */
+    if (target->directory[0] && target->watch[0])
+        files_match(files, target->watch, target->directory, target->started);
+    if (target->directory[0] && survey)
+        discover_logs(files, &observer->family, target->directory, target->started, files->looks);
+    int64_t grown = files_read(files, observer->work_s);
+
+    for (size_t i = 0; i < files->tracker->count && target->last; i++)
+        stream_flush(files->tracker->streams[i]);
+    for (size_t i = 0; i < files->count; i++)
+        follow_writer(observer, target, files->file[i]);
+    for (size_t i = 0; i < PIPES_MOST && observer->pipes[i].stream; i++) {
+        follow_writer(observer, target, &observer->pipes[i]);
+        grown += observer->pipes[i].grown;
+        observer->pipes[i].grown = 0;
+    }
+    tracker_settle(files->tracker, observer->work_s);
+    return grown;
+}
+
+double observer_interval_s(double poll_s, double elapsed_s)
+{
+    return fmin(poll_s, fmax(0.25, elapsed_s / 2));
+}
+
+double observation_poll_s(const struct observation *observation, double poll_s)
+{
+    return observation->startup.pace_s > 0 ? fmin(poll_s, fmax(0.2, observation->startup.pace_s)) : poll_s;
+}
+
+/* Output that is fed between two looks can put the clock ahead of what the next look finds. */
+static double advance_work_clock(struct observer *observer, double now_s)
+{
+    observer->work_s = fmax(observer->work_s, now_s - observer->startup.startup.excused_s);
+    return observer->work_s;
+}
+
+static void follow_containers(struct observer *observer, const struct target *target)
+{
+    startup_measure(&observer->startup, &observer->family, target->startup_limit_s, target->now_s);
+    leftovers_note(&observer->leftovers, &observer->family);
+    /* Outside Slurm, a command may mean to leave a container running. */
+    if (target->last)
+        leftovers_end(&observer->leftovers, target->job_id);
+    advance_work_clock(observer, target->now_s);
+}
+
+static bool needs_survey(struct observer *observer, const struct target *target)
+{
+    const struct startup *startup = &observer->startup.startup;
+
+    if (startup->waiting_s > 0 || (startup->pace_s > 0 && startup->pace_s < settled_pace_s))
+        return true;
+    for (int kind = 0; kind < AUDIT_KIND_COUNT; kind++)
+        if (observer->audit.streak[kind].looks && observer->meter.activity.busy_s >= observer->meter.at_s)
+            return true;
+    return !target->relaxed || !observer->orphans_sought || observer->meter.activity.paused ||
+           observer->meter.blocked_thread || hash_roots(target) != observer->roots_hash ||
+           is_frozen(observer) || !glance_suffices(&observer->glance, &observer->family, &observer->files);
+}
+
+static void survey(struct observer *observer, const struct target *target)
+{
+    find_processes(observer, target);
+    follow_containers(observer, target);
+    int64_t grown =
+        glance_surveyed(&observer->glance, &observer->family, read_output(observer, target, true));
+
+    activity_measure(&observer->meter, &observer->family, is_frozen(observer), grown, observer->work_s);
+    bool rests = target->relaxed && observer->meter.activity.busy_s < observer->work_s;
+
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused && !rests)
+        audit_look(&observer->audit, &observer->family, &target->allocation,
+                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
+}
+
+void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
+{
+    struct files *files = &observer->files;
+    const struct error *engine_problem = &files->tracker->common.library.problem;
+
+    if (needs_survey(observer, target)) {
+        survey(observer, target);
+    } else {
+        advance_work_clock(observer, target->now_s);
+        glance_taken(&observer->glance, files, read_output(observer, target, false));
+    }
+    *observation = (struct observation){
+        .notices = observer->audit.notices,
+        .has_output = observer->pipes[0].stream || files_any_readable(files),
+        .misses_output = files_miss_named(files),
+        .startup = observer->startup.startup,
+        .activity = observer->meter.activity,
+        .progress = *tracker_summarise(files->tracker),
+    };
+    if (target->last && target->directory[0])
+        startup_review(&observer->startup, target->preloaded, target->now_s, &observation->notices);
+    /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */
+    observation->misses_output |= target->step_only && !target->output[0] && !target->watch[0] &&
+                                  !files->tracker->common.ledger.programs;
+    observation->activity.partial =
+        !target->whole || !observer->family.count || works_elsewhere(&observer->family, target);
+    /* Each is told once, so with two they take turns. */
+    bool engine_first = engine_problem->text[0] && (files->looks % 2 || !files->problem.text[0]);
+
+    TEXT_SET(observation->problem, engine_first ? engine_problem->text : files->problem.text);
+}
+
+void observer_feed(struct observer *observer, size_t pipe, const char *data, size_t length, double now_s)
+{
+    observer->pipes[pipe].grown += (int64_t)length;
+    stream_feed(observer->pipes[pipe].stream, data, length, advance_work_clock(observer, now_s));
+}
+
+int observer_say(struct observer *observer, const struct target *target, const char *line)
+{
+    struct followed *file =
+        target->errors[0] ? files_add(&observer->files, target->errors, target->errors_from) : NULL;
+
+    return file ? tail_append(&file->tail, line) : -ENOENT;
+}
+
+json_t *observer_list_files(const struct observer *observer)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < observer->files.count; i++)
+        if (observer->files.file[i]->tail.inode)
+            json_array_append_new(list, json_from_bytes(observer->files.file[i]->tail.path));
+    return list;
+}
+
+void observer_free(struct observer *observer)
+{
+    files_free(&observer->files);
+    tracker_free(observer->files.tracker);
+    family_free(&observer->family);
+    audit_free(&observer->audit);
+    leftovers_free(&observer->leftovers);
+}

@@ -1,0 +1,26 @@
+/* Which of a job's threads want a CPU all the time, and where they run. */
+#pragma once
+
+#include "common/linux/cpus.h"
+#include "watchdogd/observe/process_set.h"
+
+struct thread {
+    int64_t id;
+    int64_t ticks; /* of CPU time */
+    int cpu;       /* where it last ran */
+    bool runnable;
+    /* Runnable at this look and the one before, and it ran in between. Its share of a CPU would not do: that
+     * is small exactly when too many threads compete. */
+    bool busy;
+};
+
+/* Start from zeros. */
+struct threads {
+    struct thread *item; /* owned; in order of id */
+    size_t count;
+};
+
+int thread_parse_stat(const char *text, struct thread *thread);
+/* Replaces the last look with a new one. */
+int threads_look(struct threads *threads, const struct family *family);
+void threads_free(struct threads *threads);

@@ -1,0 +1,57 @@
+/* How a run went, for its page, in bounded space: resource use, cores, convergence and the end of its log. */
+#pragma once
+
+#include "watchdogd/observe/files.h"
+#include "watchdogd/observe/resources.h"
+
+enum { HISTORY_VERSION = 1, HISTORY_POINTS = 48, HISTORY_STEPS = 160, LOG_TAIL_BYTES = 4096 };
+
+struct search_step {
+    double step;
+    double objective;
+    double force;
+};
+
+struct cpu_load {
+    int64_t cpu;
+    int64_t core;   /* its lowest CPU */
+    bool own;       /* in the job's allocation */
+    double threads; /* that were ready to run there, on average */
+};
+
+/* Start from zeros. The lists grow as they are needed, since most runs are short. */
+struct history {
+    struct resource_meter meter;
+    size_t point_count;
+    struct resources *points;
+    json_t *ready; /* by CPU, threads x seconds */
+    double ready_s;
+    size_t step_count;
+    struct search_step *steps; /* the latest */
+    char search[WORD_SIZE];
+    int search_index;
+    int64_t steps_seen; /* as the search counts them */
+    double threshold;
+};
+
+/* Call it at each look. It reads the processes the more rarely, the longer the run. */
+void history_look(struct history *history, const struct family *family, const struct tracker *tracker,
+                  double now_s);
+/* `cpus` is the job's allocation. It reads the end of the log that last had news. */
+json_t *history_encode(const struct history *history, const char *cpus, const struct files *files);
+void history_release(struct history *history);
+
+/* A history as it is stored. */
+struct told_history {
+    size_t point_count, step_count, cpu_count;
+    struct resources points[HISTORY_POINTS];
+    struct search_step steps[HISTORY_STEPS];
+    struct cpu_load cpus[512];
+    char search[WORD_SIZE];
+    double threshold;
+    char log[256];
+    char tail[LOG_TAIL_BYTES + 1];
+};
+
+/* The caller frees the result. NULL if the object is not a history. */
+struct told_history *history_decode(const json_t *object);

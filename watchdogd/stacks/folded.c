@@ -1,0 +1,55 @@
+#include "watchdogd/stacks/folded.h"
+
+#include <math.h>
+
+static void write_name(FILE *to, const char *name)
+{
+    for (; *name; name++)
+        fputc(*name == ';' ? ':' : *name, to);
+}
+
+/* The caller frees it. */
+static char *fold(const struct cursor *at, const char *const *keys)
+{
+    size_t user_depth = stacks_user_depth(at->part, at->stack);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *to = open_memstream(&text, &length);
+
+    if (!to)
+        return NULL;
+    for (; *keys; keys++) {
+        fprintf(to, "%s=", *keys);
+        write_name(to, cursor_label(at, *keys));
+        fputc(';', to);
+    }
+    write_name(to, cursor_label(at, "process"));
+    for (size_t i = 0; i < at->stack->depth; i++) {
+        fputc(';', to);
+        write_name(to, cursor_function(at, i));
+        fputs(i < user_depth ? "" : "_[k]", to);
+    }
+    fclose(to);
+    return text;
+}
+
+void folded_write(FILE *to, const struct selection *selection, const char *const *keys)
+{
+    AUTO_JSON json_t *tally = json_object();
+    double period_ns = INFINITY;
+
+    for (struct cursor at = {0}; selection_next(selection, &at);) {
+        AUTO_FREE char *line = fold(&at, keys);
+
+        period_ns = fmin(period_ns, (double)at.part->head.period_ns);
+        if (line)
+            tally_add(tally, line, (double)at.stack->ns);
+    }
+    AUTO_JSON json_t *ranking = tally_ranking(tally);
+
+    for (size_t i = 0; i < json_array_size(ranking); i++) {
+        const char *line = json_string_value(json_array_get(ranking, i));
+
+        fprintf(to, "%s %.0f\n", line, fmax(1, round(tally_get(tally, line) / period_ns)));
+    }
+}

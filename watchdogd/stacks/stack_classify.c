@@ -1,0 +1,247 @@
+#include "watchdogd/stacks/stack_classify.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/text.h"
+
+/* In threads. Less than this is a heartbeat, even on a crowded node. */
+static const double busy_least = 0.04;
+/* A function that is on this share of the stacks stands for them. */
+static const double most_of = 0.6;
+static const double in_mpi_share = 0.8;
+
+struct wait {
+    enum cause cause;
+    const char *manner;
+    const char *calls[8];
+    const char *kernel[8];
+};
+
+/* The most telling first. Idle threads of a pool wait on a futex too, and most programs have one that polls.
+ */
+static const struct wait waits[] = {
+    {CAUSE_WAITING_IO,
+     "waiting on I/O",
+     {NULL},
+     {"fuse_", "request_wait_answer", "rpc_wait", "ptlrpc", "nfs", "cxiWait"}},
+    {CAUSE_WAITING_LOCK, "waiting for a file lock", {"flock", "fcntl"}, {"locks_", "fcntl_setlk"}},
+    {CAUSE_WAITING_IO, "waiting on I/O (a FIFO's other end)", {NULL}, {"fifo_open", "wait_for_partner"}},
+    {CAUSE_WAITING_LOCK, "waiting for a lock", {"futex", "semop", "semtimedop"}, {"futex"}},
+    {CAUSE_WAITING_IO,
+     "waiting on I/O (the network)",
+     {"recvfrom", "recvmsg", "sendto", "sendmsg", "connect"},
+     {"sk_wait", "sk_stream", "tcp_"}},
+    {CAUSE_WAITING,
+     "waiting, asleep",
+     {"nanosleep", "clock_nanosleep", "pause", "restart_syscall"},
+     {"do_nanosleep"}},
+    {CAUSE_WAITING_IO, "waiting on I/O (a pipe)", {NULL}, {"pipe_", "anon_pipe_"}},
+    {CAUSE_WAITING_IO,
+     "waiting on I/O",
+     {"read", "readv", "write", "writev", "open", "openat", "ioctl"},
+     {NULL}},
+    {CAUSE_WAITING, "waiting", {NULL}, {NULL}},
+};
+
+static bool has_prefix(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !text_after(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+bool is_bystander(const struct cursor *at)
+{
+    static const char *const launchers[] = {"srun",    "mpirun",  "mpiexec", "mpiexec.hydra",   "orted",
+                                            "orterun", "prted",   "prterun", "hydra_pmi_proxy", "podman",
+                                            "conmon",  "starter", NULL};
+    static const char *const for_children[] = {"wait4", "waitid", "rt_sigsuspend", "rt_sigtimedwait", NULL};
+
+    return text_index(launchers, cursor_label(at, "process")) >= 0 ||
+           text_index(for_children, at->stack->call) >= 0 ||
+           (at->stack->state == THREAD_ASLEEP && kernel_is_in(at, (const char *[]){"do_wait", NULL}));
+}
+
+double threads_at(const struct cursor *at)
+{
+    return (double)at->stack->ns / 1e9 / fmax(at->part->head.seconds, 0.01);
+}
+
+bool kernel_is_in(const struct cursor *at, const char *const *prefixes)
+{
+    for (size_t i = stacks_user_depth(at->part, at->stack); i < at->stack->depth; i++)
+        if (has_prefix(cursor_function(at, i), prefixes))
+            return true;
+    return false;
+}
+
+/* The depth of the MPI call that the program made, or -1. */
+static int mpi_call(const struct cursor *at)
+{
+    for (size_t i = 0; i < at->stack->depth; i++)
+        if (text_after(cursor_module(at, i), "libmpi") ||
+            has_prefix(cursor_function(at, i), (const char *[]){"MPI_", "PMPI_", NULL}))
+            return (int)i;
+    return -1;
+}
+
+static bool is_runtime(const struct cursor *at, size_t depth)
+{
+    static const char *const modules[] = {"libc.",   "libc-",       "libpthread", "libm.",   "libm-",
+                                          "ld-",     "vdso",        "libgcc",     "libgomp", "libomp",
+                                          "libiomp", "libgfortran", "libstdc++",  NULL};
+
+    return has_prefix(cursor_module(at, depth), modules) || cursor_function(at, depth)[0] == '[' ||
+           has_prefix(cursor_function(at, depth), (const char *[]){"_start", "std::", "__gthread", NULL});
+}
+
+/* Names a frame, and the program's own code that led there. */
+static void name_place(const struct cursor *at, size_t depth, struct pursuit *pursuit)
+{
+    size_t caller = depth;
+
+    TEXT_FORMAT(pursuit->place, "%.110s", cursor_function(at, depth));
+    TEXT_SET(pursuit->process, cursor_label(at, "process"));
+    while (caller > 0 && is_runtime(at, caller - 1))
+        caller--;
+    if (caller > 0)
+        TEXT_APPEND(pursuit->place, ", called from %.110s", cursor_function(at, caller - 1));
+}
+
+/* The library function that the program called says more than its inner workings. */
+static void name_wait(const struct cursor *at, struct pursuit *pursuit)
+{
+    size_t user_depth = stacks_user_depth(at->part, at->stack);
+    size_t depth = user_depth;
+
+    while (depth > 0 && is_runtime(at, depth - 1))
+        depth--;
+    while (depth < user_depth && cursor_function(at, depth)[0] == '[')
+        depth++;
+    TEXT_SET(pursuit->process, cursor_label(at, "process"));
+    if (depth < user_depth)
+        name_place(at, depth, pursuit);
+    else if (user_depth && cursor_function(at, user_depth - 1)[0] != '[')
+        name_place(at, user_depth - 1, pursuit);
+    else
+        TEXT_SET(pursuit->place, at->stack->call[0] || user_depth == at->stack->depth
+                                     ? at->stack->call
+                                     : cursor_function(at, at->stack->depth - 1));
+    if (!strstr(pursuit->place, at->stack->call))
+        TEXT_APPEND(pursuit->place, " (system call %s)", at->stack->call);
+}
+
+static size_t wait_of(const struct cursor *at)
+{
+    size_t i = 0;
+
+    while (at->stack->state != THREAD_IN_IO && i + 1 < COUNT_OF(waits) &&
+           text_index(waits[i].calls, at->stack->call) < 0 && !kernel_is_in(at, waits[i].kernel))
+        i++;
+    return i;
+}
+
+struct scope {
+    const struct selection *selection;
+    const char *step, *rank;
+};
+
+static bool next_in(const struct scope *scope, struct cursor *at)
+{
+    while (selection_next(scope->selection, at))
+        if (!is_bystander(at) && (!scope->rank || (text_equal(cursor_label(at, "rank"), scope->rank) &&
+                                                   text_equal(cursor_label(at, "step"), scope->step))))
+            return true;
+    return false;
+}
+
+static void keep_heavier(struct cursor *best, const struct cursor *at)
+{
+    if (!best->stack || threads_at(at) > threads_at(best))
+        *best = *at;
+}
+
+/* The innermost function that most of the stacks pass through; if that is only the program's start, the one
+ * in which most time is spent. */
+static void name_computation(const struct scope *scope, double busy, struct pursuit *pursuit)
+{
+    AUTO_JSON json_t *through = json_object();
+    AUTO_JSON json_t *own = json_object();
+    struct cursor heaviest = {0};
+
+    for (struct cursor at = {0}; next_in(scope, &at);) {
+        size_t depth = at.stack->state == THREAD_ON_CPU ? stacks_user_depth(at.part, at.stack) : 0;
+        AUTO_JSON json_t *seen = json_object();
+
+        for (size_t i = 0; i < depth; i++)
+            if (!json_object_get(seen, cursor_function(&at, i))) {
+                tally_add(seen, cursor_function(&at, i), 1);
+                tally_add(through, cursor_function(&at, i), threads_at(&at));
+            }
+        if (depth)
+            tally_add(own, cursor_function(&at, depth - 1), threads_at(&at));
+    }
+    AUTO_JSON json_t *ranking = tally_ranking(own);
+    const char *top = json_string_value(json_array_get(ranking, 0));
+
+    for (struct cursor at = {0}; top && next_in(scope, &at);) {
+        size_t depth = stacks_user_depth(at.part, at.stack);
+
+        if (at.stack->state == THREAD_ON_CPU && depth && text_equal(cursor_function(&at, depth - 1), top))
+            keep_heavier(&heaviest, &at);
+    }
+    if (!heaviest.stack)
+        return;
+    size_t last = stacks_user_depth(heaviest.part, heaviest.stack) - 1;
+    size_t depth = last;
+
+    while (depth > 0 && tally_get(through, cursor_function(&heaviest, depth)) < most_of * busy)
+        depth--;
+    depth = is_runtime(&heaviest, depth) ? last : depth;
+    TEXT_SET(pursuit->process, cursor_label(&heaviest, "process"));
+    if (cursor_function(&heaviest, depth)[0] != '[')
+        name_place(&heaviest, depth, pursuit);
+}
+
+void pursuit_find(const struct selection *selection, const char *step, const char *rank,
+                  struct pursuit *pursuit)
+{
+    const struct scope scope = {selection, step, rank};
+    struct cursor waiter[COUNT_OF(waits)] = {0};
+    double waiting[COUNT_OF(waits)] = {0};
+    struct cursor talker = {0};
+    double busy = 0;
+    double in_mpi = 0;
+    size_t wait = 0;
+
+    *pursuit = (struct pursuit){.cause = CAUSE_UNKNOWN};
+    for (struct cursor at = {0}; next_in(&scope, &at);) {
+        if (mpi_call(&at) >= 0) {
+            in_mpi += threads_at(&at);
+            keep_heavier(&talker, &at);
+        } else if (at.stack->state == THREAD_ON_CPU) {
+            busy += threads_at(&at);
+        } else {
+            waiting[wait_of(&at)] += threads_at(&at);
+            keep_heavier(&waiter[wait_of(&at)], &at);
+        }
+    }
+    /* A wait of a moment is passed over for one that lasted. */
+    while (wait < COUNT_OF(waits) && waiting[wait] < 0.25)
+        wait++;
+    bool blocked = wait == 0 && waiting[0] > busy + in_mpi;
+
+    if (!blocked && talker.stack && in_mpi >= busy_least && in_mpi >= in_mpi_share * (busy + in_mpi)) {
+        *pursuit = (struct pursuit){CAUSE_WAITING_RANK, "waiting for another rank", "", ""};
+        name_place(&talker, (size_t)mpi_call(&talker), pursuit);
+    } else if (!blocked && busy >= busy_least) {
+        pursuit->cause = CAUSE_COMPUTING;
+        name_computation(&scope, busy + in_mpi, pursuit);
+    } else if (wait < COUNT_OF(waits) && waiter[wait].stack) {
+        pursuit->cause = waits[wait].cause;
+        TEXT_SET(pursuit->manner,
+                 waiter[wait].stack->state == THREAD_STOPPED ? "stopped by a signal" : waits[wait].manner);
+        name_wait(&waiter[wait], pursuit);
+    }
+}
