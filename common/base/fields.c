@@ -42,11 +42,16 @@ const char *json_text_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+static const char *key_of(const struct field *field)
+{
+    return field->key ? field->key : field->name;
+}
+
 static struct field item_of(const struct field *list)
 {
     if (!list->detail)
         return real_item;
-    return (struct field){.name = list->name, .type = FIELD_OBJECT, .detail = list->detail};
+    return (struct field){.name = key_of(list), .type = FIELD_OBJECT, .detail = list->detail};
 }
 
 static json_t *encode_value(const struct field *field, const char *owner)
@@ -86,7 +91,7 @@ json_t *fields_encode(const struct field *table, const void *from)
     AUTO_JSON json_t *object = json_object();
 
     for (const struct field *field = table; field->name; field++)
-        if (json_object_set_new(object, field->name, encode_value(field, from)) < 0)
+        if (json_object_set_new(object, key_of(field), encode_value(field, from)) < 0)
             return NULL;
     return json_incref(object);
 }
@@ -148,7 +153,7 @@ static int decode_value(const struct field *field, const json_t *value, char *ow
         return 0;
     }
     return decode_scalar(field, value, member) ? 0
-                                               : fail(error, -EBADMSG, "bad value for \"%s\"", field->name);
+                                               : fail(error, -EBADMSG, "bad value for \"%s\"", key_of(field));
 }
 
 int fields_decode(const struct field *table, const json_t *object, void *to, struct error *error)
@@ -156,7 +161,7 @@ int fields_decode(const struct field *table, const json_t *object, void *to, str
     if (!json_is_object(object))
         return fail(error, -EBADMSG, "expected a JSON object");
     for (const struct field *field = table; field->name; field++) {
-        const json_t *value = json_object_get(object, field->name);
+        const json_t *value = json_object_get(object, key_of(field));
         int r = value ? decode_value(field, value, to, error) : 0;
 
         if (r < 0)

@@ -24,6 +24,7 @@ enum field_type {
 /* A table ends with an entry that has no name. */
 struct field {
     const char *name;
+    const char *key; /* in JSON, where a released format has another word than the member's name */
     enum field_type type;
     size_t offset;
     size_t size;        /* of the member, or of one item of a list */
@@ -33,30 +34,28 @@ struct field {
 };
 
 #define MEMBER_(type, member) (((type *)0)->member)
-#define FIELD_AS_(kind, owner, member, more)                                                                 \
+#define FIELD_AS_(kind, owner, member, ...)                                                                  \
     {                                                                                                        \
         .name = #member, .type = (kind), .offset = offsetof(owner, member),                                  \
-        .size = sizeof(MEMBER_(owner, member)), .detail = (more)                                             \
+        .size = sizeof(MEMBER_(owner, member)), __VA_ARGS__                                                  \
     }
 
-/* A bool, an int64_t, a double (NAN is null) or an array of text, which is cleaned as by text_set. */
-#define FIELD(owner, member)                                                                                 \
-    FIELD_AS_(_Generic(MEMBER_(owner, member), bool                                                          \
-                       : FIELD_BOOL, int64_t                                                                 \
-                       : FIELD_INT, double                                                                   \
-                       : FIELD_REAL, char *                                                                  \
-                       : FIELD_TEXT),                                                                        \
-              owner, member, NULL)
+/* A bool, an int64_t, a double (NAN is null) or an array of text, which is cleaned as by text_set. Each of
+ * these macros can take `.key = "name"` last. */
+#define FIELD(owner, member, ...)                                                                            \
+    FIELD_AS_(_Generic(MEMBER_(owner, member), bool : FIELD_BOOL, int64_t : FIELD_INT, double : FIELD_REAL, char * : FIELD_TEXT), owner, member, __VA_ARGS__)
 /* A string that must arrive unchanged, such as a path; it is percent-encoded. */
-#define FIELD_OF_BYTES(owner, member) FIELD_AS_(FIELD_BYTES, owner, member, NULL)
-#define FIELD_OF_ENUM(owner, member, names) FIELD_AS_(FIELD_ENUM, owner, member, names)
-#define FIELD_OF_OBJECT(owner, member, table) FIELD_AS_(FIELD_OBJECT, owner, member, table)
+#define FIELD_OF_BYTES(owner, member, ...) FIELD_AS_(FIELD_BYTES, owner, member, __VA_ARGS__)
+#define FIELD_OF_ENUM(owner, member, names, ...)                                                             \
+    FIELD_AS_(FIELD_ENUM, owner, member, .detail = (names), __VA_ARGS__)
+#define FIELD_OF_OBJECT(owner, member, table, ...)                                                           \
+    FIELD_AS_(FIELD_OBJECT, owner, member, .detail = (table), __VA_ARGS__)
 /* An array of structs with a size_t that counts them. Without a table, its items are doubles. */
-#define FIELD_OF_LIST(owner, member, count, table)                                                           \
+#define FIELD_OF_LIST(owner, member, count, table, ...)                                                      \
     {                                                                                                        \
         .name = #member, .type = FIELD_LIST, .offset = offsetof(owner, member),                              \
         .size = sizeof(MEMBER_(owner, member)[0]), .detail = (table),                                        \
-        .most = COUNT_OF(MEMBER_(owner, member)), .count_offset = offsetof(owner, count)                     \
+        .most = COUNT_OF(MEMBER_(owner, member)), .count_offset = offsetof(owner, count), __VA_ARGS__        \
     }
 
 /* Returns a new reference, or NULL without memory. */
