@@ -6,7 +6,7 @@
 #include "cli/advice/encode.h"
 #include "common/base/text.h"
 
-enum { COUNT_MOST = 1000000000 };
+enum { COUNT_MAX = 1000000000 };
 
 static int give(const struct invocation *invocation, const char *workload, const struct question *question,
                 json_t **json)
@@ -42,10 +42,10 @@ static int advise(struct invocation *invocation)
                                 .size = cli_flag(invocation, "size")};
     json_t *json = NULL;
 
-    if (cli_count_flag(invocation, "nodes", COUNT_MOST, &question.nodes) ||
-        cli_count_flag(invocation, "jobs", COUNT_MOST, &question.jobs) ||
-        cli_count_flag(invocation, "parallel", COUNT_MOST, &question.side_by_side) ||
-        cli_count_flag(invocation, "total-steps", FIELD_INT_MOST, &question.total_steps) ||
+    if (cli_count_flag(invocation, "nodes", COUNT_MAX, &question.nodes) ||
+        cli_count_flag(invocation, "jobs", COUNT_MAX, &question.jobs) ||
+        cli_count_flag(invocation, "parallel", COUNT_MAX, &question.side_by_side) ||
+        cli_count_flag(invocation, "total-steps", FIELD_INT_MAX, &question.total_steps) ||
         cli_check_outputs(invocation, (const char *[]){"html", NULL}))
         return EXIT_USAGE;
     if (question.side_by_side && !question.jobs)
@@ -60,8 +60,8 @@ const struct subcommand advise_command = {
     .operands = "WORKLOAD",
     .summary = "Tell where a workload runs fastest and cheapest",
     .details = "It compares your stored runs: those of sweeps, ordinary jobs and imported tables.\n",
-    .least = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .reports = true,
     .flags = {{"environment", "NAME", "choose only among these: host, container, kubernetes, ..."},
               {"nodes", "N", "choose only among runs on so many nodes"},

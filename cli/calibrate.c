@@ -8,7 +8,7 @@
 #include "common/ipc/calibration_call.h"
 #include "common/linux/node.h"
 
-enum { MEMORY_MB_MOST = 1 << 20 };
+enum { MEMORY_MB_MAX = 1 << 20 };
 
 void cli_node_name(const struct invocation *invocation, char *name, size_t size)
 {
@@ -30,9 +30,9 @@ static int read_request(const struct invocation *invocation, struct calibration_
     TEXT_SET(request->service_user, invocation->policy.service_user);
     TEXT_SET(request->isa, cli_flag(invocation, "isa"));
     cli_node_name(invocation, request->node, sizeof(request->node));
-    if (memory && text_to_int(memory, 1, MEMORY_MB_MOST, &request->memory_mb) < 0)
+    if (memory && text_to_int(memory, 1, MEMORY_MB_MAX, &request->memory_mb) < 0)
         return cli_fail(EXIT_USAGE, "--memory: bad value '%s': expected megabytes, from 1 to %d", memory,
-                        MEMORY_MB_MOST);
+                        MEMORY_MB_MAX);
     return EXIT_SUCCESS;
 }
 
@@ -49,7 +49,7 @@ static void record(const struct invocation *invocation, const struct calibration
     if (invocation->config && geteuid() != 0 && (!has_account || geteuid() != service.uid))
         return;
     if (!invocation->config)
-        folder_make(invocation->store, 0700, NULL);
+        dir_make(invocation->store, 0700, NULL);
     json_t *message = fields_encode(calibration_request_fields, request);
 
     json_object_set_new(message, "calibration", fields_encode(calibration_fields, calibration));

@@ -6,7 +6,7 @@
 #include "spank_prebench/calibration/network.h"
 #include "spank_prebench/calibration/rendezvous.h"
 
-static const double patience_s = 30;
+static const double deadline_s = 30;
 
 static int64_t slurm_number(const char *variable)
 {
@@ -16,23 +16,23 @@ static int64_t slurm_number(const char *variable)
     return text && text_to_int(text, 0, UINT32_MAX, &number) == 0 ? number : -1;
 }
 
-static int answer(struct meeting *meeting)
+static int answer(struct rendezvous *rendezvous)
 {
     struct error error;
-    AUTO_CLOSE int connection = meeting_join(meeting, &error);
+    AUTO_CLOSE int connection = rendezvous_join(rendezvous, &error);
     int r = connection < 0 ? connection : network_answer(connection);
 
     if (connection < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    return r < 0 ? cli_fail(EXIT_FAILURE, "node %s lost the first node: %s", meeting->node, strerror(-r))
+    return r < 0 ? cli_fail(EXIT_FAILURE, "node %s lost the first node: %s", rendezvous->node, strerror(-r))
                  : EXIT_SUCCESS;
 }
 
-static int measure_next(struct meeting *meeting, json_t *peers, struct error *error)
+static int measure_next(struct rendezvous *rendezvous, json_t *peers, struct error *error)
 {
     char node[HOST_SIZE];
     struct link_speed speed;
-    AUTO_CLOSE int connection = meeting_admit(meeting, node, error);
+    AUTO_CLOSE int connection = rendezvous_admit(rendezvous, node, error);
 
     if (connection < 0)
         return connection;
@@ -46,33 +46,33 @@ static int measure_next(struct meeting *meeting, json_t *peers, struct error *er
     return 0;
 }
 
-static int lead(const struct invocation *invocation, struct meeting *meeting, int64_t nodes)
+static int lead(const struct invocation *invocation, struct rendezvous *rendezvous, int64_t nodes)
 {
     AUTO_JSON json_t *peers = json_array();
     struct error error;
     struct links links;
     struct link used;
     char warning[400] = "";
-    int r = meeting_open(meeting, &error);
+    int r = rendezvous_open(rendezvous, &error);
 
     /* One pair at a time, so that they do not share the first node's link. */
     for (int64_t i = 1; r == 0 && i < nodes; i++)
-        r = measure_next(meeting, peers, &error);
-    meeting_close(meeting);
+        r = measure_next(rendezvous, peers, &error);
+    rendezvous_close(rendezvous);
     if (r < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     links_read("/sys", &links);
-    if (link_read_ethernet("/sys", meeting->interface, &used))
-        route_warn(meeting->node, &used, &links, warning, sizeof(warning));
+    if (link_read_ethernet("/sys", rendezvous->interface, &used))
+        route_warn(rendezvous->node, &used, &links, warning, sizeof(warning));
     if (invocation->json)
-        return cli_print_json(json_pack("{s:s, s:s, s:O, s:o}", "node", meeting->node, "interface",
-                                        meeting->interface, "peers", peers, "warning",
+        return cli_print_json(json_pack("{s:s, s:s, s:O, s:o}", "node", rendezvous->node, "interface",
+                                        rendezvous->interface, "peers", peers, "warning",
                                         json_from_text(warning)));
     for (size_t i = 0; i < json_array_size(peers); i++) {
         const json_t *peer = json_array_get(peers, i);
 
-        printf("%s to %s over %s (TCP): latency %.1f us, bandwidth %.2f Gbit/s\n", meeting->node,
-               json_text_at(peer, "node"), meeting->interface,
+        printf("%s to %s over %s (TCP): latency %.1f us, bandwidth %.2f Gbit/s\n", rendezvous->node,
+               json_text_at(peer, "node"), rendezvous->interface,
                json_number_value(json_object_get(peer, "latency_us")),
                json_number_value(json_object_get(peer, "gbits")));
     }
@@ -86,26 +86,26 @@ int cli_calibrate_network(const struct invocation *invocation)
     int64_t rank = slurm_number("SLURM_NODEID");
     char node[SUBJECT_NAME_SIZE];
     char step[64];
-    struct meeting meeting = {.folder = folder ? folder : ".",
-                              .step = step,
-                              .node = node,
-                              .launch_host = getenv("SLURM_LAUNCH_NODE_IPADDR"),
-                              .patience_s = patience_s};
+    struct rendezvous rendezvous = {.folder = folder ? folder : ".",
+                                    .step = step,
+                                    .node = node,
+                                    .launch_host = getenv("SLURM_LAUNCH_NODE_IPADDR"),
+                                    .deadline_s = deadline_s};
 
-    if (nodes < 2 || rank < 0 || !meeting.launch_host)
+    if (nodes < 2 || rank < 0 || !rendezvous.launch_host)
         return cli_fail(EXIT_USAGE,
                         "--network needs a step on two or more nodes: srun -N2 prebench calibrate --network");
-    if (access(meeting.folder, W_OK | X_OK) < 0)
+    if (access(rendezvous.folder, W_OK | X_OK) < 0)
         return cli_fail(EXIT_USAGE, "the nodes cannot meet in %s: %s; name another folder with --meet",
-                        meeting.folder, strerror(errno));
+                        rendezvous.folder, strerror(errno));
     if (slurm_number("SLURM_LOCALID") > 0)
         return EXIT_SUCCESS;
     cli_node_name(invocation, node, sizeof(node));
     TEXT_FORMAT(step, "%lld.%lld.%lld", (long long)slurm_number("SLURM_JOB_ID"),
                 (long long)slurm_number("SLURM_STEP_ID"), (long long)slurm_number("SLURM_SRUN_COMM_PORT"));
     if (rank == 0)
-        return lead(invocation, &meeting, nodes);
+        return lead(invocation, &rendezvous, nodes);
     /* Each waits for the turns of those before it. */
-    meeting.patience_s += (double)nodes;
-    return answer(&meeting);
+    rendezvous.deadline_s += (double)nodes;
+    return answer(&rendezvous);
 }

@@ -54,7 +54,7 @@ static void on_profile_fault(const char *message)
 static bool check_profiles(void)
 {
     size_t before = json_array_size(checks);
-    size_t count = library_check(on_profile_fault);
+    size_t count = app_rule_set_check(on_profile_fault);
     char text[80];
 
     if (json_array_size(checks) > before)
@@ -197,7 +197,7 @@ static int check(struct invocation *invocation)
 {
     static const char *const helpers[] = {HELPER_FILE,
                                           CALIBRATE_FILE,
-                                          COURIER_FILE,
+                                          SENDER_FILE,
                                           "libexec/prebench/prebench-inspect",
                                           "libexec/prebench/prebench-topology",
                                           IMAGE_PROGRAM,

@@ -9,19 +9,19 @@
 
 const char *cli_flag(const struct invocation *invocation, const char *name)
 {
-    for (int i = 0; i < FLAGS_MOST; i++)
+    for (int i = 0; i < FLAGS_MAX; i++)
         if (text_equal(invocation->command->flags[i].name, name))
             return invocation->flag_values[i];
     return NULL;
 }
 
-int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value)
+int cli_count_flag(const struct invocation *invocation, const char *name, int64_t max, int64_t *value)
 {
     const char *text = cli_flag(invocation, name);
 
-    if (text && text_to_int(text, 1, most, value) < 0)
+    if (text && text_to_int(text, 1, max, value) < 0)
         return cli_fail(EXIT_USAGE, "--%s: bad value '%.100s': expected a whole number from 1 to %lld", name,
-                        text, (long long)most);
+                        text, (long long)max);
     return EXIT_SUCCESS;
 }
 
@@ -96,7 +96,7 @@ int cli_open_store(const struct invocation *invocation, bool create, struct erro
 
     if (create)
         r = invocation->config ? store_make_root(invocation->store, error)
-                               : folder_make(invocation->store, 0700, error);
+                               : dir_make(invocation->store, 0700, error);
     return r < 0 ? r : store_open(invocation->store, create, error);
 }
 

@@ -4,7 +4,7 @@
 #include "common/config/policy.h"
 #include "common/store/store.h"
 
-enum { EXIT_USAGE = 2, FLAGS_MOST = 20, OPERANDS_ANY = 1 << 20 };
+enum { EXIT_USAGE = 2, FLAGS_MAX = 20, OPERANDS_ANY = 1 << 20 };
 
 /* An option that is a command's own. */
 struct flag {
@@ -20,11 +20,11 @@ struct subcommand {
     const char *operands; /* for help */
     const char *summary;
     const char *details; /* optional */
-    int least, most;     /* operands */
+    int min, max;        /* operands */
     unsigned settings;   /* FOR_RUN or FOR_REPLAY, if it takes job options */
     bool reports;        /* it has --json */
     bool lenient;        /* it runs with a faulty policy too */
-    struct flag flags[FLAGS_MOST];
+    struct flag flags[FLAGS_MAX];
     /* Returns the exit status. */
     int (*run)(struct invocation *invocation);
 };
@@ -33,7 +33,7 @@ struct invocation {
     const struct subcommand *command;
     char **operands;
     int operand_count;
-    const char *flag_values[FLAGS_MOST]; /* "" for a flag that takes no value */
+    const char *flag_values[FLAGS_MAX]; /* "" for a flag that takes no value */
     bool json;
     struct options options;
     const char *config; /* NULL if there is no policy file */
@@ -47,7 +47,7 @@ const char *cli_flag(const struct invocation *invocation, const char *name);
 
 /* Reads an option that is a whole number from 1 to `most`; if it was not given, *value stays. Returns the
  * exit status. */
-int cli_count_flag(const struct invocation *invocation, const char *name, int64_t most, int64_t *value);
+int cli_count_flag(const struct invocation *invocation, const char *name, int64_t max, int64_t *value);
 
 /* Refuses options that would mix their results on standard output. `files` names those that print if their
  * value is - or they take none, and ends with NULL. Returns the exit status. */

@@ -63,10 +63,10 @@ static int search_folder(void *context, int folder, struct error *error)
     struct record record;
 
     json_object_clear(search->found);
-    int r = store_walk(folder, SHELF_RUNNING, query->job, &visitor, error);
+    int r = store_walk(folder, AREA_RUNNING, query->job, &visitor, error);
 
     if (r >= 0 && query->ended_too)
-        r = store_walk(folder, SHELF_ENDED, query->job, &visitor, error);
+        r = store_walk(folder, AREA_ENDED, query->job, &visitor, error);
     AUTO_JSON json_t *runs = query->visit ? in_order_of_start(search->found) : NULL;
 
     for (size_t i = 0; r >= 0 && query->visit && i < json_array_size(runs); i++)

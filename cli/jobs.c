@@ -68,26 +68,26 @@ static int snooze(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
-static int add_dossier(void *dossiers, int folder, const struct record *record, struct error *error)
+static int add_run_data(void *runs, int folder, const struct record *record, struct error *error)
 {
-    return dossiers_add(dossiers, folder, record, cli_warn_damaged);
+    return report_data_add(runs, folder, record, cli_warn_damaged);
 }
 
 static int write_page(const struct invocation *invocation, const char *path)
 {
-    CLEANUP(dossiers_free) struct dossiers dossiers = {0};
+    CLEANUP(report_data_free) struct report_data runs = {0};
     const char *job = invocation->operands[0];
     struct error error;
-    int code = cli_find_runs(invocation, &(struct run_query){job, true, add_dossier, &dossiers}, NULL);
+    int code = cli_find_runs(invocation, &(struct run_query){job, true, add_run_data, &runs}, NULL);
 
-    if (code == EXIT_SUCCESS && page_save(path, job, &dossiers, &error) < 0)
+    if (code == EXIT_SUCCESS && page_save(path, job, &runs, &error) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     return code;
 }
 
 static int add_profile(void *selection, int folder, const struct record *record, struct error *error)
 {
-    return shelf_select(folder, record, ANY_OCCASION, 0, cli_warn_damaged, selection);
+    return profile_store_select(folder, record, ANY_OCCASION, 0, cli_warn_damaged, selection);
 }
 
 static int write_folded(const struct invocation *invocation)
@@ -132,7 +132,7 @@ const struct subcommand status_command = {
     .operands = "[JOB]",
     .summary = "List your watched jobs that are running",
     .details = "Root sees everybody's.\n",
-    .most = 1,
+    .max = 1,
     .reports = true,
     .run = status,
 };
@@ -142,8 +142,8 @@ const struct subcommand snooze_command = {
     .operands = "JOB TIME",
     .summary = "Give a running job more time",
     .details = "It is neither warned nor stopped for TIME from now. A TIME of 0 ends a snooze.\n",
-    .least = 2,
-    .most = 2,
+    .min = 2,
+    .max = 2,
     .reports = true,
     .lenient = true,
     .run = snooze,
@@ -154,8 +154,8 @@ const struct subcommand report_command = {
     .operands = "JOB",
     .summary = "Say what happened to a job, and why",
     .details = "It covers every attempt; an array's id covers all of its tasks.\n",
-    .least = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .reports = true,
     .flags = {{"html", "FILE", "write one page with plots and flame graphs"},
               {"folded", NULL, "print its stacks, a line for each"}},

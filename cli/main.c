@@ -33,7 +33,7 @@ static const struct subcommand *const commands[] = {
     &check_command,
 };
 
-enum { GO_ON = -1, OPTION_CONFIG = 256, OPTION_JSON, OPTION_FLAG, OPTION_SETTING = OPTION_FLAG + FLAGS_MOST };
+enum { GO_ON = -1, OPTION_CONFIG = 256, OPTION_JSON, OPTION_FLAG, OPTION_SETTING = OPTION_FLAG + FLAGS_MAX };
 
 static void print_overview(FILE *to, const char *family)
 {
@@ -60,7 +60,7 @@ static void print_help(const struct subcommand *command)
     for (int i = 0; i < SETTING_COUNT; i++)
         if (setting_info(i)->users & command->settings)
             print_option(setting_info(i)->option, setting_info(i)->argument, setting_info(i)->help);
-    for (int i = 0; i < FLAGS_MOST && command->flags[i].name; i++)
+    for (int i = 0; i < FLAGS_MAX && command->flags[i].name; i++)
         print_option(command->flags[i].name, command->flags[i].argument, command->flags[i].help);
     if (command->reports)
         print_option("json", NULL, "print JSON");
@@ -73,7 +73,7 @@ static void list_options(const struct subcommand *command, struct option *option
     *option++ = (struct option){"config", required_argument, NULL, OPTION_CONFIG};
     if (command->reports)
         *option++ = (struct option){"json", no_argument, NULL, OPTION_JSON};
-    for (int i = 0; i < FLAGS_MOST && command->flags[i].name; i++)
+    for (int i = 0; i < FLAGS_MAX && command->flags[i].name; i++)
         *option++ = (struct option){command->flags[i].name, command->flags[i].argument != NULL, NULL,
                                     OPTION_FLAG + i};
     for (int i = 0; i < SETTING_COUNT; i++)
@@ -113,7 +113,7 @@ static int take_flag(struct invocation *invocation, int index, const char *value
 static int read_arguments(struct invocation *invocation, int argc, char **argv)
 {
     const struct subcommand *command = invocation->command;
-    struct option options[4 + FLAGS_MOST + SETTING_COUNT];
+    struct option options[4 + FLAGS_MAX + SETTING_COUNT];
     /* The options of a command to be run are its own. */
     const char *letters = command->settings & FOR_RUN ? "+:h" : ":h";
     int status = GO_ON;
@@ -144,7 +144,7 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
     }
     invocation->operands = argv + optind;
     invocation->operand_count = argc - optind;
-    if (status == GO_ON && (argc - optind < command->least || argc - optind > command->most))
+    if (status == GO_ON && (argc - optind < command->min || argc - optind > command->max))
         return cli_fail(EXIT_USAGE, "usage: prebench %s [OPTIONS] %s", command->name, command->operands);
     return status;
 }

@@ -30,7 +30,7 @@ static void gather_peers(const struct listing *listing, size_t own, struct peers
 {
     peers->own = listing->records[own].history;
     peers->count = 0;
-    for (size_t step = 1; step < 2 * listing->count && peers->count < PEERS_MOST; step++) {
+    for (size_t step = 1; step < 2 * listing->count && peers->count < PEERS_MAX; step++) {
         size_t at = step % 2 ? own - (step + 1) / 2 : own + step / 2;
 
         if (at < listing->count && listing->records[at].history.count &&
@@ -45,18 +45,16 @@ static json_t *describe(const struct listing *listing, size_t at)
     static struct peers peers;
     const struct node_record *record = &listing->records[at];
     AUTO_JSON json_t *description = fields_encode(node_description_fields, &record->description);
-    json_t *row = fields_encode(calibration_fields, &record->standing);
+    json_t *row = fields_encode(calibration_fields, &record->status);
 
     gather_peers(listing, at, &peers);
     json_object_set_new(row, "node", json_from_text(record->node));
     json_object_set_new(row, "class", json_from_text(record->description.class_name));
     json_object_set_new(row, "slow", json_boolean(node_record_is_slow(record, clock_unix_s())));
-    json_object_set_new(
-        row, "of_class",
-        json_from_real(comparison_with_class(&record->standing, &record->description, &peers)));
-    json_object_set_new(
-        row, "of_past",
-        json_from_real(comparison_with_past(&record->standing, &record->description, &peers)));
+    json_object_set_new(row, "of_class",
+                        json_from_real(comparison_with_class(&record->status, &record->description, &peers)));
+    json_object_set_new(row, "of_past",
+                        json_from_real(comparison_with_past(&record->status, &record->description, &peers)));
     json_object_set_new(row, "samples", json_integer((json_int_t)record->history.count));
     json_object_set(row, "flags", json_object_get(description, "flags"));
     json_object_set(row, "links", json_object_get(description, "links"));
@@ -75,21 +73,20 @@ static struct short_text cell(const json_t *row, const char *key, double factor,
 
 static void print_row(const struct node_record *record, const json_t *row)
 {
-    const struct calibration *standing = &record->standing;
+    const struct calibration *status = &record->status;
     char link[96];
 
-    printf("  %-14s %-8s %8s %7s %5s %6s %6s  %-19s ", record->node,
-           node_condition_names[standing->condition], cell(row, "core_gflops", 1, "%.1f").text,
-           cell(row, "memory_gbs", 1, "%.1f").text, cell(row, "latency_ns", 1, "%.0f").text,
-           cell(row, "of_class", 100, "%.0f%%").text, cell(row, "of_past", 100, "%.0f%%").text,
-           isfinite(standing->time) ? DATE(standing->time) : "never");
+    printf("  %-14s %-8s %8s %7s %5s %6s %6s  %-19s ", record->node, node_condition_names[status->condition],
+           cell(row, "core_gflops", 1, "%.1f").text, cell(row, "memory_gbs", 1, "%.1f").text,
+           cell(row, "latency_ns", 1, "%.0f").text, cell(row, "of_class", 100, "%.0f%%").text,
+           cell(row, "of_past", 100, "%.0f%%").text, isfinite(status->time) ? DATE(status->time) : "never");
     for (size_t i = 0; i < record->description.links.count; i++) {
         link_describe(&record->description.links.link[i], link, sizeof(link));
         printf(" %s", link);
     }
     putchar('\n');
-    if (calibration_is_slow(standing))
-        printf("    %s\n", standing->reason);
+    if (calibration_is_slow(status))
+        printf("    %s\n", status->reason);
 }
 
 static void print_classes(const struct listing *listing, const json_t *rows)
@@ -114,8 +111,8 @@ static int list_nodes(struct invocation *invocation)
 {
     struct listing listing = {0};
     struct error error;
-    AUTO_CLOSE int site = site_open(invocation->store, invocation->policy.service_user, &error);
-    int r = site < 0 ? site : site_walk(site, keep, cli_warn_damaged, &listing, &error);
+    AUTO_CLOSE int site = node_records_open(invocation->store, invocation->policy.service_user, &error);
+    int r = site < 0 ? site : node_records_walk(site, keep, cli_warn_damaged, &listing, &error);
     AUTO_FREE struct node_record *records = listing.records;
     AUTO_JSON json_t *rows = json_array();
 

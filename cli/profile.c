@@ -14,10 +14,10 @@
 #include "watchdogd/stacks/otlp.h"
 #include "watchdogd/stacks/pprof.h"
 
-enum { KEYS_MOST = 16 };
+enum { KEYS_MAX = 16 };
 static const double usual_s = 5, answer_slack_s = 45;
 
-struct enquiry {
+struct relocation_query {
     int occasion;
     double seconds;
     double time;   /* of our request, or 0 */
@@ -37,8 +37,8 @@ static int split(const char *option, const char *text, char **copy, char **words
     for (char *rest = *copy; rest; count++) {
         char key[128];
 
-        if (count == KEYS_MOST)
-            return cli_fail(EXIT_USAGE, "--%s takes at most %d labels", option, KEYS_MOST);
+        if (count == KEYS_MAX)
+            return cli_fail(EXIT_USAGE, "--%s takes at most %d labels", option, KEYS_MAX);
         words[count] = strsep(&rest, ",");
         bool filters = text_equal(option, "where");
         size_t length = filters ? strcspn(words[count], "=") : strlen(words[count]);
@@ -59,81 +59,83 @@ static bool can_answer(const struct record *record)
 
 static int ask(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct enquiry *enquiry = context;
-    int r = can_answer(record)
-                ? store_put_profile_request(folder, record, enquiry->time, enquiry->seconds, error)
-                : 1;
+    struct relocation_query *relocation_query = context;
+    int r = can_answer(record) ? store_put_profile_request(folder, record, relocation_query->time,
+                                                           relocation_query->seconds, error)
+                               : 1;
 
-    enquiry->asked += r == 0;
-    enquiry->wait_s = fmax(enquiry->wait_s, record->outlook.refresh_s);
+    relocation_query->asked += r == 0;
+    relocation_query->wait_s = fmax(relocation_query->wait_s, record->verdict.refresh_s);
     return r < 0 ? r : 0;
 }
 
-static bool has_answered(const struct enquiry *enquiry, const struct record *record)
+static bool has_answered(const struct relocation_query *relocation_query, const struct record *record)
 {
-    return record->diagnosis.request >= enquiry->time - 0.0005;
+    return record->diagnosis.request >= relocation_query->time - 0.0005;
 }
 
 static int count_unanswered(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct enquiry *enquiry = context;
+    struct relocation_query *relocation_query = context;
 
-    enquiry->unanswered +=
-        can_answer(record) && record->started < enquiry->time && !has_answered(enquiry, record);
+    relocation_query->unanswered += can_answer(record) && record->started < relocation_query->time &&
+                                    !has_answered(relocation_query, record);
     return 0;
 }
 
-static int take_fresh(const struct invocation *invocation, struct enquiry *enquiry)
+static int take_fresh(const struct invocation *invocation, struct relocation_query *relocation_query)
 {
-    struct run_query query = {invocation->operands[0], true, ask, enquiry};
+    struct run_query query = {invocation->operands[0], true, ask, relocation_query};
 
-    enquiry->time = round(clock_unix_s() * 1000) / 1000;
+    relocation_query->time = round(clock_unix_s() * 1000) / 1000;
     int code = cli_find_runs(invocation, &query, NULL);
-    double until_s = clock_steady_s() + enquiry->wait_s + enquiry->seconds + answer_slack_s;
+    double until_s = clock_steady_s() + relocation_query->wait_s + relocation_query->seconds + answer_slack_s;
 
-    if (code != EXIT_SUCCESS || !enquiry->asked) {
-        enquiry->time = 0;
+    if (code != EXIT_SUCCESS || !relocation_query->asked) {
+        relocation_query->time = 0;
         return code;
     }
     if (isatty(STDERR_FILENO))
         fprintf(stderr,
                 "Sampling job %s for %s, once its node has read the request (usually within a minute).\n",
-                query.job, DURATION(enquiry->seconds));
+                query.job, DURATION(relocation_query->seconds));
     query.visit = count_unanswered;
     do {
-        usleep((useconds_t)(1e6 * fmin(fmax(enquiry->wait_s / 100, 0.1), 2)));
-        enquiry->unanswered = 0;
+        usleep((useconds_t)(1e6 * fmin(fmax(relocation_query->wait_s / 100, 0.1), 2)));
+        relocation_query->unanswered = 0;
         code = cli_find_runs(invocation, &query, NULL);
-    } while (code == EXIT_SUCCESS && enquiry->unanswered && clock_steady_s() < until_s);
-    if (code == EXIT_SUCCESS && enquiry->unanswered)
-        return cli_fail(enquiry->unanswered < enquiry->asked ? EXIT_SUCCESS : EXIT_FAILURE,
+    } while (code == EXIT_SUCCESS && relocation_query->unanswered && clock_steady_s() < until_s);
+    if (code == EXIT_SUCCESS && relocation_query->unanswered)
+        return cli_fail(relocation_query->unanswered < relocation_query->asked ? EXIT_SUCCESS : EXIT_FAILURE,
                         "job %s: no answer has come for %zu run%s; is the node's daemon running?", query.job,
-                        enquiry->unanswered, text_plural((int64_t)enquiry->unanswered));
+                        relocation_query->unanswered, text_plural((int64_t)relocation_query->unanswered));
     return code;
 }
 
 static int collect(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct enquiry *enquiry = context;
-    struct selection *all = &enquiry->selection;
+    struct relocation_query *relocation_query = context;
+    struct selection *all = &relocation_query->selection;
     struct diagnosis diagnosis = record->diagnosis;
     size_t before = all->count;
 
-    if (enquiry->time > 0 && !has_answered(enquiry, record))
+    if (relocation_query->time > 0 && !has_answered(relocation_query, record))
         return 0;
     /* The request failed, and an earlier profile must not pass for the answer. */
-    if (enquiry->time > 0 && diagnosis_is_nothing(&diagnosis))
+    if (relocation_query->time > 0 && diagnosis_is_nothing(&diagnosis))
         return cli_fail(0, "job %s: %s", record->job, diagnosis.text);
-    int r = shelf_select(folder, record, enquiry->time > 0 ? OCCASION_REQUEST : enquiry->occasion, 0,
-                         cli_warn_damaged, all);
+    int r = profile_store_select(folder, record,
+                                 relocation_query->time > 0 ? OCCASION_REQUEST : relocation_query->occasion,
+                                 0, cli_warn_damaged, all);
 
     if (all->count == before)
         return r;
-    enquiry->nodes = enquiry->nodes ? -1 : record->configuration.nodes;
+    relocation_query->nodes = relocation_query->nodes ? -1 : record->configuration.nodes;
     diagnose(&(struct selection){all->count - before, all->part + before}, record, &diagnosis);
-    json_array_append_new(enquiry->diagnoses, json_pack("{s:s, s:I, s:s, s:s}", "job", record->job, "restart",
-                                                        (json_int_t)record->restart, "cause", diagnosis.cause,
-                                                        "text", diagnosis.text));
+    json_array_append_new(relocation_query->diagnoses,
+                          json_pack("{s:s, s:I, s:s, s:s}", "job", record->job, "restart",
+                                    (json_int_t)record->restart, "cause", diagnosis.cause, "text",
+                                    diagnosis.text));
     return r;
 }
 
@@ -170,9 +172,10 @@ static json_t *describe_parts(const struct selection *selection)
     return parts;
 }
 
-static int show(const struct invocation *invocation, const struct enquiry *enquiry, const char *const *keys)
+static int show(const struct invocation *invocation, const struct relocation_query *relocation_query,
+                const char *const *keys)
 {
-    const struct selection *selection = &enquiry->selection;
+    const struct selection *selection = &relocation_query->selection;
     const char *pprof = cli_flag(invocation, "pprof");
     const char *otlp = cli_flag(invocation, "otlp");
     bool folded = cli_flag(invocation, "folded");
@@ -189,27 +192,27 @@ static int show(const struct invocation *invocation, const struct enquiry *enqui
 
     if (invocation->json)
         return cli_print_json(json_pack("{s:o, s:O, s:O}", "parts", describe_parts(selection), "diagnoses",
-                                        enquiry->diagnoses, "groups", groups));
-    selection_describe(selection, enquiry->nodes, text, sizeof(text));
+                                        relocation_query->diagnoses, "groups", groups));
+    selection_describe(selection, relocation_query->nodes, text, sizeof(text));
     printf("%s.\n", text);
-    for (size_t i = 0; i < json_array_size(enquiry->diagnoses) && invocation->operands[0]; i++)
-        printf("Job %s: %s.\n", json_text_at(json_array_get(enquiry->diagnoses, i), "job"),
-               json_text_at(json_array_get(enquiry->diagnoses, i), "text"));
+    for (size_t i = 0; i < json_array_size(relocation_query->diagnoses) && invocation->operands[0]; i++)
+        printf("Job %s: %s.\n", json_text_at(json_array_get(relocation_query->diagnoses, i), "job"),
+               json_text_at(json_array_get(relocation_query->diagnoses, i), "text"));
     breakdown_write(stdout, groups);
     return EXIT_SUCCESS;
 }
 
 /* Returns the exit status. */
-static int read_choice(const struct invocation *invocation, struct enquiry *enquiry)
+static int read_choice(const struct invocation *invocation, struct relocation_query *relocation_query)
 {
     const char *length = cli_flag(invocation, "for");
     const char *occasion = cli_flag(invocation, "occasion");
 
-    if (length && (duration_parse(length, &enquiry->seconds) < 0 || enquiry->seconds < 0.1 ||
-                   enquiry->seconds > SAMPLING_MOST_S))
+    if (length && (duration_parse(length, &relocation_query->seconds) < 0 ||
+                   relocation_query->seconds < 0.1 || relocation_query->seconds > SAMPLING_MAX_S))
         return cli_fail(EXIT_USAGE, "--for: bad time '%s': expected one from 0.1s to 5m, such as 10s",
                         length);
-    if (occasion && (enquiry->occasion = text_index(occasion_names, occasion)) < 0)
+    if (occasion && (relocation_query->occasion = text_index(occasion_names, occasion)) < 0)
         return cli_fail(EXIT_USAGE, "--occasion: bad value '%s': expected incident, request or always",
                         occasion);
     if (length && (!invocation->operands[0] || occasion || cli_flag(invocation, "stored")))
@@ -222,32 +225,33 @@ static int read_choice(const struct invocation *invocation, struct enquiry *enqu
 static int profile(struct invocation *invocation)
 {
     AUTO_JSON json_t *diagnoses = json_array();
-    struct enquiry enquiry = {.occasion = ANY_OCCASION, .seconds = usual_s, .diagnoses = diagnoses};
+    struct relocation_query relocation_query = {
+        .occasion = ANY_OCCASION, .seconds = usual_s, .diagnoses = diagnoses};
     const char *job = invocation->operands[0];
     AUTO_FREE char *key_text = NULL;
     AUTO_FREE char *filter_text = NULL;
-    char *keys[KEYS_MOST + 1] = {0};
-    char *filters[KEYS_MOST + 1] = {0};
-    int code = read_choice(invocation, &enquiry);
+    char *keys[KEYS_MAX + 1] = {0};
+    char *filters[KEYS_MAX + 1] = {0};
+    int code = read_choice(invocation, &relocation_query);
 
     if (code || (code = split("by", cli_flag(invocation, "by"), &key_text, keys)) ||
         (code = split("where", cli_flag(invocation, "where"), &filter_text, filters)))
         return code;
-    if (job && !cli_flag(invocation, "stored") && enquiry.occasion == ANY_OCCASION)
-        code = take_fresh(invocation, &enquiry);
+    if (job && !cli_flag(invocation, "stored") && relocation_query.occasion == ANY_OCCASION)
+        code = take_fresh(invocation, &relocation_query);
     if (code == EXIT_SUCCESS)
-        code = cli_find_runs(invocation, &(struct run_query){job, true, collect, &enquiry}, NULL);
-    if (code == EXIT_SUCCESS && !enquiry.selection.count)
+        code = cli_find_runs(invocation, &(struct run_query){job, true, collect, &relocation_query}, NULL);
+    if (code == EXIT_SUCCESS && !relocation_query.selection.count)
         code = cli_fail(EXIT_FAILURE, "the store has no such profile%s%s", job ? " of job " : "",
                         job ? job : "");
     for (char **filter = filters; code == EXIT_SUCCESS && *filter; filter++) {
         const char *key = strsep(filter, "=");
 
-        selection_filter(&enquiry.selection, key, *filter);
+        selection_filter(&relocation_query.selection, key, *filter);
     }
     if (code == EXIT_SUCCESS)
-        code = show(invocation, &enquiry, (const char *const *)keys);
-    selection_free(&enquiry.selection);
+        code = show(invocation, &relocation_query, (const char *const *)keys);
+    selection_free(&relocation_query.selection);
     return code;
 }
 
@@ -258,7 +262,7 @@ const struct subcommand profile_command = {
     .details = "A running job is sampled now. Of one that has ended it shows the stored profile, and without "
                "a JOB all of\n"
                "yours; root sees everybody's. The labels are\n" LABEL_KEYS ".\n",
-    .most = 1,
+    .max = 1,
     .reports = true,
     .flags = {{"for", "TIME", "how long to sample (default: 5s)"},
               {"stored", NULL, "take no new profile"},

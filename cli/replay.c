@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/store/workload.h"
 
-struct history {
+struct past_times {
     struct samples samples;
     int folder; /* in the store, or negative */
     const char *workload;
@@ -16,7 +16,7 @@ struct history {
 
 static int find_baseline(void *context, const char *size, struct baseline *baseline, struct error *error)
 {
-    struct history *source = context;
+    struct past_times *source = context;
 
     TEXT_SET(source->configuration.size, size);
     if (source->folder >= 0)
@@ -46,7 +46,8 @@ static int read_history(const char *text, struct samples *history)
     return EXIT_SUCCESS;
 }
 
-static int open_source(const struct invocation *invocation, struct settings *settings, struct history *source)
+static int open_source(const struct invocation *invocation, struct settings *settings,
+                       struct past_times *source)
 {
     const char *history = cli_flag(invocation, "history");
     const char *nodes = cli_flag(invocation, "nodes");
@@ -102,7 +103,7 @@ static int replay(struct invocation *invocation)
 {
     const char *until = cli_flag(invocation, "until");
     struct settings settings;
-    struct history source = {.folder = -1};
+    struct past_times source = {.folder = -1};
     struct replay_request request = {invocation->operands[0], &settings, cli_flag(invocation, "timed"), 0,
                                      find_baseline,           &source};
     AUTO_JSON json_t *result = NULL;
@@ -132,8 +133,8 @@ const struct subcommand replay_command = {
     .summary = "Judge a log as a live watcher would have",
     .details = "LOG may be gzipped, or - for standard input. The exit status is 0 whatever is found.\n"
                "Without --timed, only the rules that need no clock apply.\n",
-    .least = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .settings = FOR_REPLAY,
     .reports = true,
     .flags = {{"timed", NULL, "lines start with seconds and a space, as from `ts -s %.s`"},

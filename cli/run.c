@@ -31,7 +31,7 @@ static void calibrate(const struct invocation *invocation, int folder, bool fres
     TEXT_FORMAT(request.store, "%s", invocation->store);
     TEXT_SET(request.service_user, invocation->policy.service_user);
     TEXT_FORMAT(name, "host-%s", request.node);
-    AUTO_CLOSE int dir = folder_open(folder, name, true, NULL);
+    AUTO_CLOSE int dir = dir_open(folder, name, true, NULL);
 
     cache_load(dir, &cache, NULL);
     cpus_of_thread(&cpus, 0);
@@ -125,8 +125,8 @@ const struct subcommand run_command = {
     .details = "Its output and exit status are passed on; the status is 124 if it was stopped,\n"
                "and 126 if this CPU lacks a feature that it needs.\n"
                "Findings go to standard error. --action=requeue stops it, for the caller to run again.\n",
-    .least = 1,
-    .most = OPERANDS_ANY,
+    .min = 1,
+    .max = OPERANDS_ANY,
     .settings = FOR_RUN,
     .flags = {{"environment", "NAME", "where this is, for advice (default: host, container or kubernetes)"},
               {"record", "FILE", "also append the run's record, for `baseline import`; - prints it last"}},

@@ -14,26 +14,26 @@ struct walk {
     double since;
 };
 
-static void on_case(void *context, const struct run_case *one)
+static void on_incident(void *context, const struct incident_entry *one)
 {
     summary_add(((struct walk *)context)->summary, one);
 }
 
 static int on_own_record(void *context, const struct record *record)
 {
-    struct run_case one;
+    struct incident_entry one;
 
-    if (run_case_of(record, &one) && one.opened >= ((struct walk *)context)->since)
-        on_case(context, &one);
+    if (incident_entry_of(record, &one) && one.opened >= ((struct walk *)context)->since)
+        on_incident(context, &one);
     return 0;
 }
 
 static int walk_own(void *context, int folder, struct error *error)
 {
     struct record_visitor visitor = {on_own_record, cli_warn_damaged, context};
-    int r = store_walk(folder, SHELF_ENDED, NULL, &visitor, error);
+    int r = store_walk(folder, AREA_ENDED, NULL, &visitor, error);
 
-    return r < 0 ? r : store_walk(folder, SHELF_RUNNING, NULL, &visitor, error);
+    return r < 0 ? r : store_walk(folder, AREA_RUNNING, NULL, &visitor, error);
 }
 
 static int read_since(const char *text, double *since)
@@ -53,15 +53,15 @@ static int read_since(const char *text, double *since)
     return 0;
 }
 
-static struct tally tally_of(const json_t *row)
+static struct incident_totals incident_totals_of(const json_t *row)
 {
-    struct tally tally = {0};
+    struct incident_totals totals = {0};
 
-    fields_decode(tally_fields, row, &tally, NULL);
-    return tally;
+    fields_decode(incident_totals_fields, row, &totals, NULL);
+    return totals;
 }
 
-static void print_total(const struct tally *total, double since, bool whole_site)
+static void print_total(const struct incident_totals *total, double since, bool whole_site)
 {
     printf("Since %s, %lld %s had an incident.\n", DATE(since), (long long)total->runs,
            !whole_site        ? "of your runs"
@@ -93,14 +93,14 @@ static void print_table(const json_t *result, const char *by, bool all)
                "SAVED", "WOULD SAVE", by);
     for (size_t i = 0; i < count && (all || i < ROWS_SHOWN); i++) {
         const json_t *row = json_array_get(rows, i);
-        struct tally tally = tally_of(row);
+        struct incident_totals totals = incident_totals_of(row);
 
         TEXT_SET(name, json_text_at(row, by));
         if (text_equal(by, "workload"))
             TEXT_APPEND(name, " (%s)", json_text_at(row, "user"));
-        printf("%7lld %7lld %7lld %8lld %7lld %9.1f %10.1f  %s\n", (long long)tally.runs,
-               (long long)tally.warned, (long long)tally.flagged, (long long)tally.flagged_finished,
-               (long long)tally.stopped, tally.saved_node_hours, tally.would_save_node_hours, name);
+        printf("%7lld %7lld %7lld %8lld %7lld %9.1f %10.1f  %s\n", (long long)totals.runs,
+               (long long)totals.warned, (long long)totals.flagged, (long long)totals.flagged_finished,
+               (long long)totals.stopped, totals.saved_node_hours, totals.would_save_node_hours, name);
     }
     if (!all && count > ROWS_SHOWN)
         printf("%zu more; --by %s lists all\n", count - ROWS_SHOWN, by);
@@ -110,7 +110,7 @@ static int summarise(struct invocation *invocation)
 {
     const char *since = cli_flag(invocation, "since");
     const char *by = cli_flag(invocation, "by");
-    int chosen = by ? text_index(tally_groupings, by) : 0;
+    int chosen = by ? text_index(incident_totals_groupings, by) : 0;
     AUTO_JSON json_t *summary = summary_new();
     struct walk walk = {.summary = summary};
     struct error error;
@@ -123,25 +123,26 @@ static int summarise(struct invocation *invocation)
     const char *service_user = invocation->policy.service_user;
     /* Where there is no daemon, as with `prebench run`, the runs' own records are all there is. */
     bool filed =
-        casebook_exists(invocation->store, service_user) && cli_become_service(invocation, NULL) == 0;
+        incident_log_exists(invocation->store, service_user) && cli_become_service(invocation, NULL) == 0;
     bool whole_site = filed || geteuid() == 0;
-    int r = filed ? casebook_walk(invocation->store, service_user, walk.since,
-                                  &(struct case_visitor){on_case, cli_warn_damaged, &walk}, &error)
-                  : cli_each_folder(invocation, walk_own, &walk, &error);
+    int r = filed
+                ? incident_log_walk(invocation->store, service_user, walk.since,
+                                    &(struct incident_visitor){on_incident, cli_warn_damaged, &walk}, &error)
+                : cli_each_folder(invocation, walk_own, &walk, &error);
 
     if (r < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     AUTO_JSON json_t *result = summary_finish(summary);
-    struct tally total = tally_of(json_object_get(result, "total"));
+    struct incident_totals total = incident_totals_of(json_object_get(result, "total"));
 
     json_object_set_new(result, "since", json_real(walk.since));
     json_object_set_new(result, "scope", json_string(whole_site ? "site" : "own"));
     if (invocation->json)
         return cli_print_json(json_incref(result));
     print_total(&total, walk.since, whole_site);
-    for (int i = 0; tally_groupings[i]; i++)
+    for (int i = 0; incident_totals_groupings[i]; i++)
         if (!by || i == chosen)
-            print_table(result, tally_groupings[i], by);
+            print_table(result, incident_totals_groupings[i], by);
     return EXIT_SUCCESS;
 }
 

@@ -10,7 +10,7 @@
 /* As a shell has it after Ctrl-C. */
 enum { EXIT_INTERRUPTED = 130, RECORD_WAIT_POLLS = 12 };
 
-static int read_wish(const struct invocation *invocation, struct wish *wish)
+static int read_request(const struct invocation *invocation, struct wish *wish)
 {
     *wish = (struct wish){.command = invocation->operands,
                           .workload = cli_flag(invocation, "workload"),
@@ -20,9 +20,9 @@ static int read_wish(const struct invocation *invocation, struct wish *wish)
                           .sbatch = cli_flag(invocation, "sbatch")};
     for (int i = 0; i < DIMENSION_COUNT; i++)
         wish->lists[i] = cli_flag(invocation, dimension_names[i]);
-    return cli_count_flag(invocation, "repeats", TRIALS_MOST, &wish->repeats) ||
-           cli_count_flag(invocation, "parallel", TRIALS_MOST, &wish->parallel) ||
-           cli_count_flag(invocation, "total-steps", FIELD_INT_MOST, &wish->total_steps);
+    return cli_count_flag(invocation, "repeats", TRIALS_MAX, &wish->repeats) ||
+           cli_count_flag(invocation, "parallel", TRIALS_MAX, &wish->parallel) ||
+           cli_count_flag(invocation, "total-steps", FIELD_INT_MAX, &wish->total_steps);
 }
 
 static int print_json(const struct sweep *sweep, json_t *advice)
@@ -42,19 +42,19 @@ static int conclude(const struct invocation *invocation, const struct sweep *swe
     json_t *advice = NULL;
 
     fputs("Trials:", sweep->log);
-    for (enum fate fate = FATE_FINISHED; fate <= FATE_SKIPPED; fate++)
-        if (journal_count(journal, fate, fate)) {
-            fprintf(sweep->log, "%s %zu %s", separator, journal_count(journal, fate, fate),
-                    fate_words(fate).text);
+    for (enum trial_result result = TRIAL_FINISHED; result <= TRIAL_SKIPPED; result++)
+        if (journal_count(journal, result, result)) {
+            fprintf(sweep->log, "%s %zu %s", separator, journal_count(journal, result, result),
+                    trial_result_words(result).text);
             separator = ",";
         }
     fprintf(sweep->log, "; %s node-hours spent.\n\n", node_hours_text(journal_spent_node_s(journal)).text);
-    if (journal_count(journal, FATE_FINISHED, FATE_CANNOT_RUN))
+    if (journal_count(journal, TRIAL_FINISHED, TRIAL_CANNOT_RUN))
         cli_advise_after_sweep(invocation, journal->workload, journal->size,
                                invocation->json ? &advice : NULL);
     if (invocation->json && print_json(sweep, advice) != EXIT_SUCCESS)
         return EXIT_FAILURE;
-    return journal_count(journal, FATE_FINISHED, FATE_CANNOT_RUN)
+    return journal_count(journal, TRIAL_FINISHED, TRIAL_CANNOT_RUN)
                ? EXIT_SUCCESS
                : cli_fail(EXIT_FAILURE, "no trial gave a result");
 }
@@ -72,7 +72,7 @@ static int carry_out(const struct invocation *invocation, struct sweep *sweep)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (cli_flag(invocation, "fresh"))
         journal_restart(sweep->journal, sweep->plan);
-    sweep_announce(sweep);
+    sweep_preview(sweep);
     if (dry)
         return invocation->json ? print_json(sweep, NULL) : EXIT_SUCCESS;
     int r = sweep_run(sweep, &error);
@@ -92,7 +92,7 @@ static int run_sweep(struct invocation *invocation)
     struct wish wish;
     struct error error;
 
-    if (read_wish(invocation, &wish))
+    if (read_request(invocation, &wish))
         return EXIT_USAGE;
     if (plan_make(&plan, &wish, &error) < 0)
         return cli_fail(EXIT_USAGE, "%s", error.text);
@@ -112,8 +112,8 @@ const struct subcommand sweep_command = {
     .summary = "Try a batch script in several ways through Slurm, and advise",
     .details = "Each LIST has commas between its values, and every combination is tried. Ctrl-C cancels the\n"
                "trials. The same command, in the same folder, resumes the sweep.\n",
-    .least = 1,
-    .most = OPERANDS_ANY,
+    .min = 1,
+    .max = OPERANDS_ANY,
     .reports = true,
     .flags = {{"nodes", "LIST", "node counts (default: the script's, or 1)"},
               {"partition", "LIST", "partitions"},

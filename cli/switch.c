@@ -66,7 +66,7 @@ const struct subcommand off_command = {
     .details = "No runaway is stopped from now on. Within six polls, new jobs start as if prebench were not "
                "installed,\n"
                "and those that asked for it are told the reason.\n",
-    .most = OPERANDS_ANY,
+    .max = OPERANDS_ANY,
     .lenient = true,
     .run = turn_off,
 };

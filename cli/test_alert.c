@@ -36,13 +36,13 @@ struct sending {
 };
 
 /* It returns only if the courier cannot be started. */
-static json_t *become_courier(const void *context)
+static json_t *become_sender(const void *context)
 {
     const struct sending *sending = context;
-    char path[PATH_MAX] = COURIER_FILE;
+    char path[PATH_MAX] = SENDER_FILE;
     struct error error;
 
-    prefix_path(COURIER_FILE, path, sizeof(path));
+    prefix_path(SENDER_FILE, path, sizeof(path));
     if (cli_become_service(sending->invocation, &error) == 0) {
         if (dup2(sending->file, STDIN_FILENO) >= 0 && putenv(sending->variable) == 0)
             execl(path, path, (char *)NULL);
@@ -55,28 +55,28 @@ int test_alert_send(const struct invocation *invocation, enum channel channel, c
                     struct error *error)
 {
     const struct alert_policy *alerts = &invocation->policy.alerts;
-    CLEANUP(parcel_free)
-    struct parcel parcel = {
+    CLEANUP(queued_message_free)
+    struct queued_message queued = {
         .channel = channel, .stage = STAGE_SEND, .content_type = "application/json", .content = make_alert()};
-    struct way way = way_for(alerts, &parcel);
+    struct transport_config config = transport_config_for(alerts, &queued);
 
-    if (!way.destination[0])
+    if (!config.destination[0])
         return 0;
     if (channel == CHANNEL_MAIL &&
-        !mail_address_append(parcel.to, sizeof(parcel.to), address, alerts->mail_domain))
+        !mail_address_append(queued.to, sizeof(queued.to), address, alerts->mail_domain))
         return fail(error, -EINVAL, "--send: '%s' is not a bare address such as me@example.org", address);
-    TEXT_FORMAT(parcel.id, "%016" PRIx64, random_bits());
-    AUTO_FREE char *letter = letter_write(&parcel, way.from, NULL);
-    AUTO_FREE char *variable = way_variable(&way);
+    TEXT_FORMAT(queued.id, "%016" PRIx64, random_bits());
+    AUTO_FREE char *text = format_message(&queued, config.from, NULL);
+    AUTO_FREE char *variable = transport_config_variable(&config);
     AUTO_CLOSE int file = memfd_create("parcel", MFD_CLOEXEC);
     AUTO_JSON json_t *reply = NULL;
-    struct aside courier;
-    int r = letter && variable && file >= 0 ? parcel_write(file, &parcel, letter, strlen(letter), error)
-                                            : fail_memory(error);
+    struct aside sender;
+    int r = text && variable && file >= 0 ? queued_message_write(file, &queued, text, strlen(text), error)
+                                          : fail_memory(error);
 
     if (r < 0)
         return r;
-    aside_start(&courier, become_courier, &(struct sending){invocation, file, variable});
-    r = aside_finish(&courier, clock_steady_s() + COURIER_TIMEOUT_S + 10, &reply, error);
+    aside_start(&sender, become_sender, &(struct sending){invocation, file, variable});
+    r = aside_finish(&sender, clock_steady_s() + SENDER_TIMEOUT_S + 10, &reply, error);
     return r < 0 ? r : 1;
 }

@@ -7,7 +7,7 @@
 #include "common/base/textfile.h"
 #include "common/store/workload.h"
 
-enum { IMPORT_MOST = 256 << 20 };
+enum { IMPORT_MAX = 256 << 20 };
 
 struct import {
     int folder; /* -1 while the file is only being checked */
@@ -78,7 +78,7 @@ static int import_runs(struct invocation *invocation)
     struct error error;
     struct import import = {.folder = -1, .error = &error};
 
-    if (textfile_load(path, IMPORT_MOST, &text, &error) < 0 || read_runs(text, path, &import) < 0)
+    if (textfile_load(path, IMPORT_MAX, &text, &error) < 0 || read_runs(text, path, &import) < 0)
         return cli_fail(EXIT_USAGE, "%s; nothing was imported", error.text);
     AUTO_CLOSE int folder = cli_open_store(invocation, true, &error);
     AUTO_JSON json_t *stored = json_object();
@@ -132,8 +132,8 @@ const struct subcommand baseline_import_command = {
     .details = "CSV needs the columns workload and total_s; it may have environment, build, nodes, cpus,\n"
                "node_class, problem_size, partition, constraint, sharing, image, compute_s and outcome.\n"
                "Times are seconds or h:mm:ss. A FILE of - is standard input.\n",
-    .least = 1,
-    .most = 1,
+    .min = 1,
+    .max = 1,
     .reports = true,
     .run = import_runs,
 };
@@ -142,7 +142,7 @@ const struct subcommand baseline_export_command = {
     .name = "baseline export",
     .operands = "[WORKLOAD]",
     .summary = "Print your stored runs as JSON lines",
-    .most = 1,
+    .max = 1,
     .reports = true,
     .flags = {{"csv", NULL, "print a table, which holds less"}},
     .run = export_runs,

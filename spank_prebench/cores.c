@@ -23,7 +23,7 @@ static int small_number(spank_t spank, const char *variable)
     job_text(spank, variable, text, sizeof(text));
     long number = strtol(text, NULL, 10);
 
-    return number > 0 && number <= CPUS_MOST ? (int)number : 0;
+    return number > 0 && number <= CPUS_MAX ? (int)number : 0;
 }
 
 /* Slurm gives a script one task with all the CPUs, so only the variables tell what was asked for. */
@@ -111,7 +111,7 @@ static bool bind_to_cores(spank_t spank, const struct launch *launch, struct bin
             launch->node);
         return false;
     }
-    if (!binding_decide(&launch->topology, request, launch->muster->masks, &binding, notices))
+    if (!binding_decide(&launch->topology, request, launch->barrier->masks, &binding, notices))
         return false;
     if (speaks)
         say_map(launch, &binding);
@@ -124,11 +124,11 @@ bool cores_decide(spank_t spank, const struct launch *launch, struct claim *clai
     struct binding_request request;
     bool bound = false;
 
-    if (!muster_await_tasks(launch->muster))
+    if (!task_barrier_await_tasks(launch->barrier))
         return false;
     describe(spank, launch, &request);
     for (int task = 0; task < launch->tasks; task++)
-        cpus_join(&request.pool, &launch->muster->masks[task]);
+        cpus_join(&request.pool, &launch->barrier->masks[task]);
     int64_t asked = (int64_t)request.tasks * (request.width ? request.width : 1);
 
     if (launch->bind == BIND_CORES)
@@ -149,7 +149,7 @@ bool cores_decide(spank_t spank, const struct launch *launch, struct claim *clai
 void cores_apply(spank_t spank, const struct launch *launch, int task)
 {
     const struct environment environment = job_environment(spank);
-    struct runtime runtime = {.cpus = launch->muster->masks[task], .ranks = 1};
+    struct runtime runtime = {.cpus = launch->barrier->masks[task], .ranks = 1};
     struct binding_request request;
     struct cpus cpuset;
     int r = cpus_bind_self(&runtime.cpus);
@@ -167,7 +167,7 @@ void cores_apply(spank_t spank, const struct launch *launch, int task)
         /* A whole node can have more cores than were asked for. The script keeps them, but is told of these.
          */
         if (request.width)
-            plan_tasks(&launch->topology, &launch->muster->masks[task], 1, request.tasks * request.width,
+            plan_tasks(&launch->topology, &launch->barrier->masks[task], 1, request.tasks * request.width,
                        &runtime.cpus);
     }
     runtime_export(&environment, &runtime);

@@ -63,7 +63,7 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     launch->bind = settings.bind;
     TEXT_SET(launch->require, settings.require);
     launch->tasks = launch->batch ? 1 : (int)job_item(spank, S_JOB_LOCAL_TASK_COUNT);
-    launch->muster = muster_create(launch->tasks);
+    launch->barrier = task_barrier_create(launch->tasks);
     isa_of_node(launch->features);
     spank_setenv(spank, "PREBENCH_ISA", isa_level(launch->features), 1);
     if (launch->exclusive != EXCLUSIVE_OFF)
@@ -99,41 +99,42 @@ static bool cpu_fits(spank_t spank, const struct launch *launch, struct claim *c
     return false;
 }
 
-static enum verdict lead(spank_t spank, struct launch *launch, struct claim *claim)
+static enum launch_decision lead(spank_t spank, struct launch *launch, struct claim *claim)
 {
-    enum verdict verdict = VERDICT_REFUSE;
+    enum launch_decision decision = LAUNCH_REFUSE;
     char text[sizeof(struct notice) + 8];
 
     if (cpu_fits(spank, launch, claim) && sharing_check(spank, launch, &claim->notices))
-        verdict = cores_decide(spank, launch, claim) ? VERDICT_BIND : VERDICT_LEAVE;
+        decision = cores_decide(spank, launch, claim) ? LAUNCH_BIND : LAUNCH_LEAVE;
     /* Before the others can exit, since that may get this task killed. */
     for (size_t i = 0; i < claim->notices.count; i++) {
-        bool refuses = verdict == VERDICT_REFUSE && i + 1 == claim->notices.count;
+        bool refuses = decision == LAUNCH_REFUSE && i + 1 == claim->notices.count;
 
         notice_format(&claim->notices.item[i], text, sizeof(text));
         plugin_say("%s: %s", refuses ? "error" : "warning", text);
     }
-    muster_announce(launch->muster, verdict);
-    return verdict;
+    task_barrier_announce(launch->barrier, decision);
+    return decision;
 }
 
 void launch_enter(spank_t spank, struct launch *launch, struct claim *claim)
 {
     int task = (int)job_item(spank, S_TASK_ID);
 
-    if (!launch->muster || task >= launch->tasks)
+    if (!launch->barrier || task >= launch->tasks)
         return;
-    muster_arrive(launch->muster, task);
-    enum verdict verdict = task == 0 ? lead(spank, launch, claim) : muster_await_verdict(launch->muster);
+    task_barrier_arrive(launch->barrier, task);
+    enum launch_decision decision =
+        task == 0 ? lead(spank, launch, claim) : task_barrier_await_decision(launch->barrier);
 
-    claim->refused = verdict == VERDICT_REFUSE;
-    if (verdict == VERDICT_BIND)
+    claim->refused = decision == LAUNCH_REFUSE;
+    if (decision == LAUNCH_BIND)
         cores_apply(spank, launch, task);
 }
 
 void launch_free(struct launch *launch)
 {
-    muster_free(launch->muster, launch->tasks);
-    launch->muster = NULL;
+    task_barrier_free(launch->barrier, launch->tasks);
+    launch->barrier = NULL;
     topology_free(&launch->topology);
 }

@@ -18,7 +18,7 @@ struct launch_context {
 
 /* Start from zeros. */
 struct launch {
-    struct muster *muster; /* NULL if prebench is off for this step */
+    struct task_barrier *barrier; /* NULL if prebench is off for this step */
     int tasks;
     const char *node;
     bool batch;

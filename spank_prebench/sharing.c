@@ -5,7 +5,7 @@
 #include "spank_prebench/submit.h"
 
 /* A job that is ending, or being suspended for this one, takes a few seconds over it. */
-enum { LEAVING_LOOKS = 25, LEAVING_PAUSE_US = 200000 };
+enum { LEAVING_POLLS = 25, LEAVING_PAUSE_US = 200000 };
 
 static size_t count_others(spank_t spank, struct launch *launch)
 {
@@ -21,7 +21,7 @@ static size_t count_others(spank_t spank, struct launch *launch)
     /* Some releases open the socket only after the plugin's first hooks. */
     neighbours_locate(search, launch->node, own);
     neighbours_find(search, &neighbours);
-    for (int look = 0; neighbours.count && launch->exclusive == EXCLUSIVE_REQUIRE && look < LEAVING_LOOKS;
+    for (int look = 0; neighbours.count && launch->exclusive == EXCLUSIVE_REQUIRE && look < LEAVING_POLLS;
          look++) {
         usleep(LEAVING_PAUSE_US);
         neighbours_find(search, &neighbours);

@@ -156,13 +156,13 @@ void step_reserve(spank_t spank, struct step *step)
 {
     step->reserved = -1;
     if (step->registers && is_leader(spank, step))
-        step->reserved = door_reserve(&step->policy, step->node, step->identity.uid);
+        step->reserved = root_socket_reserve(&step->policy, step->node, step->identity.uid);
 }
 
 /* Returns the connection, for a reply. */
 static int tell_daemon(const struct step *step, const char *type, json_t *message, struct error *error)
 {
-    AUTO_CLOSE int fd = door_connect(&step->policy, step->node, error);
+    AUTO_CLOSE int fd = root_socket_connect(&step->policy, step->node, error);
     int r = fd < 0 ? fd : message_send(fd, type, message);
 
     if (fd >= 0 && r < 0)
@@ -293,12 +293,12 @@ static bool calibrate(spank_t spank, const struct step *step, bool leads, struct
 
     job_text(spank, "TMPDIR", scratch, sizeof(scratch));
     job_text(spank, "SLURM_JOB_NODELIST", hosts, sizeof(hosts));
-    struct calibration_order order = {
+    struct launch_calibration request = {
         .policy = &step->policy,
         .node = step->node,
-        .wish = {.job_id = step->start.job_id,
-                 .step_id = step->start.step_id,
-                 .fresh = step->settings.calibrate == CALIBRATE_FRESH},
+        .asked = {.job_id = step->start.job_id,
+                  .step_id = step->start.step_id,
+                  .fresh = step->settings.calibrate == CALIBRATE_FRESH},
         .restart = job_number(spank, "SLURM_RESTART_COUNT"),
         .turns = step->turns,
         .first_task = job_item(spank, S_TASK_ID) == 0 && !step->start.under_batch,
@@ -306,7 +306,7 @@ static bool calibrate(spank_t spank, const struct step *step, bool leads, struct
         .hosts = spreads ? hosts : NULL,
     };
 
-    if (!calibration_launch(&order, outcome))
+    if (!calibration_launch(&request, outcome))
         return false;
     if (spreads && step->start.step_id == STEP_BATCH)
         TEXT_APPEND(outcome->line, "; the rest of %.200s is unchecked, unless srun starts a task there",

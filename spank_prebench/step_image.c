@@ -57,49 +57,49 @@ static void put_shim_in_path(spank_t spank)
 void image_pass_on(struct image_launch *launch, const struct settings *settings)
 {
     launch->passes_on = settings->origin[SETTING_IMAGE] == ORIGIN_USER;
-    TEXT_SET(launch->order.source, launch->passes_on ? settings->image : "");
+    TEXT_SET(launch->request.source, launch->passes_on ? settings->image : "");
 }
 
 void image_prepare(spank_t spank, struct image_launch *launch, const struct launch_context *context)
 {
     const struct settings *settings = context->settings;
-    struct image_order *order = &launch->order;
+    struct image_request *request = &launch->request;
 
     launch->node = context->node;
     launch->batch = context->start->step_id == STEP_BATCH;
     launch->under_batch = context->start->under_batch;
-    *order = (struct image_order){.job_id = context->start->job_id,
-                                  .nodes = launch->batch ? job_number(spank, "SLURM_JOB_NUM_NODES") : 1,
-                                  .cache_bytes = settings->image_cache_bytes,
-                                  .limit_s = settings->startup_s};
+    *request = (struct image_request){.job_id = context->start->job_id,
+                                      .nodes = launch->batch ? job_number(spank, "SLURM_JOB_NUM_NODES") : 1,
+                                      .cache_bytes = settings->image_cache_bytes,
+                                      .limit_s = settings->startup_s};
     if (launch->batch)
         forget_inherited(spank);
     if (launch->under_batch && settings->origin[SETTING_IMAGE] != ORIGIN_USER) {
-        job_text(spank, SOURCE_VARIABLE, order->source, sizeof(order->source));
+        job_text(spank, SOURCE_VARIABLE, request->source, sizeof(request->source));
         job_text(spank, READY_VARIABLE, launch->id, sizeof(launch->id));
-        order->limit_s = fmax(order->limit_s, (double)job_number(spank, LIMIT_VARIABLE));
+        request->limit_s = fmax(request->limit_s, (double)job_number(spank, LIMIT_VARIABLE));
     } else if (settings->enabled) {
-        TEXT_SET(order->source, settings->image);
+        TEXT_SET(request->source, settings->image);
     } else {
         image_pass_on(launch, settings);
     }
-    if (!order->source[0] || launch->passes_on)
+    if (!request->source[0] || launch->passes_on)
         return;
     void *shared =
         mmap(NULL, sizeof(*launch->board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     launch->board = shared == MAP_FAILED ? NULL : shared;
-    TEXT_FORMAT(launch->step, "%lld.%016" PRIx64, (long long)order->job_id, random_bits());
+    TEXT_FORMAT(launch->step, "%lld.%016" PRIx64, (long long)request->job_id, random_bits());
     spank_setenv(spank, STEP_VARIABLE, launch->step, 1);
     put_shim_in_path(spank);
 }
 
-static int run_loader(spank_t spank, const struct image_order *order, struct patience *patience,
+static int run_loader(spank_t spank, const struct image_request *request, struct deadline *deadline,
                       char **output, struct error *error)
 {
     const char *libraries = job_environment(spank).get(spank, "LD_LIBRARY_PATH");
     char **variables = job_variables(spank);
-    AUTO_FREE char *request = image_encode(image_order_fields, order);
+    AUTO_FREE char *json = image_encode(image_request_fields, request);
     AUTO_FREE char *setting = NULL;
     char program[PATH_MAX];
     size_t count = 0;
@@ -119,17 +119,17 @@ static int run_loader(spank_t spank, const struct image_order *order, struct pat
         if (!text_after(variables[i], "LD_"))
             environment[kept++] = variables[i];
     environment[kept] = setting;
-    return tool_run(&(struct tool_call){(const char *[]){program, request, NULL}, environment, 0}, patience,
+    return tool_run(&(struct tool_call){(const char *[]){program, json, NULL}, environment, 0}, deadline,
                     output, error);
 }
 
-static void tell(const struct image_launch *launch, const struct image_order *order,
+static void tell(const struct image_launch *launch, const struct image_request *request,
                  const struct image_answer *answer, double seconds, struct claim *claim)
 {
-    const char *where = order->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
+    const char *where = request->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
     char text[sizeof(struct notice) + 8];
 
-    for (size_t i = 0; i < answer->notices.count && i < NOTICES_MOST; i++) {
+    for (size_t i = 0; i < answer->notices.count && i < NOTICES_MAX; i++) {
         const struct notice *notice = &answer->notices.item[i];
 
         notice_format(notice, text, sizeof(text));
@@ -137,17 +137,17 @@ static void tell(const struct image_launch *launch, const struct image_order *or
         notices_add(&claim->notices, notice->kind, notice->advice, "%s", notice->reason);
     }
     if (answer->id[0] && (answer->loaded || !launch->under_batch))
-        plugin_say("image %s (%.12s, %.0f MiB) was %s %s in %s", image_name(order->source), answer->id,
+        plugin_say("image %s (%.12s, %.0f MiB) was %s %s in %s", image_name(request->source), answer->id,
                    (double)answer->bytes / (1 << 20), answer->loaded ? "loaded on" : "found on", where,
                    DURATION(seconds));
 }
 
-static void hand_down(spank_t spank, const struct image_order *order, const struct image_answer *answer)
+static void hand_down(spank_t spank, const struct image_request *request, const struct image_answer *answer)
 {
     char limit[24];
 
-    TEXT_FORMAT(limit, "%.0f", ceil(order->limit_s));
-    spank_setenv(spank, SOURCE_VARIABLE, order->source, 1);
+    TEXT_FORMAT(limit, "%.0f", ceil(request->limit_s));
+    spank_setenv(spank, SOURCE_VARIABLE, request->source, 1);
     spank_setenv(spank, LIMIT_VARIABLE, limit, 1);
     if (answer->everywhere)
         spank_setenv(spank, READY_VARIABLE, answer->id, 1);
@@ -155,29 +155,29 @@ static void hand_down(spank_t spank, const struct image_order *order, const stru
 
 static void lead(spank_t spank, const struct image_launch *launch, struct claim *claim)
 {
-    struct patience patience = patience_of(launch->order.limit_s + answer_margin_s);
-    struct image_order order = launch->order;
+    struct deadline deadline = deadline_of(launch->request.limit_s + answer_margin_s);
+    struct image_request request = launch->request;
     struct image_answer answer = {0};
     AUTO_FREE char *output = NULL;
     struct error error;
-    int r = image_resolve_source(launch->order.source, order.source, &error);
+    int r = image_resolve_source(launch->request.source, request.source, &error);
 
     if (r == 0)
-        r = run_loader(spank, &order, &patience, &output, &error);
+        r = run_loader(spank, &request, &deadline, &output, &error);
     if (r == 0 && image_decode(image_answer_fields, output, &answer) < 0)
         r = fail(&error, -EBADMSG, "the answer of prebench-image is damaged");
     if (r < 0)
-        image_refuse(&answer, &order, launch->node, r, &error);
+        image_refuse(&answer, &request, launch->node, r, &error);
     /* Before the others can exit, since that may get this task killed. */
-    tell(launch, &order, &answer, patience.spent_s, claim);
-    TEXT_SET(claim->image, order.source);
+    tell(launch, &request, &answer, deadline.spent_s, claim);
+    TEXT_SET(claim->image, request.source);
     if (answer.id[0]) {
-        claim->startup_s = patience.spent_s;
-        claim->load_s = fmin(answer.load_s, patience.spent_s);
+        claim->startup_s = deadline.spent_s;
+        claim->load_s = fmin(answer.load_s, deadline.spent_s);
     }
     if (launch->batch) {
         TEXT_SET(claim->missing, answer.missing);
-        hand_down(spank, &order, &answer);
+        hand_down(spank, &request, &answer);
     }
     TEXT_SET(launch->board->id, answer.id);
     atomic_store(&launch->board->settled, true);
@@ -185,10 +185,10 @@ static void lead(spank_t spank, const struct image_launch *launch, struct claim 
 
 static void await_leader(const struct image_launch *launch)
 {
-    struct patience patience = patience_of(launch->order.limit_s + leader_margin_s);
+    struct deadline deadline = deadline_of(launch->request.limit_s + leader_margin_s);
 
     while (!atomic_load(&launch->board->settled))
-        if (!patience_nap(&patience)) {
+        if (!deadline_nap(&deadline)) {
             plugin_say("error: the step's first task on %s never said whether the image is ready",
                        launch->node);
             return;
@@ -212,7 +212,7 @@ void image_enter(spank_t spank, const struct image_launch *launch, struct claim 
     char id[IMAGE_ID_SIZE];
 
     if (launch->passes_on)
-        name_for_podman(spank, launch->order.source);
+        name_for_podman(spank, launch->request.source);
     if (!launch->board || claim->refused)
         return;
     const char *runtime_dir = job_environment(spank).get(spank, "XDG_RUNTIME_DIR");

@@ -8,7 +8,7 @@
 /* Start from zeros. */
 struct image_launch {
     struct image_board *board; /* NULL without an image */
-    struct image_order order;
+    struct image_request request;
     char id[IMAGE_ID_SIZE]; /* if the job's script has loaded it on this node already */
     char step[40];          /* the value of STEP_LABEL */
     const char *node;

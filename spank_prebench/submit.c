@@ -71,19 +71,19 @@ static void say_charge(const char *partition)
         "sinfo",           "--noheader", "--exact", "--format=%Z", partition[0] ? "--partition" : NULL,
         (char *)partition, NULL};
     AUTO_FREE char *answer = NULL;
-    long most = 1;
+    long max = 1;
 
     if (capture(argv, environ, SINFO_DEADLINE_MS, &answer, NULL) != 0)
         plugin_say("bind=cores takes a whole core for each CPU, and the job is charged for all of the core's "
                    "threads");
     for (char *rest = answer, *line = NULL; (line = strsep(&rest, "\n"));)
-        if (strtol(line, NULL, 10) > most)
-            most = strtol(line, NULL, 10);
-    if (most > 1)
+        if (strtol(line, NULL, 10) > max)
+            max = strtol(line, NULL, 10);
+    if (max > 1)
         plugin_say(
             "bind=cores takes a whole core for each CPU: where a core counts as %ld CPUs, the job is charged "
             "for %ld times the CPUs that it asks for",
-            most, most);
+            max, max);
 }
 
 static void ask_for_cores(const char *partition)

@@ -7,28 +7,28 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { TASKS_WAIT_S = 10, VERDICT_WAIT_S = 40 };
+enum { TASKS_WAIT_S = 10, LAUNCH_WAIT_S = 40 };
 
 static size_t size_for(int tasks)
 {
-    return sizeof(struct muster) + (size_t)tasks * sizeof(struct cpus);
+    return sizeof(struct task_barrier) + (size_t)tasks * sizeof(struct cpus);
 }
 
-struct muster *muster_create(int tasks)
+struct task_barrier *task_barrier_create(int tasks)
 {
-    struct muster *muster =
+    struct task_barrier *barrier =
         mmap(NULL, size_for(tasks), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    if (muster == MAP_FAILED)
+    if (barrier == MAP_FAILED)
         return NULL;
-    muster->tasks = tasks;
-    return muster;
+    barrier->tasks = tasks;
+    return barrier;
 }
 
-void muster_free(struct muster *muster, int tasks)
+void task_barrier_free(struct task_barrier *barrier, int tasks)
 {
-    if (muster)
-        munmap(muster, size_for(tasks));
+    if (barrier)
+        munmap(barrier, size_for(tasks));
 }
 
 static void wake(atomic_int *word)
@@ -37,35 +37,35 @@ static void wake(atomic_int *word)
 }
 
 /* In naps of a second, so that time spent suspended counts for one. */
-static bool await_at_least(atomic_int *word, int least, int seconds)
+static bool await_count(atomic_int *word, int min, int seconds)
 {
-    for (int seen = 0; (seen = atomic_load(word)) < least && seconds > 0;) {
+    for (int seen = 0; (seen = atomic_load(word)) < min && seconds > 0;) {
         syscall(SYS_futex, word, FUTEX_WAIT, seen, &(struct timespec){.tv_sec = 1}, NULL, 0);
         seconds -= atomic_load(word) == seen;
     }
-    return atomic_load(word) >= least;
+    return atomic_load(word) >= min;
 }
 
-void muster_arrive(struct muster *muster, int task)
+void task_barrier_arrive(struct task_barrier *barrier, int task)
 {
-    cpus_of_thread(&muster->masks[task], 0);
-    if (atomic_fetch_add(&muster->arrived, 1) + 1 == muster->tasks)
-        wake(&muster->arrived);
+    cpus_of_thread(&barrier->masks[task], 0);
+    if (atomic_fetch_add(&barrier->arrived, 1) + 1 == barrier->tasks)
+        wake(&barrier->arrived);
 }
 
-bool muster_await_tasks(struct muster *muster)
+bool task_barrier_await_tasks(struct task_barrier *barrier)
 {
-    return await_at_least(&muster->arrived, muster->tasks, TASKS_WAIT_S);
+    return await_count(&barrier->arrived, barrier->tasks, TASKS_WAIT_S);
 }
 
-void muster_announce(struct muster *muster, enum verdict verdict)
+void task_barrier_announce(struct task_barrier *barrier, enum launch_decision decision)
 {
-    atomic_store(&muster->verdict, verdict);
-    wake(&muster->verdict);
+    atomic_store(&barrier->decision, decision);
+    wake(&barrier->decision);
 }
 
-enum verdict muster_await_verdict(struct muster *muster)
+enum launch_decision task_barrier_await_decision(struct task_barrier *barrier)
 {
-    return await_at_least(&muster->verdict, VERDICT_LEAVE, VERDICT_WAIT_S) ? atomic_load(&muster->verdict)
-                                                                           : VERDICT_LEAVE;
+    return await_count(&barrier->decision, LAUNCH_LEAVE, LAUNCH_WAIT_S) ? atomic_load(&barrier->decision)
+                                                                        : LAUNCH_LEAVE;
 }

@@ -6,25 +6,25 @@
 
 #include "common/linux/cpus.h"
 
-enum verdict { VERDICT_NONE, VERDICT_LEAVE, VERDICT_BIND, VERDICT_REFUSE };
+enum launch_decision { LAUNCH_NONE, LAUNCH_LEAVE, LAUNCH_BIND, LAUNCH_REFUSE };
 
 /* In memory that the tasks share until they exec. */
-struct muster {
+struct task_barrier {
     int tasks;
     atomic_int arrived;
-    atomic_int verdict;
+    atomic_int decision;
     struct cpus masks[];
 };
 
 /* Before the tasks are forked. NULL without memory. */
-struct muster *muster_create(int tasks);
+struct task_barrier *task_barrier_create(int tasks);
 /* Root takes the size from its own memory, since the tasks could write to this. */
-void muster_free(struct muster *muster, int tasks);
+void task_barrier_free(struct task_barrier *barrier, int tasks);
 
 /* Enters the caller's present mask. */
-void muster_arrive(struct muster *muster, int task);
+void task_barrier_arrive(struct task_barrier *barrier, int task);
 /* For the leader. Returns false if some task does not come. */
-bool muster_await_tasks(struct muster *muster);
-void muster_announce(struct muster *muster, enum verdict verdict);
+bool task_barrier_await_tasks(struct task_barrier *barrier);
+void task_barrier_announce(struct task_barrier *barrier, enum launch_decision decision);
 /* For the others. A leader that says nothing leaves them as they are. */
-enum verdict muster_await_verdict(struct muster *muster);
+enum launch_decision task_barrier_await_decision(struct task_barrier *barrier);

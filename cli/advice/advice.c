@@ -31,7 +31,7 @@ static const struct candidate *next_in_scale(const struct advice *advice, const 
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
         if (candidate_nodes(c) > nodes && (!next || candidate_nodes(c) < candidate_nodes(next)) &&
-            runs_are_alike(c->run, like->run, BUT_SCALE))
+            runs_are_alike(c->run, like->run, IGNORE_SCALE))
             next = c;
     return next;
 }
@@ -100,7 +100,7 @@ static void find_enough(const struct advice *advice, struct scaling *scaling)
         double gain = scaling->at[i]->total_s / best->total_s;
 
         if (gain < worthwhile_gain ||
-            (advice->noise.freedom && noise_explains(&advice->noise, scaling->at[i], best, gain)))
+            (advice->noise.degrees_of_freedom && noise_explains(&advice->noise, scaling->at[i], best, gain)))
             scaling->enough = scaling->at[i];
     }
 }
@@ -112,7 +112,7 @@ static void find_scalings(struct advice *advice)
 
         if (next_in_scale(advice, c, 0) != c)
             continue;
-        for (const struct candidate *next = c; next && scaling.count < SCALING_MOST;
+        for (const struct candidate *next = c; next && scaling.count < SCALING_MAX;
              next = next_in_scale(advice, c, candidate_nodes(next)))
             scaling.at[scaling.count++] = next;
         if (scaling.count < 2)
@@ -123,7 +123,7 @@ static void find_scalings(struct advice *advice)
 }
 
 /* Each build is set against the one that starts soonest of those that it outruns. */
-static void find_payoffs(struct advice *advice)
+static void find_break_evens(struct advice *advice)
 {
     const struct candidate *end = advice->candidates + advice->timed;
 
@@ -133,15 +133,15 @@ static void find_payoffs(struct advice *advice)
         for (const struct candidate *c = advice->candidates; c < end; c++)
             if (c->cold_s < (light ? light : heavy)->cold_s &&
                 candidate_compute_s(c) > candidate_compute_s(heavy) &&
-                runs_are_alike(c->run, heavy->run, BUT_BUILD))
+                runs_are_alike(c->run, heavy->run, IGNORE_BUILD))
                 light = c;
         if (!light || candidate_is_on_host(heavy))
             continue;
         double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
 
-        advice->payoffs[advice->payoff_count++] =
-            (struct payoff){light, heavy, light->cold_s + (heavy->cold_s - light->cold_s) / (1 - ratio),
-                            noise_explains(&advice->noise, light, heavy, ratio)};
+        advice->break_evens[advice->break_even_count++] =
+            (struct break_even){light, heavy, light->cold_s + (heavy->cold_s - light->cold_s) / (1 - ratio),
+                                noise_explains(&advice->noise, light, heavy, ratio)};
     }
 }
 
@@ -159,8 +159,8 @@ int advice_make(struct advice *advice, struct runs *runs, const struct question 
     int count = candidates_gather(runs, question->total_steps, &advice->candidates);
 
     advice->scalings = calloc(runs->count, sizeof(*advice->scalings));
-    advice->payoffs = calloc(runs->count, sizeof(*advice->payoffs));
-    if (count < 0 || !advice->scalings || !advice->payoffs)
+    advice->break_evens = calloc(runs->count, sizeof(*advice->break_evens));
+    if (count < 0 || !advice->scalings || !advice->break_evens)
         return fail_memory(error);
     advice->count = (size_t)count;
     qsort(advice->candidates, advice->count, sizeof(*advice->candidates), by_time);
@@ -176,7 +176,7 @@ int advice_make(struct advice *advice, struct runs *runs, const struct question 
         if (advice_ratio(advice, AIM_COST, &advice->candidates[i]) < 1)
             advice->cheapest = &advice->candidates[i];
     find_scalings(advice);
-    find_payoffs(advice);
+    find_break_evens(advice);
     return 0;
 }
 
@@ -184,7 +184,7 @@ void advice_free(struct advice *advice)
 {
     free(advice->candidates);
     free(advice->scalings);
-    free(advice->payoffs);
+    free(advice->break_evens);
 }
 
 const struct candidate *advice_pick(const struct advice *advice, enum aim aim)

@@ -13,18 +13,18 @@ struct question {
     int64_t side_by_side; /* how many of those jobs run at once, each on nodes of its own */
 };
 
-enum { SCALING_MOST = 32 };
+enum { SCALING_MAX = 32 };
 
 /* Candidates that differ only in their scale: the fastest at each number of nodes, fewest nodes first. */
 struct scaling {
     size_t count;
-    const struct candidate *at[SCALING_MOST];
+    const struct candidate *at[SCALING_MAX];
     const struct candidate
         *enough; /* more nodes than this gain little, or nothing that stands out of noise */
 };
 
 /* Two builds, of which one starts sooner and the other computes faster. */
-struct payoff {
+struct break_even {
     const struct candidate *light, *heavy;
     double length_s; /* a job that takes this long with the light one takes as long with the heavy one */
     bool within_noise;
@@ -47,9 +47,9 @@ struct advice {
     size_t count, timed;
     struct candidate *candidates;               /* the fastest first; from `timed` on they have no time */
     const struct candidate *fastest, *cheapest; /* NULL if none has a time */
-    size_t scaling_count, payoff_count;
+    size_t scaling_count, break_even_count;
     struct scaling *scalings;
-    struct payoff *payoffs;
+    struct break_even *break_evens;
 };
 
 /* The advice points into the runs, from which it drops runs of other sizes. -ENOENT means that nothing

@@ -8,7 +8,7 @@
 #include "common/html/plot.h"
 
 /* More lines than this could not be told apart. */
-enum { LINES_MOST = 16, PAYOFFS_MOST = 4 };
+enum { LINES_MAX = 16, BREAK_EVENS_MAX = 4 };
 
 struct content {
     const struct advice *advice;
@@ -19,21 +19,21 @@ struct content {
 struct line {
     struct label label;
     size_t count;
-    double nodes[SCALING_MOST], time_s[SCALING_MOST], least_s[SCALING_MOST], most_s[SCALING_MOST];
-    double node_hours[SCALING_MOST], efficiency[SCALING_MOST];
+    double nodes[SCALING_MAX], time_s[SCALING_MAX], min_s[SCALING_MAX], max_s[SCALING_MAX];
+    double node_hours[SCALING_MAX], efficiency[SCALING_MAX];
 };
 
 static void trace(struct line *line, const struct advice *advice, const struct scaling *scaling)
 {
-    line->label = candidate_label(advice, scaling->at[0], BUT_SCALE);
+    line->label = candidate_label(advice, scaling->at[0], IGNORE_SCALE);
     line->count = scaling->count;
     for (size_t i = 0; i < scaling->count; i++) {
         const struct candidate *c = scaling->at[i];
 
         line->nodes[i] = (double)candidate_nodes(c);
         line->time_s[i] = c->total_s;
-        line->least_s[i] = c->least_s;
-        line->most_s[i] = c->most_s;
+        line->min_s[i] = c->min_s;
+        line->max_s[i] = c->max_s;
         line->node_hours[i] = candidate_node_s(c) / 3600;
         line->efficiency[i] = 100 * c->efficiency;
     }
@@ -53,13 +53,13 @@ static size_t trace_all(struct line *lines, const struct advice *advice)
 {
     size_t count = 0;
 
-    for (; count < advice->scaling_count && count < LINES_MOST; count++)
+    for (; count < advice->scaling_count && count < LINES_MAX; count++)
         trace(&lines[count], advice, &advice->scalings[count]);
     for (const struct candidate *c = advice->candidates;
-         c < advice->candidates + advice->timed && count < LINES_MOST; c++)
+         c < advice->candidates + advice->timed && count < LINES_MAX; c++)
         if (!is_in_a_scaling(advice, c)) {
             trace(&lines[count], advice, &(struct scaling){.count = 1, .at = {c}});
-            lines[count++].label = candidate_label(advice, c, BUT_NOTHING);
+            lines[count++].label = candidate_label(advice, c, IGNORE_NOTHING);
         }
     return count;
 }
@@ -68,8 +68,8 @@ static void plot_lines(FILE *to, const struct advice *advice)
 {
     const struct axis nodes = {.label = "nodes", .log = true, .unit = AXIS_COUNTS};
     const struct axis time = {.label = "time", .from_zero = true, .unit = AXIS_DURATIONS};
-    struct line lines[LINES_MOST];
-    struct plot_series series[LINES_MOST];
+    struct line lines[LINES_MAX];
+    struct plot_series series[LINES_MAX];
     size_t count = trace_all(lines, advice);
     struct plot plot = {"Time against cost",
                         {.label = "node-hours", .from_zero = true},
@@ -80,14 +80,14 @@ static void plot_lines(FILE *to, const struct advice *advice)
     for (size_t i = 0; i < count; i++)
         series[i] =
             (struct plot_series){lines[i].label.text, PLOT_LINE_POINTS, lines[i].count, lines[i].node_hours,
-                                 lines[i].time_s,     lines[i].least_s, lines[i].most_s};
+                                 lines[i].time_s,     lines[i].min_s,   lines[i].max_s};
     plot_write(to, &plot);
     for (size_t i = 0; i < count; i++)
         series[i].x = lines[i].nodes;
     plot = (struct plot){"Time by node count", nodes, time, .series = series, .series_count = count};
     if (advice->scaling_count)
         plot_write(to, &plot);
-    for (count = 0; count < advice->scaling_count && count < LINES_MOST; count++) {
+    for (count = 0; count < advice->scaling_count && count < LINES_MAX; count++) {
         series[count].y = lines[count].efficiency;
         series[count].low = series[count].high = NULL;
     }
@@ -100,28 +100,28 @@ static void plot_lines(FILE *to, const struct advice *advice)
 }
 
 /* What the heavy build saves, from a job with no work to one well past the point where it pays. */
-static void plot_payoff(FILE *to, const struct advice *advice, const struct payoff *payoff)
+static void plot_break_even(FILE *to, const struct advice *advice, const struct break_even *break_even)
 {
-    const struct candidate *light = payoff->light;
-    const struct candidate *heavy = payoff->heavy;
-    double work_s = 2 * (payoff->length_s - light->cold_s);
+    const struct candidate *light = break_even->light;
+    const struct candidate *heavy = break_even->heavy;
+    double work_s = 2 * (break_even->length_s - light->cold_s);
     double light_s[] = {light->cold_s, light->cold_s + work_s};
     double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
     double saved_min[] = {(light->cold_s - heavy->cold_s) / 60,
                           (light_s[1] - heavy->cold_s - ratio * work_s) / 60};
-    struct label name = candidate_label(advice, heavy, BUT_NOTHING);
+    struct label name = candidate_label(advice, heavy, IGNORE_NOTHING);
     char across[sizeof(struct label) + 32];
     char even[64];
 
-    TEXT_FORMAT(across, "length of the job with %s", candidate_label(advice, light, BUT_NOTHING).text);
-    TEXT_FORMAT(even, "pays from %s", DURATION(payoff->length_s));
+    TEXT_FORMAT(across, "length of the job with %s", candidate_label(advice, light, IGNORE_NOTHING).text);
+    TEXT_FORMAT(even, "pays from %s", DURATION(break_even->length_s));
     plot_write(to, &(struct plot){
                        .title = "What the larger image saves",
                        .x = {.label = across, .from_zero = true, .unit = AXIS_DURATIONS},
                        .y = {.label = "minutes saved"},
                        .series = &(struct plot_series){name.text, PLOT_LINE, 2, light_s, .y = saved_min},
                        .series_count = 1,
-                       .marks = (struct plot_mark[]){{even, payoff->length_s, true, "good"}, {.at = 0}},
+                       .marks = (struct plot_mark[]){{even, break_even->length_s, true, "good"}, {.at = 0}},
                        .mark_count = 2,
                    });
 }
@@ -138,7 +138,7 @@ static void write_sentences(FILE *to, const char *heading, const struct wordlist
 /* A browser would break a line between an option's dashes. */
 static void write_command(FILE *to, const char *options)
 {
-    char copy[RECIPE_SIZE];
+    char copy[SBATCH_OPTIONS_SIZE];
 
     TEXT_SET(copy, options);
     fputs("<pre>sbatch", to);
@@ -168,17 +168,17 @@ static void write_body(FILE *to, const void *context)
     for (size_t i = 0; i < summary->pick_count; i++)
         write_pick(to, &summary->picks[i]);
     fputs("</div>\n<h2>Ranking</h2>\n", to);
-    sheet_write_html(to, &summary->ranking);
+    table_write_html(to, &summary->ranking);
     fputs("<div class=\"plots\">\n", to);
     plot_lines(to, advice);
-    for (size_t i = 0; i < advice->payoff_count && i < PAYOFFS_MOST; i++)
-        plot_payoff(to, advice, &advice->payoffs[i]);
+    for (size_t i = 0; i < advice->break_even_count && i < BREAK_EVENS_MAX; i++)
+        plot_break_even(to, advice, &advice->break_evens[i]);
     fputs("</div>\n", to);
     write_sentences(to, "Scaling", &summary->scaling);
-    write_sentences(to, "When a larger image pays", &summary->payoffs);
+    write_sentences(to, "When a larger image pays", &summary->break_evens);
     write_sentences(to, "Campaign", &summary->campaign_notes);
     if (summary->campaign.columns)
-        sheet_write_html(to, &summary->campaign);
+        table_write_html(to, &summary->campaign);
     write_sentences(to, "How far to trust this", &summary->caveats);
 }
 

@@ -6,7 +6,7 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 
-enum { TIES_NAMED_MOST = 3 };
+enum { TIES_NAMED_MAX = 3 };
 
 static struct short_text time_text(double seconds)
 {
@@ -25,25 +25,25 @@ static struct short_text number_text(const char *format, double value)
 static void describe_pick(struct pick_summary *summary, const struct advice *advice, enum aim aim)
 {
     const struct candidate *pick = advice_pick(advice, aim);
-    char ties[TIES_NAMED_MOST * (sizeof(struct label) + 32)] = "";
+    char ties[TIES_NAMED_MAX * (sizeof(struct label) + 32)] = "";
     int count = 0;
 
     summary->title = aim == AIM_TIME ? "Fastest" : "Cheapest";
-    summary->label = candidate_label(advice, pick, BUT_NOTHING);
+    summary->label = candidate_label(advice, pick, IGNORE_NOTHING);
     TEXT_FORMAT(summary->figures, "%s%s, %s node-hours; time limit %s", DURATION(pick->total_s),
-                pick->standing == STANDING_EXTRAPOLATED ? " (extrapolated)" : "",
-                node_hours_text(candidate_node_s(pick)).text, DURATION(recipe_limit_s(pick)));
-    recipe_write(pick, summary->sbatch);
+                pick->status == STATUS_EXTRAPOLATED ? " (extrapolated)" : "",
+                node_hours_text(candidate_node_s(pick)).text, DURATION(sbatch_options_limit_s(pick)));
+    sbatch_options_write(pick, summary->sbatch);
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
-        if (advice_ties(advice, aim, c) && count++ < TIES_NAMED_MOST)
+        if (advice_ties(advice, aim, c) && count++ < TIES_NAMED_MAX)
             TEXT_APPEND(ties, "%s%s (+%.0f%%)", ties[0] ? "; " : "",
-                        candidate_label(advice, c, BUT_NOTHING).text,
+                        candidate_label(advice, c, IGNORE_NOTHING).text,
                         100 * (advice_ratio(advice, aim, c) - 1));
-    if (count > TIES_NAMED_MOST)
-        TEXT_APPEND(ties, "; and %d more", count - TIES_NAMED_MOST);
+    if (count > TIES_NAMED_MAX)
+        TEXT_APPEND(ties, "; and %d more", count - TIES_NAMED_MAX);
     if (count)
         wordlist_add(&summary->ties, "%sithin the noise of it: %s.",
-                     advice->noise.freedom ? "W" : "Perhaps w", ties);
+                     advice->noise.degrees_of_freedom ? "W" : "Perhaps w", ties);
 }
 
 static bool picks_agree(const struct advice *advice)
@@ -55,39 +55,39 @@ static bool picks_agree(const struct advice *advice)
     return advice->timed && advice->fastest == advice->cheapest;
 }
 
-static void add_facets(struct sheet *sheet, const struct advice *advice, const struct candidate *candidate)
+static void add_facets(struct table *table, const struct advice *advice, const struct candidate *candidate)
 {
     for (int facet = 0; facet < FACET_COUNT; facet++)
-        sheet_add(sheet, facet_heading(facet), facet_text(advice, candidate, facet).text);
+        table_add(table, facet_heading(facet), facet_text(advice, candidate, facet).text);
 }
 
-static void rank(struct sheet *sheet, const struct advice *advice, const struct candidate *c)
+static void rank(struct table *table, const struct advice *advice, const struct candidate *c)
 {
-    static const char *const standings[] = {"", ", extrapolated", ", no time", ", cannot run"};
+    static const char *const statuses[] = {"", ", extrapolated", ", no time", ", cannot run"};
     char range[80] = "";
     char note[80];
 
     TEXT_FORMAT(note, "%s%s%s", c == advice->fastest ? ", fastest" : "",
-                c == advice->cheapest ? ", cheapest" : "", standings[c->standing]);
+                c == advice->cheapest ? ", cheapest" : "", statuses[c->status]);
     if (c->runs > 1)
-        TEXT_FORMAT(range, "%s-%s", DURATION(c->least_s), DURATION(c->most_s));
-    add_facets(sheet, advice, c);
-    sheet_add(sheet, ">Runs", number_text("%.0f", (double)c->runs).text);
-    sheet_add(sheet, ">Time", time_text(c->total_s).text);
-    sheet_add(sheet, ">Range", range);
-    sheet_add(sheet, ">Start-up", time_text(c->startup_s > 0 ? c->startup_s : NAN).text);
-    sheet_add(sheet, ">Cold", time_text(c->cold_s > c->warm_s ? c->cold_s : NAN).text);
-    sheet_add(sheet, ">Node-hours", candidate_has_time(c) ? node_hours_text(candidate_node_s(c)).text : "");
-    sheet_add(sheet, ">Speed-up", number_text("%.2fx", c->speedup).text);
-    sheet_add(sheet, ">Efficiency", number_text("%.0f%%", 100 * c->efficiency).text);
-    sheet_add(sheet, "Note", note[0] ? note + 2 : "");
+        TEXT_FORMAT(range, "%s-%s", DURATION(c->min_s), DURATION(c->max_s));
+    add_facets(table, advice, c);
+    table_add(table, ">Runs", number_text("%.0f", (double)c->runs).text);
+    table_add(table, ">Time", time_text(c->total_s).text);
+    table_add(table, ">Range", range);
+    table_add(table, ">Start-up", time_text(c->startup_s > 0 ? c->startup_s : NAN).text);
+    table_add(table, ">Cold", time_text(c->cold_s > c->warm_s ? c->cold_s : NAN).text);
+    table_add(table, ">Node-hours", candidate_has_time(c) ? node_hours_text(candidate_node_s(c)).text : "");
+    table_add(table, ">Speed-up", number_text("%.2fx", c->speedup).text);
+    table_add(table, ">Efficiency", number_text("%.0f%%", 100 * c->efficiency).text);
+    table_add(table, "Note", note[0] ? note + 2 : "");
 }
 
 static void describe_scaling(struct wordlist *to, const struct advice *advice, const struct scaling *scaling)
 {
     const struct candidate *enough = scaling->enough;
     const struct candidate *last = scaling->at[scaling->count - 1];
-    struct label label = candidate_label(advice, enough, BUT_SCALE);
+    struct label label = candidate_label(advice, enough, IGNORE_SCALE);
     double ratio = last->total_s / enough->total_s;
     long long nodes = candidate_nodes(enough);
 
@@ -102,7 +102,7 @@ static void describe_scaling(struct wordlist *to, const struct advice *advice, c
         wordlist_add(to, "%s stops scaling at %lld node%s: on %lld it takes %.0f%% %s time%s.", label.text,
                      nodes, text_plural(nodes), (long long)candidate_nodes(last), 100 * fabs(ratio - 1),
                      ratio < 1 ? "less" : "more",
-                     advice->noise.freedom && noise_explains(&advice->noise, enough, last, ratio)
+                     advice->noise.degrees_of_freedom && noise_explains(&advice->noise, enough, last, ratio)
                          ? ", which is within the noise"
                          : "");
 }
@@ -114,19 +114,20 @@ static const char *build_name(const struct candidate *candidate)
     return run->configuration.build[0] ? run->configuration.build : run->image[0] ? run->image : "the other";
 }
 
-static void describe_payoff(struct wordlist *to, const struct advice *advice, const struct payoff *payoff)
+static void describe_break_even(struct wordlist *to, const struct advice *advice,
+                                const struct break_even *break_even)
 {
-    const struct candidate *light = payoff->light;
-    const struct candidate *heavy = payoff->heavy;
+    const struct candidate *light = break_even->light;
+    const struct candidate *heavy = break_even->heavy;
 
     wordlist_add(to,
                  "%s: from cold, %s starts %s later than %s and computes in %.0f%% less time%s, so it pays "
                  "for jobs that "
                  "take more than %s with %s.",
-                 candidate_label(advice, heavy, BUT_BUILD).text, build_name(heavy),
+                 candidate_label(advice, heavy, IGNORE_BUILD).text, build_name(heavy),
                  DURATION(heavy->cold_s - light->cold_s), build_name(light),
                  100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
-                 payoff->within_noise ? " (which may be noise)" : "", DURATION(payoff->length_s),
+                 break_even->within_noise ? " (which may be noise)" : "", DURATION(break_even->length_s),
                  build_name(light));
 }
 
@@ -134,21 +135,21 @@ static void describe_campaign(struct summary *summary, const struct advice *advi
 {
     long long jobs = advice->question.jobs;
     long long width = llround(fmax(1, (double)advice->question.side_by_side));
-    struct sheet *sheet = &summary->campaign;
+    struct table *table = &summary->campaign;
     bool guessed = false;
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
         struct campaign cost = advice_campaign(advice, c);
         double nodes = (double)candidate_nodes(c);
 
-        add_facets(sheet, advice, c);
-        sheet_add(sheet, ">Computing", DURATION(cost.compute_s));
-        sheet_add(sheet, ">Start-up by job", DURATION(cost.per_job_s));
-        sheet_add(sheet, ">Total", DURATION(cost.compute_s + cost.per_job_s));
-        sheet_add(sheet, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_job_s)).text);
-        sheet_add(sheet, ">By node", DURATION(cost.per_node_s));
-        sheet_add(sheet, ">Total", DURATION(cost.compute_s + cost.per_node_s));
-        sheet_add(sheet, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_node_s)).text);
+        add_facets(table, advice, c);
+        table_add(table, ">Computing", DURATION(cost.compute_s));
+        table_add(table, ">Start-up by job", DURATION(cost.per_job_s));
+        table_add(table, ">Total", DURATION(cost.compute_s + cost.per_job_s));
+        table_add(table, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_job_s)).text);
+        table_add(table, ">By node", DURATION(cost.per_node_s));
+        table_add(table, ">Total", DURATION(cost.compute_s + cost.per_node_s));
+        table_add(table, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_node_s)).text);
         guessed |= !cost.warm_known && cost.per_job_s > cost.per_node_s;
     }
     wordlist_add(
@@ -167,12 +168,13 @@ static void describe_caveats(struct wordlist *to, const struct advice *advice)
     bool extrapolated = false;
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->count; c++) {
-        extrapolated |= c->standing == STANDING_EXTRAPOLATED;
-        if (c->standing == STANDING_CANNOT_RUN)
-            wordlist_add(to, "%s cannot run: %s.", candidate_label(advice, c, BUT_NOTHING).text, c->remark);
+        extrapolated |= c->status == STATUS_EXTRAPOLATED;
+        if (c->status == STATUS_CANNOT_RUN)
+            wordlist_add(to, "%s cannot run: %s.", candidate_label(advice, c, IGNORE_NOTHING).text,
+                         c->remark);
         else if (c->left_out)
             wordlist_add(to, "Left out: %lld run%s of %s (%s%s).", (long long)c->left_out,
-                         text_plural(c->left_out), candidate_label(advice, c, BUT_NOTHING).text,
+                         text_plural(c->left_out), candidate_label(advice, c, IGNORE_NOTHING).text,
                          c->left_out > 1 ? "the last: " : "", c->remark);
     }
     if (advice->other_sizes)
@@ -182,13 +184,13 @@ static void describe_caveats(struct wordlist *to, const struct advice *advice)
         wordlist_add(
             to, "An extrapolated time is that of a trial that was cut short, had it kept its pace to its "
                 "last step. What the script does after that step is not in it.");
-    if (advice->noise.freedom)
+    if (advice->noise.degrees_of_freedom)
         wordlist_add(
             to,
             "Noise: a run differs from its repeats by about %.1f%% (one standard deviation, from %lld "
             "repeat%s).",
-            100 * noise_spread(&advice->noise), (long long)advice->noise.freedom,
-            text_plural(advice->noise.freedom));
+            100 * noise_spread(&advice->noise), (long long)advice->noise.degrees_of_freedom,
+            text_plural(advice->noise.degrees_of_freedom));
     else if (advice->timed > 1)
         wordlist_add(to, "Noise: not measured, since nothing was run twice. Repeats can differ by %.0f%%.",
                      100 * (NOISE_ASSUMED - 1));
@@ -214,8 +216,8 @@ void summary_make(struct summary *summary, const struct advice *advice)
     }
     for (size_t i = 0; i < advice->scaling_count; i++)
         describe_scaling(&summary->scaling, advice, &advice->scalings[i]);
-    for (size_t i = 0; i < advice->payoff_count; i++)
-        describe_payoff(&summary->payoffs, advice, &advice->payoffs[i]);
+    for (size_t i = 0; i < advice->break_even_count; i++)
+        describe_break_even(&summary->break_evens, advice, &advice->break_evens[i]);
     if (advice->question.jobs && advice->timed)
         describe_campaign(summary, advice);
     describe_caveats(&summary->caveats, advice);
@@ -225,10 +227,10 @@ void summary_free(struct summary *summary)
 {
     for (size_t i = 0; i < summary->pick_count; i++)
         wordlist_free(&summary->picks[i].ties);
-    sheet_free(&summary->ranking);
-    sheet_free(&summary->campaign);
+    table_free(&summary->ranking);
+    table_free(&summary->campaign);
     wordlist_free(&summary->scaling);
-    wordlist_free(&summary->payoffs);
+    wordlist_free(&summary->break_evens);
     wordlist_free(&summary->caveats);
     wordlist_free(&summary->campaign_notes);
 }
@@ -253,10 +255,10 @@ void summary_print(FILE *to, const struct advice *advice)
         print_sentences(to, "", "  ", &pick->ties);
         fputc('\n', to);
     }
-    sheet_print(to, &summary.ranking);
+    table_print(to, &summary.ranking);
     print_sentences(to, "\nScaling\n", "  ", &summary.scaling);
-    print_sentences(to, "\nWhen a larger image pays\n", "  ", &summary.payoffs);
+    print_sentences(to, "\nWhen a larger image pays\n", "  ", &summary.break_evens);
     print_sentences(to, "\nCampaign\n", "  ", &summary.campaign_notes);
-    sheet_print(to, &summary.campaign);
+    table_print(to, &summary.campaign);
     print_sentences(to, "\n", "", &summary.caveats);
 }

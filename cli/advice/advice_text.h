@@ -9,7 +9,7 @@ struct pick_summary {
     const char *title;
     struct label label;
     char figures[128];
-    char sbatch[RECIPE_SIZE];
+    char sbatch[SBATCH_OPTIONS_SIZE];
     struct wordlist ties; /* a sentence, if others are within the noise of it */
 };
 
@@ -17,10 +17,10 @@ struct summary {
     char basis[600];
     size_t pick_count;
     struct pick_summary picks[2];
-    struct sheet ranking;
-    struct wordlist scaling, payoffs, caveats; /* sentences */
+    struct table ranking;
+    struct wordlist scaling, break_evens, caveats; /* sentences */
     struct wordlist campaign_notes;
-    struct sheet campaign;
+    struct table campaign;
 };
 
 void summary_make(struct summary *summary, const struct advice *advice);

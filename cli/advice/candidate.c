@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/store/workload.h"
 
-const char *const standing_names[] = {"measured", "extrapolated", "no_time", "cannot_run", NULL};
+const char *const candidate_status_names[] = {"measured", "extrapolated", "no_time", "cannot_run", NULL};
 
 /* No clock here resolves less, and every ratio needs a time above zero. */
 static const double shortest_s = 1e-6;
@@ -51,7 +51,7 @@ static void leave_out(struct candidate *candidate, const struct record *run)
     const char *reason = run_cannot_run(run);
 
     if (reason && !candidate->left_out && !candidate->runs)
-        candidate->standing = STANDING_CANNOT_RUN;
+        candidate->status = STATUS_CANNOT_RUN;
     if (candidate->left_out++)
         return;
     if (reason)
@@ -86,8 +86,8 @@ static void sum_up(struct candidate *candidate, struct tally *tally)
     double mean = 0;
 
     candidate->total_s = median(&tally->total);
-    candidate->least_s = quantile(tally->total.value, total->count, 0);
-    candidate->most_s = quantile(tally->total.value, total->count, 1);
+    candidate->min_s = quantile(tally->total.value, total->count, 0);
+    candidate->max_s = quantile(tally->total.value, total->count, 1);
     candidate->startup_s = tally->startup.count ? fmin(median(&tally->startup), candidate->total_s) : NAN;
     candidate->warm_s = median(&tally->warm);
     candidate->cold_s = tally->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
@@ -108,12 +108,12 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
 
     for (size_t i = 0; i < runs->count && !whole; i++)
         whole = runs->run[i].outcome == OUTCOME_FINISHED &&
-                runs_are_alike(&runs->run[i], candidate->run, BUT_NOTHING);
+                runs_are_alike(&runs->run[i], candidate->run, IGNORE_NOTHING);
     for (size_t i = runs->count; i-- > 0;) {
         const struct record *run = &runs->run[i];
         double time_s = run->outcome == OUTCOME_FINISHED ? run->total_s : NAN;
 
-        if (!runs_are_alike(run, candidate->run, BUT_NOTHING))
+        if (!runs_are_alike(run, candidate->run, IGNORE_NOTHING))
             continue;
         if (!candidate->options && run->trial.sweep[0])
             candidate->options = run->trial.options;
@@ -127,11 +127,11 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
             leave_out(candidate, run);
     }
     /* A build that ran once and no longer can is no advice. */
-    if (candidate->standing == STANDING_CANNOT_RUN) {
+    if (candidate->status == STATUS_CANNOT_RUN) {
         candidate->runs = 0;
         tally = (struct tally){0};
     } else if (candidate->runs) {
-        candidate->standing = whole ? STANDING_MEASURED : STANDING_EXTRAPOLATED;
+        candidate->status = whole ? STATUS_MEASURED : STATUS_EXTRAPOLATED;
     }
     sum_up(candidate, &tally);
 }
@@ -146,12 +146,12 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
     for (size_t i = runs->count; i-- > 0;) {
         int known = 0;
 
-        while (known < count && !runs_are_alike(found[known].run, &runs->run[i], BUT_NOTHING))
+        while (known < count && !runs_are_alike(found[known].run, &runs->run[i], IGNORE_NOTHING))
             known++;
         if (known < count)
             continue;
         found[count] = (struct candidate){.run = &runs->run[i],
-                                          .standing = STANDING_NO_TIME,
+                                          .status = STATUS_NO_TIME,
                                           .longest_s = NAN,
                                           .speedup = NAN,
                                           .efficiency = NAN};
@@ -163,7 +163,7 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
 
 bool candidate_has_time(const struct candidate *candidate)
 {
-    return candidate->standing <= STANDING_EXTRAPOLATED;
+    return candidate->status <= STATUS_EXTRAPOLATED;
 }
 
 bool candidate_is_on_host(const struct candidate *candidate)

@@ -4,20 +4,20 @@
 #include "cli/advice/comparable_runs.h"
 
 /* From best to worst. Only the first two have a time. */
-enum standing { STANDING_MEASURED, STANDING_EXTRAPOLATED, STANDING_NO_TIME, STANDING_CANNOT_RUN };
-extern const char *const standing_names[];
+enum candidate_status { STATUS_MEASURED, STATUS_EXTRAPOLATED, STATUS_NO_TIME, STATUS_CANNOT_RUN };
+extern const char *const candidate_status_names[];
 
 /* A figure that is not known is NAN. */
 struct candidate {
     const struct record *run; /* its newest, in the runs, for how it is set up */
     const char *options;      /* for sbatch, that its newest trial had beside that */
-    enum standing standing;
+    enum candidate_status status;
     int64_t runs;     /* that the time comes from: the whole ones, or with none of those the extrapolated */
     int64_t left_out; /* runs that gave no time */
     char remark[200]; /* on the newest of those */
 
     double total_s; /* the median, without the load that --prebench-image pays once for each node */
-    double least_s, most_s;
+    double min_s, max_s;
     double longest_s; /* with that load */
     double startup_s; /* the part of total_s that is not computing */
     double cold_s;    /* start-up on a node that lacks the image */

@@ -43,7 +43,7 @@ bool run_build_is_image(const struct record *run)
     return text_equal(name, run->configuration.build);
 }
 
-bool runs_are_alike(const struct record *a, const struct record *b, unsigned but)
+bool runs_are_alike(const struct record *a, const struct record *b, unsigned ignore)
 {
     const struct configuration *x = &a->configuration;
     const struct configuration *y = &b->configuration;
@@ -52,7 +52,7 @@ bool runs_are_alike(const struct record *a, const struct record *b, unsigned but
                  a->booking.cpu_quota == b->booking.cpu_quota;
     bool build = strcasecmp(x->build, y->build) == 0 && text_equal(a->image, b->image);
 
-    return (scale || but & BUT_SCALE) && (build || but & BUT_BUILD) &&
+    return (scale || ignore & IGNORE_SCALE) && (build || ignore & IGNORE_BUILD) &&
            strcasecmp(x->environment, y->environment) == 0 && text_equal(x->node_class, y->node_class) &&
            text_equal(x->program, y->program) && text_equal(a->cluster, b->cluster) &&
            text_equal(a->booking.partition, b->booking.partition) &&
@@ -87,7 +87,7 @@ static size_t count_ways(const struct runs *runs, const char *size)
 
         if (!has_time(&runs->run[i]) || !is_of_size(&runs->run[i], size))
             continue;
-        while (way < count && !runs_are_alike(&runs->run[ways[way]], &runs->run[i], BUT_NOTHING))
+        while (way < count && !runs_are_alike(&runs->run[ways[way]], &runs->run[i], IGNORE_NOTHING))
             way++;
         if (way == count)
             ways[count++] = i;
@@ -98,7 +98,7 @@ static size_t count_ways(const struct runs *runs, const char *size)
 int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT])
 {
     AUTO_JSON json_t *tried = json_object();
-    size_t most = 0;
+    size_t max = 0;
     size_t kept = 0;
     bool exact = false;
 
@@ -114,8 +114,8 @@ int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEX
         json_object_set_new(tried, own, json_true());
         size_t ways = count_ways(runs, own);
 
-        if (ways > most) {
-            most = ways;
+        if (ways > max) {
+            max = ways;
             text_set(size, SIZE_TEXT, own);
         }
     }

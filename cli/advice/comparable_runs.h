@@ -26,5 +26,5 @@ double runs_extrapolate(const struct runs *runs, const struct record *trial, int
 bool run_build_is_image(const struct record *run);
 
 /* Whether two runs were set up alike in all but the named respects. */
-enum { BUT_NOTHING = 0, BUT_SCALE = 1, BUT_BUILD = 2 };
-bool runs_are_alike(const struct record *a, const struct record *b, unsigned but);
+enum { IGNORE_NOTHING = 0, IGNORE_SCALE = 1, IGNORE_BUILD = 2 };
+bool runs_are_alike(const struct record *a, const struct record *b, unsigned ignore);

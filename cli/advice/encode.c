@@ -31,8 +31,8 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
         double value;
     } figures[] = {
         {"total_s", c->total_s},
-        {"least_s", c->least_s},
-        {"most_s", c->most_s},
+        {"least_s", c->min_s},
+        {"most_s", c->max_s},
         {"compute_s", candidate_compute_s(c)},
         {"startup_s", c->startup_s},
         {"cold_s", c->cold_s},
@@ -40,17 +40,17 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
         {"node_s", candidate_node_s(c)},
         {"speedup", c->speedup},
         {"efficiency", c->efficiency},
-        {"time_limit_s", recipe_limit_s(c)},
+        {"time_limit_s", sbatch_options_limit_s(c)},
     };
-    char sbatch[RECIPE_SIZE];
+    char sbatch[SBATCH_OPTIONS_SIZE];
 
-    recipe_write(c, sbatch);
+    sbatch_options_write(c, sbatch);
     json_t *object = fields_encode(configuration_fields, &c->run->configuration);
     AUTO_JSON json_t *booking = fields_encode(booking_fields, &c->run->booking);
     AUTO_JSON json_t *more =
         json_pack("{s:s, s:s, s:o, s:s, s:I, s:I, s:o, s:o, s:o}", "cluster", c->run->cluster, "image",
-                  c->run->image, "label", json_from_text(candidate_label(advice, c, BUT_NOTHING).text),
-                  "standing", standing_names[c->standing], "runs", (json_int_t)c->runs, "left_out",
+                  c->run->image, "label", json_from_text(candidate_label(advice, c, IGNORE_NOTHING).text),
+                  "standing", candidate_status_names[c->status], "runs", (json_int_t)c->runs, "left_out",
                   (json_int_t)c->left_out, "remark", json_from_text(c->remark), "sbatch",
                   json_from_text(sbatch), "campaign", encode_campaign(advice, c));
 
@@ -87,25 +87,27 @@ static json_t *encode_scaling(const struct advice *advice, const struct scaling 
 
     for (size_t i = 0; i < scaling->count; i++)
         json_array_append_new(members, position_of(advice, scaling->at[i]));
-    return json_pack(
-        "{s:o, s:o, s:o}", "label", json_from_text(candidate_label(advice, scaling->enough, BUT_SCALE).text),
-        "configurations", members, "stops_at",
-        scaling->enough == scaling->at[scaling->count - 1] ? json_null()
-                                                           : json_integer(candidate_nodes(scaling->enough)));
+    return json_pack("{s:o, s:o, s:o}", "label",
+                     json_from_text(candidate_label(advice, scaling->enough, IGNORE_SCALE).text),
+                     "configurations", members, "stops_at",
+                     scaling->enough == scaling->at[scaling->count - 1]
+                         ? json_null()
+                         : json_integer(candidate_nodes(scaling->enough)));
 }
 
 json_t *advice_encode(const struct advice *advice)
 {
     json_t *all = json_array();
     json_t *scalings = json_array();
-    json_t *payoffs = json_array();
+    json_t *break_evens = json_array();
 
     for (size_t i = 0; i < advice->count; i++)
         json_array_append_new(all, encode_candidate(advice, &advice->candidates[i]));
     for (size_t i = 0; i < advice->scaling_count; i++)
         json_array_append_new(scalings, encode_scaling(advice, &advice->scalings[i]));
-    for (const struct payoff *p = advice->payoffs; p < advice->payoffs + advice->payoff_count; p++)
-        json_array_append_new(payoffs,
+    for (const struct break_even *p = advice->break_evens; p < advice->break_evens + advice->break_even_count;
+         p++)
+        json_array_append_new(break_evens,
                               json_pack("{s:o, s:o, s:o, s:b}", "light", position_of(advice, p->light),
                                         "heavy", position_of(advice, p->heavy), "length_s",
                                         json_from_real(p->length_s), "within_noise", p->within_noise));
@@ -114,5 +116,5 @@ json_t *advice_encode(const struct advice *advice)
                      (json_int_t)advice->other_sizes, "noise", json_from_real(noise_spread(&advice->noise)),
                      "fastest", encode_pick(advice, AIM_TIME), "cheapest", encode_pick(advice, AIM_COST),
                      "campaign", encode_campaign(advice, advice->cheapest), "configurations", all, "scaling",
-                     scalings, "break_even", payoffs);
+                     scalings, "break_even", break_evens);
 }

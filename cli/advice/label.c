@@ -12,11 +12,11 @@ static const struct {
     bool always;
 } facets[FACET_COUNT] = {
     [FACET_ENVIRONMENT] = {"Environment", "%s", 0, true},
-    [FACET_BUILD] = {"Build", "%s", BUT_BUILD, true},
-    [FACET_IMAGE] = {"Image", "%s", BUT_BUILD, false},
-    [FACET_NODES] = {">Nodes", "%s node%s", BUT_SCALE, true},
-    [FACET_CPUS] = {">CPUs/node", "%s CPU%s a node", BUT_SCALE, false},
-    [FACET_TASKS] = {">Tasks x CPUs", "%s tasks x CPUs", BUT_SCALE, false},
+    [FACET_BUILD] = {"Build", "%s", IGNORE_BUILD, true},
+    [FACET_IMAGE] = {"Image", "%s", IGNORE_BUILD, false},
+    [FACET_NODES] = {">Nodes", "%s node%s", IGNORE_SCALE, true},
+    [FACET_CPUS] = {">CPUs/node", "%s CPU%s a node", IGNORE_SCALE, false},
+    [FACET_TASKS] = {">Tasks x CPUs", "%s tasks x CPUs", IGNORE_SCALE, false},
     [FACET_CLUSTER] = {"Cluster", "cluster %s", 0, false},
     [FACET_PARTITION] = {"Partition", "partition %s", 0, false},
     [FACET_CONSTRAINT] = {"Constraint", "constraint %s", 0, false},
@@ -81,14 +81,14 @@ struct label facet_text(const struct advice *advice, const struct candidate *can
     return own;
 }
 
-struct label candidate_label(const struct advice *advice, const struct candidate *candidate, unsigned but)
+struct label candidate_label(const struct advice *advice, const struct candidate *candidate, unsigned ignore)
 {
     struct label label = {""};
 
     for (int facet = 0; facet < FACET_COUNT; facet++) {
         struct label value = facet_text(advice, candidate, facet);
 
-        if (!value.text[0] || facets[facet].part_of & but)
+        if (!value.text[0] || facets[facet].part_of & ignore)
             continue;
         TEXT_APPEND(label.text, "%s", label.text[0] ? ", " : "");
         TEXT_APPEND(label.text, facets[facet].phrase, value.text, text_equal(value.text, "1") ? "" : "s");

@@ -28,7 +28,7 @@ const char *facet_heading(enum facet facet);
 struct label facet_text(const struct advice *advice, const struct candidate *candidate, enum facet facet);
 
 /* "host, avx2, 8 nodes". `but` leaves facets out, as for runs_are_alike. */
-struct label candidate_label(const struct advice *advice, const struct candidate *candidate, unsigned but);
+struct label candidate_label(const struct advice *advice, const struct candidate *candidate, unsigned ignore);
 
 /* As many digits as a small cost needs, and no exponent. */
 struct label node_hours_text(double node_s);

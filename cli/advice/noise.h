@@ -6,7 +6,7 @@
 /* The scatter of repeats, pooled over candidates. It is of logarithms, so that short and long runs pool. */
 struct noise {
     double squares;
-    int64_t freedom; /* zero if nothing was run twice */
+    int64_t degrees_of_freedom; /* zero if nothing was run twice */
 };
 
 /* Without repeats, a difference counts from this ratio on: good repeats are known to differ by a quarter. */

@@ -12,9 +12,9 @@ static const double extrapolated_margin = 2;
 /* Slurm's clock also runs while the job is launched and its node calibrated. */
 static const double launch_s = 10;
 
-double recipe_limit_s(const struct candidate *candidate)
+double sbatch_options_limit_s(const struct candidate *candidate)
 {
-    double margin = candidate->standing == STANDING_MEASURED ? measured_margin : extrapolated_margin;
+    double margin = candidate->status == STATUS_MEASURED ? measured_margin : extrapolated_margin;
     double limit_s = margin * candidate->longest_s + launch_s;
     double unit_s = limit_s > 3600 ? 300 : 60;
 
@@ -25,8 +25,8 @@ static void add(char *text, const char *option, const char *value)
 {
     if (!value[0])
         return;
-    text_append(text, RECIPE_SIZE, " --%s=", option);
-    wordlist_append_quoted(text, RECIPE_SIZE, value);
+    text_append(text, SBATCH_OPTIONS_SIZE, " --%s=", option);
+    wordlist_append_quoted(text, SBATCH_OPTIONS_SIZE, value);
 }
 
 /* A sweep's options come from the store, and so from any file that was imported: they are quoted afresh. */
@@ -37,12 +37,12 @@ static void add_own_options(char *text, const char *options)
     if (!options || wordlist_split(&words, options, NULL) < 0)
         return;
     for (size_t i = 0; i < words.count; i++) {
-        text_append(text, RECIPE_SIZE, "%s", text[0] ? " " : "");
-        wordlist_append_quoted(text, RECIPE_SIZE, words.word[i]);
+        text_append(text, SBATCH_OPTIONS_SIZE, "%s", text[0] ? " " : "");
+        wordlist_append_quoted(text, SBATCH_OPTIONS_SIZE, words.word[i]);
     }
 }
 
-void recipe_write(const struct candidate *candidate, char text[RECIPE_SIZE])
+void sbatch_options_write(const struct candidate *candidate, char text[SBATCH_OPTIONS_SIZE])
 {
     const struct record *run = candidate->run;
     const struct booking *booking = &run->booking;
@@ -51,19 +51,20 @@ void recipe_write(const struct candidate *candidate, char text[RECIPE_SIZE])
     if (!candidate_has_time(candidate) || text_after(run->job, "run-") ||
         text_equal(run->configuration.environment, "kubernetes"))
         return;
-    long long minutes = llround(fmin(recipe_limit_s(candidate), 1e12) / 60);
+    long long minutes = llround(fmin(sbatch_options_limit_s(candidate), 1e12) / 60);
 
     add_own_options(text, candidate->options);
-    text_append(text, RECIPE_SIZE, "%s--nodes=%lld", text[0] ? " " : "", (long long)run->configuration.nodes);
+    text_append(text, SBATCH_OPTIONS_SIZE, "%s--nodes=%lld", text[0] ? " " : "",
+                (long long)run->configuration.nodes);
     /* A trial's tasks follow from its script and its sweep's options. Defaults stay unsaid: scripts can tell.
      */
     if (!candidate->options && booking->tasks > run->configuration.nodes)
-        text_append(text, RECIPE_SIZE, " --ntasks=%lld", (long long)booking->tasks);
+        text_append(text, SBATCH_OPTIONS_SIZE, " --ntasks=%lld", (long long)booking->tasks);
     if (!candidate->options && booking->cpus_per_task > 1)
-        text_append(text, RECIPE_SIZE, " --cpus-per-task=%lld", (long long)booking->cpus_per_task);
+        text_append(text, SBATCH_OPTIONS_SIZE, " --cpus-per-task=%lld", (long long)booking->cpus_per_task);
     add(text, "partition", booking->partition);
     add(text, "constraint", booking->constraint);
-    text_append(text, RECIPE_SIZE, "%s --time=%lld:%02lld:00",
+    text_append(text, SBATCH_OPTIONS_SIZE, "%s --time=%lld:%02lld:00",
                 booking->sharing == SHARING_EXCLUSIVE ? " --exclusive" : "", minutes / 60, minutes % 60);
     add(text, run->named ? "prebench-workload" : "prebench", run->named ? run->workload : "on");
     add(text, "prebench-image", run->image);

@@ -3,10 +3,10 @@
 
 #include "cli/advice/candidate.h"
 
-enum { RECIPE_SIZE = 8192 };
+enum { SBATCH_OPTIONS_SIZE = 8192 };
 
 /* In whole minutes, as Slurm counts. NAN if the candidate has no time. */
-double recipe_limit_s(const struct candidate *candidate);
+double sbatch_options_limit_s(const struct candidate *candidate);
 
 /* Options for sbatch, quoted for a shell. Empty if the candidate has no time, or did not run under Slurm. */
-void recipe_write(const struct candidate *candidate, char text[RECIPE_SIZE]);
+void sbatch_options_write(const struct candidate *candidate, char text[SBATCH_OPTIONS_SIZE]);

@@ -134,13 +134,13 @@ bool command_is_held_up(const struct command *command)
 
 size_t command_signal_all(const struct command *command, int signal)
 {
-    CLEANUP(family_free) struct family family = {0};
+    CLEANUP(process_set_free) struct process_set processes = {0};
     size_t living = 0;
 
-    family_from_ancestry(&family, &command->supervisor, 1, NULL);
-    for (size_t i = 0; i < family.count; i++)
-        if (family.member[i].state != 'Z')
-            living += kill((pid_t)family.member[i].id.pid, signal) == 0;
+    process_set_from_ancestry(&processes, &command->supervisor, 1, NULL);
+    for (size_t i = 0; i < processes.count; i++)
+        if (processes.member[i].state != 'Z')
+            living += kill((pid_t)processes.member[i].id.pid, signal) == 0;
     return living;
 }
 

@@ -14,4 +14,4 @@ struct local_run {
 
 /* Writes findings to standard error. Returns the command's status as a shell gives it, 124 if the command was
  * stopped by us, or a negative errno if it could not be started. */
-int supervise(const struct local_run *order, struct error *error);
+int supervise(const struct local_run *request, struct error *error);

@@ -9,7 +9,7 @@
 #include "watchdogd/job/finding_state.h"
 #include "watchdogd/progress/number.h"
 
-enum { CHUNK = 128 * 1024, FINDINGS_MOST = 1000, STAMP_MOST = 32 };
+enum { CHUNK = 128 * 1024, FINDINGS_MAX = 1000, STAMP_MAX = 32 };
 /* A finding that the clock alone brings on is dated this closely. */
 static const double resolution_s = 0.001;
 
@@ -20,24 +20,24 @@ struct replay {
     struct stream *stream;
     struct observation observation;
     struct baseline baseline;
-    struct incidents incidents;
+    struct finding_states incidents;
     char size[SIZE_TEXT];
-    char app[PROFILE_NAME_SIZE];
+    char app[APP_PROFILE_NAME_SIZE];
     json_t *counts;
     json_t *findings;
     double now_s;
     int64_t line; /* the last one that has arrived */
     bool in_text; /* past the time of the current line */
     size_t stamp_length;
-    char stamp[STAMP_MOST];
+    char stamp[STAMP_MAX];
     struct error *error;
     int result;
 };
 
 static void judge_at(struct replay *replay, double now_s, struct verdict *verdict)
 {
-    verdict_judge(&(struct evidence){&replay->observation, &replay->baseline, &replay->settings, now_s,
-                                     !replay->request->timed},
+    verdict_judge(&(struct verdict_input){&replay->observation, &replay->baseline, &replay->settings, now_s,
+                                          !replay->request->timed},
                   verdict);
 }
 
@@ -47,7 +47,7 @@ static void add_finding(struct replay *replay, enum kind kind, const struct find
     char reason[600];
 
     TEXT_FORMAT(reason, finding->quote[0] ? "%s: \"%s\"" : "%s", finding->reason, finding->quote);
-    if (json_array_size(replay->findings) < FINDINGS_MOST)
+    if (json_array_size(replay->findings) < FINDINGS_MAX)
         json_array_append_new(
             replay->findings,
             json_pack("{s:s, s:s, s:I, s:o, s:o}", "kind", kind_names[kind], "level", level_names[level],
@@ -61,19 +61,19 @@ static void record_at(struct replay *replay, double now_s)
     struct verdict verdict;
 
     judge_at(replay, now_s, &verdict);
-    unsigned warnings = incidents_update(&replay->incidents, &verdict, false, now_s);
+    unsigned warnings = finding_states_update(&replay->incidents, &verdict, false, now_s);
 
     for (int kind = 0; kind < KIND_COUNT; kind++)
         if (warnings & 1U << kind)
             add_finding(replay, kind, &verdict.of[kind], LEVEL_WARN, now_s);
-    for (int kind = 0; (kind = incidents_due(&replay->incidents, 0, now_s)) >= 0;) {
+    for (int kind = 0; (kind = finding_states_due(&replay->incidents, 0, now_s)) >= 0;) {
         add_finding(replay, kind, &verdict.of[kind], LEVEL_ACT, now_s);
-        incidents_mark_acted(&replay->incidents, kind, ACTION_FLAG);
+        finding_states_mark_acted(&replay->incidents, kind, ACTION_FLAG);
     }
 }
 
 /* A log shows no processes, so the one that wrote it is taken to live for as long as the clock runs. */
-static void look(struct replay *replay)
+static void take_poll(struct replay *replay)
 {
     replay->stream->writer = WRITER_LIVES;
     replay->observation.progress = *tracker_summarise(replay->tracker);
@@ -100,7 +100,7 @@ static unsigned levels_at(struct replay *replay, double now_s)
 static void run_clock_to(struct replay *replay, double end_s)
 {
     tracker_settle(replay->tracker, replay->now_s);
-    look(replay);
+    take_poll(replay);
     unsigned last = levels_at(replay, end_s);
 
     for (unsigned levels = levels_at(replay, replay->now_s); levels != last;
@@ -123,7 +123,7 @@ static void take_counts(struct replay *replay)
 
     if (!program->application)
         return;
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
 
     if (!text_equal(replay->app, profile->name))
         json_object_clear(replay->counts);
@@ -133,12 +133,12 @@ static void take_counts(struct replay *replay)
                             json_integer(llround(program_count(program, i))));
 }
 
-static void on_news(void *context, const struct stream *stream)
+static void on_change(void *context, const struct stream *stream)
 {
     struct replay *replay = context;
 
     replay->line = stream->lines.number + 1;
-    look(replay);
+    take_poll(replay);
 }
 
 static int take_stamp(struct replay *replay)
@@ -147,7 +147,7 @@ static int take_stamp(struct replay *replay)
     size_t length = replay->stamp_length;
     double seconds = length && strspn(stamp, "0123456789.eE+") >= length ? number_parse(stamp, length) : NAN;
 
-    if (!(seconds <= DURATION_MOST_S))
+    if (!(seconds <= DURATION_MAX_S))
         return fail(replay->error, -EINVAL,
                     "%s:%lld: expected seconds since the start and one space, as `ts -s %%.s` writes them",
                     replay->request->path, (long long)replay->stream->lines.number + 1);
@@ -168,7 +168,7 @@ static int feed_timed(struct replay *replay, const char *at, const char *end)
             stream_feed(replay->stream, at, (size_t)(stop - at), replay->now_s);
             replay->in_text = !feed;
             at = stop;
-        } else if (!strchr(" \t\r\n", *at) && replay->stamp_length + 1 < STAMP_MOST) {
+        } else if (!strchr(" \t\r\n", *at) && replay->stamp_length + 1 < STAMP_MAX) {
             replay->stamp[replay->stamp_length++] = (char)(*at == ',' ? '.' : *at);
             at++;
         } else {
@@ -208,7 +208,7 @@ static int read_log(struct replay *replay, gzFile log)
 
 static int run(struct replay *replay, gzFile log)
 {
-    const struct error *problem = &replay->tracker->common.library.problem;
+    const struct error *problem = &replay->tracker->common.rule_set.problem;
     int r = replay->request->find_baseline(replay->request->context, "", &replay->baseline, replay->error);
 
     if (r < 0 || (r = read_log(replay, log)) < 0)
@@ -219,8 +219,8 @@ static int run(struct replay *replay, gzFile log)
     replay->line = lines;
     run_clock_to(replay, fmax(replay->now_s, replay->request->until_s));
     take_counts(replay);
-    if (replay->tracker->source == SOURCE_OWN)
-        json_object_set_new(replay->counts, "progress", json_integer(llround(replay->stream->own_step)));
+    if (replay->tracker->source == SOURCE_USER_PATTERN)
+        json_object_set_new(replay->counts, "progress", json_integer(llround(replay->stream->user_step)));
     return problem->text[0] ? fail(replay->error, -EINVAL, "%s", problem->text) : replay->result;
 }
 
@@ -244,7 +244,7 @@ int replay_log(const struct replay_request *request, json_t **result, struct err
     replay.tracker = tracker_create(request->settings->app, request->settings->progress);
     replay.stream = replay.tracker ? tracker_add_stream(replay.tracker) : NULL;
     if (log && replay.stream) {
-        replay.tracker->common.on_news = on_news;
+        replay.tracker->common.on_change = on_change;
         replay.tracker->common.context = &replay;
         r = run(&replay, log);
     } else {

@@ -10,7 +10,7 @@
 
 /* A watcher that takes no copy for this long misses output until it catches up. A command that has ended may
  * have left children writing; only as much as a pipe can hold is still its own. */
-enum { COPY_PATIENCE_MS = 1000, CHUNK = 64 * 1024, FLUSH_CHUNKS = 256 };
+enum { COPY_DEADLINE_MS = 1000, CHUNK = 64 * 1024, FLUSH_CHUNKS = 256 };
 
 struct pump {
     int source, destination, copy, control;
@@ -23,7 +23,7 @@ static void copy_to_watcher(struct pump *pump, const char *data, size_t length)
     while (length > 0 && pump->copy >= 0) {
         struct pollfd room = {.fd = pump->copy, .events = POLLOUT};
 
-        pump->copy_stuck = poll(&room, 1, pump->copy_stuck ? 0 : COPY_PATIENCE_MS) <= 0;
+        pump->copy_stuck = poll(&room, 1, pump->copy_stuck ? 0 : COPY_DEADLINE_MS) <= 0;
         ssize_t wrote = pump->copy_stuck ? -1 : write(pump->copy, data, length);
 
         if (wrote < 0)
@@ -90,7 +90,7 @@ static void become_relay(struct pump *pump)
 
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    folder_list(AT_FDCWD, "/proc/self/fd", &open_files);
+    dir_list(AT_FDCWD, "/proc/self/fd", &open_files);
     for (int i = 0; i < open_files.count; i++) {
         int fd = (int)strtol(open_files.entry[i]->d_name, NULL, 10);
 

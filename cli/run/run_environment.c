@@ -9,7 +9,7 @@
 #include "common/linux/node.h"
 #include "common/linux/quota.h"
 
-void surroundings_describe(struct record *record, struct allocation *allocation)
+void run_environment_describe(struct record *record, struct allocation *allocation)
 {
     double quota = quota_cpus();
     struct node_description node;
@@ -48,7 +48,7 @@ static bool has_own_processes(void)
     return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
 }
 
-const char *surroundings_environment(void)
+const char *run_environment_name(void)
 {
     /* The kubelet sets it in every container, whatever the manifest says. */
     if (is_set("KUBERNETES_SERVICE_HOST"))

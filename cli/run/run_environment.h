@@ -5,7 +5,7 @@
 #include "common/model/record.h"
 
 /* Fills in the record's names and configuration, and the CPUs that the command has, within any quota. */
-void surroundings_describe(struct record *record, struct allocation *allocation);
+void run_environment_describe(struct record *record, struct allocation *allocation);
 
 /* "kubernetes", "container", or NULL on a host. */
-const char *surroundings_environment(void);
+const char *run_environment_name(void);

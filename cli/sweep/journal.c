@@ -11,13 +11,13 @@
 enum { JOURNAL_VERSION = 1 };
 static const char journal_file[] = "sweep.json";
 
-static const char *const fate_names[] = {"waiting",  "submitting", "queued",     "running", "ended",
-                                         "finished", "cut_short",  "cannot_run", "failed",  "timed_out",
-                                         "refused",  "lost",       "skipped",    NULL};
+static const char *const trial_result_names[] = {
+    "waiting",    "submitting", "queued",    "running", "ended", "finished", "cut_short",
+    "cannot_run", "failed",     "timed_out", "refused", "lost",  "skipped",  NULL};
 
 static const struct field entry_fields[] = {
     FIELD(struct entry, variant),
-    FIELD_OF_ENUM(struct entry, fate, fate_names),
+    FIELD_OF_ENUM(struct entry, result, trial_result_names, .key = "fate"),
     FIELD(struct entry, remark),
     FIELD(struct entry, attempts),
     FIELD(struct entry, job_id),
@@ -37,11 +37,11 @@ static const struct field journal_fields[] = {
     {0},
 };
 
-struct short_text fate_words(enum fate fate)
+struct short_text trial_result_words(enum trial_result result)
 {
     struct short_text words;
 
-    TEXT_SET(words.text, fate_names[fate]);
+    TEXT_SET(words.text, trial_result_names[result]);
     if (strchr(words.text, '_'))
         *strchr(words.text, '_') = ' ';
     return words;
@@ -84,7 +84,7 @@ int journal_open(struct journal *journal, const struct plan *plan, bool create, 
 
     journal->lock = -1;
     journal_restart(journal, plan);
-    int r = journal->folder = folder_open(AT_FDCWD, plan->folder, create, error);
+    int r = journal->folder = dir_open(AT_FDCWD, plan->folder, create, error);
 
     if (r < 0)
         return r == -ENOENT && !create ? 0 : r;
@@ -123,7 +123,7 @@ void journal_close(struct journal *journal)
 
 bool entry_is_in_slurm(const struct entry *entry)
 {
-    return entry->fate >= FATE_SUBMITTING && entry->fate <= FATE_RUNNING;
+    return entry->result >= TRIAL_SUBMITTING && entry->result <= TRIAL_RUNNING;
 }
 
 double journal_spent_node_s(const struct journal *journal)
@@ -135,11 +135,11 @@ double journal_spent_node_s(const struct journal *journal)
     return spent;
 }
 
-size_t journal_count(const struct journal *journal, enum fate first, enum fate last)
+size_t journal_count(const struct journal *journal, enum trial_result first, enum trial_result last)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < journal->count; i++)
-        count += journal->trials[i].fate >= first && journal->trials[i].fate <= last;
+        count += journal->trials[i].result >= first && journal->trials[i].result <= last;
     return count;
 }

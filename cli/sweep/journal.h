@@ -4,28 +4,28 @@
 #include "cli/sweep/plan.h"
 #include "common/base/duration.h"
 
-enum fate {
-    FATE_WAITING,
-    FATE_SUBMITTING, /* Slurm may have it, under its tag */
-    FATE_QUEUED,
-    FATE_RUNNING,
-    FATE_ENDED, /* its record has not been seen yet */
+enum trial_result {
+    TRIAL_WAITING,
+    TRIAL_SUBMITTING, /* Slurm may have it, under its tag */
+    TRIAL_QUEUED,
+    TRIAL_RUNNING,
+    TRIAL_ENDED, /* its record has not been seen yet */
     /* The rest are results. */
-    FATE_FINISHED,
-    FATE_CUT_SHORT,
-    FATE_CANNOT_RUN,
-    FATE_FAILED,
-    FATE_TIMED_OUT, /* with no pace to go by */
+    TRIAL_FINISHED,
+    TRIAL_CUT_SHORT,
+    TRIAL_CANNOT_RUN,
+    TRIAL_FAILED,
+    TRIAL_TIMED_OUT, /* with no pace to go by */
     /* These are tried again when the sweep resumes. */
-    FATE_REFUSED,
-    FATE_LOST,
-    FATE_SKIPPED,
+    TRIAL_REFUSED,
+    TRIAL_LOST,
+    TRIAL_SKIPPED,
 };
 /* "cut short" */
-struct short_text fate_words(enum fate fate);
+struct short_text trial_result_words(enum trial_result result);
 
 struct entry {
-    enum fate fate;
+    enum trial_result result;
     char variant[256];
     char remark[400];
     int64_t attempts;
@@ -46,7 +46,7 @@ struct journal {
     char workload[WORKLOAD_SIZE];
     char size[SIZE_TEXT]; /* of the problem, as its trials stated it */
     size_t count;         /* may be more than the plan's, if that has fewer repeats now */
-    struct entry trials[TRIALS_MOST];
+    struct entry trials[TRIALS_MAX];
     int folder, lock;
 };
 
@@ -61,4 +61,4 @@ void journal_close(struct journal *journal);
 
 bool entry_is_in_slurm(const struct entry *entry);
 double journal_spent_node_s(const struct journal *journal);
-size_t journal_count(const struct journal *journal, enum fate first, enum fate last);
+size_t journal_count(const struct journal *journal, enum trial_result first, enum trial_result last);

@@ -10,7 +10,7 @@
 const char *const dimension_names[DIMENSION_COUNT] = {"partition", "constraint", "build",
                                                       "image",     "sharing",    "nodes"};
 
-enum { NODES_MOST = 100000, REPEATS_USUAL = 2 };
+enum { NODES_MAX = 100000, REPEATS_USUAL = 2 };
 static const double usual_limit_s = 30 * 60;
 /* In a list of images, it stands for none. */
 static const char host[] = "host";
@@ -39,7 +39,7 @@ static int check_value(enum dimension dimension, const char *value, struct error
     TEXT_SET(clean, value);
     if (!value[0] || !text_equal(clean, value))
         return fail(error, -EINVAL, "expected printable values with commas between, and none empty");
-    if (dimension == BY_NODES && text_to_int(value, 1, NODES_MOST, &nodes) < 0)
+    if (dimension == BY_NODES && text_to_int(value, 1, NODES_MAX, &nodes) < 0)
         return fail(error, -EINVAL, "bad value '%.100s': expected node counts, such as 1,2,4", value);
     if (dimension == BY_SHARING && !text_equal(value, "shared") && !text_equal(value, "exclusive"))
         return fail(error, -EINVAL, "bad value '%.100s': expected shared, exclusive or both", value);
@@ -77,12 +77,12 @@ static int read_lists(struct plan *plan, struct error *error)
     const char *nodes = given(plan, "nodes", 'N');
     int64_t count = 0;
 
-    if (!plan->wish.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MOST, &count) < 0)
+    if (!plan->wish.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MAX, &count) < 0)
         return fail(error, -EINVAL, "the script asks for '%.40s' nodes; give --nodes, for the budget", nodes);
     if (!plan->wish.lists[BY_NODES])
         plan->wish.lists[BY_NODES] = nodes ? nodes : "1";
     plan->variants = 1;
-    for (int i = 0; i < DIMENSION_COUNT && plan->variants <= TRIALS_MOST; i++) {
+    for (int i = 0; i < DIMENSION_COUNT && plan->variants <= TRIALS_MAX; i++) {
         int r = plan->wish.lists[i] ? read_list(plan, i, plan->wish.lists[i], error) : 0;
 
         if (r < 0)
@@ -90,7 +90,7 @@ static int read_lists(struct plan *plan, struct error *error)
         plan->variants *= plan->lists[i].count ? plan->lists[i].count : 1;
     }
     plan->trials = plan->variants * (size_t)plan->wish.repeats;
-    return plan->trials > TRIALS_MOST ? fail(error, -E2BIG, "that is more than %d trials", TRIALS_MOST) : 0;
+    return plan->trials > TRIALS_MAX ? fail(error, -E2BIG, "that is more than %d trials", TRIALS_MAX) : 0;
 }
 
 /* sbatch has no way to take these back, so trials would not be what their labels say, or not one job each. */
@@ -223,7 +223,7 @@ int64_t plan_nodes(const struct plan *plan, size_t trial)
 {
     int64_t nodes = 1;
 
-    text_to_int(plan_value(plan, trial, BY_NODES), 1, NODES_MOST, &nodes);
+    text_to_int(plan_value(plan, trial, BY_NODES), 1, NODES_MAX, &nodes);
     return nodes;
 }
 

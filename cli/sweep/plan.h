@@ -9,7 +9,7 @@ enum dimension { BY_PARTITION, BY_CONSTRAINT, BY_BUILD, BY_IMAGE, BY_SHARING, BY
 /* As the command's options are named. */
 extern const char *const dimension_names[DIMENSION_COUNT];
 
-enum { TRIALS_MOST = 500 };
+enum { TRIALS_MAX = 500 };
 /* Slurm looks at time limits every 30 s, and by default gives a job 30 s more to end. */
 enum { OVERTIME_S = 60 };
 

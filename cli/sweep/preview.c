@@ -1,4 +1,4 @@
-/* sweep_announce: what a sweep says before it spends anything. */
+/* sweep_preview: what a sweep says before it spends anything. */
 #include <math.h>
 
 #include "cli/advice/label.h"
@@ -7,14 +7,15 @@
 #include "common/base/text.h"
 #include "common/store/workload.h"
 
-static void line_up(const struct plan *plan, struct journal *journal)
+static void reset_retryable(const struct plan *plan, struct journal *journal)
 {
     for (size_t i = 0; i < journal->count; i++) {
         struct entry *entry = &journal->trials[i];
 
         entry->told_s = clock_steady_s();
-        if (entry->fate >= FATE_REFUSED || (entry->fate == FATE_TIMED_OUT && plan->limit_s > entry->limit_s))
-            entry->fate = FATE_WAITING;
+        if (entry->result >= TRIAL_REFUSED ||
+            (entry->result == TRIAL_TIMED_OUT && plan->limit_s > entry->limit_s))
+            entry->result = TRIAL_WAITING;
     }
 }
 
@@ -73,7 +74,7 @@ static void show_arguments(FILE *log, char *const *command)
         fprintf(log, "The script gets the arguments:%s\n", text);
 }
 
-void sweep_announce(struct sweep *sweep)
+void sweep_preview(struct sweep *sweep)
 {
     const struct plan *plan = sweep->plan;
     struct journal *journal = sweep->journal;
@@ -81,9 +82,9 @@ void sweep_announce(struct sweep *sweep)
     double worst = 0;
     size_t left = 0;
 
-    line_up(plan, journal);
+    reset_retryable(plan, journal);
     for (size_t i = 0; i < plan->trials; i++)
-        if (journal->trials[i].fate < FATE_ENDED) {
+        if (journal->trials[i].result < TRIAL_ENDED) {
             left++;
             worst += plan_worst_node_s(plan, i);
         }

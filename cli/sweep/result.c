@@ -28,14 +28,14 @@ static int on_record(void *context, const struct record *record)
     return 0;
 }
 
-static int find(int store, enum shelf shelf, const struct plan *plan, const struct entry *entry,
+static int find(int store, enum store_area area, const struct plan *plan, const struct entry *entry,
                 struct record *record, struct error *error)
 {
     struct search search = {plan->workload, entry->job_id, record, false};
     char job[24];
 
     TEXT_FORMAT(job, "%lld", (long long)entry->job_id);
-    int r = store_walk(store, shelf, job, &(struct record_visitor){on_record, NULL, &search}, error);
+    int r = store_walk(store, area, job, &(struct record_visitor){on_record, NULL, &search}, error);
 
     return r < 0 ? r : search.found ? 0 : -ENOENT;
 }
@@ -45,7 +45,7 @@ void result_peek(int store, const struct plan *plan, const struct entry *entry, 
     struct record record;
 
     text[0] = '\0';
-    if (find(store, SHELF_RUNNING, plan, entry, &record, NULL) == 0)
+    if (find(store, AREA_RUNNING, plan, entry, &record, NULL) == 0)
         position_describe(&record.position, text, size);
 }
 
@@ -54,7 +54,7 @@ static bool was_stepping(const struct record *record)
 {
     const struct curve *curve = &record->curve;
 
-    if (curve->count < 2 || record->outlook.level == LEVEL_ACT ||
+    if (curve->count < 2 || record->verdict.level == LEVEL_ACT ||
         !isfinite(extrapolate(record, record->position.step)))
         return false;
     double last_s = curve->points[curve->count - 1].seconds;
@@ -71,7 +71,7 @@ static bool has_timed_out(const struct record *record, const struct entry *entry
     return record->outcome != OUTCOME_FINISHED && record->total_s >= 0.9 * entry->limit_s;
 }
 
-static enum fate judge(const struct record *record, struct entry *entry)
+static enum trial_result judge(const struct record *record, struct entry *entry)
 {
     const char *obstacle = run_cannot_run(record);
     char position[96];
@@ -79,38 +79,38 @@ static enum fate judge(const struct record *record, struct entry *entry)
     position_describe(&record->position, position, sizeof(position));
     if (record->outcome == OUTCOME_FINISHED) {
         TEXT_FORMAT(entry->remark, "in %s", DURATION(record->total_s));
-        return FATE_FINISHED;
+        return TRIAL_FINISHED;
     }
     if (obstacle) {
         TEXT_FORMAT(entry->remark, "here: %s", obstacle);
-        return FATE_CANNOT_RUN;
+        return TRIAL_CANNOT_RUN;
     }
     TEXT_FORMAT(entry->remark, "after %s%s%s", DURATION(record->total_s), position[0] ? ", at " : "",
                 position);
     if (record->trial.cut_short)
-        return FATE_CUT_SHORT;
+        return TRIAL_CUT_SHORT;
     if (has_timed_out(record, entry)) {
         TEXT_APPEND(entry->remark, ", with no pace to extrapolate; a longer --time tries it again");
-        return FATE_TIMED_OUT;
+        return TRIAL_TIMED_OUT;
     }
     if (!entry->slurm_state[0] && record->outcome == OUTCOME_STOPPED)
-        return FATE_LOST;
+        return TRIAL_LOST;
     if (text_index((const char *[]){"CANCELLED", "NODE_FAIL", "PREEMPTED", NULL}, entry->slurm_state) >= 0) {
         TEXT_APPEND(entry->remark, ": Slurm says %s", entry->slurm_state);
-        return FATE_LOST;
+        return TRIAL_LOST;
     }
     TEXT_APPEND(entry->remark, " (%s, exit status %lld)", outcome_names[record->outcome],
                 (long long)record->exit_status);
-    return FATE_FAILED;
+    return TRIAL_FAILED;
 }
 
-int result_collect(int store, const struct plan *plan, struct journal *journal, size_t trial, enum fate *fate,
-                   struct error *error)
+int result_collect(int store, const struct plan *plan, struct journal *journal, size_t trial,
+                   enum trial_result *result, struct error *error)
 {
     struct entry *entry = &journal->trials[trial];
     const char *sharing = plan_value(plan, trial, BY_SHARING);
     struct record record;
-    int r = find(store, SHELF_ENDED, plan, entry, &record, error);
+    int r = find(store, AREA_ENDED, plan, entry, &record, error);
 
     if (r < 0)
         return r;
@@ -129,8 +129,8 @@ int result_collect(int store, const struct plan *plan, struct journal *journal, 
     if ((r = store_put_ended(store, &record, error)) < 0)
         return r;
     entry->total_s = record.total_s;
-    *fate = judge(&record, entry);
-    if (*fate <= FATE_CUT_SHORT && strlen(record.configuration.size) > strlen(journal->size))
+    *result = judge(&record, entry);
+    if (*result <= TRIAL_CUT_SHORT && strlen(record.configuration.size) > strlen(journal->size))
         TEXT_SET(journal->size, record.configuration.size);
     if (sharing && record.booking.sharing && !text_equal(sharing, sharing_names[record.booking.sharing]))
         TEXT_APPEND(entry->remark, "; Slurm made it %s", sharing_names[record.booking.sharing]);

@@ -8,5 +8,5 @@ void result_peek(int store, const struct plan *plan, const struct entry *entry, 
 
 /* Marks the trial's record in the store as this sweep's, and sets *fate and the entry's remark and time.
  * -ENOENT means that there is no record yet. */
-int result_collect(int store, const struct plan *plan, struct journal *journal, size_t trial, enum fate *fate,
-                   struct error *error);
+int result_collect(int store, const struct plan *plan, struct journal *journal, size_t trial,
+                   enum trial_result *result, struct error *error);

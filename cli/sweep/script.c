@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 
 /* Slurm's own default limit. */
-enum { SCRIPT_MOST = 4 << 20 };
+enum { SCRIPT_MAX = 4 << 20 };
 
 static int read_directives(struct script *script, char *text, const char *path, struct error *error)
 {
@@ -31,7 +31,7 @@ int script_read(struct script *script, const char *path, struct error *error)
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);
     AUTO_FREE char *text = NULL;
     size_t length = 0;
-    int r = fd < 0 ? fd : file_read_all(fd, SCRIPT_MOST, &text, &length);
+    int r = fd < 0 ? fd : file_read_all(fd, SCRIPT_MAX, &text, &length);
 
     *script = (struct script){0};
     if (r < 0)

@@ -10,8 +10,8 @@
 #include "common/base/text.h"
 
 /* The controller is asked less and less often while nothing changes. */
-static const double pause_least_s = 0.3;
-static const double pause_most_s = 30;
+static const double pause_min_s = 0.3;
+static const double pause_max_s = 30;
 static const double progress_every_s = 60;
 
 static void tell(const struct sweep *sweep, size_t trial, const char *what, const char *detail)
@@ -27,16 +27,16 @@ static void tell(const struct sweep *sweep, size_t trial, const char *what, cons
 }
 
 /* With a NULL remark it keeps the one it has. */
-static void settle(const struct sweep *sweep, size_t trial, enum fate fate, const char *remark)
+static void settle(const struct sweep *sweep, size_t trial, enum trial_result result, const char *remark)
 {
     struct entry *entry = &sweep->journal->trials[trial];
 
-    entry->fate = fate;
+    entry->result = result;
     if (remark)
         TEXT_SET(entry->remark, remark);
-    if (fate == FATE_FAILED)
+    if (result == TRIAL_FAILED)
         TEXT_APPEND(entry->remark, "; see %s/trial-%zu.out", sweep->plan->folder, trial + 1);
-    tell(sweep, trial, fate_words(fate).text, entry->remark);
+    tell(sweep, trial, trial_result_words(result).text, entry->remark);
 }
 
 static void tag_of(const struct journal *journal, size_t trial, char tag[TAG_SIZE])
@@ -73,42 +73,42 @@ static void follow(const struct sweep *sweep, size_t trial, const struct slurm_j
     entry->own = true;
     entry->used_s = fmax(job->used_s, 0);
     TEXT_SET(entry->slurm_state, job->state);
-    if (entry->fate == FATE_SUBMITTING)
-        settle(sweep, trial, FATE_QUEUED, "");
+    if (entry->result == TRIAL_SUBMITTING)
+        settle(sweep, trial, TRIAL_QUEUED, "");
     if (slurm_has_ended(job)) {
         charge(sweep, trial, entry->used_s);
-        entry->fate = FATE_ENDED;
+        entry->result = TRIAL_ENDED;
         entry->told_s = clock_steady_s();
     } else if (slurm_will_not_start(job) && slurm_cancel(job->id, &(struct error){""}) == 0) {
         TEXT_FORMAT(text, "by Slurm: %s", job->reason);
-        settle(sweep, trial, FATE_REFUSED, text);
-    } else if (entry->fate == FATE_QUEUED && text_equal(job->state, "RUNNING")) {
-        settle(sweep, trial, FATE_RUNNING, "");
+        settle(sweep, trial, TRIAL_REFUSED, text);
+    } else if (entry->result == TRIAL_QUEUED && text_equal(job->state, "RUNNING")) {
+        settle(sweep, trial, TRIAL_RUNNING, "");
     } else if (clock_steady_s() - entry->told_s >= fmax(progress_every_s, entry->used_s / 4)) {
         char position[96];
 
         result_peek(sweep->store, sweep->plan, entry, position, sizeof(position));
-        if (entry->fate == FATE_QUEUED)
+        if (entry->result == TRIAL_QUEUED)
             TEXT_FORMAT(text, "(%s)", job->reason);
         else
             TEXT_FORMAT(text, "for %s%s%s", DURATION(entry->used_s), position[0] ? ", past " : "", position);
-        tell(sweep, trial, fate_words(entry->fate).text, text);
+        tell(sweep, trial, trial_result_words(entry->result).text, text);
     }
 }
 
 /* Brings the trials that Slurm has up to date. */
-static int look(const struct sweep *sweep, struct error *error)
+static int take_poll(const struct sweep *sweep, struct error *error)
 {
     struct journal *journal = sweep->journal;
-    char ids[TRIALS_MOST * 24] = "";
+    char ids[TRIALS_MAX * 24] = "";
     struct slurm_jobs jobs;
 
-    if (!journal_count(journal, FATE_SUBMITTING, FATE_RUNNING))
+    if (!journal_count(journal, TRIAL_SUBMITTING, TRIAL_RUNNING))
         return 0;
     for (size_t i = 0; i < journal->count; i++)
         if (entry_is_in_slurm(&journal->trials[i]))
             TEXT_APPEND(ids, "%s%lld", ids[0] ? "," : "", (long long)journal->trials[i].job_id);
-    int r = slurm_list(journal_count(journal, FATE_SUBMITTING, FATE_SUBMITTING) ? NULL : ids, &jobs, error);
+    int r = slurm_list(journal_count(journal, TRIAL_SUBMITTING, TRIAL_SUBMITTING) ? NULL : ids, &jobs, error);
 
     for (size_t i = 0; i < journal->count && r == 0; i++) {
         struct entry *entry = &journal->trials[i];
@@ -118,12 +118,12 @@ static int look(const struct sweep *sweep, struct error *error)
             continue;
         if (job) {
             follow(sweep, i, job);
-        } else if (entry->fate == FATE_SUBMITTING) {
-            entry->fate = FATE_WAITING;
+        } else if (entry->result == TRIAL_SUBMITTING) {
+            entry->result = TRIAL_WAITING;
         } else {
             /* Slurm has forgotten it, so its record must tell what it cost. */
             entry->slurm_state[0] = '\0';
-            entry->fate = FATE_ENDED;
+            entry->result = TRIAL_ENDED;
             entry->told_s = clock_steady_s();
         }
     }
@@ -135,8 +135,8 @@ static int collect(const struct sweep *sweep, size_t trial, struct error *error)
 {
     struct entry *entry = &sweep->journal->trials[trial];
     bool completed = text_equal(entry->slurm_state, "COMPLETED");
-    enum fate fate = FATE_LOST;
-    int r = result_collect(sweep->store, sweep->plan, sweep->journal, trial, &fate, error);
+    enum trial_result result = TRIAL_LOST;
+    int r = result_collect(sweep->store, sweep->plan, sweep->journal, trial, &result, error);
 
     if (r == -ENOENT) {
         bool never_ran = text_equal(entry->slurm_state, "CANCELLED") && entry->used_s <= 0;
@@ -150,7 +150,7 @@ static int collect(const struct sweep *sweep, size_t trial, struct error *error)
     }
     if (!entry->slurm_state[0])
         charge(sweep, trial, r == 0 ? entry->total_s : entry->limit_s);
-    settle(sweep, trial, fate, NULL);
+    settle(sweep, trial, result, NULL);
     /* The next trials would be spent for nothing too. */
     if (r < 0 && completed)
         return fail(error, r,
@@ -175,7 +175,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     if (script_read(&script, plan->wish.command[0], error) < 0 || script.hash != plan->script.hash)
         return fail(error, -ESTALE, "%s has changed, so further trials would not compare",
                     plan->wish.command[0]);
-    entry->fate = FATE_SUBMITTING;
+    entry->result = TRIAL_SUBMITTING;
     entry->attempts++;
     entry->job_id = 0;
     entry->own = true;
@@ -186,15 +186,15 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     int r = journal_save(sweep->journal, error);
 
     if (r == 0 && (r = slurm_submit(&argv, &entry->job_id, error)) == 0)
-        settle(sweep, trial, FATE_QUEUED, "");
+        settle(sweep, trial, TRIAL_QUEUED, "");
     if (r != -EPERM)
         return r;
     /* The controller may have taken the job, and then failed to answer. */
     TEXT_FORMAT(refusal.text, "by Slurm: %s", error->text);
-    if (look(sweep, error) < 0)
+    if (take_poll(sweep, error) < 0)
         return fail(error, -EIO, "cannot submit a trial: %s", error->text);
-    if (entry->fate == FATE_WAITING)
-        settle(sweep, trial, FATE_REFUSED, refusal.text);
+    if (entry->result == TRIAL_WAITING)
+        settle(sweep, trial, TRIAL_REFUSED, refusal.text);
     return 0;
 }
 
@@ -203,8 +203,8 @@ static bool is_pointless(const struct sweep *sweep, size_t trial)
     for (size_t i = trial % sweep->plan->variants; i < trial; i += sweep->plan->variants) {
         const struct entry *earlier = &sweep->journal->trials[i];
 
-        if (earlier->fate == FATE_CANNOT_RUN || earlier->fate == FATE_REFUSED ||
-            earlier->fate == FATE_TIMED_OUT)
+        if (earlier->result == TRIAL_CANNOT_RUN || earlier->result == TRIAL_REFUSED ||
+            earlier->result == TRIAL_TIMED_OUT)
             return true;
     }
     return false;
@@ -218,7 +218,7 @@ static double committed_node_s(const struct sweep *sweep)
     for (size_t i = 0; i < sweep->journal->count; i++) {
         const struct entry *entry = &sweep->journal->trials[i];
 
-        if (entry_is_in_slurm(entry) || (entry->fate == FATE_ENDED && !entry->slurm_state[0]))
+        if (entry_is_in_slurm(entry) || (entry->result == TRIAL_ENDED && !entry->slurm_state[0]))
             sum += (double)plan_nodes(sweep->plan, i) * (entry->limit_s + OVERTIME_S);
     }
     return sum;
@@ -228,21 +228,21 @@ static double committed_node_s(const struct sweep *sweep)
 static int start_next(const struct sweep *sweep, struct error *error)
 {
     const struct plan *plan = sweep->plan;
-    size_t busy = journal_count(sweep->journal, FATE_SUBMITTING, FATE_ENDED);
+    size_t busy = journal_count(sweep->journal, TRIAL_SUBMITTING, TRIAL_ENDED);
     size_t trial = 0;
     int r = 0;
 
-    while (trial < plan->trials && sweep->journal->trials[trial].fate != FATE_WAITING)
+    while (trial < plan->trials && sweep->journal->trials[trial].result != TRIAL_WAITING)
         trial++;
     if (trial == plan->trials || busy >= (size_t)plan->wish.parallel)
         return 0;
     sweep->journal->trials[trial].job_id = 0;
     if (is_pointless(sweep, trial))
-        settle(sweep, trial, FATE_SKIPPED, "(a repeat of a trial that gave no time)");
+        settle(sweep, trial, TRIAL_SKIPPED, "(a repeat of a trial that gave no time)");
     else if (committed_node_s(sweep) + plan_worst_node_s(plan, trial) <= plan->budget_node_s)
         r = submit(sweep, trial, error);
     else if (!busy)
-        settle(sweep, trial, FATE_SKIPPED, "(it could overrun the budget)");
+        settle(sweep, trial, TRIAL_SKIPPED, "(it could overrun the budget)");
     else
         return 0;
     return r < 0 ? r : 1;
@@ -254,7 +254,7 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
     int failed = 0;
 
     /* For the id of a trial whose sbatch was interrupted, and for what each has cost. */
-    look(sweep, error);
+    take_poll(sweep, error);
     for (size_t i = 0; i < journal->count; i++) {
         struct entry *entry = &journal->trials[i];
 
@@ -265,7 +265,7 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
             continue;
         }
         charge(sweep, i, entry->used_s);
-        entry->fate = FATE_WAITING;
+        entry->result = TRIAL_WAITING;
         tell(sweep, i, "cancelled", "");
     }
     return failed ? failed : journal_save(journal, error);
@@ -275,13 +275,13 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
 static int advance(const struct sweep *sweep, bool asks, bool *silent, struct error *error)
 {
     struct journal *journal = sweep->journal;
-    enum fate before[TRIALS_MOST];
+    enum trial_result before[TRIALS_MAX];
     size_t count = journal->count;
     bool changed = false;
 
     for (size_t i = 0; i < count; i++)
-        before[i] = journal->trials[i].fate;
-    int r = asks ? look(sweep, error) : 0;
+        before[i] = journal->trials[i].result;
+    int r = asks ? take_poll(sweep, error) : 0;
 
     if (r == -ENOENT)
         return r;
@@ -290,11 +290,11 @@ static int advance(const struct sweep *sweep, bool asks, bool *silent, struct er
     *silent = r < 0;
     r = 0;
     for (size_t i = 0; i < count && r == 0; i++)
-        r = journal->trials[i].fate == FATE_ENDED ? collect(sweep, i, error) : 0;
+        r = journal->trials[i].result == TRIAL_ENDED ? collect(sweep, i, error) : 0;
     if (r == 0 && !*silent)
         r = start_next(sweep, error);
     for (size_t i = 0; i < count; i++)
-        changed |= before[i] != journal->trials[i].fate;
+        changed |= before[i] != journal->trials[i].result;
     int saved = changed ? journal_save(journal, r < 0 ? NULL : error) : 0;
 
     return r < 0 ? r : saved < 0 ? saved : changed;
@@ -303,15 +303,15 @@ static int advance(const struct sweep *sweep, bool asks, bool *silent, struct er
 static bool is_done(const struct sweep *sweep)
 {
     for (size_t i = 0; i < sweep->plan->trials; i++)
-        if (sweep->journal->trials[i].fate == FATE_WAITING)
+        if (sweep->journal->trials[i].result == TRIAL_WAITING)
             return false;
-    return !journal_count(sweep->journal, FATE_SUBMITTING, FATE_ENDED);
+    return !journal_count(sweep->journal, TRIAL_SUBMITTING, TRIAL_ENDED);
 }
 
 int sweep_run(struct sweep *sweep, struct error *error)
 {
     double changed_s = clock_steady_s();
-    double pause_s = pause_least_s;
+    double pause_s = pause_min_s;
     bool silent = false;
     sigset_t ends;
     sigset_t before;
@@ -324,7 +324,7 @@ int sweep_run(struct sweep *sweep, struct error *error)
     while (r >= 0 && !is_done(sweep)) {
         r = advance(sweep, pause_s > 0, &silent, error);
         changed_s = r > 0 ? clock_steady_s() : changed_s;
-        pause_s = r ? 0 : fmin(pause_most_s, fmax(pause_least_s, (clock_steady_s() - changed_s) / 10));
+        pause_s = r ? 0 : fmin(pause_max_s, fmax(pause_min_s, (clock_steady_s() - changed_s) / 10));
         struct timespec pause = {(time_t)pause_s, (long)(1e9 * fmod(pause_s, 1))};
 
         if (sigtimedwait(&ends, NULL, &pause) > 0)

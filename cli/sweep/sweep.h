@@ -12,7 +12,7 @@ struct sweep {
 };
 
 /* Puts trials that deserve another attempt back in line, and says what the rest can cost. */
-void sweep_announce(struct sweep *sweep);
+void sweep_preview(struct sweep *sweep);
 
 /* Returns once every trial has a result. SIGINT or SIGTERM cancels the trials and gives -EINTR. After any
  * other end, a hang-up included, they run on, and the journal has what it takes to resume. */

@@ -83,7 +83,7 @@ int cell_read_number(const char *cell, const char *column, bool count, char sepa
     if (strchr(number, ','))
         *strchr(number, ',') = '.';
     *value = strtod(number, &end);
-    if (*end || strpbrk(number, "xX") || !(*value >= 0 && *value <= DURATION_MOST_S) ||
+    if (*end || strpbrk(number, "xX") || !(*value >= 0 && *value <= DURATION_MAX_S) ||
         (count && (*value < 1 || *value != floor(*value))))
         return fail(error, -EINVAL, "%s: bad value '%.60s': expected %s, without units", column, cell,
                     count ? "a whole number from 1" : "seconds or h:mm:ss");

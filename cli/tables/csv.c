@@ -56,8 +56,8 @@ int csv_read(struct csv *csv, struct csv_row *row, struct error *error)
         return 0;
     *row = (struct csv_row){.line = csv->next_line++};
     for (int end = (unsigned char)csv->separator; end == csv->separator;) {
-        if (row->count == CSV_CELLS_MOST)
-            return fail(error, -EINVAL, "a row has more than %d cells", CSV_CELLS_MOST);
+        if (row->count == CSV_CELLS_MAX)
+            return fail(error, -EINVAL, "a row has more than %d cells", CSV_CELLS_MAX);
         end = read_cell(csv, &row->cell[row->count++], error);
         if (end < 0)
             return end;

@@ -3,7 +3,7 @@
 
 #include "common/base/error.h"
 
-enum { CSV_CELLS_MOST = 64 };
+enum { CSV_CELLS_MAX = 64 };
 
 struct csv {
     char *rest; /* the text that is still to be read; reading overwrites it */
@@ -14,7 +14,7 @@ struct csv {
 struct csv_row {
     int line;
     size_t count;
-    char *cell[CSV_CELLS_MOST]; /* trimmed, pointing into the text */
+    char *cell[CSV_CELLS_MAX]; /* trimmed, pointing into the text */
 };
 
 /* Returns 1 with a row, or 0 at the end. A message does not name the line; `row->line` has it. */

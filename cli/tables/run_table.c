@@ -30,7 +30,7 @@ static const char *const column_names[] = {
     "workload",   "environment",  "build",     "nodes",      "compute_s", "total_s", "outcome", "cpus",
     "node_class", "problem_size", "partition", "constraint", "sharing",   "image",   NULL};
 
-enum { TITLE_ROWS_MOST = 20, ABSENT = -1 };
+enum { TITLE_ROWS_MAX = 20, ABSENT = -1 };
 
 struct layout {
     int cell_of[COLUMN_COUNT];
@@ -80,7 +80,7 @@ static int read_header(const struct csv_row *row, struct layout *layout, struct 
 /* Finds the header, below any title, and from it the separator. Leaves `csv` at the first row of data. */
 static int find_header(char *text, struct csv *csv, struct layout *layout, int *line, struct error *error)
 {
-    for (*line = 1; *text && *line <= TITLE_ROWS_MOST; ++*line) {
+    for (*line = 1; *text && *line <= TITLE_ROWS_MAX; ++*line) {
         size_t length = strcspn(text, "\n");
         char *next = text + length + (text[length] != '\0');
 

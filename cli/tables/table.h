@@ -3,17 +3,17 @@
 
 #include "common/base/wordlist.h"
 
-enum { SHEET_COLUMNS_MOST = 24 };
+enum { TABLE_COLUMNS_MAX = 24 };
 
 /* Start from zeros. */
-struct sheet {
+struct table {
     size_t columns;
-    const char *headings[SHEET_COLUMNS_MOST];
+    const char *headings[TABLE_COLUMNS_MAX];
     struct wordlist cells; /* row after row */
 };
 
 /* Every row must name the same headings in the same order. One that starts with > is aligned to the right. */
-void sheet_add(struct sheet *sheet, const char *heading, const char *text);
-void sheet_print(FILE *to, const struct sheet *sheet);
-void sheet_write_html(FILE *to, const struct sheet *sheet);
-void sheet_free(struct sheet *sheet);
+void table_add(struct table *table, const char *heading, const char *text);
+void table_print(FILE *to, const struct table *table);
+void table_write_html(FILE *to, const struct table *table);
+void table_free(struct table *table);

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { OUTPUT_MOST = 1 << 20, DYING_MS = 200, PAUSE_US = 50 };
+enum { OUTPUT_MAX = 1 << 20, DYING_MS = 200, PAUSE_US = 50 };
 
 static int64_t now_ms(void)
 {
@@ -41,14 +41,14 @@ static int drain(int fd, char *text, int64_t end_ms)
     for (int64_t left = 0; (left = end_ms - now_ms()) > 0;) {
         if (poll(&wait, 1, (int)left) <= 0)
             continue;
-        ssize_t got = read(fd, text + used, OUTPUT_MOST - used);
+        ssize_t got = read(fd, text + used, OUTPUT_MAX - used);
 
         if (got < 0 && errno != EINTR)
             return errno_code();
         used += got > 0 ? (size_t)got : 0;
         text[used] = '\0';
         if (got == 0)
-            return used == OUTPUT_MOST ? -EFBIG : 0;
+            return used == OUTPUT_MAX ? -EFBIG : 0;
     }
     return -ETIMEDOUT;
 }
@@ -70,7 +70,7 @@ static int reap(pid_t pid, int64_t end_ms)
 int capture(char *const *argv, char *const *environment, int deadline_ms, char **output, struct error *error)
 {
     int64_t end_ms = now_ms() + deadline_ms;
-    AUTO_FREE char *text = malloc(OUTPUT_MOST + 1);
+    AUTO_FREE char *text = malloc(OUTPUT_MAX + 1);
     int ends[2];
     pid_t pid = 0;
 

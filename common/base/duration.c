@@ -98,7 +98,7 @@ int duration_parse(const char *text, double *seconds)
 {
     double value = 0;
 
-    if (!text || !(parse_slurm(text, &value) || parse_units(text, &value)) || !(value <= DURATION_MOST_S))
+    if (!text || !(parse_slurm(text, &value) || parse_units(text, &value)) || !(value <= DURATION_MAX_S))
         return -EINVAL;
     *seconds = value;
     return 0;
@@ -112,7 +112,7 @@ struct short_text duration_format(double seconds)
     } scales[] = {{172800, 86400, 3600, 'd', 'h'}, {3600, 3600, 60, 'h', 'm'}, {120, 60, 1, 'm', 's'}};
     struct short_text out;
 
-    seconds = fmin(fmax(seconds, 0), 100 * DURATION_MOST_S);
+    seconds = fmin(fmax(seconds, 0), 100 * DURATION_MAX_S);
     for (size_t i = 0; i < COUNT_OF(scales); i++) {
         long long rounded = llround(seconds / (double)scales[i].small_s) * scales[i].small_s;
 

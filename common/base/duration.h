@@ -2,7 +2,7 @@
 #pragma once
 
 #define DURATION_FORMS "a time such as 90s, 10m, 2h30m, 1:30:00 or 2-12 (a bare number is minutes)"
-#define DURATION_MOST_S (3650.0 * 86400)
+#define DURATION_MAX_S (3650.0 * 86400)
 
 /* Reads units (d, h, m, s, ms, or spelled out) or one of Slurm's forms. Returns 0 or -EINVAL. */
 int duration_parse(const char *text, double *seconds);

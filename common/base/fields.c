@@ -99,7 +99,7 @@ json_t *fields_encode(const struct field *table, const void *from)
 static bool decode_int(const json_t *value, int64_t *member)
 {
     json_int_t number = json_integer_value(value);
-    bool good = json_is_integer(value) && number >= -FIELD_INT_MOST && number <= FIELD_INT_MOST;
+    bool good = json_is_integer(value) && number >= -FIELD_INT_MAX && number <= FIELD_INT_MAX;
 
     *member = good ? number : 0;
     return good;
@@ -140,7 +140,7 @@ static int decode_value(const struct field *field, const json_t *value, char *ow
 
     if (field->type == FIELD_OBJECT && json_is_object(value))
         return fields_decode(field->detail, value, member, error);
-    if (field->type == FIELD_LIST && json_is_array(value) && json_array_size(value) <= field->most) {
+    if (field->type == FIELD_LIST && json_is_array(value) && json_array_size(value) <= field->max) {
         struct field item = item_of(field);
 
         *(size_t *)(void *)(owner + field->count_offset) = json_array_size(value);

@@ -19,7 +19,7 @@ enum field_type {
 };
 
 /* Larger numbers are refused: other readers of JSON would round them, and our sums could overflow. */
-#define FIELD_INT_MOST (INT64_C(1) << 53)
+#define FIELD_INT_MAX (INT64_C(1) << 53)
 
 /* A table ends with an entry that has no name. */
 struct field {
@@ -29,7 +29,7 @@ struct field {
     size_t offset;
     size_t size;        /* of the member, or of one item of a list */
     const void *detail; /* an enum's names, or the table of an object or of a list's items */
-    size_t most;        /* a list's capacity */
+    size_t max;         /* a list's capacity */
     size_t count_offset;
 };
 
@@ -55,7 +55,7 @@ struct field {
     {                                                                                                        \
         .name = #member, .type = FIELD_LIST, .offset = offsetof(owner, member),                              \
         .size = sizeof(MEMBER_(owner, member)[0]), .detail = (table),                                        \
-        .most = COUNT_OF(MEMBER_(owner, member)), .count_offset = offsetof(owner, count), __VA_ARGS__        \
+        .max = COUNT_OF(MEMBER_(owner, member)), .count_offset = offsetof(owner, count), __VA_ARGS__         \
     }
 
 /* Returns a new reference, or NULL without memory. */

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-enum { JSON_FILE_MOST = 1 << 20 };
+enum { JSON_FILE_MAX = 1 << 20 };
 
 int file_open_regular(int dir, const char *path, int flags, struct stat *status)
 {
@@ -30,7 +30,7 @@ int file_read_start(const char *path, char *buffer, size_t size)
     return length < 0 ? errno_code() : (int)length;
 }
 
-int file_read_all(int fd, size_t most, char **data, size_t *length)
+int file_read_all(int fd, size_t max, char **data, size_t *length)
 {
     AUTO_FREE char *buffer = NULL;
     size_t size = 0;
@@ -52,7 +52,7 @@ int file_read_all(int fd, size_t most, char **data, size_t *length)
         if (got < 0 && errno != EINTR)
             return errno_code();
         used += got > 0 ? (size_t)got : 0;
-        if (used > most)
+        if (used > max)
             return -EFBIG;
     }
     buffer[used] = '\0';
@@ -88,10 +88,10 @@ int file_check_version(const json_t *object, int version, struct error *error)
 
 int file_load_json(int dir, const char *name, int version, json_t **object, struct error *error)
 {
-    return file_load_json_within(dir, name, version, JSON_FILE_MOST, object, error);
+    return file_load_json_within(dir, name, version, JSON_FILE_MAX, object, error);
 }
 
-int file_load_json_within(int dir, const char *name, int version, size_t most, json_t **object,
+int file_load_json_within(int dir, const char *name, int version, size_t max, json_t **object,
                           struct error *error)
 {
     struct stat status;
@@ -100,7 +100,7 @@ int file_load_json_within(int dir, const char *name, int version, size_t most, j
     size_t length = 0;
     json_error_t syntax;
     struct error cause;
-    int r = fd < 0 ? fd : file_read_all(fd, most, &data, &length);
+    int r = fd < 0 ? fd : file_read_all(fd, max, &data, &length);
 
     if (r < 0)
         return fail(error, r, "cannot read %s: %s", name, strerror(-r));
@@ -117,10 +117,10 @@ int file_load_json_within(int dir, const char *name, int version, size_t most, j
 
 int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error)
 {
-    return file_save_json_within(dir, name, object, JSON_FILE_MOST, durable, error);
+    return file_save_json_within(dir, name, object, JSON_FILE_MAX, durable, error);
 }
 
-int file_save_json_within(int dir, const char *name, const json_t *object, size_t most, bool durable,
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, bool durable,
                           struct error *error)
 {
     AUTO_FREE char *data = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
@@ -128,8 +128,8 @@ int file_save_json_within(int dir, const char *name, const json_t *object, size_
 
     if (!data)
         return fail_memory(error);
-    if (strlen(data) > most)
-        return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %zu bytes", name, most);
+    if (strlen(data) > max)
+        return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %zu bytes", name, max);
     TEXT_FORMAT(draft, ".draft-%016" PRIx64, random_bits());
     int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
@@ -169,7 +169,7 @@ static int make_one(const char *path, mode_t mode)
     return errno == EEXIST ? 0 : -1;
 }
 
-int folder_make(const char *path, mode_t mode, struct error *error)
+int dir_make(const char *path, mode_t mode, struct error *error)
 {
     char part[PATH_MAX];
 
@@ -184,7 +184,7 @@ int folder_make(const char *path, mode_t mode, struct error *error)
     return make_one(path, mode) < 0 ? fail_errno(error, "cannot make the folder %s", path) : 0;
 }
 
-int folder_open(int dir, const char *name, bool create, struct error *error)
+int dir_open(int dir, const char *name, bool create, struct error *error)
 {
     int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -198,7 +198,7 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-int folder_list(int dir, const char *path, struct names *names)
+int dir_list(int dir, const char *path, struct names *names)
 {
     *names = (struct names){0};
     int count = scandirat(dir, path, &names->entry, is_visible, versionsort);

@@ -16,7 +16,7 @@ int file_read_start(const char *path, char *buffer, size_t size);
 
 /* Reads all of `fd`, refusing more than `most` bytes with -EFBIG. The caller frees *data, which ends in NUL.
  */
-int file_read_all(int fd, size_t most, char **data, size_t *length);
+int file_read_all(int fd, size_t max, char **data, size_t *length);
 int file_write_all(int fd, const void *data, size_t length);
 
 /* Reads a JSON object whose "version" is from 1 to `version`; a newer one gives -EPROTONOSUPPORT. */
@@ -27,19 +27,19 @@ int file_check_version(const json_t *object, int version, struct error *error);
 int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error);
 
 /* Those two refuse a file of more than 1 MiB, and these one of more than `most` bytes. */
-int file_load_json_within(int dir, const char *name, int version, size_t most, json_t **object,
+int file_load_json_within(int dir, const char *name, int version, size_t max, json_t **object,
                           struct error *error);
-int file_save_json_within(int dir, const char *name, const json_t *object, size_t most, bool durable,
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, bool durable,
                           struct error *error);
 
 /* Opens /dev/null for any of 0, 1 and 2 that is closed, so that no other file can take its number. */
 void fill_standard_descriptors(void);
 
 /* Like mkdir -p. The last folder gets exactly `mode` if it is new. */
-int folder_make(const char *path, mode_t mode, struct error *error);
+int dir_make(const char *path, mode_t mode, struct error *error);
 
 /* Opens a subfolder, first making it privately if `create`. Returns the descriptor. */
-int folder_open(int dir, const char *name, bool create, struct error *error);
+int dir_open(int dir, const char *name, bool create, struct error *error);
 
 struct names {
     struct dirent **entry;
@@ -47,6 +47,6 @@ struct names {
 };
 
 /* A folder's entries in version order, without those that start with a dot. */
-int folder_list(int dir, const char *path, struct names *names);
+int dir_list(int dir, const char *path, struct names *names);
 void names_free(struct names *names);
 #define AUTO_NAMES CLEANUP(names_free)

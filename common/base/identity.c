@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { GROUPS_MOST = 8192 };
+enum { GROUPS_MAX = 8192 };
 
 int identity_set(struct identity *identity, uid_t uid, gid_t gid, const gid_t *groups, size_t count)
 {
@@ -25,13 +25,13 @@ int identity_set(struct identity *identity, uid_t uid, gid_t gid, const gid_t *g
 int identity_of_account(struct identity *identity, const char *name, struct error *error)
 {
     const struct passwd *account = getpwnam(name);
-    gid_t groups[GROUPS_MOST];
-    int count = GROUPS_MOST;
+    gid_t groups[GROUPS_MAX];
+    int count = GROUPS_MAX;
 
     if (!account)
         return fail(error, -ENOENT, "there is no user '%s'", name);
     if (getgrouplist(name, account->pw_gid, groups, &count) < 0)
-        count = GROUPS_MOST;
+        count = GROUPS_MAX;
     if (identity_set(identity, account->pw_uid, account->pw_gid, groups, (size_t)count) < 0)
         return fail_memory(error);
     return 0;
@@ -39,8 +39,8 @@ int identity_of_account(struct identity *identity, const char *name, struct erro
 
 int identity_of_self(struct identity *identity)
 {
-    gid_t groups[GROUPS_MOST];
-    int count = getgroups(GROUPS_MOST, groups);
+    gid_t groups[GROUPS_MAX];
+    int count = getgroups(GROUPS_MAX, groups);
 
     return identity_set(identity, getuid(), getgid(), groups, count < 0 ? 0 : (size_t)count);
 }
@@ -75,12 +75,12 @@ int identity_decode(struct identity *identity, const json_t *object, struct erro
 {
     const json_t *list = json_object_get(object, "groups");
     size_t count = json_array_size(list);
-    gid_t groups[GROUPS_MOST];
+    gid_t groups[GROUPS_MAX];
     uid_t uid = 0;
     gid_t gid = 0;
 
     if (decode_id(json_object_get(object, "uid"), &uid) < 0 ||
-        decode_id(json_object_get(object, "gid"), &gid) < 0 || count > GROUPS_MOST)
+        decode_id(json_object_get(object, "gid"), &gid) < 0 || count > GROUPS_MAX)
         return fail(error, -EBADMSG, "bad user or group id");
     for (size_t i = 0; i < count; i++)
         if (decode_id(json_array_get(list, i), &groups[i]) < 0)

@@ -8,7 +8,7 @@
 #include "common/base/textfile.h"
 
 /* The line limit is that of inih's buffer, less the line end. */
-enum { FILE_MOST = 1 << 20, LINE_MOST = INI_MAX_LINE - 3 };
+enum { FILE_MAX = 1 << 20, LINE_LENGTH_MAX = INI_MAX_LINE - 3 };
 
 struct parse {
     const struct ini_reader *reader;
@@ -62,8 +62,8 @@ static int read_line(struct parse *parse, char *line)
         return 0;
     if (*line == '[')
         return read_header(parse, line);
-    if (strlen(line) > LINE_MOST)
-        return fail(&parse->cause, -EINVAL, "the line is longer than %d bytes", LINE_MOST);
+    if (strlen(line) > LINE_LENGTH_MAX)
+        return fail(&parse->cause, -EINVAL, "the line is longer than %d bytes", LINE_LENGTH_MAX);
     parse->result = 0;
     if (ini_parse_string(line, on_key, parse) != 0)
         return fail(&parse->cause, -EINVAL, "expected 'key = value' or '[section]', not '%s'", line);
@@ -90,7 +90,7 @@ int inifile_read(const char *path, const struct ini_reader *reader, struct error
 {
     AUTO_FREE char *text = NULL;
     struct parse parse = {.reader = reader};
-    int result = textfile_load(path, FILE_MOST, &text, error);
+    int result = textfile_load(path, FILE_MAX, &text, error);
     char *rest = text;
 
     for (int number = 1; rest; number++) {

@@ -6,20 +6,20 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-enum { NAME_MOST = 64, DOMAIN_MOST = 128 };
+enum { NAME_LENGTH_MAX = 64, DOMAIN_MAX = 128 };
 
 bool mail_domain_is_plain(const char *domain)
 {
     size_t length = strspn(domain, ALPHANUMERIC ".-");
 
-    return strspn(domain, ALPHANUMERIC) > 0 && length <= DOMAIN_MOST && !domain[length];
+    return strspn(domain, ALPHANUMERIC) > 0 && length <= DOMAIN_MAX && !domain[length];
 }
 
 bool mail_address_is_plain(const char *address)
 {
     size_t length = strspn(address, ALPHANUMERIC "._+-'");
 
-    if (strspn(address, ALPHANUMERIC "_") == 0 || length > NAME_MOST)
+    if (strspn(address, ALPHANUMERIC "_") == 0 || length > NAME_LENGTH_MAX)
         return false;
     return !address[length] || (address[length] == '@' && mail_domain_is_plain(address + length + 1));
 }

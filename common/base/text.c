@@ -10,7 +10,7 @@
 /* The length of the printable UTF-8 character at `at`, or 0. */
 static size_t printable_length(const unsigned char *at, size_t left)
 {
-    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    static const uint32_t min[] = {0, 0, 0xa0, 0x800, 0x10000};
     size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
     uint32_t point = at[0] & (0xffU >> (length + 1));
 
@@ -26,7 +26,7 @@ static size_t printable_length(const unsigned char *at, size_t left)
     bool surrogate = point >= 0xd800 && point <= 0xdfff;
     bool reorders = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 
-    return point < least[length] || point > 0x10ffff || surrogate || reorders ? 0 : length;
+    return point < min[length] || point > 0x10ffff || surrogate || reorders ? 0 : length;
 }
 
 void text_set_bytes(char *to, size_t size, const char *from, size_t length)
@@ -118,7 +118,7 @@ int text_index(const char *const *words, const char *word)
     return -ENOENT;
 }
 
-int text_to_int(const char *text, int64_t least, int64_t most, int64_t *value)
+int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value)
 {
     char *end = NULL;
 
@@ -127,7 +127,7 @@ int text_to_int(const char *text, int64_t least, int64_t most, int64_t *value)
     errno = 0;
     long long number = strtoll(text, &end, 10);
 
-    if (errno || *end || number < least || number > most)
+    if (errno || *end || number < min || number > max)
         return -EINVAL;
     *value = number;
     return 0;

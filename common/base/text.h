@@ -28,7 +28,7 @@ char *text_trim(char *text);
 /* The position of `word` in a NULL-terminated list, ignoring case, or -ENOENT. */
 int text_index(const char *const *words, const char *word);
 /* A whole decimal number from `least` to `most`, or -EINVAL. */
-int text_to_int(const char *text, int64_t least, int64_t most, int64_t *value);
+int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value);
 /* "s" unless `count` is one. */
 const char *text_plural(int64_t count);
 

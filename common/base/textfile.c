@@ -55,15 +55,15 @@ static void normalise(char *text)
     *to = '\0';
 }
 
-int textfile_load(const char *path, size_t most, char **text, struct error *error)
+int textfile_load(const char *path, size_t max, char **text, struct error *error)
 {
     AUTO_CLOSE int fd = text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     AUTO_FREE char *data = NULL;
     size_t length = 0;
-    int r = fd < 0 ? errno_code() : file_read_all(fd, most, &data, &length);
+    int r = fd < 0 ? errno_code() : file_read_all(fd, max, &data, &length);
 
     if (r == -EFBIG)
-        return fail(error, r, "%s is larger than the limit of %zu KiB", path, most / 1024);
+        return fail(error, r, "%s is larger than the limit of %zu KiB", path, max / 1024);
     if (r < 0)
         return fail(error, r, "cannot read %s: %s", path, strerror(-r));
     if ((text_after(data, "\xff\xfe") || text_after(data, "\xfe\xff")) && convert_utf16(&data, &length) < 0)

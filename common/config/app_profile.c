@@ -9,14 +9,14 @@
 enum part { PART_PROFILE, PART_MINIMISER, PART_RULE };
 
 struct load {
-    struct profile *profile;
+    struct app_profile *profile;
     bool signatures_only;
     enum part part;
     bool rule_is_bad; /* its pattern, without which the other keys mean nothing */
     void (*fault)(const char *message);
 };
 
-int profile_variable(struct profile *profile, const char *name, struct error *error)
+int app_profile_variable(struct app_profile *profile, const char *name, struct error *error)
 {
     if (!islower((unsigned char)name[0]) || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] ||
         strlen(name) >= WORD_SIZE)
@@ -25,16 +25,16 @@ int profile_variable(struct profile *profile, const char *name, struct error *er
     for (size_t i = 0; i < profile->variable_count; i++)
         if (text_equal(profile->variables[i], name))
             return (int)i;
-    if (profile->variable_count == VARIABLES_MOST)
-        return fail(error, -EINVAL, "a profile has at most %d variables", VARIABLES_MOST);
+    if (profile->variable_count == VARIABLES_MAX)
+        return fail(error, -EINVAL, "a profile has at most %d variables", VARIABLES_MAX);
     TEXT_SET(profile->variables[profile->variable_count], name);
     return (int)profile->variable_count++;
 }
 
-static int add_minimiser(struct profile *profile, const char *name, struct error *error)
+static int add_minimiser(struct app_profile *profile, const char *name, struct error *error)
 {
-    if (!name[0] || profile->minimiser_count == MINIMISERS_MOST)
-        return fail(error, -EINVAL, "a profile has at most %d minimisers, each with a name", MINIMISERS_MOST);
+    if (!name[0] || profile->minimiser_count == MINIMISERS_MAX)
+        return fail(error, -EINVAL, "a profile has at most %d minimisers, each with a name", MINIMISERS_MAX);
     struct minimiser_spec *spec = &profile->minimisers[profile->minimiser_count++];
 
     *spec = (struct minimiser_spec){.objective = NO_VARIABLE,
@@ -48,10 +48,10 @@ static int add_minimiser(struct profile *profile, const char *name, struct error
     return 0;
 }
 
-static int add_rule(struct profile *profile, struct error *error)
+static int add_rule(struct app_profile *profile, struct error *error)
 {
-    if (profile->rule_count == RULES_MOST)
-        return fail(error, -EINVAL, "a profile has at most %d rules", RULES_MOST);
+    if (profile->rule_count == RULES_MAX)
+        return fail(error, -EINVAL, "a profile has at most %d rules", RULES_MAX);
     struct rule *rules = reallocarray(profile->rules, profile->rule_count + 1, sizeof(*rules));
 
     if (!rules)
@@ -88,12 +88,12 @@ static int read_switch(const char *value, bool *to, struct error *error)
 }
 
 /* "md_step / md_steps" is a counter and its total. */
-static int add_counter(struct profile *profile, char *text, struct error *error)
+static int add_counter(struct app_profile *profile, char *text, struct error *error)
 {
-    if (profile->counter_count == COUNTERS_MOST)
-        return fail(error, -EINVAL, "a profile has at most %d counters", COUNTERS_MOST);
-    int value = profile_variable(profile, text_trim(strsep(&text, "/")), error);
-    int total = text ? profile_variable(profile, text_trim(text), error) : NO_VARIABLE;
+    if (profile->counter_count == COUNTERS_MAX)
+        return fail(error, -EINVAL, "a profile has at most %d counters", COUNTERS_MAX);
+    int value = app_profile_variable(profile, text_trim(strsep(&text, "/")), error);
+    int total = text ? app_profile_variable(profile, text_trim(text), error) : NO_VARIABLE;
 
     if (value < 0 || (text && total < 0))
         return -EINVAL;
@@ -101,13 +101,13 @@ static int add_counter(struct profile *profile, char *text, struct error *error)
     return 0;
 }
 
-static int read_general(struct profile *profile, const char *key, char *value, struct error *error)
+static int read_general(struct app_profile *profile, const char *key, char *value, struct error *error)
 {
     int r = 0;
 
     if (text_equal(key, "signature")) {
-        if (profile->signature_count == SIGNATURES_MOST)
-            return fail(error, -EINVAL, "a profile has at most %d signatures", SIGNATURES_MOST);
+        if (profile->signature_count == SIGNATURES_MAX)
+            return fail(error, -EINVAL, "a profile has at most %d signatures", SIGNATURES_MAX);
         r = pattern_compile(value, true, &profile->signatures[profile->signature_count], error);
         profile->signature_count += r == 0;
     } else if (text_equal(key, "weak")) {
@@ -116,7 +116,7 @@ static int read_general(struct profile *profile, const char *key, char *value, s
         while (value && r >= 0)
             r = add_counter(profile, strsep(&value, ","), error);
     } else if (text_equal(key, "tracked")) {
-        while (value && (r = profile_variable(profile, text_trim(strsep(&value, ",")), error)) >= 0)
+        while (value && (r = app_profile_variable(profile, text_trim(strsep(&value, ",")), error)) >= 0)
             profile->tracked[r] = true;
     } else {
         r = fail(error, -EINVAL, "unknown key '%s': [profile] takes signature, weak, counters and tracked",
@@ -125,7 +125,7 @@ static int read_general(struct profile *profile, const char *key, char *value, s
     return r;
 }
 
-static int read_minimiser(struct profile *profile, const char *key, char *value, struct error *error)
+static int read_minimiser(struct app_profile *profile, const char *key, char *value, struct error *error)
 {
     static const char *const keys[] = {"objective", "threshold", "move", "step_limit", "climbs", NULL};
     struct minimiser_spec *spec = &profile->minimisers[profile->minimiser_count - 1];
@@ -136,13 +136,13 @@ static int read_minimiser(struct profile *profile, const char *key, char *value,
     int r = 0;
 
     if (index >= 0) {
-        r = *variables[index] = profile_variable(profile, value, error);
+        r = *variables[index] = app_profile_variable(profile, value, error);
     } else if (text_equal(key, "measures")) {
-        for (spec->measure_count = 0; value && r >= 0 && spec->measure_count < MEASURES_MOST;)
+        for (spec->measure_count = 0; value && r >= 0 && spec->measure_count < MEASURES_MAX;)
             r = spec->measures[spec->measure_count++] =
-                profile_variable(profile, text_trim(strsep(&value, ",")), error);
+                app_profile_variable(profile, text_trim(strsep(&value, ",")), error);
         if (value && r >= 0)
-            r = fail(error, -EINVAL, "a minimiser has at most %d measures", MEASURES_MOST);
+            r = fail(error, -EINVAL, "a minimiser has at most %d measures", MEASURES_MAX);
     } else if (text_equal(key, "acts")) {
         r = read_switch(value, &spec->acts, error);
     } else if (text_equal(key, "patience")) {
@@ -165,7 +165,7 @@ static int read_minimiser(struct profile *profile, const char *key, char *value,
 static int on_key(void *context, const char *key, char *value, struct error *error)
 {
     struct load *load = context;
-    struct profile *profile = load->profile;
+    struct app_profile *profile = load->profile;
     bool is_pattern = text_equal(key, "match") || text_equal(key, "signature");
 
     if (is_pattern && (value[0] == '#' || strstr(value, " #") || strstr(value, "\t#"))) {
@@ -197,9 +197,9 @@ static void on_fault(void *context, const char *message)
 }
 
 /* A variable that is read and never set is a slip of the pen, and would silently stay zero. */
-static int check_whole(const struct profile *profile, struct error *error)
+static int check_whole(const struct app_profile *profile, struct error *error)
 {
-    bool is_set[VARIABLES_MOST] = {false};
+    bool is_set[VARIABLES_MAX] = {false};
 
     for (size_t i = 0; i < profile->rule_count; i++) {
         const struct rule *rule = &profile->rules[i];
@@ -220,8 +220,8 @@ static int check_whole(const struct profile *profile, struct error *error)
     return 0;
 }
 
-int profile_load(struct profile *profile, const char *path, bool signatures_only,
-                 void (*fault)(const char *message), struct error *error)
+int app_profile_load(struct app_profile *profile, const char *path, bool signatures_only,
+                     void (*fault)(const char *message), struct error *error)
 {
     struct load load = {.profile = profile, .signatures_only = signatures_only, .fault = fault};
     const char *file = basename(path);
@@ -243,7 +243,7 @@ int profile_load(struct profile *profile, const char *path, bool signatures_only
     return r;
 }
 
-void profile_free(struct profile *profile)
+void app_profile_free(struct app_profile *profile)
 {
     for (size_t i = 0; i < profile->signature_count; i++)
         pattern_free(profile->signatures[i]);

@@ -6,15 +6,15 @@
 #include "common/model/record.h"
 
 enum {
-    SIGNATURES_MOST = 8,
-    RULES_MOST = 64,
-    VARIABLES_MOST = 48,
-    COUNTERS_MOST = 8,
-    MINIMISERS_MOST = 3,
-    MEASURES_MOST = 4,
-    EFFECTS_MOST = 12,
-    CONDITIONS_MOST = 4,
-    TERMS_MOST = 4,
+    SIGNATURES_MAX = 8,
+    RULES_MAX = 64,
+    VARIABLES_MAX = 48,
+    COUNTERS_MAX = 8,
+    MINIMISERS_MAX = 3,
+    MEASURES_MAX = 4,
+    EFFECTS_MAX = 12,
+    CONDITIONS_MAX = 4,
+    TERMS_MAX = 4,
     WORD_SIZE = 24,
     NO_VARIABLE = -1,
 };
@@ -27,7 +27,7 @@ struct term {
 
 struct sum {
     size_t count;
-    struct term terms[TERMS_MOST];
+    struct term terms[TERMS_MAX];
 };
 
 /* It holds if the sign of left - right is one of those allowed. */
@@ -62,7 +62,7 @@ struct effect {
 struct rule {
     struct pattern *pattern;
     size_t condition_count, effect_count;
-    struct condition conditions[CONDITIONS_MOST];
+    struct condition conditions[CONDITIONS_MAX];
     struct effect *effects;
 };
 
@@ -77,9 +77,9 @@ struct minimiser_spec {
     char name[WORD_SIZE];
     int objective;
     size_t measure_count;
-    int measures[MEASURES_MOST]; /* the first is the force */
-    int threshold;               /* of the force */
-    int move;                    /* the step's length, in units that make force x move an objective */
+    int measures[MEASURES_MAX]; /* the first is the force */
+    int threshold;              /* of the force */
+    int move;                   /* the step's length, in units that make force x move an objective */
     int step_limit;
     int climbs; /* non-zero in a search for a saddle point */
     double resolution;
@@ -87,25 +87,26 @@ struct minimiser_spec {
     bool acts;
 };
 
-struct profile {
-    char name[PROFILE_NAME_SIZE];
+struct app_profile {
+    char name[APP_PROFILE_NAME_SIZE];
     bool weak;
     size_t signature_count, variable_count, counter_count, minimiser_count, rule_count;
-    struct pattern *signatures[SIGNATURES_MOST];
-    char variables[VARIABLES_MOST][WORD_SIZE];
-    bool tracked[VARIABLES_MOST];
-    struct counter counters[COUNTERS_MOST];
-    struct minimiser_spec minimisers[MINIMISERS_MOST];
+    struct pattern *signatures[SIGNATURES_MAX];
+    char variables[VARIABLES_MAX][WORD_SIZE];
+    bool tracked[VARIABLES_MAX];
+    struct counter counters[COUNTERS_MAX];
+    struct minimiser_spec minimisers[MINIMISERS_MAX];
     struct rule *rules;
 };
 
 /* With `signatures_only` it passes over the rules, which cost time and memory to compile. `fault`, if given,
- * hears of each bad line. Call profile_free after a failure too. */
-int profile_load(struct profile *profile, const char *path, bool signatures_only,
-                 void (*fault)(const char *message), struct error *error);
-void profile_free(struct profile *profile);
+ * hears of each bad line. Call app_profile_free after a failure too. */
+int app_profile_load(struct app_profile *profile, const char *path, bool signatures_only,
+                     void (*fault)(const char *message), struct error *error);
+void app_profile_free(struct app_profile *profile);
 
 /* The variable of this name, which is added if it is new. */
-int profile_variable(struct profile *profile, const char *name, struct error *error);
+int app_profile_variable(struct app_profile *profile, const char *name, struct error *error);
 /* Reads one key of a [rule]. */
-int rule_read(struct profile *profile, struct rule *rule, const char *key, char *value, struct error *error);
+int rule_read(struct app_profile *profile, struct rule *rule, const char *key, char *value,
+              struct error *error);

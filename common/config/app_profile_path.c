@@ -7,7 +7,7 @@
 #include "common/base/prefix.h"
 #include "common/base/text.h"
 
-size_t profile_folders(char folders[PROFILE_FOLDERS_MOST][PATH_MAX])
+size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX])
 {
     const char *home = getenv("HOME");
     size_t count = prefix_path("share/prebench/profiles", folders[0], PATH_MAX) == 0;
@@ -23,25 +23,25 @@ size_t profile_folders(char folders[PROFILE_FOLDERS_MOST][PATH_MAX])
     return count + (home && text_format(folders[count], PATH_MAX, "%s/.config/prebench/profiles", home));
 }
 
-int profile_check_name(const char *name, struct error *error)
+int app_profile_check_name(const char *name, struct error *error)
 {
-    char folders[PROFILE_FOLDERS_MOST][PATH_MAX];
+    char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX];
     char valid[600] = "auto, generic";
 
     if (text_equal(name, "auto") || text_equal(name, "generic"))
         return 0;
-    size_t count = profile_folders(folders);
+    size_t count = app_profile_folders(folders);
 
     for (size_t i = 0; i < count; i++) {
         AUTO_NAMES struct names names = {0};
 
-        folder_list(AT_FDCWD, folders[i], &names);
+        dir_list(AT_FDCWD, folders[i], &names);
         for (int at = 0; at < names.count; at++) {
             char *file = names.entry[at]->d_name;
 
-            if (!text_ends_with(file, PROFILE_SUFFIX))
+            if (!text_ends_with(file, APP_PROFILE_SUFFIX))
                 continue;
-            file[strlen(file) - strlen(PROFILE_SUFFIX)] = '\0';
+            file[strlen(file) - strlen(APP_PROFILE_SUFFIX)] = '\0';
             if (text_equal(file, name))
                 return 0;
             TEXT_APPEND(valid, ", %s", file);

@@ -18,8 +18,8 @@ static int read_group(const struct rule *rule, const char *word, struct error *e
     return (int)group;
 }
 
-static int read_term(struct profile *profile, const struct rule *rule, const char *word, struct term *term,
-                     struct error *error)
+static int read_term(struct app_profile *profile, const struct rule *rule, const char *word,
+                     struct term *term, struct error *error)
 {
     char *end = NULL;
 
@@ -28,7 +28,7 @@ static int read_term(struct profile *profile, const struct rule *rule, const cha
         return *end ? fail(error, -EINVAL, "'%s' is not a number", word) : 0;
     }
     term->type = word[0] == '$' ? TERM_GROUP : TERM_VARIABLE;
-    term->index = word[0] == '$' ? read_group(rule, word, error) : profile_variable(profile, word, error);
+    term->index = word[0] == '$' ? read_group(rule, word, error) : app_profile_variable(profile, word, error);
     return term->index < 0 ? -EINVAL : 0;
 }
 
@@ -40,14 +40,14 @@ static char *next_word(char **text)
 }
 
 /* Terms with + or - between them, all set apart by spaces. */
-static int read_sum(struct profile *profile, const struct rule *rule, char *text, struct sum *sum,
+static int read_sum(struct app_profile *profile, const struct rule *rule, char *text, struct sum *sum,
                     struct error *error)
 {
     for (const char *sign = "+"; sign; sign = next_word(&text)) {
         const char *word = next_word(&text);
 
-        if (!word || sum->count == TERMS_MOST || !(text_equal(sign, "+") || text_equal(sign, "-")))
-            return fail(error, -EINVAL, "expected up to %d terms such as '$1 - first + 1'", TERMS_MOST);
+        if (!word || sum->count == TERMS_MAX || !(text_equal(sign, "+") || text_equal(sign, "-")))
+            return fail(error, -EINVAL, "expected up to %d terms such as '$1 - first + 1'", TERMS_MAX);
         struct term *term = &sum->terms[sum->count++];
 
         *term = (struct term){.factor = sign[0] == '-' ? -1 : 1};
@@ -58,7 +58,7 @@ static int read_sum(struct profile *profile, const struct rule *rule, char *text
 }
 
 /* "a >= b", or "a" for a != 0, or "!a". */
-static int read_condition(struct profile *profile, const struct rule *rule, char *text,
+static int read_condition(struct app_profile *profile, const struct rule *rule, char *text,
                           struct condition *condition, struct error *error)
 {
     bool negated = text[0] == '!';
@@ -95,7 +95,7 @@ static int read_choice(const char *value, const char *const *choices, struct err
     return choice < 0 ? fail(error, -EINVAL, "bad value '%s': expected one of %s", value, list) : choice;
 }
 
-static int find_minimiser(const struct profile *profile, const char *name, struct error *error)
+static int find_minimiser(const struct app_profile *profile, const char *name, struct error *error)
 {
     for (size_t i = 0; i < profile->minimiser_count; i++)
         if (text_equal(profile->minimisers[i].name, name))
@@ -110,8 +110,8 @@ static int keep_text(struct effect *effect, const char *text, struct error *erro
 }
 
 /* Returns the effect's target. */
-static int read_effect(struct profile *profile, const struct rule *rule, char *value, struct effect *effect,
-                       struct error *error)
+static int read_effect(struct app_profile *profile, const struct rule *rule, char *value,
+                       struct effect *effect, struct error *error)
 {
     static const char *const programs[] = {"begin", "resume", NULL};
     static const char *const endings[] = {"finished", "quietly", "nonconverging", "failed", "fatal", NULL};
@@ -122,9 +122,9 @@ static int read_effect(struct profile *profile, const struct rule *rule, char *v
     case VERB_SET:
         return read_sum(profile, rule, value, &effect->value, error) < 0
                    ? -EINVAL
-                   : profile_variable(profile, first, error);
+                   : app_profile_variable(profile, first, error);
     case VERB_COUNT:
-        return profile_variable(profile, first, error);
+        return app_profile_variable(profile, first, error);
     case VERB_SIZE:
         return keep_text(effect, first, error) < 0 ? -ENOMEM
                                                    : read_group(rule, value ? text_trim(value) : "", error);
@@ -142,7 +142,8 @@ static int read_effect(struct profile *profile, const struct rule *rule, char *v
     }
 }
 
-int rule_read(struct profile *profile, struct rule *rule, const char *key, char *value, struct error *error)
+int rule_read(struct app_profile *profile, struct rule *rule, const char *key, char *value,
+              struct error *error)
 {
     int verb = text_index(verbs, key);
 
@@ -154,8 +155,8 @@ int rule_read(struct profile *profile, struct rule *rule, const char *key, char 
         return pattern_compile(value, true, &rule->pattern, error);
     if (text_equal(key, "when")) {
         while (value) {
-            if (rule->condition_count == CONDITIONS_MOST)
-                return fail(error, -EINVAL, "a rule has at most %d conditions", CONDITIONS_MOST);
+            if (rule->condition_count == CONDITIONS_MAX)
+                return fail(error, -EINVAL, "a rule has at most %d conditions", CONDITIONS_MAX);
             if (read_condition(profile, rule, text_trim(strsep(&value, ",")),
                                &rule->conditions[rule->condition_count++], error) < 0)
                 return -EINVAL;
@@ -167,8 +168,8 @@ int rule_read(struct profile *profile, struct rule *rule, const char *key, char 
                     "unknown key '%s': a [rule] takes match, when, count, set, size, phase, iterate, reset, "
                     "program, end, mark and warn",
                     key);
-    if (rule->effect_count == EFFECTS_MOST)
-        return fail(error, -EINVAL, "a rule has at most %d effects", EFFECTS_MOST);
+    if (rule->effect_count == EFFECTS_MAX)
+        return fail(error, -EINVAL, "a rule has at most %d effects", EFFECTS_MAX);
     struct effect *effects = reallocarray(rule->effects, rule->effect_count + 1, sizeof(*effects));
 
     if (!effects)

@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/config/policy_keys.h"
 
-enum { SECTIONS_MOST = 4096 };
+enum { SECTIONS_MAX = 4096 };
 
 /* The scopes, and then the sections of policy_keys. */
 static const char *const headers[] = {"defaults", "partition", "qos",    "account", "group",
@@ -50,8 +50,8 @@ static int on_section(void *context, char *header, struct error *error)
         if ((int)load->section->scope == load->header && text_equal(load->section->name, name))
             return 0;
     }
-    if (policy->section_count == SECTIONS_MOST)
-        return fail(error, -EINVAL, "more than %d sections", SECTIONS_MOST);
+    if (policy->section_count == SECTIONS_MAX)
+        return fail(error, -EINVAL, "more than %d sections", SECTIONS_MAX);
     struct section *sections = reallocarray(policy->sections, policy->section_count + 1, sizeof(*sections));
 
     if (!sections)

@@ -84,11 +84,11 @@ static const char *parse_switch_off(const char *text, void *value)
     return forms;
 }
 
-static bool take_time(const char *text, double least_s, double most_s, void *value)
+static bool take_time(const char *text, double min_s, double max_s, void *value)
 {
     double seconds = 0;
 
-    if (duration_parse(text, &seconds) < 0 || seconds < least_s || seconds > most_s)
+    if (duration_parse(text, &seconds) < 0 || seconds < min_s || seconds > max_s)
         return false;
     *(double *)value = seconds;
     return true;

@@ -165,7 +165,7 @@ static int parse_image(const char *text, void *value, struct error *error)
 static int parse_app(const char *text, void *value, struct error *error)
 {
     if (!text[0] || text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
-        !text_format(value, PROFILE_NAME_SIZE, "%s", text))
+        !text_format(value, APP_PROFILE_NAME_SIZE, "%s", text))
         return refuse(text, "auto, generic or a profile's name, in lower case", error);
     return 0;
 }
@@ -405,7 +405,7 @@ int setting_check_as_user(enum setting setting, const char *text, struct error *
     if (setting == SETTING_STOP_AFTER && parse_stop_after(text, &stop, NULL) == 0 && stop.counter[0])
         r = counters_check_name(stop.counter, error);
     if (setting == SETTING_APP)
-        r = profile_check_name(text, error);
+        r = app_profile_check_name(text, error);
     if (setting == SETTING_PROGRESS)
         r = pattern_compile(text, false, &pattern, error);
     pattern_free(pattern);

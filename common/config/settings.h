@@ -95,7 +95,7 @@ struct settings {
     double expect_s; /* 0 if not set, like stall_s */
     double stall_s;
     char watch[WATCH_SIZE];
-    char app[PROFILE_NAME_SIZE];
+    char app[APP_PROFILE_NAME_SIZE];
     char progress[PATTERN_SIZE];
     struct response response;
     enum profiling profiling;

@@ -14,7 +14,7 @@ static const double round_times[] = {1,   2,    5,    10,   20,   30,    60,    
 
 void scale_init(struct scale *scale, const struct axis *axis)
 {
-    *scale = (struct scale){.axis = *axis, .least = INFINITY, .most = -INFINITY};
+    *scale = (struct scale){.axis = *axis, .min = INFINITY, .max = -INFINITY};
 }
 
 bool scale_holds(const struct scale *scale, double value)
@@ -26,8 +26,8 @@ void scale_include(struct scale *scale, double value)
 {
     if (!scale_holds(scale, value))
         return;
-    scale->least = fmin(scale->least, value);
-    scale->most = fmax(scale->most, value);
+    scale->min = fmin(scale->min, value);
+    scale->max = fmax(scale->max, value);
 }
 
 /* The least of 1, 2, 5, 10, 20 ... that is not below the value. */
@@ -55,34 +55,34 @@ static void tick_linear(struct scale *scale)
 {
     if (scale->axis.from_zero)
         scale_include(scale, 0);
-    double size = fmax(fabs(scale->least), fabs(scale->most));
+    double size = fmax(fabs(scale->min), fabs(scale->max));
 
-    if (scale->most - scale->least <= fmax(size * 1e-12, smallest)) {
-        scale->least -= size / 10;
-        scale->most += size > smallest ? size / 10 : 1;
+    if (scale->max - scale->min <= fmax(size * 1e-12, smallest)) {
+        scale->min -= size / 10;
+        scale->max += size > smallest ? size / 10 : 1;
     }
-    double step = round_up_in(&scale->axis, (scale->most - scale->least) / STEPS_WANTED);
-    double first = floor(scale->least / step + 1e-9);
-    double last = fmax(ceil(scale->most / step - 1e-9), first + 1);
+    double step = round_up_in(&scale->axis, (scale->max - scale->min) / STEPS_WANTED);
+    double first = floor(scale->min / step + 1e-9);
+    double last = fmax(ceil(scale->max / step - 1e-9), first + 1);
 
     /* Adding zero turns -0 into 0. */
-    for (size_t i = 0; i < TICKS_MOST && first + (double)i <= last; i++)
+    for (size_t i = 0; i < TICKS_MAX && first + (double)i <= last; i++)
         scale->ticks[scale->tick_count++] = (first + (double)i) * step + 0.0;
 }
 
 static void tick_log(struct scale *scale)
 {
     /* Neighbours are at least this far apart. */
-    double ratio = fmax(1.4, pow(scale->most / scale->least, 1.0 / STEPS_WANTED));
+    double ratio = fmax(1.4, pow(scale->max / scale->min, 1.0 / STEPS_WANTED));
     bool decades = scale->axis.unit == AXIS_NUMBERS && ratio > 2.5;
-    double tick = decades ? pow(10, floor(log10(scale->least))) : round_up_in(&scale->axis, scale->least);
+    double tick = decades ? pow(10, floor(log10(scale->min))) : round_up_in(&scale->axis, scale->min);
 
-    for (double below = scale->least; tick > scale->least * (1 + 1e-9);) {
+    for (double below = scale->min; tick > scale->min * (1 + 1e-9);) {
         below /= 1.2;
         tick = round_up_in(&scale->axis, below);
     }
     scale->ticks[scale->tick_count++] = tick;
-    while (scale->tick_count < 2 || (tick < scale->most * (1 - 1e-9) && scale->tick_count < TICKS_MOST)) {
+    while (scale->tick_count < 2 || (tick < scale->max * (1 - 1e-9) && scale->tick_count < TICKS_MAX)) {
         tick = decades ? tick * pow(10, ceil(log10(ratio))) : round_up_in(&scale->axis, tick * ratio);
         scale->ticks[scale->tick_count++] = tick;
     }
@@ -90,24 +90,24 @@ static void tick_log(struct scale *scale)
 
 bool scale_finish(struct scale *scale)
 {
-    if (scale->least > scale->most)
+    if (scale->min > scale->max)
         return false;
     (scale->axis.log ? tick_log : tick_linear)(scale);
-    scale->least = scale->ticks[0];
-    scale->most = scale->ticks[scale->tick_count - 1];
+    scale->min = scale->ticks[0];
+    scale->max = scale->ticks[scale->tick_count - 1];
     return true;
 }
 
 double scale_fraction(const struct scale *scale, double value)
 {
     if (scale->axis.log)
-        return log(value / scale->least) / log(scale->most / scale->least);
-    return (value - scale->least) / (scale->most - scale->least);
+        return log(value / scale->min) / log(scale->max / scale->min);
+    return (value - scale->min) / (scale->max - scale->min);
 }
 
 struct short_text scale_format(const struct scale *scale, double value)
 {
-    double size = fmax(fabs(scale->least), fabs(scale->most));
+    double size = fmax(fabs(scale->min), fabs(scale->max));
     double step = scale->ticks[1] - scale->ticks[0];
     int digits = scale->axis.log ? 4 : (int)fmin(15, fmax(4, ceil(log10(size / step)) + 1));
     struct short_text out;

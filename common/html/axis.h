@@ -6,7 +6,7 @@
 
 #include "common/base/duration.h"
 
-enum { TICKS_MOST = 16 };
+enum { TICKS_MAX = 16 };
 
 struct axis {
     const char *label;
@@ -22,9 +22,9 @@ struct axis {
 /* Start with scale_init, include every value, then call scale_finish. */
 struct scale {
     struct axis axis;
-    double least, most;
+    double min, max;
     size_t tick_count;
-    double ticks[TICKS_MOST];
+    double ticks[TICKS_MAX];
 };
 
 void scale_init(struct scale *scale, const struct axis *axis);

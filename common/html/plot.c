@@ -8,7 +8,7 @@
 
 enum { WIDTH = 600, HEIGHT = 330, TOP = 14, RIGHT = WIDTH - 26, BOTTOM = HEIGHT - 46 };
 /* A letter's size is a guess, since the reader's font is not known. */
-enum { LETTER = 8, ROW = 15, COLOURS = 8, LABELS_MOST = 32 };
+enum { LETTER = 8, ROW = 15, COLOURS = 8, LABELS_MAX = 32 };
 
 struct box {
     double left, right, baseline;
@@ -19,7 +19,7 @@ struct canvas {
     struct scale x, y;
     double left;
     size_t label_count;
-    struct box labels[LABELS_MOST];
+    struct box labels[LABELS_MAX];
 };
 
 static double x_of(const struct canvas *canvas, double value)
@@ -59,7 +59,7 @@ static bool lay_out(struct canvas *canvas, const struct plot *plot)
     }
     include(canvas, plot->band.count, plot->band.x, plot->band.low);
     include(canvas, plot->band.count, plot->band.x, plot->band.high);
-    if (canvas->x.least > canvas->x.most)
+    if (canvas->x.min > canvas->x.max)
         return false;
     for (size_t i = 0; i < plot->mark_count; i++)
         scale_include(plot->marks[i].vertical ? &canvas->x : &canvas->y, plot->marks[i].at);
@@ -205,7 +205,7 @@ static void draw_mark(struct canvas *canvas, const struct plot_mark *mark)
     while (is_taken(canvas, box) && (mark->vertical ? box.baseline < BOTTOM - ROW : box.right < RIGHT))
         box = mark->vertical ? (struct box){box.left, box.right, box.baseline + ROW}
                              : (struct box){box.left + LETTER, box.right + LETTER, box.baseline};
-    if (canvas->label_count < LABELS_MOST)
+    if (canvas->label_count < LABELS_MAX)
         canvas->labels[canvas->label_count++] = box;
     draw_text(canvas->to, before ? box.right : box.left, box.baseline, before ? "end" : "start", mark->label);
     fputs("</g>\n", canvas->to);

@@ -12,18 +12,18 @@
 
 enum { CANNOT_START = 127 };
 
-static void become_program(int program, const char *errand, int input, const struct identity *identity)
+static void become_program(int program, const char *command, int input, const struct identity *identity)
 {
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (dup2(input, STDIN_FILENO) >= 0 && (!identity || identity_assume(identity) == 0))
-        fexecve(program, (char *[]){"prebench-calibrate", (char *)errand, NULL}, (char *[]){NULL});
+        fexecve(program, (char *[]){"prebench-calibrate", (char *)command, NULL}, (char *[]){NULL});
     _exit(CANNOT_START);
 }
 
-int calibration_call(const char *errand, json_t *request, const struct identity *identity, double timeout_s,
+int calibration_call(const char *command, json_t *request, const struct identity *identity, double timeout_s,
                      json_t **reply, struct error *error)
 {
     AUTO_FREE char *text = json_dumps(request, JSON_COMPACT | JSON_REAL_PRECISION(15));
@@ -43,7 +43,7 @@ int calibration_call(const char *errand, json_t *request, const struct identity 
     if (input < 0 || file_write_all(input, text, strlen(text)) < 0 || lseek(input, 0, SEEK_SET) < 0)
         return fail_errno(error, "cannot start %s", path);
     if (aside_fork(&child))
-        become_program(program, errand, input, identity);
+        become_program(program, command, input, identity);
     return aside_finish(&child, clock_steady_s() + timeout_s, reply, error);
 }
 

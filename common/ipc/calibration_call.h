@@ -19,7 +19,7 @@ enum { MEASURE_DEADLINE_S = 5, PROBE_DEADLINE_S = 2, STORE_DEADLINE_S = 20 };
 enum { CALIBRATION_QUEUE_S = 3 };
 
 /* Frees `request`. `identity` is NULL for the caller's own. The caller owns *reply. */
-int calibration_call(const char *errand, json_t *request, const struct identity *identity, double timeout_s,
+int calibration_call(const char *command, json_t *request, const struct identity *identity, double timeout_s,
                      json_t **reply, struct error *error);
 
 int calibration_measure(const struct calibration_request *request, struct measurement *measurement,

@@ -64,26 +64,26 @@ int message_send(int socket, const char *type, json_t *message)
 
     if (!data)
         return -ENOMEM;
-    if (strlen(data) > MESSAGE_MOST)
+    if (strlen(data) > MESSAGE_MAX)
         return -EMSGSIZE;
     return send(socket, data, strlen(data), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno_code() : 0;
 }
 
 int message_receive(int socket, json_t **message, struct error *error)
 {
-    AUTO_FREE char *data = malloc(MESSAGE_MOST);
+    AUTO_FREE char *data = malloc(MESSAGE_MAX);
     json_error_t syntax;
 
     if (!data)
         return fail_memory(error);
-    ssize_t length = recv(socket, data, MESSAGE_MOST, MSG_TRUNC);
+    ssize_t length = recv(socket, data, MESSAGE_MAX, MSG_TRUNC);
 
     if (length < 0)
         return fail_errno(error, "cannot receive a message");
     if (length == 0)
         return fail(error, -EPIPE, "the connection was closed");
-    if (length > MESSAGE_MOST)
-        return fail(error, -EMSGSIZE, "a message is longer than %d bytes", MESSAGE_MOST);
+    if (length > MESSAGE_MAX)
+        return fail(error, -EMSGSIZE, "a message is longer than %d bytes", MESSAGE_MAX);
     AUTO_JSON json_t *loaded = json_loadb(data, (size_t)length, 0, &syntax);
 
     if (!loaded)

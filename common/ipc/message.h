@@ -9,7 +9,7 @@
 #include "common/model/allocation.h"
 #include "common/model/notice.h"
 
-enum { MESSAGE_VERSION = 1, MESSAGE_MOST = 128 * 1024 };
+enum { MESSAGE_VERSION = 1, MESSAGE_MAX = 128 * 1024 };
 
 /* Slurm's number for the batch script, in every release. */
 #define STEP_BATCH INT64_C(0xfffffffb)

@@ -59,7 +59,7 @@ int packet_send(int socket, enum packet_type type, const struct packet_part *par
     struct cursor measure = {0};
 
     put_all(&measure, (char)type, parts, json ? json : "");
-    if (measure.at > MESSAGE_MOST)
+    if (measure.at > MESSAGE_MAX)
         return -EMSGSIZE;
     AUTO_FREE char *data = malloc(measure.at);
 
@@ -75,7 +75,7 @@ int packet_receive(int socket, struct packet *packet)
 
     if (length <= 0)
         return length < 0 ? errno_code() : -EPIPE;
-    if (length > MESSAGE_MOST)
+    if (length > MESSAGE_MAX)
         return -EMSGSIZE;
     if (!(packet->data = malloc((size_t)length)))
         return -ENOMEM;
@@ -123,7 +123,7 @@ static bool get_scalar(struct cursor *cursor, const struct field *field, void *m
 
     if (!get(cursor, &value, field->size) || (field->type == FIELD_BOOL && value.flag > 1))
         return false;
-    if (field->type == FIELD_INT && (value.number < -FIELD_INT_MOST || value.number > FIELD_INT_MOST))
+    if (field->type == FIELD_INT && (value.number < -FIELD_INT_MAX || value.number > FIELD_INT_MAX))
         return false;
     if (field->type == FIELD_REAL && !isfinite(value.real))
         value.real = NAN;
@@ -146,7 +146,7 @@ static bool get_value(struct cursor *cursor, const struct field *field, char *ow
         struct field item = item_of(field);
         size_t count = 0;
 
-        if (!get(cursor, &count, sizeof(count)) || count > field->most)
+        if (!get(cursor, &count, sizeof(count)) || count > field->max)
             return false;
         *(size_t *)(void *)(owner + field->count_offset) = count;
         for (size_t i = 0; i < count && good; i++)

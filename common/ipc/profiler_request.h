@@ -10,8 +10,8 @@
 #define PROFILER_FILE "libexec/prebench/prebench-profiler"
 
 /* The job's "identity" comes with it. */
-struct order {
-    struct sampling_wish wish;
+struct profiler_request {
+    struct sampling_request sampling;
     char node[SUBJECT_NAME_SIZE];
     char store[POLICY_VALUE_SIZE];
     char environment[POLICY_VALUE_SIZE];
@@ -22,6 +22,6 @@ struct order {
     bool finds_steps; /* the roots are not all known, so the profiler looks for more */
     char cgroups[2048];
     size_t root_count;
-    struct process_id roots[ROOTS_MOST];
+    struct process_id roots[ROOTS_MAX];
 };
-extern const struct field order_fields[];
+extern const struct field profiler_request_fields[];

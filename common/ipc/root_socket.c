@@ -5,8 +5,8 @@
 
 #include "common/base/text.h"
 
-int door_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
-                 struct error *error)
+int root_socket_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
+                        struct error *error)
 {
     int r = message_address(policy, node, address, error);
 
@@ -18,21 +18,21 @@ int door_address(const struct policy *policy, const char *node, struct sockaddr_
     return 0;
 }
 
-int door_connect(const struct policy *policy, const char *node, struct error *error)
+int root_socket_connect(const struct policy *policy, const char *node, struct error *error)
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address;
 
-    if (fd < 0 || door_address(policy, node, &address, NULL) < 0 ||
+    if (fd < 0 || root_socket_address(policy, node, &address, NULL) < 0 ||
         connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return message_connect(policy, node, error);
     return take_fd(&fd);
 }
 
-int door_reserve(const struct policy *policy, const char *node, uid_t uid)
+int root_socket_reserve(const struct policy *policy, const char *node, uid_t uid)
 {
     AUTO_JSON json_t *message = json_pack("{s:I}", "uid", (json_int_t)uid);
-    AUTO_CLOSE int fd = door_connect(policy, node, NULL);
+    AUTO_CLOSE int fd = root_socket_connect(policy, node, NULL);
     int r = fd < 0 ? fd : message_send(fd, "reserve", message);
 
     return r < 0 ? r : take_fd(&fd);

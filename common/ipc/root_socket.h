@@ -4,11 +4,11 @@
 
 #include "common/ipc/message.h"
 
-int door_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
-                 struct error *error);
+int root_socket_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
+                        struct error *error);
 /* As message_connect, to which it falls back. */
-int door_connect(const struct policy *policy, const char *node, struct error *error);
+int root_socket_connect(const struct policy *policy, const char *node, struct error *error);
 
 /* For root: a connection that from here on counts as that user's, and may wait as long as it likes to send
  * its one message. It outlasts the caller's dropping root. */
-int door_reserve(const struct policy *policy, const char *node, uid_t uid);
+int root_socket_reserve(const struct policy *policy, const char *node, uid_t uid);

@@ -23,7 +23,7 @@ int cpus_count(const struct cpus *cpus)
 
 int cpus_first(const struct cpus *cpus)
 {
-    for (int cpu = 0; cpu < CPUS_MOST; cpu++)
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++)
         if (cpus_have(cpus, cpu))
             return cpu;
     return -1;
@@ -51,7 +51,7 @@ static long read_number(const char **text)
     long number = strtol(*text, &end, 10);
 
     *text = end;
-    return number < CPUS_MOST ? number : -1;
+    return number < CPUS_MAX ? number : -1;
 }
 
 int cpus_parse(struct cpus *cpus, const char *text)

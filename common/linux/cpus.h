@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum { CPUS_MOST = 8192, CPUS_TEXT_SIZE = 2048 };
+enum { CPUS_MAX = 8192, CPUS_TEXT_SIZE = 2048 };
 
 /* Start from zeros. */
 struct cpus {
-    cpu_set_t set[CPUS_MOST / CPU_SETSIZE];
+    cpu_set_t set[CPUS_MAX / CPU_SETSIZE];
 };
 
 void cpus_add(struct cpus *cpus, int cpu);

@@ -12,7 +12,7 @@
 #include <sys/auxv.h>
 #endif
 
-enum { NAME_SIZE = 32, SUGGESTIONS_MOST = 4 };
+enum { NAME_SIZE = 32, SUGGESTIONS_MAX = 4 };
 
 struct registers {
     uint64_t word[ISA_WORD_COUNT];
@@ -185,7 +185,7 @@ struct search {
     const char *typed;
     size_t distance;
     size_t count;
-    const char *nearest[SUGGESTIONS_MOST];
+    const char *nearest[SUGGESTIONS_MAX];
 };
 
 static void consider(struct search *search, const char *spelling, const char *name)
@@ -197,14 +197,14 @@ static void consider(struct search *search, const char *spelling, const char *na
     for (size_t i = 0; i < search->count; i++)
         if (text_equal(search->nearest[i], name))
             return;
-    if (found == search->distance && search->count < SUGGESTIONS_MOST)
+    if (found == search->distance && search->count < SUGGESTIONS_MAX)
         search->nearest[search->count++] = name;
 }
 
 static int find_name(const char *typed, const char **name, struct error *error)
 {
     struct search search = {.typed = typed, .distance = NAME_SIZE};
-    char nearest[SUGGESTIONS_MOST * (NAME_SIZE + 2)] = "";
+    char nearest[SUGGESTIONS_MAX * (NAME_SIZE + 2)] = "";
 
     for (const struct isa_feature *feature = isa_features; feature->name; feature++) {
         consider(&search, feature->name, feature->name);

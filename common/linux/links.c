@@ -54,8 +54,8 @@ static void read_ports(const char *sysfs, const char *device, struct links *link
     char folder[PATH_MAX];
 
     TEXT_FORMAT(folder, "%s/class/infiniband/%s/ports", sysfs, device);
-    folder_list(AT_FDCWD, folder, &ports);
-    for (int i = 0; i < ports.count && links->count < LINKS_MOST; i++) {
+    dir_list(AT_FDCWD, folder, &ports);
+    for (int i = 0; i < ports.count && links->count < LINKS_MAX; i++) {
         struct link *link = &links->link[links->count++];
         char port[PATH_MAX];
 
@@ -78,12 +78,12 @@ void links_read(const char *sysfs, struct links *links)
 
     links->count = 0;
     TEXT_FORMAT(path, "%s/class/infiniband", sysfs);
-    folder_list(AT_FDCWD, path, &fabrics);
+    dir_list(AT_FDCWD, path, &fabrics);
     for (int i = 0; i < fabrics.count; i++)
         read_ports(sysfs, fabrics.entry[i]->d_name, links);
     TEXT_FORMAT(path, "%s/class/net", sysfs);
-    folder_list(AT_FDCWD, path, &interfaces);
-    for (int i = 0; i < interfaces.count && links->count < LINKS_MOST; i++) {
+    dir_list(AT_FDCWD, path, &interfaces);
+    for (int i = 0; i < interfaces.count && links->count < LINKS_MAX; i++) {
         const char *name = interfaces.entry[i]->d_name;
 
         TEXT_FORMAT(path, "%s/class/net/%s/device", sysfs, name);

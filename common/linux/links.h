@@ -3,7 +3,7 @@
 
 #include "common/base/fields.h"
 
-enum { LINKS_MOST = 16 };
+enum { LINKS_MAX = 16 };
 
 enum link_type { LINK_ETHERNET, LINK_ROCE, LINK_OMNIPATH, LINK_INFINIBAND };
 extern const char *const link_type_names[];
@@ -17,7 +17,7 @@ struct link {
 
 struct links {
     size_t count;
-    struct link link[LINKS_MOST];
+    struct link link[LINKS_MAX];
 };
 extern const struct field link_fields[];
 

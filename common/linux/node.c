@@ -63,7 +63,7 @@ const struct field node_description_fields[] = {
      .offset = offsetof(struct node_description, links.link),
      .size = sizeof(struct link),
      .detail = link_fields,
-     .most = LINKS_MOST,
+     .max = LINKS_MAX,
      .count_offset = offsetof(struct node_description, links.count)},
     {0},
 };
@@ -113,7 +113,7 @@ static void read_topology(const char *sysfs, struct node_description *node)
     read_below(sysfs, "devices/system/cpu/online", text, sizeof(text));
     if (cpus_parse(&online, text) < 0 || !cpus_count(&online))
         cpus_of_thread(&online, 0);
-    for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
         struct cpus threads;
 
         if (!cpus_have(&online, cpu) || cpus_have(&seen, cpu))
@@ -125,7 +125,7 @@ static void read_topology(const char *sysfs, struct node_description *node)
         cpus_of_core(sysfs, cpu, &threads);
         cpus_join(&seen, &threads);
         cpus_add(&sockets,
-                 (int)((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPUS_MOST));
+                 (int)((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPUS_MAX));
     }
     node->sockets = cpus_count(&sockets);
     node->threads = cpus_count(&online);

@@ -5,9 +5,9 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { WORDS_BYTES_MOST = 2 << 20 };
+enum { CMDLINE_BYTES_MAX = 2 << 20 };
 
-int words_read(int64_t pid, const char *entry, struct words *words)
+int proc_cmdline_read(int64_t pid, const char *entry, struct proc_cmdline *words)
 {
     size_t length = 0;
     size_t count = 0;
@@ -15,7 +15,7 @@ int words_read(int64_t pid, const char *entry, struct words *words)
 
     TEXT_FORMAT(path, "/proc/%lld/%s", (long long)pid, entry);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    int r = fd < 0 ? errno_code() : file_read_all(fd, WORDS_BYTES_MOST, &words->data, &length);
+    int r = fd < 0 ? errno_code() : file_read_all(fd, CMDLINE_BYTES_MAX, &words->data, &length);
 
     if (r < 0)
         return r;
@@ -27,7 +27,7 @@ int words_read(int64_t pid, const char *entry, struct words *words)
     return !words->word ? -ENOMEM : count ? 0 : -ESRCH;
 }
 
-const char *words_value(const struct words *words, const char *option)
+const char *proc_cmdline_value(const struct proc_cmdline *words, const char *option)
 {
     for (size_t i = 0; i + 1 < words->count; i++)
         if (text_equal(words->word[i], option))
@@ -35,9 +35,9 @@ const char *words_value(const struct words *words, const char *option)
     return "";
 }
 
-void words_free(struct words *words)
+void proc_cmdline_free(struct proc_cmdline *words)
 {
     free(words->word);
     free(words->data);
-    *words = (struct words){0};
+    *words = (struct proc_cmdline){0};
 }

@@ -5,14 +5,14 @@
 #include <stdint.h>
 
 /* Start from zeros. */
-struct words {
+struct proc_cmdline {
     char **word; /* ends with NULL */
     size_t count;
     char *data;
 };
 
 /* `entry` is "cmdline" or "environ". */
-int words_read(int64_t pid, const char *entry, struct words *words);
+int proc_cmdline_read(int64_t pid, const char *entry, struct proc_cmdline *words);
 /* The word that follows the first `option`, or "". */
-const char *words_value(const struct words *words, const char *option);
-void words_free(struct words *words);
+const char *proc_cmdline_value(const struct proc_cmdline *words, const char *option);
+void proc_cmdline_free(struct proc_cmdline *words);

@@ -120,7 +120,7 @@ bool process_visit_children(const struct process *process, void (*visit)(void *c
 
     TEXT_FORMAT(path, "/proc/%lld/task", (long long)process->id.pid);
     if (process->threads > 1)
-        folder_list(AT_FDCWD, path, &threads);
+        dir_list(AT_FDCWD, path, &threads);
     for (int i = 0; i < threads.count; i++)
         if (strtoll(threads.entry[i]->d_name, NULL, 10) != process->id.pid)
             visit_children_of(process->id.pid, strtoll(threads.entry[i]->d_name, NULL, 10), visit, context);
@@ -165,7 +165,7 @@ int64_t process_blocked_thread(int64_t pid)
     char path[64];
 
     TEXT_FORMAT(path, "/proc/%lld/task", (long long)pid);
-    folder_list(AT_FDCWD, path, &threads);
+    dir_list(AT_FDCWD, path, &threads);
     for (int i = 0; i < threads.count; i++)
         if (thread_is_blocked(pid, threads.entry[i]->d_name))
             return strtoll(threads.entry[i]->d_name, NULL, 10);

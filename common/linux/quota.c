@@ -30,25 +30,25 @@ static double quota_of(const char *folder, bool unified)
 
 /* Any level may have the quota. Without a cgroup namespace, a container sees its own cgroup at the mount
  * point, under a path that does not exist there. */
-static double least_above(const char *mount, const char *controller, const char *path)
+static double min_above(const char *mount, const char *controller, const char *path)
 {
     size_t root = strlen(mount) + strlen(controller);
     char folder[PATH_MAX];
-    double least = INFINITY;
+    double min = INFINITY;
 
     if (!TEXT_FORMAT(folder, "%s%s%s/", mount, controller, path))
-        return least;
+        return min;
     for (char *slash = NULL; (slash = strrchr(folder + root, '/'));) {
         *slash = '\0';
-        least = fmin(least, quota_of(folder, !controller[0]));
+        min = fmin(min, quota_of(folder, !controller[0]));
     }
-    return least;
+    return min;
 }
 
 double quota_from(const char *proc_cgroup, const char *mount)
 {
     AUTO_FREE char *copy = strdup(proc_cgroup);
-    double least = INFINITY;
+    double min = INFINITY;
 
     for (char *rest = copy, *line = NULL; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
@@ -56,9 +56,9 @@ double quota_from(const char *proc_cgroup, const char *mount)
 
         for (const char *name = NULL; line && (name = strsep(&controllers, ","));)
             if (!name[0] || text_equal(name, "cpu"))
-                least = fmin(least, least_above(mount, name[0] ? "/cpu" : "", line));
+                min = fmin(min, min_above(mount, name[0] ? "/cpu" : "", line));
     }
-    return least;
+    return min;
 }
 
 double quota_cpus(void)
@@ -71,7 +71,7 @@ double quota_cpus(void)
 
 int quota_threads(double quota)
 {
-    return (int)fmax(1, fmin(floor(quota), CPUS_MOST));
+    return (int)fmax(1, fmin(floor(quota), CPUS_MAX));
 }
 
 void quota_narrow(struct cpus *cpus, double quota)
@@ -81,7 +81,7 @@ void quota_narrow(struct cpus *cpus, double quota)
 
     if (quota >= cpus_count(cpus))
         return;
-    for (int cpu = 0, left = quota_threads(quota); cpu < CPUS_MOST && left; cpu++) {
+    for (int cpu = 0, left = quota_threads(quota); cpu < CPUS_MAX && left; cpu++) {
         struct cpus threads;
 
         if (!cpus_have(cpus, cpu) || cpus_have(&covered, cpu))

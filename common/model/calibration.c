@@ -60,10 +60,10 @@ const struct field calibration_request_fields[] = {
     {0},
 };
 
-const struct field calibration_wish_fields[] = {
-    FIELD(struct calibration_wish, job_id),
-    FIELD(struct calibration_wish, step_id),
-    FIELD(struct calibration_wish, fresh),
+const struct field calibrate_message_fields[] = {
+    FIELD(struct calibrate_message, job_id),
+    FIELD(struct calibrate_message, step_id),
+    FIELD(struct calibrate_message, fresh),
     {0},
 };
 
@@ -96,7 +96,7 @@ void measurement_init(struct measurement *measurement)
 
 void calibration_sum_cores(struct calibration *calibration, const struct core_speed *cores, size_t count)
 {
-    double figures[CORES_MOST];
+    double figures[CORES_MAX];
 
     calibration->gflops = 0;
     for (size_t i = 0; i < count; i++) {

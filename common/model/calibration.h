@@ -6,7 +6,7 @@
 #include "common/base/fields.h"
 #include "common/linux/cpu_kin.h"
 
-enum { CORES_MOST = 1024, CPU_LIST_SIZE = 16 * CORES_MOST, FOLDERS_MOST = 8 };
+enum { CORES_MAX = 1024, CPU_LIST_SIZE = 16 * CORES_MAX, FOLDERS_MAX = 8 };
 
 /* A node is slow below this part of its reference. */
 #define SLOW_BELOW 0.8
@@ -56,7 +56,7 @@ struct measurement {
     bool repeated;
     char note[400];
     size_t core_count;
-    struct core_speed per_core[CORES_MOST];
+    struct core_speed per_core[CORES_MAX];
 };
 extern const struct field measurement_fields[];
 
@@ -74,12 +74,12 @@ struct calibration_request {
 extern const struct field calibration_request_fields[];
 
 /* "calibrate", from a task to the daemon. The answer is "calibrated". */
-struct calibration_wish {
+struct calibrate_message {
     int64_t job_id;
     int64_t step_id;
     bool fresh;
 };
-extern const struct field calibration_wish_fields[];
+extern const struct field calibrate_message_fields[];
 
 struct calibration_answer {
     struct calibration calibration;

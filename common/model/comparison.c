@@ -13,7 +13,7 @@ static const double deviations = 5;
 static const double lowest_limit = 0.5;
 /* Bandwidth scatters more than flops, and upwards too, so it needs a wider margin and more samples. */
 static const double memory_slow_below = 0.75;
-enum { MEMORY_SAMPLES_LEAST = 3 };
+enum { MEMORY_SAMPLES_MIN = 3 };
 
 struct reference {
     double value; /* NAN if there is none */
@@ -44,16 +44,16 @@ static bool is_comparable(const struct calibration *sample, const struct calibra
 }
 
 /* The median of the nodes' medians, so that neither one node nor one sample can move it. */
-static struct reference find_reference(const struct history *histories, size_t count,
+static struct reference find_reference(const struct calibration_log *histories, size_t count,
                                        const struct calibration *calibration,
                                        const struct node_description *node, enum figure figure)
 {
-    double all[PEERS_MOST * HISTORY_MOST];
-    double medians[PEERS_MOST];
+    double all[PEERS_MAX * CALIBRATION_LOG_MAX];
+    double medians[PEERS_MAX];
     size_t samples = 0;
     size_t nodes = 0;
 
-    for (const struct history *history = histories; history < histories + count; history++) {
+    for (const struct calibration_log *history = histories; history < histories + count; history++) {
         size_t first = samples;
 
         for (size_t i = 0; i < history->count; i++)
@@ -62,7 +62,7 @@ static struct reference find_reference(const struct history *histories, size_t c
         if (samples > first)
             medians[nodes++] = quantile(all + first, samples - first, 0.5);
     }
-    if (figure == FIGURE_MEMORY && samples < MEMORY_SAMPLES_LEAST)
+    if (figure == FIGURE_MEMORY && samples < MEMORY_SAMPLES_MIN)
         nodes = 0;
     double value = quantile(medians, nodes, 0.5);
 

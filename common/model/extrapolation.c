@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 
 /* A script's preamble is new lines too, but they come at once. */
-enum { LOOKS_AT_LINES = 6 };
+enum { POLLS_AT_LINES = 6 };
 
 /* Over the later half of its steps: the first ones warm up, and before them the curve holds inner counters.
  */
@@ -33,7 +33,7 @@ bool extrapolation_is_due(const struct record *record, const struct settings *se
     /* No policy may end a healthy job. */
     if (settings->origin[SETTING_STOP_AFTER] != ORIGIN_USER ||
         (stop->counter[0] && !text_equal(stop->counter, position->counter)) ||
-        (text_equal(position->counter, "new_line") && record->curve.count < LOOKS_AT_LINES))
+        (text_equal(position->counter, "new_line") && record->curve.count < POLLS_AT_LINES))
         return false;
     return position->step >= (double)stop->steps && !(position->step >= position->total) &&
            steady_pace_s(record) > 0;

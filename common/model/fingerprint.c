@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 
 /* Slurm's own limit on a batch script. */
-enum { SCRIPT_MOST = 4 << 20 };
+enum { SCRIPT_MAX = 4 << 20 };
 
 static uint64_t hash_script(uint64_t hash, const char *path)
 {
@@ -18,7 +18,7 @@ static uint64_t hash_script(uint64_t hash, const char *path)
     size_t length = 0;
 
     if (fd < 0 || pread(fd, start, sizeof(start), 0) != sizeof(start) || memcmp(start, "#!", 2) != 0 ||
-        file_read_all(fd, SCRIPT_MOST, &script, &length) < 0)
+        file_read_all(fd, SCRIPT_MAX, &script, &length) < 0)
         return hash;
     return hash_bytes(hash, script, length);
 }

@@ -13,7 +13,7 @@ void notices_add(struct notices *notices, const char *kind, const char *advice, 
 {
     va_list arguments;
 
-    if (notices->count == NOTICES_MOST)
+    if (notices->count == NOTICES_MAX)
         return;
     struct notice *notice = &notices->item[notices->count++];
 

@@ -3,7 +3,7 @@
 
 #include "common/base/fields.h"
 
-enum { NOTICES_MOST = 6 };
+enum { NOTICES_MAX = 6 };
 
 struct notice {
     char kind[24]; /* shared_node, shared_cores, cpu_features, oversubscribed, ... */
@@ -15,7 +15,7 @@ extern const struct field notice_fields[];
 /* Start from zeros. */
 struct notices {
     size_t count;
-    struct notice item[NOTICES_MOST];
+    struct notice item[NOTICES_MAX];
 };
 extern const struct field notices_fields[];
 

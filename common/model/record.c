@@ -48,14 +48,14 @@ const struct field position_fields[] = {
     {0},
 };
 
-static const struct field outlook_fields[] = {
-    FIELD(struct outlook, state),         FIELD_OF_ENUM(struct outlook, level, level_names),
-    FIELD(struct outlook, baseline_runs), FIELD(struct outlook, borrowed),
-    FIELD(struct outlook, given),         FIELD(struct outlook, expected_s),
-    FIELD(struct outlook, end_s),         FIELD(struct outlook, warn_s),
-    FIELD(struct outlook, act_s),         FIELD(struct outlook, stall_s),
-    FIELD(struct outlook, progress_s),    FIELD(struct outlook, snoozed_until),
-    FIELD(struct outlook, refresh_s),     {0},
+static const struct field verdict_summary_fields[] = {
+    FIELD(struct verdict_summary, state),         FIELD_OF_ENUM(struct verdict_summary, level, level_names),
+    FIELD(struct verdict_summary, baseline_runs), FIELD(struct verdict_summary, borrowed),
+    FIELD(struct verdict_summary, given),         FIELD(struct verdict_summary, expected_s),
+    FIELD(struct verdict_summary, end_s),         FIELD(struct verdict_summary, warn_s),
+    FIELD(struct verdict_summary, act_s),         FIELD(struct verdict_summary, stall_s),
+    FIELD(struct verdict_summary, progress_s),    FIELD(struct verdict_summary, snoozed_until),
+    FIELD(struct verdict_summary, refresh_s),     {0},
 };
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
@@ -94,7 +94,7 @@ const struct field record_fields[] = {
     FIELD(struct record, output_bytes),
     FIELD_OF_OBJECT(struct record, position, position_fields),
     FIELD_OF_OBJECT(struct record, curve, curve_fields),
-    FIELD_OF_OBJECT(struct record, outlook, outlook_fields),
+    FIELD_OF_OBJECT(struct record, verdict, verdict_summary_fields, .key = "outlook"),
     FIELD_OF_OBJECT(struct record, diagnosis, diagnosis_fields),
     FIELD_OF_LIST(struct record, events, event_count, event_fields),
     FIELD_OF_LIST(struct record, notes, note_count, note_fields),
@@ -126,14 +126,14 @@ void record_init(struct record *record)
     record->startup_s = record->load_s = NAN;
     position_init(&record->position);
     calibration_init(&record->calibration);
-    record->outlook = (struct outlook){.state = "ok",
-                                       .expected_s = NAN,
-                                       .end_s = NAN,
-                                       .warn_s = NAN,
-                                       .act_s = NAN,
-                                       .stall_s = NAN,
-                                       .progress_s = NAN,
-                                       .snoozed_until = NAN};
+    record->verdict = (struct verdict_summary){.state = "ok",
+                                               .expected_s = NAN,
+                                               .end_s = NAN,
+                                               .warn_s = NAN,
+                                               .act_s = NAN,
+                                               .stall_s = NAN,
+                                               .progress_s = NAN,
+                                               .snoozed_until = NAN};
 }
 
 json_t *record_encode(const struct record *record)
@@ -163,10 +163,10 @@ double record_work_s(const struct record *record)
 
 void record_add_event(struct record *record, const struct event *event)
 {
-    if (record->event_count == EVENTS_MOST) {
-        struct event *dropped = &record->events[EVENTS_MOST / 2];
+    if (record->event_count == EVENTS_MAX) {
+        struct event *dropped = &record->events[EVENTS_MAX / 2];
 
-        memmove(dropped, dropped + 1, (--record->event_count - EVENTS_MOST / 2) * sizeof(*dropped));
+        memmove(dropped, dropped + 1, (--record->event_count - EVENTS_MAX / 2) * sizeof(*dropped));
     }
     record->events[record->event_count++] = *event;
 }
@@ -179,7 +179,7 @@ bool record_add_note(struct record *record, const char *text)
     for (size_t i = 0; i < record->note_count; i++)
         if (text_equal(record->notes[i].text, note.text))
             return false;
-    if (record->note_count == NOTES_MOST)
+    if (record->note_count == NOTES_MAX)
         return false;
     record->notes[record->note_count++] = note;
     return true;

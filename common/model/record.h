@@ -7,7 +7,7 @@
 #include "common/model/notice.h"
 #include "common/model/trial.h"
 
-enum { RECORD_VERSION = 1, EVENTS_MOST = 24, NOTES_MOST = 12, KEPT_MOST = 16, NO_STEP = -1, SIZE_TEXT = 320 };
+enum { RECORD_VERSION = 1, EVENTS_MAX = 24, NOTES_MAX = 12, KEPT_MAX = 16, NO_STEP = -1, SIZE_TEXT = 320 };
 
 enum { DIAGNOSIS_SIZE = 480, PAGE_PATH_SIZE = 400 };
 
@@ -57,7 +57,7 @@ extern const struct field configuration_fields[];
 
 /* How far a run has got. A figure that is not known is NAN. */
 struct position {
-    char app[PROFILE_NAME_SIZE];
+    char app[APP_PROFILE_NAME_SIZE];
     char phase[32];
     char counter[24]; /* empty before the first step */
     double step;
@@ -70,7 +70,7 @@ void position_init(struct position *position);
 void position_describe(const struct position *position, char *text, size_t size);
 
 /* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
-struct outlook {
+struct verdict_summary {
     char state[16]; /* ok, suspended, snoozed, or the kind of its worst finding */
     enum level level;
     int64_t baseline_runs;
@@ -136,13 +136,13 @@ struct record {
     int64_t output_bytes;
     struct position position;
     struct curve curve;
-    struct outlook outlook;
+    struct verdict_summary verdict;
     struct diagnosis diagnosis;
 
     size_t event_count, note_count, kept_count;
-    struct event events[EVENTS_MOST];
-    struct note notes[NOTES_MOST];
-    struct note kept[KEPT_MOST]; /* the copies of this attempt's output */
+    struct event events[EVENTS_MAX];
+    struct note notes[NOTES_MAX];
+    struct note kept[KEPT_MAX]; /* the copies of this attempt's output */
 };
 extern const struct field record_fields[];
 

@@ -5,15 +5,15 @@
 const char *const occasion_names[] = {"incident", "request", "always", NULL};
 const char *const sampler_names[] = {"bpf", "perf", "proc", "off", NULL};
 
-const struct field sampling_wish_fields[] = {
-    FIELD_OF_ENUM(struct sampling_wish, occasion, occasion_names),
-    FIELD(struct sampling_wish, job_id),
-    FIELD(struct sampling_wish, step_id),
-    FIELD(struct sampling_wish, run),
-    FIELD(struct sampling_wish, job),
-    FIELD(struct sampling_wish, account),
-    FIELD(struct sampling_wish, time),
-    FIELD(struct sampling_wish, seconds),
+const struct field sampling_request_fields[] = {
+    FIELD_OF_ENUM(struct sampling_request, occasion, occasion_names),
+    FIELD(struct sampling_request, job_id),
+    FIELD(struct sampling_request, step_id),
+    FIELD(struct sampling_request, run),
+    FIELD(struct sampling_request, job),
+    FIELD(struct sampling_request, account),
+    FIELD(struct sampling_request, time),
+    FIELD(struct sampling_request, seconds),
     {0},
 };
 

@@ -4,7 +4,7 @@
 
 #include "common/base/fields.h"
 
-enum { RUN_KEY_SIZE = 64, SAMPLING_MOST_S = 300 };
+enum { RUN_KEY_SIZE = 64, SAMPLING_MAX_S = 300 };
 
 enum occasion { OCCASION_INCIDENT, OCCASION_REQUEST, OCCASION_ALWAYS };
 extern const char *const occasion_names[];
@@ -13,7 +13,7 @@ extern const char *const occasion_names[];
 enum sampler { SAMPLER_BPF, SAMPLER_PERF, SAMPLER_PROC, SAMPLER_OFF };
 extern const char *const sampler_names[];
 
-struct sampling_wish {
+struct sampling_request {
     enum occasion occasion;
     int64_t job_id;
     int64_t step_id; /* negative for all steps */
@@ -23,7 +23,7 @@ struct sampling_wish {
     double time;    /* Unix time; the same on each node of one profile */
     double seconds; /* unused for OCCASION_ALWAYS */
 };
-extern const struct field sampling_wish_fields[];
+extern const struct field sampling_request_fields[];
 
 /* What a run's evidence is filed under. All of its nodes can work it out without asking anybody. */
 void sampling_run_key(int64_t job_id, int64_t restart, int64_t step_id, char key[RUN_KEY_SIZE]);

@@ -9,26 +9,26 @@
 
 static const double timeout_s = 30;
 
-const struct field facts_fields[] = {
-    FIELD(struct facts, label),
-    FIELD(struct facts, target),
-    FIELD(struct facts, state),
-    FIELD(struct facts, cluster),
-    FIELD(struct facts, partition),
-    FIELD(struct facts, qos),
-    FIELD(struct facts, account),
-    FIELD_OF_BYTES(struct facts, comment),
-    FIELD(struct facts, restart),
-    FIELD(struct facts, requeue_allowed),
-    FIELD(struct facts, batch),
-    FIELD(struct facts, heterogeneous),
-    FIELD(struct facts, nodes),
-    FIELD(struct facts, cpus),
-    FIELD(struct facts, used_s),
-    FIELD(struct facts, left_s),
-    FIELD(struct facts, uid),
-    FIELD(struct facts, submitted),
-    FIELD_OF_OBJECT(struct facts, booking, booking_fields),
+const struct field job_info_fields[] = {
+    FIELD(struct slurm_job_info, label),
+    FIELD(struct slurm_job_info, target),
+    FIELD(struct slurm_job_info, state),
+    FIELD(struct slurm_job_info, cluster),
+    FIELD(struct slurm_job_info, partition),
+    FIELD(struct slurm_job_info, qos),
+    FIELD(struct slurm_job_info, account),
+    FIELD_OF_BYTES(struct slurm_job_info, comment),
+    FIELD(struct slurm_job_info, restart),
+    FIELD(struct slurm_job_info, requeue_allowed),
+    FIELD(struct slurm_job_info, batch),
+    FIELD(struct slurm_job_info, heterogeneous),
+    FIELD(struct slurm_job_info, nodes),
+    FIELD(struct slurm_job_info, cpus),
+    FIELD(struct slurm_job_info, used_s),
+    FIELD(struct slurm_job_info, left_s),
+    FIELD(struct slurm_job_info, uid),
+    FIELD(struct slurm_job_info, submitted),
+    FIELD_OF_OBJECT(struct slurm_job_info, booking, booking_fields),
     {0},
 };
 
@@ -69,8 +69,8 @@ static const char *const columns[COLUMN_COUNT] = {
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
-void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
-                    child_done *done, void *context)
+void slurmctld_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
+                   child_done *done, void *context)
 {
     char format[1024] = "SQUEUE_FORMAT2=";
     char id[24];
@@ -122,43 +122,44 @@ static int64_t count(const char *cell)
     return (int64_t)fmin(value * (*unit == 'K' ? 1024 : *unit == 'M' ? 1024 * 1024 : 1), 1e12);
 }
 
-static void take_row(const char *const *cell, struct facts *facts)
+static void take_row(const char *const *cell, struct slurm_job_info *info)
 {
     /* One task of an array has the array's own number, which in a command would mean all of its tasks. */
     if (number(cell[ARRAY_TASK]) >= 0)
-        TEXT_FORMAT(facts->target, "%s_%s", cell[ARRAY_ID], cell[ARRAY_TASK]);
+        TEXT_FORMAT(info->target, "%s_%s", cell[ARRAY_ID], cell[ARRAY_TASK]);
     else
-        TEXT_SET(facts->target, number(cell[HET_ID]) > 0 ? cell[HET_ID] : cell[JOB_ID]);
-    TEXT_SET(facts->label, facts->target);
+        TEXT_SET(info->target, number(cell[HET_ID]) > 0 ? cell[HET_ID] : cell[JOB_ID]);
+    TEXT_SET(info->label, info->target);
     if (number(cell[HET_OFFSET]) > 0)
-        TEXT_APPEND(facts->label, "+%s", cell[HET_OFFSET]);
-    TEXT_SET(facts->state, cell[STATE]);
-    TEXT_SET(facts->cluster, cell[CLUSTER]);
-    TEXT_SET(facts->partition, cell[PARTITION]);
-    TEXT_SET(facts->qos, cell[QOS]);
-    TEXT_SET(facts->account, cell[ACCOUNT]);
-    TEXT_FORMAT(facts->comment, "%s", cell[COMMENT]);
-    TEXT_SET(facts->submitted, cell[SUBMITTED]);
-    facts->held_anew = text_after(cell[REASON], "JobHeld");
-    facts->uid = number(cell[USER_ID]);
-    facts->restart = number(cell[RESTARTS]);
-    facts->requeue_allowed = number(cell[REQUEUE]) > 0;
-    facts->heterogeneous = number(cell[HET_ID]) > 0;
-    facts->batch = number(cell[BATCH]) > 0;
-    TEXT_SET(facts->booking.partition, cell[PARTITION]);
-    TEXT_SET(facts->booking.constraint, cell[CONSTRAINT]);
-    facts->booking.sharing = text_equal(cell[SHARING], "NO") ? SHARING_EXCLUSIVE : SHARING_SHARED;
-    facts->booking.tasks = count(cell[TASKS]);
-    facts->booking.cpus_per_task = count(cell[TASK_CPUS]);
-    if (duration_parse(cell[USED], &facts->used_s) < 0)
-        facts->used_s = NAN;
-    if (duration_parse(cell[LEFT], &facts->left_s) < 0)
-        facts->left_s = NAN;
+        TEXT_APPEND(info->label, "+%s", cell[HET_OFFSET]);
+    TEXT_SET(info->state, cell[STATE]);
+    TEXT_SET(info->cluster, cell[CLUSTER]);
+    TEXT_SET(info->partition, cell[PARTITION]);
+    TEXT_SET(info->qos, cell[QOS]);
+    TEXT_SET(info->account, cell[ACCOUNT]);
+    TEXT_FORMAT(info->comment, "%s", cell[COMMENT]);
+    TEXT_SET(info->submitted, cell[SUBMITTED]);
+    info->held_anew = text_after(cell[REASON], "JobHeld");
+    info->uid = number(cell[USER_ID]);
+    info->restart = number(cell[RESTARTS]);
+    info->requeue_allowed = number(cell[REQUEUE]) > 0;
+    info->heterogeneous = number(cell[HET_ID]) > 0;
+    info->batch = number(cell[BATCH]) > 0;
+    TEXT_SET(info->booking.partition, cell[PARTITION]);
+    TEXT_SET(info->booking.constraint, cell[CONSTRAINT]);
+    info->booking.sharing = text_equal(cell[SHARING], "NO") ? SHARING_EXCLUSIVE : SHARING_SHARED;
+    info->booking.tasks = count(cell[TASKS]);
+    info->booking.cpus_per_task = count(cell[TASK_CPUS]);
+    if (duration_parse(cell[USED], &info->used_s) < 0)
+        info->used_s = NAN;
+    if (duration_parse(cell[LEFT], &info->left_s) < 0)
+        info->left_s = NAN;
 }
 
-int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts)
+int job_info_parse(struct child_result *result, int64_t job_id, const char *separator,
+                   struct slurm_job_info *info)
 {
-    struct facts found = {.restart = -1};
+    struct slurm_job_info found = {.restart = -1};
     const char *cell[COLUMN_COUNT];
 
     if (result->code < 0)
@@ -175,19 +176,19 @@ int controller_parse(struct child_result *result, int64_t job_id, const char *se
     }
     if (found.restart < 0)
         return fail(&result->error, -EBADMSG, "squeue's answer has no row for the job that we can read");
-    *facts = found;
+    *info = found;
     return 0;
 }
 
-bool facts_are_of_same_job(const struct facts *earlier, const struct facts *later)
+bool job_info_is_same_job(const struct slurm_job_info *earlier, const struct slurm_job_info *later)
 {
     return later->uid == earlier->uid &&
            (later->restart > earlier->restart ||
             (later->restart == earlier->restart && text_equal(later->submitted, earlier->submitted)));
 }
 
-void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
-                    void *context)
+void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
+                   void *context)
 {
     child_start(event, &(struct child_spec){.argv = argv, .timeout_s = timeout_s}, slot, done, context);
 }

@@ -9,7 +9,7 @@
 enum { SEPARATOR_SIZE = 20, COMMENT_SIZE = 1024 };
 
 /* What the controller knows of a job. Unlike the job's environment, its user cannot forge this. */
-struct facts {
+struct slurm_job_info {
     char label[32];  /* as users write it */
     char target[32]; /* what to name in a command: one task of an array, or a heterogeneous job's leader */
     char state[24];
@@ -31,18 +31,19 @@ struct facts {
     int64_t uid;
     char submitted[32]; /* a date, which a requeue renews */
 };
-extern const struct field facts_fields[];
+extern const struct field job_info_fields[];
 
-/* Starts squeue. `separator` gets the secret that parts its fields, which controller_parse needs. */
-void controller_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
-                    child_done *done, void *context);
+/* Starts squeue. `separator` gets the secret that parts its fields, which job_info_parse needs. */
+void slurmctld_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
+                   child_done *done, void *context);
 
 /* Returns -ENOENT if the controller has forgotten the job, and another error if it did not answer. */
-int controller_parse(struct child_result *result, int64_t job_id, const char *separator, struct facts *facts);
+int job_info_parse(struct child_result *result, int64_t job_id, const char *separator,
+                   struct slurm_job_info *info);
 
 /* Slurm uses a job id again: in time, and at once if the controller has lost its state. */
-bool facts_are_of_same_job(const struct facts *earlier, const struct facts *later);
+bool job_info_is_same_job(const struct slurm_job_info *earlier, const struct slurm_job_info *later);
 
 /* Runs another of Slurm's commands. */
-void controller_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
-                    void *context);
+void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
+                   void *context);

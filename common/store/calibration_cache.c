@@ -76,7 +76,7 @@ void cache_add(struct calibration_cache *cache, const struct measurement *measur
 
         while (at < cache->count && !text_equal(cache->cores[at].threads, core->threads))
             at++;
-        if (at == CORES_MOST)
+        if (at == CORES_MAX)
             continue;
         cache->count += at == cache->count;
         cache->cores[at] =
@@ -118,7 +118,7 @@ static size_t select_cores(const struct calibration_cache *cache, const struct c
 
 bool cache_covers(const struct calibration_cache *cache, const struct cpus *cpus, double now_s)
 {
-    const struct cached_core *chosen[CORES_MOST];
+    const struct cached_core *chosen[CORES_MAX];
 
     return select_cores(cache, cpus, now_s, chosen) > 0;
 }
@@ -126,7 +126,7 @@ bool cache_covers(const struct calibration_cache *cache, const struct cpus *cpus
 static void combine(const struct calibration_cache *cache, const struct cached_core **chosen, size_t count,
                     struct calibration *found)
 {
-    struct core_speed cores[CORES_MOST];
+    struct core_speed cores[CORES_MAX];
 
     *found = cache->fine;
     found->relative = NAN;
@@ -146,7 +146,7 @@ static void combine(const struct calibration_cache *cache, const struct cached_c
 bool cache_find(const struct calibration_cache *cache, const struct cpus *cpus, double now_s,
                 struct calibration *found)
 {
-    const struct cached_core *chosen[CORES_MOST];
+    const struct cached_core *chosen[CORES_MAX];
     size_t count = select_cores(cache, cpus, now_s, chosen);
     size_t troubled = 0;
     bool known = true;

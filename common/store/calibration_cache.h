@@ -20,7 +20,7 @@ struct calibration_cache {
     struct calibration fine;    /* the latest such; the memory figures are the node's, not a core's */
     struct calibration trouble; /* the latest that was slow or taken */
     size_t count;
-    struct cached_core cores[CORES_MOST];
+    struct cached_core cores[CORES_MAX];
 };
 
 void cache_init(struct calibration_cache *cache);

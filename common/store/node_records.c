@@ -18,7 +18,7 @@ static const double taken_lasts_s = 600;
 static const double slow_lasts_s = 7 * 86400;
 
 static const struct field history_fields[] = {
-    FIELD_OF_LIST(struct history, samples, count, calibration_fields), {0}};
+    FIELD_OF_LIST(struct calibration_log, samples, count, calibration_fields), {0}};
 
 const struct field peers_fields[] = {
     FIELD_OF_OBJECT(struct peers, own, history_fields),
@@ -30,12 +30,12 @@ static const struct field node_record_fields[] = {
     FIELD(struct node_record, node),
     FIELD(struct node_record, updated),
     FIELD_OF_OBJECT(struct node_record, description, node_description_fields),
-    FIELD_OF_OBJECT(struct node_record, standing, calibration_fields),
+    FIELD_OF_OBJECT(struct node_record, status, calibration_fields, .key = "standing"),
     FIELD_OF_OBJECT(struct node_record, history, history_fields),
     {0},
 };
 
-int site_find(const char *store, const char *service_user, struct error *error)
+int site_dir_find(const char *store, const char *service_user, struct error *error)
 {
     const struct passwd *account = getpwnam(service_user);
     AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -48,28 +48,28 @@ int site_find(const char *store, const char *service_user, struct error *error)
     AUTO_CLOSE int site = -ENOENT;
 
     for (size_t i = 0; i < COUNT_OF(owners) && site == -ENOENT; i++)
-        site = owned_find(root, usual, owners[i]);
+        site = owned_dir_find(root, usual, owners[i]);
     if (site < 0)
         return fail(error, site, "cannot open the site's folder in %s: %s", store, strerror(-site));
     return take_fd(&site);
 }
 
-int site_open(const char *store, const char *service_user, struct error *error)
+int node_records_open(const char *store, const char *service_user, struct error *error)
 {
-    AUTO_CLOSE int site = site_find(store, service_user, error);
+    AUTO_CLOSE int site = site_dir_find(store, service_user, error);
 
-    return site < 0 ? site : folder_open(site, nodes, false, error);
+    return site < 0 ? site : dir_open(site, nodes, false, error);
 }
 
-int site_make(const char *store, const char *name, mode_t mode, struct error *error)
+int site_dir_make(const char *store, const char *name, mode_t mode, struct error *error)
 {
     AUTO_CLOSE int root = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE int site = root < 0 ? errno_code() : owned_make(root, usual, 0755);
+    AUTO_CLOSE int site = root < 0 ? errno_code() : owned_dir_make(root, usual, 0755);
     int r = site < 0 ? site : make_with_mode(site, name, mode);
 
     if (r < 0)
         return fail(error, r, "cannot make the site's folder in %s: %s", store, strerror(-r));
-    return folder_open(site, name, false, error);
+    return dir_open(site, name, false, error);
 }
 
 static void file_name(const char *node, char name[NAME_SIZE])
@@ -82,8 +82,8 @@ static void file_name(const char *node, char name[NAME_SIZE])
 static void record_clear(struct node_record *record)
 {
     memset(record, 0, sizeof(*record));
-    calibration_init(&record->standing);
-    for (size_t i = 0; i < HISTORY_MOST; i++)
+    calibration_init(&record->status);
+    for (size_t i = 0; i < CALIBRATION_LOG_MAX; i++)
         calibration_init(&record->history.samples[i]);
 }
 
@@ -101,7 +101,7 @@ static int load_file(int site, const char *name, struct node_record *record, str
     return r;
 }
 
-int site_load(int site, const char *node, struct node_record *record, struct error *error)
+int node_records_load(int site, const char *node, struct node_record *record, struct error *error)
 {
     char name[NAME_SIZE];
 
@@ -109,14 +109,14 @@ int site_load(int site, const char *node, struct node_record *record, struct err
     return load_file(site, name, record, error);
 }
 
-int site_walk(int site, void (*visit)(void *context, const struct node_record *record),
-              void (*damaged)(void *context, const char *message), void *context, struct error *error)
+int node_records_walk(int site, void (*visit)(void *context, const struct node_record *record),
+                      void (*damaged)(void *context, const char *message), void *context, struct error *error)
 {
     AUTO_NAMES struct names names = {0};
     struct node_record record;
     struct error fault;
 
-    if (folder_list(site, ".", &names) < 0)
+    if (dir_list(site, ".", &names) < 0)
         return fail_errno(error, "cannot list the site's nodes");
     for (int i = 0; i < names.count; i++) {
         if (load_file(site, names.entry[i]->d_name, &record, &fault) == 0)
@@ -127,8 +127,8 @@ int site_walk(int site, void (*visit)(void *context, const struct node_record *r
     return 0;
 }
 
-void site_load_peers(int site, const char *node, const struct node_description *description,
-                     struct peers *peers)
+void node_records_load_peers(int site, const char *node, const struct node_description *description,
+                             struct peers *peers)
 {
     AUTO_NAMES struct names names = {0};
     struct node_record record;
@@ -140,12 +140,12 @@ void site_load_peers(int site, const char *node, const struct node_description *
     /* Its past outlives a change of class: a node that lost memory is to be found slow. */
     if (load_file(site, own, &record, NULL) == 0 && text_equal(record.description.model, description->model))
         peers->own = record.history;
-    folder_list(site, ".", &names);
+    dir_list(site, ".", &names);
     while (middle < names.count && strverscmp(names.entry[middle]->d_name, own) < 0)
         middle++;
     /* Nodes that were bought together have neighbouring names, so the search goes outwards from this one. */
     for (int step = 0, tried = 0;
-         step < 2 * names.count + 1 && tried < RECORDS_TRIED && peers->count < PEERS_MOST; step++) {
+         step < 2 * names.count + 1 && tried < RECORDS_TRIED && peers->count < PEERS_MAX; step++) {
         int at = middle + (step % 2 ? -(step + 1) / 2 : step / 2);
 
         if (at < 0 || at >= names.count || text_equal(names.entry[at]->d_name, own))
@@ -159,10 +159,10 @@ void site_load_peers(int site, const char *node, const struct node_description *
 
 bool node_record_is_slow(const struct node_record *record, double now)
 {
-    const struct calibration *standing = &record->standing;
+    const struct calibration *status = &record->status;
 
-    return calibration_is_slow(standing) &&
-           now - standing->time < (standing->condition == CONDITION_TAKEN ? taken_lasts_s : slow_lasts_s);
+    return calibration_is_slow(status) &&
+           now - status->time < (status->condition == CONDITION_TAKEN ? taken_lasts_s : slow_lasts_s);
 }
 
 /* A bad core is not cleared by measuring other cores, nor bad hardware by a stray process. */
@@ -174,29 +174,29 @@ static bool supersedes(const struct calibration *calibration, const struct node_
     if (!node_record_is_slow(record, calibration->time) || calibration->condition == CONDITION_SLOW)
         return true;
     if (calibration->condition == CONDITION_TAKEN)
-        return record->standing.condition == CONDITION_TAKEN;
+        return record->status.condition == CONDITION_TAKEN;
     cpus_parse(&measured, calibration->cpus);
-    cpus_parse(&accused, record->standing.cpus);
+    cpus_parse(&accused, record->status.cpus);
     return calibration->whole || cpus_within(&accused, &measured);
 }
 
 void node_record_add(struct node_record *record, const struct calibration *calibration)
 {
-    struct history *history = &record->history;
+    struct calibration_log *history = &record->history;
     size_t alike = 0;
     size_t oldest = 0;
 
     if (calibration->condition == CONDITION_UNKNOWN)
         return;
     if (supersedes(calibration, record))
-        record->standing = *calibration;
+        record->status = *calibration;
     if (calibration->condition == CONDITION_TAKEN)
         return;
-    if (history->count == HISTORY_MOST) {
+    if (history->count == CALIBRATION_LOG_MAX) {
         /* Many small jobs must not push out the few measurements of the whole node, nor the reverse. */
-        for (size_t i = 0; i < HISTORY_MOST; i++)
+        for (size_t i = 0; i < CALIBRATION_LOG_MAX; i++)
             alike += history->samples[i].whole == calibration->whole;
-        bool from_whole = alike >= HISTORY_MOST / 2 ? calibration->whole : !calibration->whole;
+        bool from_whole = alike >= CALIBRATION_LOG_MAX / 2 ? calibration->whole : !calibration->whole;
 
         while (history->samples[oldest].whole != from_whole)
             oldest++;
@@ -206,11 +206,11 @@ void node_record_add(struct node_record *record, const struct calibration *calib
     history->samples[history->count++] = *calibration;
 }
 
-int site_update(const char *store, const char *node, const struct node_description *description,
-                const struct calibration *calibration, struct error *error)
+int node_records_update(const char *store, const char *node, const struct node_description *description,
+                        const struct calibration *calibration, struct error *error)
 {
     AUTO_CLOSE int site =
-        node[0] ? site_make(store, nodes, 0755, error) : fail(error, -EINVAL, "the node has no name");
+        node[0] ? site_dir_make(store, nodes, 0755, error) : fail(error, -EINVAL, "the node has no name");
     struct node_record record;
     char name[NAME_SIZE];
 

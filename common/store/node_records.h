@@ -5,48 +5,49 @@
 #include "common/linux/node.h"
 #include "common/model/calibration.h"
 
-enum { NODE_RECORD_VERSION = 1, HISTORY_MOST = 32, PEERS_MOST = 8 };
+enum { NODE_RECORD_VERSION = 1, CALIBRATION_LOG_MAX = 32, PEERS_MAX = 8 };
 
 /* Oldest first. It holds only uncontended measurements. */
-struct history {
+struct calibration_log {
     size_t count;
-    struct calibration samples[HISTORY_MOST];
+    struct calibration samples[CALIBRATION_LOG_MAX];
 };
 
 struct node_record {
     char node[65];
     double updated; /* Unix time */
     struct node_description description;
-    struct calibration standing; /* the measurement that says how the node is now */
-    struct history history;
+    struct calibration status; /* the measurement that says how the node is now */
+    struct calibration_log history;
 };
 
 /* What a node is compared with. */
 struct peers {
-    struct history own;
+    struct calibration_log own;
     size_t count;
-    struct history others[PEERS_MOST]; /* of its class */
+    struct calibration_log others[PEERS_MAX]; /* of its class */
 };
 extern const struct field peers_fields[];
 
 /* Returns a descriptor of the site's folder, or -ENOENT if no account that can be trusted has made one. */
-int site_find(const char *store, const char *service_user, struct error *error);
+int site_dir_find(const char *store, const char *service_user, struct error *error);
 /* As the service account: returns a descriptor of a folder in it, made with `mode` if it is missing. */
-int site_make(const char *store, const char *name, mode_t mode, struct error *error);
+int site_dir_make(const char *store, const char *name, mode_t mode, struct error *error);
 
-/* Like site_find, for the folder of nodes. */
-int site_open(const char *store, const char *service_user, struct error *error);
-int site_load(int site, const char *node, struct node_record *record, struct error *error);
+/* Like site_dir_find, for the folder of nodes. */
+int node_records_open(const char *store, const char *service_user, struct error *error);
+int node_records_load(int site, const char *node, struct node_record *record, struct error *error);
 /* Visits the records in the order of their names. `damaged` may be NULL. */
-int site_walk(int site, void (*visit)(void *context, const struct node_record *record),
-              void (*damaged)(void *context, const char *message), void *context, struct error *error);
+int node_records_walk(int site, void (*visit)(void *context, const struct node_record *record),
+                      void (*damaged)(void *context, const char *message), void *context,
+                      struct error *error);
 /* Reads a bounded number of records, however large the cluster is. */
-void site_load_peers(int site, const char *node, const struct node_description *description,
-                     struct peers *peers);
+void node_records_load_peers(int site, const char *node, const struct node_description *description,
+                             struct peers *peers);
 
 /* As the service account: files the description, and `calibration` unless it is NULL. */
-int site_update(const char *store, const char *node, const struct node_description *description,
-                const struct calibration *calibration, struct error *error);
+int node_records_update(const char *store, const char *node, const struct node_description *description,
+                        const struct calibration *calibration, struct error *error);
 
 void node_record_add(struct node_record *record, const struct calibration *calibration);
 bool node_record_is_slow(const struct node_record *record, double now);

@@ -29,7 +29,7 @@ static json_t *encode(const struct off_switch *state)
 int off_switch_read(const char *store, const char *service_user, struct off_switch *state,
                     struct error *error)
 {
-    AUTO_CLOSE int site = site_find(store, service_user, error);
+    AUTO_CLOSE int site = site_dir_find(store, service_user, error);
     AUTO_JSON json_t *object = NULL;
 
     *state = (struct off_switch){.time = NAN};
@@ -47,7 +47,7 @@ int off_switch_read(const char *store, const char *service_user, struct off_swit
 
 int off_switch_write(const char *store, const struct off_switch *state, struct error *error)
 {
-    AUTO_CLOSE int site = site_make(store, ".", 0755, error);
+    AUTO_CLOSE int site = site_dir_make(store, ".", 0755, error);
     AUTO_JSON json_t *object = encode(state);
 
     if (site < 0)
@@ -64,7 +64,7 @@ static int open_runtime(const struct policy *policy, const char *node, struct er
     char path[PATH_MAX];
     int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
 
-    return r < 0 ? r : folder_open(AT_FDCWD, path, false, error);
+    return r < 0 ? r : dir_open(AT_FDCWD, path, false, error);
 }
 
 int off_switch_save_copy(const struct policy *policy, const char *node, const struct off_switch *state,
@@ -96,7 +96,7 @@ bool off_switch_consult(const struct policy *policy, const char *node, struct of
 {
     if (off_switch_load_copy(policy, node, state) || policy->switched_off)
         return state->off || policy->switched_off;
-    AUTO_CLOSE int daemon = door_connect(policy, node, NULL);
+    AUTO_CLOSE int daemon = root_socket_connect(policy, node, NULL);
     AUTO_JSON json_t *request = json_object();
 
     /* The daemon answers by closing the connection. */

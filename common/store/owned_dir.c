@@ -18,14 +18,14 @@ static int open_owned(int root, const char *name, uid_t owner)
     return status.st_uid == owner && !(status.st_mode & 022) ? take_fd(&fd) : -ENOENT;
 }
 
-int owned_find(int root, const char *usual, uid_t owner)
+int owned_dir_find(int root, const char *usual, uid_t owner)
 {
     AUTO_NAMES struct names names = {0};
     int fd = open_owned(root, usual, owner);
 
     if (fd != -ENOENT)
         return fd;
-    int r = folder_list(root, ".", &names);
+    int r = dir_list(root, ".", &names);
 
     for (int i = 0; i < names.count && fd == -ENOENT; i++) {
         const char *suffix = text_after(names.entry[i]->d_name, usual);
@@ -49,13 +49,13 @@ static int make_and_find(int root, const char *name, const char *usual, mode_t m
 {
     int r = make_with_mode(root, name, mode);
 
-    return r < 0 ? r : owned_find(root, usual, geteuid());
+    return r < 0 ? r : owned_dir_find(root, usual, geteuid());
 }
 
-int owned_make(int root, const char *usual, mode_t mode)
+int owned_dir_make(int root, const char *usual, mode_t mode)
 {
     char other[256];
-    int fd = owned_find(root, usual, geteuid());
+    int fd = owned_dir_find(root, usual, geteuid());
 
     if (fd != -ENOENT || (fd = make_and_find(root, usual, usual, mode)) != -ENOENT)
         return fd;

@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-int owned_find(int root, const char *usual, uid_t owner);
+int owned_dir_find(int root, const char *usual, uid_t owner);
 /* The caller's own, made with exactly `mode` if it is missing. */
-int owned_make(int root, const char *usual, mode_t mode);
+int owned_dir_make(int root, const char *usual, mode_t mode);
 
 /* mkdirat with exactly `mode`; a name that exists is no failure. */
 int make_with_mode(int dir, const char *name, mode_t mode);

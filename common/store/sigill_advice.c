@@ -73,12 +73,12 @@ static void advise(struct history_search *search, const char *store, const char 
         TEXT_APPEND(notice->reason, "; it did run on %s, where the CPU also has %.150s", search->ran_on.text,
                     search->lacking);
     } else if (isa_next_level(here) && isa_missing(isa_next_level(here), here, search->lacking)) {
-        AUTO_CLOSE int site = site_open(store, service_user, NULL);
+        AUTO_CLOSE int site = node_records_open(store, service_user, NULL);
 
         TEXT_APPEND(notice->reason, "; it was probably built for %s or later, of which this CPU lacks %.150s",
                     isa_next_level(here), search->lacking);
         if (site >= 0)
-            site_walk(site, on_node, NULL, search, NULL);
+            node_records_walk(site, on_node, NULL, search, NULL);
         if (search->have_more.count)
             TEXT_APPEND(notice->reason, "; nodes that have them: %s", search->have_more.text);
     } else {
@@ -88,8 +88,8 @@ static void advise(struct history_search *search, const char *store, const char 
     TEXT_SET(notice->advice, "Declare its needs with --prebench-require, or pick a build by $PREBENCH_ISA");
 }
 
-void cpu_history_consult(int folder, const char *store, const char *service_user, const struct record *record,
-                         struct notice *notice)
+void sigill_advice_find(int folder, const char *store, const char *service_user, const struct record *record,
+                        struct notice *notice)
 {
     struct history_search search = {.current = record};
 

@@ -8,5 +8,5 @@
 
 /* For a run that has just died so, gives the likely reason. For one that is starting, gives a warning if the
  * workload died so on a CPU like this one. Otherwise the notice's kind stays empty. */
-void cpu_history_consult(int folder, const char *store, const char *service_user, const struct record *record,
-                         struct notice *notice);
+void sigill_advice_find(int folder, const char *store, const char *service_user, const struct record *record,
+                        struct notice *notice);

@@ -14,12 +14,12 @@ enum { NAME_SIZE = 256, REQUEST_VERSION = 1, REPORTS_KEPT = 10000, TIDY_ONE_IN =
 
 /* A status this old was left by a node that went down. */
 static const double abandoned_s = 7 * 86400;
-static const char *const shelves[] = {[SHELF_RUNNING] = "running", [SHELF_ENDED] = "jobs"};
+static const char *const shelves[] = {[AREA_RUNNING] = "running", [AREA_ENDED] = "jobs"};
 static const char requests[] = "requests";
 
 int store_make_root(const char *root, struct error *error)
 {
-    return folder_make(root, 01777, error);
+    return dir_make(root, 01777, error);
 }
 
 int store_open(const char *root, bool create, struct error *error)
@@ -30,7 +30,7 @@ int store_open(const char *root, bool create, struct error *error)
     if (dir < 0)
         return fail_errno(error, "cannot open the store %s", root);
     TEXT_FORMAT(usual, "user-%u", geteuid());
-    int fd = create ? owned_make(dir, usual, 0700) : owned_find(dir, usual, geteuid());
+    int fd = create ? owned_dir_make(dir, usual, 0700) : owned_dir_find(dir, usual, geteuid());
 
     return fd < 0 ? fail(error, fd, "cannot open a folder in the store %s: %s", root, strerror(-fd)) : fd;
 }
@@ -41,7 +41,7 @@ int store_list_users(const char *root, uid_t **uids, struct error *error)
     AUTO_NAMES struct names names = {0};
     int count = 0;
 
-    if (dir < 0 || folder_list(dir, ".", &names) < 0)
+    if (dir < 0 || dir_list(dir, ".", &names) < 0)
         return fail_errno(error, "cannot open the store %s", root);
     uid_t *found = calloc((size_t)names.count + 1, sizeof(*found));
 
@@ -96,18 +96,18 @@ static bool name_is_of(const char *name, const char *job)
     return (text_equal(id, job) && !text_equal(id, "0")) || (part && strchr("_+", part[0]));
 }
 
-int store_walk(int folder, enum shelf shelf, const char *job, const struct record_visitor *visitor,
+int store_walk(int folder, enum store_area area, const char *job, const struct record_visitor *visitor,
                struct error *error)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelves[shelf], false, error);
+    AUTO_CLOSE int dir = dir_open(folder, shelves[area], false, error);
     AUTO_NAMES struct names names = {0};
     struct record record;
     int r = 0;
 
     if (dir < 0)
         return dir == -ENOENT ? 0 : dir;
-    if (folder_list(dir, ".", &names) < 0)
-        return fail_errno(error, "cannot list the folder %s", shelves[shelf]);
+    if (dir_list(dir, ".", &names) < 0)
+        return fail_errno(error, "cannot list the folder %s", shelves[area]);
     for (int i = 0; i < names.count && r >= 0; i++) {
         const char *name = names.entry[i]->d_name;
 
@@ -117,10 +117,10 @@ int store_walk(int folder, enum shelf shelf, const char *job, const struct recor
     return r;
 }
 
-static int put(int folder, const char *shelf, const struct record *record, const json_t *object, bool durable,
+static int put(int folder, const char *area, const struct record *record, const json_t *object, bool durable,
                struct error *error)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelf, true, error);
+    AUTO_CLOSE int dir = dir_open(folder, area, true, error);
     char name[NAME_SIZE];
 
     if (dir < 0)
@@ -133,33 +133,33 @@ int store_put_status(int folder, const struct record *record, struct error *erro
 {
     AUTO_JSON json_t *object = record_encode(record);
 
-    return put(folder, shelves[SHELF_RUNNING], record, object, false, error);
+    return put(folder, shelves[AREA_RUNNING], record, object, false, error);
 }
 
-static void remove_from(int folder, const char *shelf, const char *name)
+static void remove_from(int folder, const char *area, const char *name)
 {
     char path[2 * NAME_SIZE];
 
-    TEXT_FORMAT(path, "%s/%s", shelf, name);
+    TEXT_FORMAT(path, "%s/%s", area, name);
     unlinkat(folder, path, 0);
 }
 
 static void tidy(int folder)
 {
-    AUTO_CLOSE int running = folder_open(folder, shelves[SHELF_RUNNING], false, NULL);
+    AUTO_CLOSE int running = dir_open(folder, shelves[AREA_RUNNING], false, NULL);
     AUTO_NAMES struct names ended = {0};
     AUTO_NAMES struct names live = {0};
     struct stat now;
 
     /* A report has just been added. That gives the time by the file system's clock, as this node's may be
      * wrong. */
-    if (fstatat(folder, shelves[SHELF_ENDED], &now, 0) < 0)
+    if (fstatat(folder, shelves[AREA_ENDED], &now, 0) < 0)
         return;
-    folder_list(folder, shelves[SHELF_ENDED], &ended);
+    dir_list(folder, shelves[AREA_ENDED], &ended);
     for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
-        remove_from(folder, shelves[SHELF_ENDED], ended.entry[i]->d_name);
+        remove_from(folder, shelves[AREA_ENDED], ended.entry[i]->d_name);
     workload_tidy(folder, DERIVED_WORKLOADS_KEPT);
-    folder_list(folder, shelves[SHELF_RUNNING], &live);
+    dir_list(folder, shelves[AREA_RUNNING], &live);
     for (int i = 0; i < live.count; i++) {
         const char *name = live.entry[i]->d_name;
         struct stat status;
@@ -178,12 +178,12 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     char name[NAME_SIZE];
     int r = record->workload[0] ? workload_add(folder, record, error) : 0;
     /* A workload's damaged folder must not keep the report from its user. */
-    int reported = put(folder, shelves[SHELF_ENDED], record, object, true, error);
+    int reported = put(folder, shelves[AREA_ENDED], record, object, true, error);
 
     if (reported < 0)
         return reported;
     name_for(record, name);
-    remove_from(folder, shelves[SHELF_RUNNING], name);
+    remove_from(folder, shelves[AREA_RUNNING], name);
     remove_from(folder, requests, name);
     /* Listing thousands of reports after every job would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)
@@ -230,7 +230,7 @@ int store_put_profile_request(int folder, const struct record *record, double ti
 int store_get_requests(int folder, const struct record *record, struct requests *asked, struct error *error)
 {
     /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
-    AUTO_CLOSE int dir = folder_open(folder, requests, false, error);
+    AUTO_CLOSE int dir = dir_open(folder, requests, false, error);
     AUTO_JSON json_t *object = NULL;
     char name[NAME_SIZE];
 

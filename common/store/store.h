@@ -26,10 +26,10 @@ struct record_visitor {
 /* Reads one record's file, and tells the visitor if it is damaged. */
 int store_load(int dir, const char *name, struct record *record, const struct record_visitor *visitor);
 
-enum shelf { SHELF_RUNNING, SHELF_ENDED };
+enum store_area { AREA_RUNNING, AREA_ENDED };
 
 /* Visits records, oldest first: all if `job` is NULL, or those of that id, array, or task of an array. */
-int store_walk(int folder, enum shelf shelf, const char *job, const struct record_visitor *visitor,
+int store_walk(int folder, enum store_area area, const char *job, const struct record_visitor *visitor,
                struct error *error);
 
 int store_put_status(int folder, const struct record *record, struct error *error);

@@ -10,7 +10,7 @@
 const struct field sync_request_fields[] = {
     FIELD_OF_BYTES(struct sync_request, store),
     FIELD(struct sync_request, service_user),
-    FIELD(struct sync_request, want_cpu_history),
+    FIELD(struct sync_request, want_sigill_advice),
     FIELD(struct sync_request, publish),
     FIELD(struct sync_request, want_baseline),
     FIELD(struct sync_request, want_previous),
@@ -72,10 +72,10 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
                               &result->baseline, error);
         result->has_baseline = r == 0;
     }
-    if (request->want_cpu_history)
-        cpu_history_consult(folder, request->store, request->service_user, record, &result->cpu_notice);
+    if (request->want_sigill_advice)
+        sigill_advice_find(folder, request->store, request->service_user, record, &result->cpu_notice);
     if (r == 0 && request->want_previous)
-        r = store_walk(folder, SHELF_ENDED, record->job, &visitor, error);
+        r = store_walk(folder, AREA_ENDED, record->job, &visitor, error);
     if (r == 0 && request->publish)
         r = store_put_status(folder, record, error);
     return r < 0 ? r : snooze;
@@ -86,13 +86,13 @@ double status_refresh_s(const struct settings *settings)
     return (POLLS_PER_STATUS + POLLS_PER_SYNC) * settings->poll_s;
 }
 
-uint64_t status_digest(const struct record *record)
+uint64_t status_hash(const struct record *record)
 {
-    const struct outlook *outlook = &record->outlook;
+    const struct verdict_summary *verdict = &record->verdict;
     char text[256];
 
-    TEXT_FORMAT(text, "%s %s %d %d %zu %zu %g %.0f", outlook->state, record->position.app,
-                isfinite(record->position.pace_s), outlook->level, record->event_count, record->note_count,
-                outlook->warn_s, outlook->snoozed_until);
+    TEXT_FORMAT(text, "%s %s %d %d %zu %zu %g %.0f", verdict->state, record->position.app,
+                isfinite(record->position.pace_s), verdict->level, record->event_count, record->note_count,
+                verdict->warn_s, verdict->snoozed_until);
     return hash_text(HASH_START, text);
 }

@@ -9,7 +9,7 @@ struct sync_request {
     bool publish;
     bool want_baseline;
     bool want_previous;
-    bool want_cpu_history;
+    bool want_sigill_advice;
 };
 extern const struct field sync_request_fields[];
 
@@ -35,4 +35,4 @@ enum { POLLS_PER_SYNC = 6, POLLS_PER_STATUS = 18 };
 /* The longest that a live status goes without being replaced. */
 double status_refresh_s(const struct settings *settings);
 /* Changes when the run's state does, but not as its clock runs. */
-uint64_t status_digest(const struct record *record);
+uint64_t status_hash(const struct record *record);

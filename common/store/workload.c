@@ -63,13 +63,13 @@ static struct group *group_of(struct groups *groups, const char *file)
 
 static int open_workload(int folder, const char *name, bool create, struct error *error)
 {
-    AUTO_CLOSE int dir = folder_open(folder, workloads, create, error);
+    AUTO_CLOSE int dir = dir_open(folder, workloads, create, error);
     /* A leading dot would hide the folder, or name another. */
     AUTO_FREE char *escaped = text_escape(name, name[0] == '.' ? "-_~+" : "-_~+.");
 
     if (dir < 0)
         return dir;
-    return escaped ? folder_open(dir, escaped, create, error) : fail_memory(error);
+    return escaped ? dir_open(dir, escaped, create, error) : fail_memory(error);
 }
 
 static int prune(int dir)
@@ -79,7 +79,7 @@ static int prune(int dir)
     int kept = 0;
     int dropped = 0;
 
-    folder_list(dir, ".", &names);
+    dir_list(dir, ".", &names);
     for (int i = names.count; i-- > 0;) {
         struct group *group = group_of(&groups, names.entry[i]->d_name);
 
@@ -111,7 +111,7 @@ static int list_runs(int folder, const char *name, int *dir, struct names *names
     *dir = open_workload(folder, name, false, error);
     if (*dir < 0)
         return *dir == -ENOENT ? 0 : *dir;
-    return folder_list(*dir, ".", names) < 0 ? fail_errno(error, "cannot list the workload %s", name) : 0;
+    return dir_list(*dir, ".", names) < 0 ? fail_errno(error, "cannot list the workload %s", name) : 0;
 }
 
 static int walk_one(int folder, const char *name, const struct record_visitor *visitor, struct error *error)
@@ -134,7 +134,7 @@ int workload_walk(int folder, const char *name, const struct record_visitor *vis
 
     if (name)
         return walk_one(folder, name, visitor, error);
-    if (folder_list(folder, workloads, &names) < 0 && errno != ENOENT)
+    if (dir_list(folder, workloads, &names) < 0 && errno != ENOENT)
         return fail_errno(error, "cannot list the workloads");
     for (int i = 0; i < names.count && r >= 0; i++) {
         AUTO_FREE char *plain = text_unescape(names.entry[i]->d_name);
@@ -187,20 +187,20 @@ static void remove_derived(int folder, int dir, const char *escaped)
         unlinkat(dir, escaped, AT_REMOVEDIR);
 }
 
-void workload_tidy(int folder, int most)
+void workload_tidy(int folder, int max)
 {
-    AUTO_CLOSE int dir = folder_open(folder, workloads, false, NULL);
+    AUTO_CLOSE int dir = dir_open(folder, workloads, false, NULL);
     AUTO_NAMES struct names names = {0};
     size_t count = 0;
 
-    if (dir < 0 || folder_list(dir, ".", &names) < 0 || names.count <= most)
+    if (dir < 0 || dir_list(dir, ".", &names) < 0 || names.count <= max)
         return;
     AUTO_FREE double *times = calloc((size_t)names.count, sizeof(*times));
 
     for (int i = 0; times && i < names.count; i++)
         if (strchr(names.entry[i]->d_name, '~'))
             times[count++] = changed_s(dir, names.entry[i]->d_name);
-    if (count <= (size_t)most)
+    if (count <= (size_t)max)
         return;
     double oldest_kept_s = quantile(times, count, 0.1);
 

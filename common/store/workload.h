@@ -17,7 +17,7 @@ int workload_forget(int folder, const char *name, const char *job, struct error 
 
 /* Each new script makes a workload. Once more than `most` have no name of their user's, the tenth of them
  * that ran longest ago go. */
-void workload_tidy(int folder, int most);
+void workload_tidy(int folder, int max);
 
 /* The baseline from the newest good runs that fit the configuration; it has no runs if there are none.
  * With none on this class of node, and a `calibration`, it is scaled from other classes, with wider limits.

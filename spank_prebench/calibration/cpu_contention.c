@@ -8,16 +8,16 @@
 #include "common/base/text.h"
 
 enum {
-    THREADS_MOST = 16384,
-    ANCESTORS_MOST = 64,
+    THREADS_MAX = 16384,
+    ANCESTORS_MAX = 64,
     WATCH_US = 150000,
     PARENT = 4,
     USER_TIME = 14,
     SYSTEM_TIME,
     PROCESSOR = 39
 };
-static const double scan_most_s = 0.08;
-static const double least_share = 0.15;
+static const double scan_max_s = 0.08;
+static const double min_share = 0.15;
 
 struct thread {
     int64_t pid, tid, parent, ticks, cpu;
@@ -33,9 +33,9 @@ void cpu_ticks_read(struct cpu_ticks *ticks)
     memset(ticks, 0, sizeof(*ticks));
     while (file && fgets(line, sizeof(line), file) && text_after(line, "cpu")) {
         char *at = line + strlen("cpu");
-        long cpu = isdigit((unsigned char)*at) ? strtol(at, &at, 10) : CPUS_MOST;
+        long cpu = isdigit((unsigned char)*at) ? strtol(at, &at, 10) : CPUS_MAX;
 
-        for (int column = 0; column < COLUMNS && cpu < CPUS_MOST; column++) {
+        for (int column = 0; column < COLUMNS && cpu < CPUS_MAX; column++) {
             double value = strtod(at, &at);
 
             ticks->all[cpu] += value;
@@ -96,7 +96,7 @@ static bool is_of_job(int64_t pid)
     file_read_start(path, cgroups, sizeof(cgroups));
     if (strstr(cgroups, "/job_") || strstr(cgroups, "slurmstepd.scope"))
         return true;
-    for (int i = 0; i < ANCESTORS_MOST && thread_read(pid, pid, &process); i++, pid = process.parent)
+    for (int i = 0; i < ANCESTORS_MAX && thread_read(pid, pid, &process); i++, pid = process.parent)
         if (text_equal(process.name, "slurmstepd"))
             return true;
     return false;
@@ -105,7 +105,7 @@ static bool is_of_job(int64_t pid)
 static size_t list_threads(const struct cpus *cpus, struct thread *threads)
 {
     AUTO_CLOSEDIR DIR *processes = opendir("/proc");
-    double until_s = clock_steady_s() + scan_most_s;
+    double until_s = clock_steady_s() + scan_max_s;
     size_t count = 0;
 
     for (int64_t pid = 0; (pid = next_number(processes)) && clock_steady_s() < until_s;) {
@@ -114,19 +114,19 @@ static size_t list_threads(const struct cpus *cpus, struct thread *threads)
         TEXT_FORMAT(path, "/proc/%lld/task", (long long)pid);
         AUTO_CLOSEDIR DIR *tasks = opendir(path);
 
-        for (int64_t tid = 0; count < THREADS_MOST && (tid = next_number(tasks));)
+        for (int64_t tid = 0; count < THREADS_MAX && (tid = next_number(tasks));)
             count += thread_read(pid, tid, &threads[count]) && cpus_have(cpus, (int)threads[count].cpu);
     }
     return count;
 }
 
-bool rivals_find_stray(const struct cpus *cpus, struct rival *stray)
+bool contention_find_stray(const struct cpus *cpus, struct contender *stray)
 {
-    AUTO_FREE struct thread *threads = calloc(THREADS_MOST, sizeof(*threads));
+    AUTO_FREE struct thread *threads = calloc(THREADS_MAX, sizeof(*threads));
     size_t count = threads ? list_threads(cpus, threads) : 0;
     int64_t of_jobs = 0;
     int64_t of_strays = 0;
-    int64_t most = 0;
+    int64_t max = 0;
 
     usleep(WATCH_US);
     for (size_t i = 0; i < count; i++) {
@@ -141,16 +141,16 @@ bool rivals_find_stray(const struct cpus *cpus, struct rival *stray)
             continue;
         }
         of_strays += used;
-        if (used > most) {
-            most = used;
+        if (used > max) {
+            max = used;
             stray->pid = now.pid;
             TEXT_SET(stray->name, now.name);
         }
     }
-    return of_strays > of_jobs && (double)most >= least_share * (double)sysconf(_SC_CLK_TCK) * WATCH_US / 1e6;
+    return of_strays > of_jobs && (double)max >= min_share * (double)sysconf(_SC_CLK_TCK) * WATCH_US / 1e6;
 }
 
-bool rivals_include_jobs(void)
+bool contention_include_jobs(void)
 {
     AUTO_CLOSEDIR DIR *processes = opendir("/proc");
     struct thread process;

@@ -62,11 +62,11 @@ static json_t *probe(const void *path)
     return result;
 }
 
-json_t *folders_probe(const json_t *paths, double deadline_s)
+json_t *dir_probe(const json_t *paths, double deadline_s)
 {
-    size_t count = json_array_size(paths) < FOLDERS_MOST ? json_array_size(paths) : FOLDERS_MOST;
+    size_t count = json_array_size(paths) < FOLDERS_MAX ? json_array_size(paths) : FOLDERS_MAX;
     double until_s = clock_steady_s() + deadline_s;
-    struct aside probes[FOLDERS_MOST];
+    struct aside probes[FOLDERS_MAX];
     json_t *results = json_array();
 
     for (size_t i = 0; i < count; i++) {

@@ -7,9 +7,9 @@
 #include "common/base/quantile.h"
 #include "spank_prebench/calibration/pinned_threads.h"
 
-enum { SLICES_MOST = 6144, FIRST_ROUNDS = 1000 };
+enum { SLICES_MAX = 6144, FIRST_ROUNDS = 1000 };
 /* So short that most slices see no interrupt, and some fit into the pauses of another hyper-thread. */
-static const double slice_least_s = 40e-6;
+static const double slice_min_s = 40e-6;
 /* Wide units and the clock rate take some milliseconds to settle. */
 static const double warm_up_s = 0.015;
 static const double window_s = 0.25;
@@ -24,28 +24,28 @@ static const double preempted_below = 0.25;
 static const double last_part_s = 0.05;
 static const double free_above = 0.93;
 
-struct trial {
+struct flops_bench {
     const struct kernel *kernel;
     struct core_speed *cores;
     double begun_s;
-    double last_share[CORES_MOST];
-    bool wrong[CORES_MOST];
+    double last_share[CORES_MAX];
+    bool wrong[CORES_MAX];
 };
 
 /* Work over time in the best `length` slices in a row, leaving out those that another task broke into. */
 static double best_sustained_rate(const double *rates, size_t count, size_t length, double median)
 {
-    const double least = preempted_below * median;
+    const double min = preempted_below * median;
     size_t slices = 0;
     double time = 0;
     double best = 0;
 
     for (size_t i = 0, first = 0; i < count; i++) {
-        if (rates[i] < least)
+        if (rates[i] < min)
             continue;
         time += 1 / rates[i];
         for (slices++; slices > length; first++)
-            if (rates[first] >= least) {
+            if (rates[first] >= min) {
                 slices--;
                 time -= 1 / rates[first];
             }
@@ -57,53 +57,54 @@ static double best_sustained_rate(const double *rates, size_t count, size_t leng
 
 static void work(void *context, size_t index)
 {
-    struct trial *trial = context;
-    double rates[SLICES_MOST] = {0};
-    double sorted[SLICES_MOST];
+    struct flops_bench *bench = context;
+    double rates[SLICES_MAX] = {0};
+    double sorted[SLICES_MAX];
     size_t count = 0;
     int64_t rounds = FIRST_ROUNDS;
     double begun_s = clock_steady_s();
     double mark_s = NAN;
     double mark_used_s = NAN;
 
-    for (double now_s = begun_s; count < SLICES_MOST && (!count || now_s - begun_s < window_s);) {
+    for (double now_s = begun_s; count < SLICES_MAX && (!count || now_s - begun_s < window_s);) {
         if (isnan(mark_s) && now_s - begun_s > window_s - last_part_s) {
             mark_s = now_s;
             mark_used_s = clock_thread_s();
         }
         double before_s = now_s;
 
-        if (!trial->kernel->multiply_add(rounds))
-            trial->wrong[index] = true;
+        if (!bench->kernel->multiply_add(rounds))
+            bench->wrong[index] = true;
         now_s = clock_steady_s();
-        if (now_s - before_s < slice_least_s)
+        if (now_s - before_s < slice_min_s)
             rounds *= 2;
         else if (now_s - begun_s > warm_up_s)
-            rates[count++] = (double)rounds * trial->kernel->flops_per_round / (now_s - before_s) / 1e9;
+            rates[count++] = (double)rounds * bench->kernel->flops_per_round / (now_s - before_s) / 1e9;
     }
     /* A thread that was starved at first may have been moved to another CPU since. */
-    if (begun_s - trial->begun_s < last_part_s)
-        trial->last_share[index] =
+    if (begun_s - bench->begun_s < last_part_s)
+        bench->last_share[index] =
             (clock_thread_s() - mark_used_s) / fmax(clock_steady_s() - mark_s, last_part_s);
     memcpy(sorted, rates, count * sizeof(*rates));
     double median = quantile(sorted, count, 0.5);
-    double slice_s = (double)rounds * trial->kernel->flops_per_round / median / 1e9;
+    double slice_s = (double)rounds * bench->kernel->flops_per_round / median / 1e9;
 
-    trial->cores[index].gflops = best_sustained_rate(rates, count, (size_t)ceil(stretch_s / slice_s), median);
-    trial->cores[index].steadiness = median / quantile(sorted, count, peak_quantile);
+    bench->cores[index].gflops = best_sustained_rate(rates, count, (size_t)ceil(stretch_s / slice_s), median);
+    bench->cores[index].steadiness = median / quantile(sorted, count, peak_quantile);
 }
 
 int flops_measure(const struct kernel *kernel, struct measurement *measurement, struct error *error)
 {
-    struct trial trial = {.kernel = kernel, .cores = measurement->per_core, .begun_s = clock_steady_s()};
-    double shares[CORES_MOST];
-    int r =
-        team_run(trial.cores, measurement->core_count, work, &trial, window_s + last_part_s, shares, error);
+    struct flops_bench bench = {
+        .kernel = kernel, .cores = measurement->per_core, .begun_s = clock_steady_s()};
+    double shares[CORES_MAX];
+    int r = pinned_threads_run(bench.cores, measurement->core_count, work, &bench, window_s + last_part_s,
+                               shares, error);
 
     for (size_t i = 0; r == 0 && i < measurement->core_count; i++) {
-        trial.cores[i].share = trial.last_share[i] > free_above ? fmin(1, trial.last_share[i]) : shares[i];
-        if (trial.wrong[i])
-            r = fail(error, -EDOM, "CPU %lld computed a wrong result", (long long)trial.cores[i].cpu);
+        bench.cores[i].share = bench.last_share[i] > free_above ? fmin(1, bench.last_share[i]) : shares[i];
+        if (bench.wrong[i])
+            r = fail(error, -EDOM, "CPU %lld computed a wrong result", (long long)bench.cores[i].cpu);
     }
     return r;
 }

@@ -27,7 +27,7 @@ static int open_runtime(const struct policy *policy, const char *node, struct er
     char path[PATH_MAX];
     int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
 
-    return r < 0 ? r : folder_open(AT_FDCWD, path, false, error);
+    return r < 0 ? r : dir_open(AT_FDCWD, path, false, error);
 }
 
 int calibration_open_turns(const struct policy *policy, const char *node)
@@ -41,42 +41,42 @@ int calibration_open_turns(const struct policy *policy, const char *node)
     return fd < 0 ? errno_code() : fd;
 }
 
-static off_t slot_of(const struct calibration_order *order)
+static off_t slot_of(const struct launch_calibration *request)
 {
-    return (off_t)((uint64_t)order->wish.job_id % SLOTS * sizeof(struct turn));
+    return (off_t)((uint64_t)request->asked.job_id % SLOTS * sizeof(struct turn));
 }
 
 /* These locks belong to a process, so tasks that share the descriptor still exclude each other. */
-static int lock_slot(const struct calibration_order *order, short type)
+static int lock_slot(const struct launch_calibration *request, short type)
 {
     struct flock lock = {
-        .l_type = type, .l_whence = SEEK_SET, .l_start = slot_of(order), .l_len = sizeof(struct turn)};
+        .l_type = type, .l_whence = SEEK_SET, .l_start = slot_of(request), .l_len = sizeof(struct turn)};
 
-    return fcntl(order->turns, F_SETLK, &lock) < 0 ? errno_code() : 0;
+    return fcntl(request->turns, F_SETLK, &lock) < 0 ? errno_code() : 0;
 }
 
-static bool is_done(const struct calibration_order *order)
+static bool is_done(const struct launch_calibration *request)
 {
     struct turn last = {0};
 
-    return pread(order->turns, &last, sizeof(last), slot_of(order)) == sizeof(last) &&
-           last.job_id == order->wish.job_id && last.restart == order->restart;
+    return pread(request->turns, &last, sizeof(last), slot_of(request)) == sizeof(last) &&
+           last.job_id == request->asked.job_id && last.restart == request->restart;
 }
 
 /* Returns true, with the lock held, for the task that is to calibrate. */
-static bool take_turn(const struct calibration_order *order)
+static bool take_turn(const struct launch_calibration *request)
 {
     double until_s = clock_steady_s() + answer_wait_s + 2 * PROBE_DEADLINE_S;
 
-    for (useconds_t step = TURN_FIRST_STEP_US; !is_done(order) && clock_steady_s() < until_s;) {
-        int r = lock_slot(order, F_WRLCK);
+    for (useconds_t step = TURN_FIRST_STEP_US; !is_done(request) && clock_steady_s() < until_s;) {
+        int r = lock_slot(request, F_WRLCK);
 
-        if (r == 0 && !is_done(order))
+        if (r == 0 && !is_done(request))
             return true;
         if (r == 0)
-            lock_slot(order, F_UNLCK);
+            lock_slot(request, F_UNLCK);
         else if (r != -EAGAIN && r != -EACCES)
-            return order->first_task;
+            return request->first_task;
         else
             usleep(step);
         step = step < TURN_STEP_US / 2 ? 2 * step : TURN_STEP_US;
@@ -85,21 +85,21 @@ static bool take_turn(const struct calibration_order *order)
 }
 
 /* If the turn cannot be marked, the next task takes one too, and finds the result in the cache. */
-static bool end_turn(const struct calibration_order *order)
+static bool end_turn(const struct launch_calibration *request)
 {
-    struct turn turn = {order->wish.job_id, order->restart};
-    bool marked = pwrite(order->turns, &turn, sizeof(turn), slot_of(order)) == sizeof(turn);
+    struct turn turn = {request->asked.job_id, request->restart};
+    bool marked = pwrite(request->turns, &turn, sizeof(turn), slot_of(request)) == sizeof(turn);
 
-    lock_slot(order, F_UNLCK);
+    lock_slot(request, F_UNLCK);
     return marked;
 }
 
 /* A slow node is always put to the daemon, which tells the admin and may move the job. */
-static bool find_cached(const struct calibration_order *order, struct calibration_answer *answer,
+static bool find_cached(const struct launch_calibration *request, struct calibration_answer *answer,
                         struct error *fault)
 {
     AUTO_FREE struct calibration_cache *cache = malloc(sizeof(*cache));
-    AUTO_CLOSE int dir = open_runtime(order->policy, order->node, NULL);
+    AUTO_CLOSE int dir = open_runtime(request->policy, request->node, NULL);
     struct calibration found;
     struct error error;
     struct cpus cpus;
@@ -115,14 +115,14 @@ static bool find_cached(const struct calibration_order *order, struct calibratio
     return true;
 }
 
-static int ask_daemon(const struct calibration_order *order, struct calibration_answer *answer,
+static int ask_daemon(const struct launch_calibration *request, struct calibration_answer *answer,
                       struct error *error)
 {
-    AUTO_CLOSE int daemon = message_connect(order->policy, order->node, error);
-    AUTO_JSON json_t *wish = fields_encode(calibration_wish_fields, &order->wish);
+    AUTO_CLOSE int daemon = message_connect(request->policy, request->node, error);
+    AUTO_JSON json_t *asked = fields_encode(calibrate_message_fields, &request->asked);
     AUTO_JSON json_t *reply = NULL;
     struct pollfd wait = {.fd = daemon, .events = POLLIN};
-    int r = daemon < 0 ? daemon : message_send(daemon, "calibrate", wish);
+    int r = daemon < 0 ? daemon : message_send(daemon, "calibrate", asked);
 
     if (r < 0)
         return daemon < 0 ? r : fail(error, r, "cannot reach the daemon: %s", strerror(-r));
@@ -139,19 +139,19 @@ static void add_note(struct calibration_outcome *outcome, const char *note)
         TEXT_APPEND(outcome->line, "; %s", note);
 }
 
-static void probe_folders(const struct calibration_order *order, struct calibration_outcome *outcome)
+static void probe_folders(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
     AUTO_JSON json_t *paths = json_array();
     AUTO_JSON json_t *reply = NULL;
     struct error error;
 
-    for (size_t i = 0; i < FOLDERS_MOST; i++) {
-        bool wanted = order->folders[i] && order->folders[i][0];
+    for (size_t i = 0; i < FOLDERS_MAX; i++) {
+        bool wanted = request->folders[i] && request->folders[i][0];
 
         for (size_t earlier = 0; earlier < i; earlier++)
-            wanted &= !text_equal(order->folders[earlier], order->folders[i]);
+            wanted &= !text_equal(request->folders[earlier], request->folders[i]);
         if (wanted)
-            json_array_append_new(paths, json_from_bytes(order->folders[i]));
+            json_array_append_new(paths, json_from_bytes(request->folders[i]));
     }
     if (json_array_size(paths) && calibration_call("folders", json_pack("{s:O}", "folders", paths), NULL,
                                                    PROBE_DEADLINE_S, &reply, &error) < 0)
@@ -163,21 +163,21 @@ static void probe_folders(const struct calibration_order *order, struct calibrat
 }
 
 /* The hosts differ from job to job, so this is not cached. It costs nothing on a node without a fabric. */
-static void check_routes(const struct calibration_order *order, struct calibration_outcome *outcome)
+static void check_routes(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
     AUTO_JSON json_t *reply = NULL;
     struct links links;
 
-    if (!order->hosts || !order->hosts[0])
+    if (!request->hosts || !request->hosts[0])
         return;
     links_read("/sys", &links);
     if (links_best_fabric(&links) &&
-        calibration_call("routes", json_pack("{s:o}", "hosts", json_from_text(order->hosts)), NULL,
+        calibration_call("routes", json_pack("{s:o}", "hosts", json_from_text(request->hosts)), NULL,
                          PROBE_DEADLINE_S, &reply, NULL) == 0)
         add_note(outcome, json_text_at(reply, "warning"));
 }
 
-static void calibrate(const struct calibration_order *order, struct calibration_outcome *outcome)
+static void calibrate(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
     struct calibration_answer *answer = &outcome->answer;
     struct error cache_fault = {""};
@@ -185,28 +185,28 @@ static void calibrate(const struct calibration_order *order, struct calibration_
 
     memset(outcome, 0, sizeof(*outcome));
     calibration_init(&answer->calibration);
-    bool hit = !order->wish.fresh && find_cached(order, answer, &cache_fault);
+    bool hit = !request->asked.fresh && find_cached(request, answer, &cache_fault);
 
-    if (!hit && ask_daemon(order, answer, &error) < 0) {
+    if (!hit && ask_daemon(request, answer, &error) < 0) {
         calibration_init(&answer->calibration);
         TEXT_SET(answer->calibration.reason, error.text);
     }
-    calibration_describe(&answer->calibration, order->node, outcome->line, sizeof(outcome->line));
+    calibration_describe(&answer->calibration, request->node, outcome->line, sizeof(outcome->line));
     if (answer->cached)
         TEXT_APPEND(outcome->line, " (cached)");
     add_note(outcome, answer->note);
     add_note(outcome, cache_fault.text);
     if (!hit)
-        probe_folders(order, outcome);
-    check_routes(order, outcome);
+        probe_folders(request, outcome);
+    check_routes(request, outcome);
 }
 
-bool calibration_launch(const struct calibration_order *order, struct calibration_outcome *outcome)
+bool calibration_launch(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
-    if (order->turns < 0 ? !order->first_task : !take_turn(order))
+    if (request->turns < 0 ? !request->first_task : !take_turn(request))
         return false;
-    calibrate(order, outcome);
-    if (order->turns >= 0)
-        end_turn(order);
+    calibrate(request, outcome);
+    if (request->turns >= 0)
+        end_turn(request);
     return true;
 }

@@ -4,15 +4,15 @@
 #include "common/config/policy.h"
 #include "common/model/calibration.h"
 
-struct calibration_order {
+struct launch_calibration {
     const struct policy *policy;
     const char *node;
-    struct calibration_wish wish;
+    struct calibrate_message asked;
     int64_t restart; /* a rerun on the same node is calibrated again */
     int turns;       /* from calibration_open_turns */
     bool first_task; /* of its step on this node; it decides who acts if `turns` is negative */
-    const char *folders[FOLDERS_MOST]; /* to probe; NULL and "" are passed over */
-    const char *hosts;                 /* the job's Slurm host list if it has several nodes, or NULL */
+    const char *folders[FOLDERS_MAX]; /* to probe; NULL and "" are passed over */
+    const char *hosts;                /* the job's Slurm host list if it has several nodes, or NULL */
 };
 
 struct calibration_outcome {
@@ -28,4 +28,4 @@ int calibration_open_turns(const struct policy *policy, const char *node);
 /* As the user, in every task's task_init. One task of the job calibrates, and gets true and an outcome; the
  * others wait for it, so as not to disturb it, and get false. Every wait has a deadline, and nothing fails.
  */
-bool calibration_launch(const struct calibration_order *order, struct calibration_outcome *outcome);
+bool calibration_launch(const struct launch_calibration *request, struct calibration_outcome *outcome);

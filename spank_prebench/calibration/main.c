@@ -34,12 +34,12 @@ static json_t *load_peers(const void *context)
     static struct peers peers;
     const struct order *order = context;
     struct error error;
-    AUTO_CLOSE int site = site_open(order->request.store, order->request.service_user, &error);
+    AUTO_CLOSE int site = node_records_open(order->request.store, order->request.service_user, &error);
 
     if (site < 0 && site != -ENOENT)
         return failure(site, &error);
     if (site >= 0)
-        site_load_peers(site, order->request.node, &order->node, &peers);
+        node_records_load_peers(site, order->request.node, &order->node, &peers);
     return fields_encode(peers_fields, &peers);
 }
 
@@ -53,7 +53,7 @@ static json_t *measure(const struct order *order)
     struct error error;
     struct aside loader;
 
-    if (order->request.spare_jobs && rivals_include_jobs())
+    if (order->request.spare_jobs && contention_include_jobs())
         return failure(fail(&error, -EBUSY, "jobs are running"), &error);
     if (order->request.store[0]) {
         aside_start(&loader, load_peers, order);
@@ -83,8 +83,8 @@ static json_t *record(const struct order *order)
     /* A health check may come before any daemon has run. */
     store_make_root(order->request.store, NULL);
     if (r == 0)
-        r = site_update(order->request.store, order->request.node, &order->node, given ? &calibration : NULL,
-                        &error);
+        r = node_records_update(order->request.store, order->request.node, &order->node,
+                                given ? &calibration : NULL, &error);
     return r < 0 ? failure(r, &error) : json_object();
 }
 
@@ -98,17 +98,16 @@ static void list_node(void *context, const struct node_record *node)
 static json_t *list_nodes(const struct order *order)
 {
     struct error error;
-    AUTO_CLOSE int site = site_open(order->request.store, order->request.service_user, &error);
+    AUTO_CLOSE int site = node_records_open(order->request.store, order->request.service_user, &error);
     AUTO_JSON json_t *nodes = json_array();
-    int r = site < 0 ? site : site_walk(site, list_node, NULL, nodes, &error);
+    int r = site < 0 ? site : node_records_walk(site, list_node, NULL, nodes, &error);
 
     return r < 0 && r != -ENOENT ? failure(r, &error) : json_pack("{s:O}", "nodes", nodes);
 }
 
 static json_t *probe_folders(const struct order *order)
 {
-    return json_pack("{s:o}", "folders",
-                     folders_probe(json_object_get(order->json, "folders"), folders_wait_s));
+    return json_pack("{s:o}", "folders", dir_probe(json_object_get(order->json, "folders"), folders_wait_s));
 }
 
 static json_t *check_routes(const struct order *order)
@@ -119,25 +118,25 @@ static json_t *check_routes(const struct order *order)
     return json_pack("{s:o}", "warning", json_from_text(warning));
 }
 
-static const struct errand {
+static const struct command {
     const char *name;
     json_t *(*run)(const struct order *order);
     unsigned deadline_s;
     bool describes;
-} errands[] = {
+} requests[] = {
     {"measure", measure, MEASURE_DEADLINE_S, true},   {"record", record, STORE_DEADLINE_S, true},
     {"nodes", list_nodes, STORE_DEADLINE_S, false},   {"folders", probe_folders, PROBE_DEADLINE_S, false},
     {"routes", check_routes, PROBE_DEADLINE_S, true},
 };
 
-static int run(const struct errand *errand)
+static int run(const struct command *command)
 {
     static struct order order;
     struct error error;
 
     /* The deadline holds even if the caller has gone. */
     signal(SIGALRM, SIG_DFL);
-    alarm(errand->deadline_s);
+    alarm(command->deadline_s);
     AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
 
     if (fields_decode(calibration_request_fields, request, &order.request, &error) < 0) {
@@ -145,9 +144,9 @@ static int run(const struct errand *errand)
         return EXIT_USAGE;
     }
     order.json = request;
-    if (errand->describes)
+    if (command->describes)
         node_describe("", &order.node);
-    AUTO_JSON json_t *reply = errand->run(&order);
+    AUTO_JSON json_t *reply = command->run(&order);
 
     return json_dumpf(reply, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0 || fflush(stdout) != 0;
 }
@@ -155,9 +154,9 @@ static int run(const struct errand *errand)
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
-    for (size_t i = 0; argc == 2 && i < COUNT_OF(errands); i++)
-        if (text_equal(argv[1], errands[i].name))
-            return run(&errands[i]);
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(requests); i++)
+        if (text_equal(argv[1], requests[i].name))
+            return run(&requests[i]);
     fputs("prebench-calibrate is run by prebench itself; see `prebench calibrate --help`\n", stderr);
     return EXIT_USAGE;
 }

@@ -32,13 +32,13 @@ static int choose_cores(const char *list, struct measurement *measurement, struc
     if (cpus_bind_self(&cpus) < 0)
         return fail_errno(error, "cannot run on the CPUs %s", list);
     cpus_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
-    for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
         struct cpus threads;
 
         if (!cpus_have(&cpus, cpu) || cpus_have(&covered, cpu))
             continue;
-        if (measurement->core_count == CORES_MOST)
-            return fail(error, -E2BIG, "it can measure at most %d cores at once", CORES_MOST);
+        if (measurement->core_count == CORES_MAX)
+            return fail(error, -E2BIG, "it can measure at most %d cores at once", CORES_MAX);
         struct core_speed *core = &measurement->per_core[measurement->core_count++];
 
         *core = (struct core_speed){.cpu = cpu, .gflops = NAN, .memory_gbs = NAN};
@@ -58,7 +58,7 @@ static void allow_for_siblings(struct measurement *measurement, const struct cpu
         struct cpus threads;
 
         cpus_parse(&threads, core->threads);
-        for (int cpu = 0; cpu < CPUS_MOST; cpu++) {
+        for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
             double busy =
                 cpu != core->cpu && cpus_have(&threads, cpu) ? cpu_ticks_busy(before, after, cpu) : 0;
 
@@ -73,7 +73,7 @@ static int64_t count_load(const struct node_description *node, const struct cpu_
 {
     double busy = 0;
 
-    for (int cpu = 0; cpu < CPUS_MOST; cpu++)
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++)
         busy += cpu_ticks_busy(before, after, cpu);
     return (int64_t)fmin(round(busy), (double)node->cores);
 }
@@ -83,7 +83,7 @@ static bool explain_contention(struct measurement *measurement)
 {
     struct calibration *summary = &measurement->summary;
     const struct core_speed *worst = measurement->per_core;
-    struct rival stray;
+    struct contender stray;
     struct cpus contended = {0};
 
     for (size_t i = 0; i < measurement->core_count; i++) {
@@ -101,7 +101,7 @@ static bool explain_contention(struct measurement *measurement)
     summary->condition = CONDITION_UNKNOWN;
     TEXT_FORMAT(summary->reason, "other work took %.0f%% of CPU %lld", 100 * (1 - worst->share),
                 (long long)worst->cpu);
-    if (worst->share < SLOW_BELOW && rivals_find_stray(&contended, &stray)) {
+    if (worst->share < SLOW_BELOW && contention_find_stray(&contended, &stray)) {
         summary->condition = CONDITION_TAKEN;
         summary->relative = worst->share;
         TEXT_APPEND(summary->reason, ", above all process %lld (%s), which belongs to no job",
@@ -151,11 +151,11 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
     summary->condition = CONDITION_FINE;
     calibration_sum_cores(summary, measurement->per_core, measurement->core_count);
     /* The rest of the room is for whatever else shares the limit. */
-    size_t most_bytes = room_bytes() / 4;
+    size_t max_bytes = headroom_bytes() / 4;
 
-    if (request->memory_mb > 0 && (size_t)request->memory_mb < most_bytes >> 20)
-        most_bytes = (size_t)request->memory_mb << 20;
-    r = memory_measure(kernel, most_bytes, request->gentle && !summary->whole, measurement, error);
+    if (request->memory_mb > 0 && (size_t)request->memory_mb < max_bytes >> 20)
+        max_bytes = (size_t)request->memory_mb << 20;
+    r = memory_measure(kernel, max_bytes, request->gentle && !summary->whole, measurement, error);
     if (r < 0 && r != -EDOM)
         TEXT_FORMAT(measurement->note, "memory was not measured: %s", error->text);
     return r == -EDOM ? r : 0;

@@ -19,7 +19,7 @@ static double number_in(const char *folder, const char *name)
 }
 
 /* Slurm sets its limits some levels above a task. */
-static double room_above(char *folder, size_t mount_length, const char *limit, const char *usage)
+static double headroom_above(char *folder, size_t mount_length, const char *limit, const char *usage)
 {
     double room = INFINITY;
 
@@ -31,7 +31,7 @@ static double room_above(char *folder, size_t mount_length, const char *limit, c
     return room;
 }
 
-size_t room_from(const char *meminfo, const char *proc_cgroup, const char *mount)
+size_t headroom_from(const char *meminfo, const char *proc_cgroup, const char *mount)
 {
     const char *available = strstr(meminfo, "MemAvailable:");
     double room = available ? 1024 * strtod(strchr(available, ':') + 1, NULL) : INFINITY;
@@ -42,20 +42,20 @@ size_t room_from(const char *meminfo, const char *proc_cgroup, const char *mount
         const char *v1 = strstr(line, ":memory:");
 
         if (v1 && TEXT_FORMAT(folder, "%s/memory%s", mount, strchr(v1 + 1, ':') + 1))
-            room = fmin(room,
-                        room_above(folder, strlen(mount), "memory.limit_in_bytes", "memory.usage_in_bytes"));
+            room = fmin(room, headroom_above(folder, strlen(mount), "memory.limit_in_bytes",
+                                             "memory.usage_in_bytes"));
         else if (text_after(line, "0::") && TEXT_FORMAT(folder, "%s%s", mount, text_after(line, "0::")))
-            room = fmin(room, room_above(folder, strlen(mount), "memory.max", "memory.current"));
+            room = fmin(room, headroom_above(folder, strlen(mount), "memory.max", "memory.current"));
     }
     return (size_t)fmax(0, fmin(room, (double)(SIZE_MAX / 2)));
 }
 
-size_t room_bytes(void)
+size_t headroom_bytes(void)
 {
     char meminfo[512];
     char cgroups[4096];
 
     file_read_start("/proc/meminfo", meminfo, sizeof(meminfo));
     file_read_start("/proc/self/cgroup", cgroups, sizeof(cgroups));
-    return room_from(meminfo, cgroups, "/sys/fs/cgroup");
+    return headroom_from(meminfo, cgroups, "/sys/fs/cgroup");
 }

@@ -4,5 +4,5 @@
 #include <stddef.h>
 
 /* From /proc/meminfo, /proc/self/cgroup and the cgroups' mount point. */
-size_t room_from(const char *meminfo, const char *proc_cgroup, const char *mount);
-size_t room_bytes(void);
+size_t headroom_from(const char *meminfo, const char *proc_cgroup, const char *mount);
+size_t headroom_bytes(void);

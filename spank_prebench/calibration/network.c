@@ -4,7 +4,7 @@
 #include "common/base/quantile.h"
 #include "spank_prebench/calibration/rendezvous.h"
 
-enum { PINGS_MOST = 2000, BLOCK_BYTES = 256 * 1024 };
+enum { PINGS_MAX = 2000, BLOCK_BYTES = 256 * 1024 };
 enum { SAY_PING = 'p', SAY_BLOCK = 'b', SAY_END = 'e' };
 static const double pinging_s = 0.1;
 /* Until TCP's window has opened. */
@@ -41,12 +41,12 @@ static int stream(int socket, double seconds, double *gbits)
 
 int network_measure(int socket, struct link_speed *speed)
 {
-    double trips[PINGS_MOST];
+    double trips[PINGS_MAX];
     size_t count = 0;
     int r = ping(socket);
 
     for (double begun_s = clock_steady_s();
-         r == 0 && count < PINGS_MOST && (!count || clock_steady_s() - begun_s < pinging_s);) {
+         r == 0 && count < PINGS_MAX && (!count || clock_steady_s() - begun_s < pinging_s);) {
         double before_s = clock_steady_s();
 
         r = ping(socket);

@@ -50,11 +50,12 @@ static int start(struct member *member, int64_t cpu)
     return -r;
 }
 
-int team_run(const struct core_speed *cores, size_t count, void (*work)(void *context, size_t index),
-             void *context, double patience_s, double *shares, struct error *error)
+int pinned_threads_run(const struct core_speed *cores, size_t count,
+                       void (*work)(void *context, size_t index), void *context, double deadline_s,
+                       double *shares, struct error *error)
 {
     AUTO_FREE struct member *members = calloc(count, sizeof(*members));
-    double until = clock_unix_s() + patience_s;
+    double until = clock_unix_s() + deadline_s;
     struct timespec deadline = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
     struct cpus anywhere;
     size_t started = 0;

@@ -7,7 +7,8 @@
 double clock_thread_s(void);
 
 /* Runs `work` on the first `count` of `cores`, and waits for all. A thread that has not ended after
- * `patience_s` is starved, and is let onto the other CPUs to end there. `shares` gets the part of its CPU
+ * `deadline_s` is starved, and is let onto the other CPUs to end there. `shares` gets the part of its CPU
  * that each had. */
-int team_run(const struct core_speed *cores, size_t count, void (*work)(void *context, size_t index),
-             void *context, double patience_s, double *shares, struct error *error);
+int pinned_threads_run(const struct core_speed *cores, size_t count,
+                       void (*work)(void *context, size_t index), void *context, double deadline_s,
+                       double *shares, struct error *error);

@@ -8,13 +8,13 @@
 
 enum { SECRET_SIZE = 33 };
 
-struct meeting {
+struct rendezvous {
     /* Set by the caller. */
     const char *folder;      /* one that all the nodes share */
     const char *step;        /* JOB.STEP */
     const char *node;        /* this one's name */
     const char *launch_host; /* where srun runs; the way there stands in if `node` is no host name */
-    double patience_s;
+    double deadline_s;
 
     char secret[SECRET_SIZE];
     char interface[IF_NAMESIZE]; /* on which the first listens */
@@ -22,14 +22,14 @@ struct meeting {
     int listener;
 };
 
-/* For the first node. Call meeting_close after a failure too. */
-int meeting_open(struct meeting *meeting, struct error *error);
+/* For the first node. Call rendezvous_close after a failure too. */
+int rendezvous_open(struct rendezvous *rendezvous, struct error *error);
 /* Returns a connection to the next of the others, and its node's name. */
-int meeting_admit(struct meeting *meeting, char node[HOST_SIZE], struct error *error);
-void meeting_close(struct meeting *meeting);
+int rendezvous_admit(struct rendezvous *rendezvous, char node[HOST_SIZE], struct error *error);
+void rendezvous_close(struct rendezvous *rendezvous);
 
 /* For the others. Returns the connection. */
-int meeting_join(struct meeting *meeting, struct error *error);
+int rendezvous_join(struct rendezvous *rendezvous, struct error *error);
 
 /* Both block for no longer than the meeting's patience at a time. */
 int stream_send(int socket, const void *data, size_t length);

@@ -10,7 +10,7 @@
 #include "spank_prebench/cpu/cpu_check.h"
 #include "spank_prebench/cpu/elf_needs.h"
 
-enum { LOADER_DEADLINE_MS = 4000, SCRIPT_DEPTH_MOST = 4 };
+enum { LOADER_DEADLINE_MS = 4000, SCRIPT_DEPTH_MAX = 4 };
 
 static int inspect_file(const char *path, struct binary *binary)
 {
@@ -67,7 +67,7 @@ static void inspect_program(const char *path, int depth)
         return;
     if (!text_after(start, "#!")) {
         printf("fault %s is neither an ELF program nor a script that starts with #!\n", path);
-    } else if (depth < SCRIPT_DEPTH_MOST) {
+    } else if (depth < SCRIPT_DEPTH_MAX) {
         char *interpreter = start + 2 + strspn(start + 2, " \t");
 
         inspect_program(strsep(&interpreter, " \t\n"), depth + 1);

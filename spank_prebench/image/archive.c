@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-enum { BLOCK = 256 << 10, DOCUMENT_MOST = 4 << 20, DOCUMENTS_MOST = 64 << 20 };
+enum { BLOCK = 256 << 10, DOCUMENT_MAX = 4 << 20, DOCUMENTS_MAX = 64 << 20 };
 
 static void close_archive(struct archive **archive)
 {
@@ -53,7 +53,7 @@ static int read_members(int fd, json_t *documents, int64_t *bytes, struct error 
 
         if (size < 0 || __builtin_add_overflow(*bytes, size, bytes))
             return fail(error, -EBADMSG, "it is damaged: a member has an impossible size");
-        if (size <= DOCUMENT_MOST && kept < DOCUMENTS_MOST && archive_entry_pathname(entry)) {
+        if (size <= DOCUMENT_MAX && kept < DOCUMENTS_MAX && archive_entry_pathname(entry)) {
             int64_t length = keep_document(archive, entry, documents);
 
             kept = length < 0 ? length : kept + length;
@@ -78,12 +78,12 @@ static const json_t *blob(const json_t *documents, const json_t *descriptor)
     return json_object_get(documents, name);
 }
 
-int archive_inspect(int fd, struct traits *traits, struct error *error)
+int archive_inspect(int fd, struct image_info *info, struct error *error)
 {
     AUTO_JSON json_t *documents = json_object();
 
-    *traits = (struct traits){0};
-    int r = read_members(fd, documents, &traits->bytes, error);
+    *info = (struct image_info){0};
+    int r = read_members(fd, documents, &info->bytes, error);
 
     if (r < 0)
         return r;
@@ -101,11 +101,11 @@ int archive_inspect(int fd, struct traits *traits, struct error *error)
     if (json_array_size(images) > 1)
         return fail(error, -EBADMSG, "it holds %zu images; save just one", json_array_size(images));
     /* An index of several platforms says nothing yet. Podman chooses, and its choice is checked. */
-    traits_set_id(traits, docker ? file : json_text_at(descriptor, "digest"));
-    traits->oci = !docker;
-    TEXT_SET(traits->architecture, json_text_at(config, "architecture"));
-    TEXT_SET(traits->variant, json_text_at(config, "variant"));
-    TEXT_SET(traits->require,
+    image_info_set_id(info, docker ? file : json_text_at(descriptor, "digest"));
+    info->oci = !docker;
+    TEXT_SET(info->architecture, json_text_at(config, "architecture"));
+    TEXT_SET(info->variant, json_text_at(config, "variant"));
+    TEXT_SET(info->require,
              json_text_at(json_object_get(json_object_get(config, "config"), "Labels"), REQUIRE_LABEL));
     return 0;
 }

@@ -5,4 +5,4 @@
 #include "spank_prebench/image/image_info.h"
 
 /* Refuses one that is cut short, or that does not hold exactly one image. The size is that of its members. */
-int archive_inspect(int fd, struct traits *traits, struct error *error);
+int archive_inspect(int fd, struct image_info *info, struct error *error);

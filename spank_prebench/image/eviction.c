@@ -31,7 +31,7 @@ static int list_jobs(const struct storage *storage, char **jobs, struct error *e
         .argv = (const char *[]){"squeue", "--noheader", "--all", "--format=%A", user, NULL},
         .environment = environment,
     };
-    int r = tool_run(&call, storage->patience, &output, error);
+    int r = tool_run(&call, storage->deadline, &output, error);
 
     if (r < 0)
         return fail(error, r, "cannot tell which jobs are running: %s", error->text);
@@ -67,7 +67,7 @@ int lease_take(const struct storage *storage, const char *id, int64_t job_id, st
     struct error ignored;
     char name[IMAGE_ID_SIZE + 24];
 
-    folder_list(storage->leases, ".", &leases);
+    dir_list(storage->leases, ".", &leases);
     if (leases.count >= LEASES_BETWEEN_TIDYING && list_jobs(storage, &jobs, &ignored) == 0)
         drop_lapsed(storage, &leases, jobs);
     TEXT_FORMAT(name, "%s.%lld", id, (long long)job_id);
@@ -94,7 +94,7 @@ static int drop_ended_jobs(const struct storage *storage, struct error *error)
     AUTO_FREE char *containers = NULL;
     AUTO_FREE char *jobs = NULL;
 
-    folder_list(storage->leases, ".", &leases);
+    dir_list(storage->leases, ".", &leases);
     const char *filter = "--filter=label=" STEP_LABEL;
     int r = storage_podman(storage, PODMAN("ps", "--all", filter, "--format=json"), &containers, error);
 
@@ -119,11 +119,11 @@ static void drop_stale_notes(const struct storage *storage, const json_t *images
     AUTO_NAMES struct names archives = {0};
     AUTO_NAMES struct names own = {0};
 
-    folder_list(storage->images, ".", &own);
+    dir_list(storage->images, ".", &own);
     for (int i = 0; i < own.count; i++)
         if (!storage_find(images, own.entry[i]->d_name))
             unlinkat(storage->images, own.entry[i]->d_name, 0);
-    folder_list(storage->archives, ".", &archives);
+    dir_list(storage->archives, ".", &archives);
     for (int i = 0; i < archives.count; i++) {
         AUTO_JSON json_t *note = NULL;
 
@@ -167,7 +167,7 @@ static int64_t list_candidates(const struct storage *storage, const json_t *imag
 }
 
 /* Returns by how much our images are still too large. Without `remove` it only looks. */
-static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t most_bytes,
+static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t max_bytes,
                             bool remove)
 {
     AUTO_FREE struct candidate *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
@@ -175,9 +175,9 @@ static int64_t excess_after(const struct storage *storage, const json_t *images,
     struct error ignored;
     size_t count = 0;
 
-    if (!candidates || folder_list(storage->leases, ".", &leases) < 0)
+    if (!candidates || dir_list(storage->leases, ".", &leases) < 0)
         return 0;
-    int64_t excess = list_candidates(storage, images, candidates, &count) - most_bytes;
+    int64_t excess = list_candidates(storage, images, candidates, &count) - max_bytes;
 
     for (size_t i = 0; i < count && excess > 0 && remove; i++) {
         const json_t *image = candidates[i].image;
@@ -190,7 +190,7 @@ static int64_t excess_after(const struct storage *storage, const json_t *images,
     return excess;
 }
 
-int evict(const struct storage *storage, int64_t most_bytes, struct error *error)
+int evict(const struct storage *storage, int64_t max_bytes, struct error *error)
 {
     AUTO_JSON json_t *before = NULL;
     AUTO_JSON json_t *images = NULL;
@@ -199,7 +199,7 @@ int evict(const struct storage *storage, int64_t most_bytes, struct error *error
     if (r < 0)
         return r;
     drop_stale_notes(storage, before);
-    if (excess_after(storage, before, most_bytes, false) <= 0)
+    if (excess_after(storage, before, max_bytes, false) <= 0)
         return 0;
     if ((r = drop_ended_jobs(storage, error)) < 0)
         return r;
@@ -207,6 +207,6 @@ int evict(const struct storage *storage, int64_t most_bytes, struct error *error
 
     if ((r = lock) < 0 || (r = storage_list(storage, &images, error)) < 0)
         return r;
-    excess_after(storage, images, most_bytes, true);
+    excess_after(storage, images, max_bytes, true);
     return 0;
 }

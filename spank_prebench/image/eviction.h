@@ -7,5 +7,5 @@
 int lease_take(const struct storage *storage, const char *id, int64_t job_id, struct error *error);
 
 /* Removes what ended jobs have left, and then the least recently used of our images until they fit in
- * `most_bytes`. An image that is leased, or that a container uses, stays whatever the limit. */
-int evict(const struct storage *storage, int64_t most_bytes, struct error *error);
+ * `max_bytes`. An image that is leased, or that a container uses, stays whatever the limit. */
+int evict(const struct storage *storage, int64_t max_bytes, struct error *error);

@@ -4,18 +4,19 @@
 
 #include "common/base/text.h"
 
-const struct field traits_fields[] = {
-    FIELD(struct traits, id),      FIELD(struct traits, bytes),   FIELD(struct traits, architecture),
-    FIELD(struct traits, variant), FIELD(struct traits, require), {0},
+const struct field image_info_fields[] = {
+    FIELD(struct image_info, id),           FIELD(struct image_info, bytes),
+    FIELD(struct image_info, architecture), FIELD(struct image_info, variant),
+    FIELD(struct image_info, require),      {0},
 };
 
-void traits_set_id(struct traits *traits, const char *text)
+void image_info_set_id(struct image_info *info, const char *text)
 {
     const char *name = basename(text);
     const char *digits = strchr(name, ':') ? strchr(name, ':') + 1 : name;
     size_t length = strspn(digits, "0123456789abcdef");
 
-    text_set_bytes(traits->id, sizeof(traits->id), digits, length == IMAGE_ID_SIZE - 1 ? length : 0);
+    text_set_bytes(info->id, sizeof(info->id), digits, length == IMAGE_ID_SIZE - 1 ? length : 0);
 }
 
 /* Images name architectures as Go does. On a machine that is not listed, nothing is refused. */
@@ -37,8 +38,8 @@ static bool is_native(const char *architecture, const char *machine)
     return true;
 }
 
-bool traits_fit(const struct traits *traits, const char *name, const struct host *host,
-                struct image_answer *answer)
+bool image_info_fit(const struct image_info *info, const char *name, const struct host *host,
+                    struct image_answer *answer)
 {
     static const char *const levels[] = {"v2", "v3", "v4", NULL};
     static const char advice[] =
@@ -46,20 +47,20 @@ bool traits_fit(const struct traits *traits, const char *name, const struct host
     char need[ISA_LIST_SIZE] = "";
     struct error error;
 
-    if (!is_native(traits->architecture, host->machine)) {
+    if (!is_native(info->architecture, host->machine)) {
         notices_add(&answer->notices, "cpu_features", advice, "%s is built for %s, and %s is %s", name,
-                    traits->architecture, host->name, host->machine);
+                    info->architecture, host->name, host->machine);
         answer->id[0] = '\0';
         return false;
     }
-    if (traits->require[0] && isa_parse_need(traits->require, need, &error) < 0) {
+    if (info->require[0] && isa_parse_need(info->require, need, &error) < 0) {
         need[0] = '\0';
         if (!notices_have(&answer->notices, "image_label"))
             notices_add(&answer->notices, "image_label", "",
                         "the label " REQUIRE_LABEL " of %s is ignored: %s", name, error.text);
     }
-    if (text_equal(traits->architecture, "amd64") && text_index(levels, traits->variant) >= 0)
-        TEXT_APPEND(need, "%sx86-64-%s", need[0] ? "," : "", traits->variant);
+    if (text_equal(info->architecture, "amd64") && text_index(levels, info->variant) >= 0)
+        TEXT_APPEND(need, "%sx86-64-%s", need[0] ? "," : "", info->variant);
     if (!isa_missing(need, host->features, answer->missing))
         return true;
     notices_add(&answer->notices, "cpu_features", advice, "%s (%s) lacks %s; %s needs %s", host->name,

@@ -6,7 +6,7 @@
 /* Features or a level, as --prebench-require takes them. */
 #define REQUIRE_LABEL "prebench.require"
 
-struct traits {
+struct image_info {
     char id[IMAGE_ID_SIZE]; /* empty if it is not known before the load */
     int64_t bytes;
     bool oci; /* the layout of its archive */
@@ -14,10 +14,10 @@ struct traits {
     char variant[32];
     char require[ISA_LIST_SIZE];
 };
-extern const struct field traits_fields[];
+extern const struct field image_info_fields[];
 
 /* Takes the id from a digest or from a file's name, if that holds one. */
-void traits_set_id(struct traits *traits, const char *text);
+void image_info_set_id(struct image_info *info, const char *text);
 
 struct host {
     const char *name;
@@ -26,5 +26,5 @@ struct host {
 };
 
 /* If the image cannot run there, makes the answer a refusal and returns false. */
-bool traits_fit(const struct traits *traits, const char *name, const struct host *host,
-                struct image_answer *answer);
+bool image_info_fit(const struct image_info *info, const char *name, const struct host *host,
+                    struct image_answer *answer);

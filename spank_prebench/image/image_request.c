@@ -6,10 +6,10 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-const struct field image_order_fields[] = {
-    FIELD(struct image_order, source),  FIELD(struct image_order, job_id),
-    FIELD(struct image_order, nodes),   FIELD(struct image_order, cache_bytes),
-    FIELD(struct image_order, limit_s), {0},
+const struct field image_request_fields[] = {
+    FIELD(struct image_request, source),  FIELD(struct image_request, job_id),
+    FIELD(struct image_request, nodes),   FIELD(struct image_request, cache_bytes),
+    FIELD(struct image_request, limit_s), {0},
 };
 
 const struct field image_answer_fields[] = {
@@ -85,15 +85,15 @@ int image_decode(const struct field *table, const char *line, void *to)
     return object ? fields_decode(table, object, to, NULL) : -EBADMSG;
 }
 
-void image_refuse(struct image_answer *answer, const struct image_order *order, const char *node, int code,
-                  const struct error *cause)
+void image_refuse(struct image_answer *answer, const struct image_request *request, const char *node,
+                  int code, const struct error *cause)
 {
     answer->id[0] = '\0';
     if (code == -ETIMEDOUT)
         notices_add(&answer->notices, "startup", "If it needs longer, raise --prebench-startup",
-                    "%s was not ready on %s within the start-up limit of %s", image_name(order->source), node,
-                    DURATION(order->limit_s));
+                    "%s was not ready on %s within the start-up limit of %s", image_name(request->source),
+                    node, DURATION(request->limit_s));
     else
         notices_add(&answer->notices, "bad_image", "", "cannot use %.200s on %s: %s",
-                    code == -ENOENT ? order->source : image_name(order->source), node, cause->text);
+                    code == -ENOENT ? request->source : image_name(request->source), node, cause->text);
 }

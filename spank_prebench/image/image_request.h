@@ -12,14 +12,14 @@ enum { IMAGE_ID_SIZE = 65 };
 /* Carries the job's LD_LIBRARY_PATH through prebench-image, which must not load its own libraries by it. */
 #define JOB_LIBRARIES_VARIABLE "PREBENCH_LIBRARY_PATH"
 
-struct image_order {
+struct image_request {
     char source[IMAGE_SIZE]; /* a reference, or an archive's absolute path */
     int64_t job_id;
     int64_t nodes; /* with more than one, it is loaded on each */
     int64_t cache_bytes;
     double limit_s;
 };
-extern const struct field image_order_fields[];
+extern const struct field image_request_fields[];
 
 struct image_answer {
     char id[IMAGE_ID_SIZE]; /* empty if the job cannot run; the last notice then says why */
@@ -43,5 +43,5 @@ char *image_encode(const struct field *table, const void *from);
 int image_decode(const struct field *table, const char *line, void *to);
 
 /* Makes the answer a refusal. -ETIMEDOUT is of the kind `startup`, and all else `bad_image`. */
-void image_refuse(struct image_answer *answer, const struct image_order *order, const char *node, int code,
-                  const struct error *cause);
+void image_refuse(struct image_answer *answer, const struct image_request *request, const char *node,
+                  int code, const struct error *cause);

@@ -15,13 +15,13 @@
 enum { UNFIT = -ENOEXEC };
 
 struct load {
-    const struct image_order *order;
+    const struct image_request *request;
     const struct host *host;
     struct image_answer *answer;
     struct storage storage;
     int archive;  /* or -1 for a reference */
     char key[20]; /* of the archive as it is now */
-    struct traits traits;
+    struct image_info info;
 };
 
 static double in_mib(int64_t bytes)
@@ -44,7 +44,7 @@ static void make_key(int archive, char key[20])
 static int open_archive(struct load *load, struct error *error)
 {
     struct stat status;
-    int r = load->archive = file_open_regular(AT_FDCWD, load->order->source, O_RDONLY, &status);
+    int r = load->archive = file_open_regular(AT_FDCWD, load->request->source, O_RDONLY, &status);
 
     if (r == -EINVAL)
         return fail(error, r, "it is not a file; make an archive with `podman save`");
@@ -59,14 +59,14 @@ static void recall_archive(struct load *load)
     AUTO_JSON json_t *note = NULL;
 
     if (file_load_json(load->storage.archives, load->key, STORAGE_NOTE_VERSION, &note, NULL) < 0 ||
-        fields_decode(traits_fields, note, &load->traits, NULL) < 0)
-        load->traits = (struct traits){0};
+        fields_decode(image_info_fields, note, &load->info, NULL) < 0)
+        load->info = (struct image_info){0};
 }
 
 /* Without the note, the next job only has to read the archive again. */
 static void remember_archive(const struct load *load)
 {
-    AUTO_JSON json_t *note = fields_encode(traits_fields, &load->traits);
+    AUTO_JSON json_t *note = fields_encode(image_info_fields, &load->info);
     char key[20];
 
     make_key(load->archive, key);
@@ -76,14 +76,15 @@ static void remember_archive(const struct load *load)
 
 static int check_fit(struct load *load)
 {
-    return traits_fit(&load->traits, image_name(load->order->source), load->host, load->answer) ? 0 : UNFIT;
+    return image_info_fit(&load->info, image_name(load->request->source), load->host, load->answer) ? 0
+                                                                                                    : UNFIT;
 }
 
 static int check_size(const struct load *load, struct error *error)
 {
-    if (load->traits.bytes > load->order->cache_bytes)
+    if (load->info.bytes > load->request->cache_bytes)
         return fail(error, -EFBIG, "it has %.1f MiB, and the site's image_cache allows %.1f MiB",
-                    in_mib(load->traits.bytes), in_mib(load->order->cache_bytes));
+                    in_mib(load->info.bytes), in_mib(load->request->cache_bytes));
     return 0;
 }
 
@@ -92,9 +93,9 @@ static int check_room(const struct load *load, struct error *error)
     struct statvfs disk;
 
     if (fstatvfs(load->storage.folder, &disk) == 0 && disk.f_blocks &&
-        (uint64_t)load->traits.bytes > (uint64_t)disk.f_bavail * disk.f_frsize)
+        (uint64_t)load->info.bytes > (uint64_t)disk.f_bavail * disk.f_frsize)
         return fail(error, -ENOSPC, "it has %.1f MiB, and only %.1f MiB are free in %s",
-                    in_mib(load->traits.bytes), in_mib((int64_t)(disk.f_bavail * disk.f_frsize)),
+                    in_mib(load->info.bytes), in_mib((int64_t)(disk.f_bavail * disk.f_frsize)),
                     load->storage.path);
     return 0;
 }
@@ -102,16 +103,16 @@ static int check_room(const struct load *load, struct error *error)
 /* Returns -ENOENT if the image is not in the storage. */
 static int use_if_there(struct load *load, struct error *error)
 {
-    const char *name = load->archive < 0 ? load->order->source : load->traits.id;
+    const char *name = load->archive < 0 ? load->request->source : load->info.id;
 
     if (!name[0])
         return -ENOENT;
     AUTO_CLOSE int lock = storage_lock(&load->storage, "use.lock", LOCK_SH, error);
-    int r = lock < 0 ? lock : storage_inspect(&load->storage, name, &load->traits, error);
+    int r = lock < 0 ? lock : storage_inspect(&load->storage, name, &load->info, error);
 
     if (r < 0 || (r = check_fit(load)) < 0)
         return r;
-    return lease_take(&load->storage, load->traits.id, load->order->job_id, error);
+    return lease_take(&load->storage, load->info.id, load->request->job_id, error);
 }
 
 /* Podman unpacks an archive into TMPDIR, and what a killed load leaves there would stay for ever. */
@@ -125,11 +126,11 @@ static int run_with_scratch(const struct load *load, const struct tool_call *cal
     TEXT_FORMAT(scratch, "%s/scratch", load->storage.path);
     const char *empty[] = {"rm", "-rf", "--", scratch, NULL};
 
-    tool_run(&(struct tool_call){.argv = empty}, load->storage.patience, NULL, NULL);
-    if (folder_make(scratch, 0700, NULL) == 0)
+    tool_run(&(struct tool_call){.argv = empty}, load->storage.deadline, NULL, NULL);
+    if (dir_make(scratch, 0700, NULL) == 0)
         setenv("TMPDIR", scratch, 1);
-    int r = tool_run(call, load->storage.patience, output, error);
-    struct patience afterwards = patience_of(2);
+    int r = tool_run(call, load->storage.deadline, output, error);
+    struct deadline afterwards = deadline_of(2);
 
     if (usual)
         setenv("TMPDIR", usual, 1);
@@ -142,7 +143,7 @@ static int run_with_scratch(const struct load *load, const struct tool_call *cal
 /* Both commands end their output with the image's id or its names. */
 static int fetch(struct load *load, struct error *error)
 {
-    const char *source = load->order->source;
+    const char *source = load->request->source;
     AUTO_FREE char *output = NULL;
     /* `load` tries each layout in turn, and buries its complaint. But `pull` takes a colon for the start of a
      * tag. */
@@ -150,9 +151,9 @@ static int fetch(struct load *load, struct error *error)
     char target[IMAGE_SIZE + 32];
 
     TEXT_FORMAT(target, "%s%s",
-                load->archive < 0  ? ""
-                : load->traits.oci ? "oci-archive:"
-                                   : "docker-archive:",
+                load->archive < 0 ? ""
+                : load->info.oci  ? "oci-archive:"
+                                  : "docker-archive:",
                 source);
     struct tool_call call = {
         .argv = piped ? PODMAN("load", "--quiet") : PODMAN("pull", "--quiet", target),
@@ -167,7 +168,7 @@ static int fetch(struct load *load, struct error *error)
     for (const char *at = name; *at; at++)
         if (strchr(" ,\n", *at))
             name = (char *)at + 1;
-    return storage_inspect(&load->storage, name, &load->traits, error);
+    return storage_inspect(&load->storage, name, &load->info, error);
 }
 
 /* A load takes the archive's names from whichever images had them. */
@@ -179,7 +180,7 @@ static void give_names_back(const struct load *load, const json_t *before, const
         const json_t *other = json_array_get(before, i);
         const char *id = json_text_at(other, "Id");
 
-        for (size_t at = 0; at < json_array_size(taken) && !text_equal(id, load->traits.id); at++) {
+        for (size_t at = 0; at < json_array_size(taken) && !text_equal(id, load->info.id); at++) {
             const char *name = json_string_value(json_array_get(taken, at));
 
             if (name && names_include(json_object_get(other, "Names"), name) &&
@@ -195,10 +196,10 @@ static int make_ours(const struct load *load, const json_t *image, struct error 
     AUTO_JSON json_t *note = json_pack("{s:O?}", "names", json_object_get(image, "Names"));
     char own[OWN_NAME_SIZE];
 
-    storage_own_name(load->traits.id, own);
-    int r = storage_podman(&load->storage, PODMAN("tag", load->traits.id, own), NULL, error);
+    storage_own_name(load->info.id, own);
+    int r = storage_podman(&load->storage, PODMAN("tag", load->info.id, own), NULL, error);
 
-    return r < 0 ? r : storage_save_note(load->storage.images, load->traits.id, note, error);
+    return r < 0 ? r : storage_save_note(load->storage.images, load->info.id, note, error);
 }
 
 static void take_back(const struct load *load)
@@ -206,8 +207,8 @@ static void take_back(const struct load *load)
     AUTO_JSON json_t *images = NULL;
     struct error ignored;
 
-    if (storage_list(&load->storage, &images, &ignored) == 0 && storage_find(images, load->traits.id))
-        storage_remove(&load->storage, storage_find(images, load->traits.id), &ignored);
+    if (storage_list(&load->storage, &images, &ignored) == 0 && storage_find(images, load->info.id))
+        storage_remove(&load->storage, storage_find(images, load->info.id), &ignored);
 }
 
 /* Nothing is evicted for an image until it is in, and has passed. */
@@ -222,21 +223,21 @@ static int bring(struct load *load, struct error *error)
         (r = storage_list(&load->storage, &before, error)) < 0 || (r = fetch(load, error)) < 0 ||
         (r = storage_list(&load->storage, &after, error)) < 0)
         return r;
-    const json_t *image = storage_find(after, load->traits.id);
-    bool is_new = !storage_find(before, load->traits.id);
+    const json_t *image = storage_find(after, load->info.id);
+    bool is_new = !storage_find(before, load->info.id);
 
     /* One of ours may have come again under another name. */
-    if (is_new || storage_is_ours(&load->storage, storage_find(before, load->traits.id)))
+    if (is_new || storage_is_ours(&load->storage, storage_find(before, load->info.id)))
         r = make_ours(load, image, error);
     give_names_back(load, before, image);
     if (r < 0 || (r = check_fit(load)) < 0 || (is_new && (r = check_size(load, error)) < 0) ||
-        (r = lease_take(&load->storage, load->traits.id, load->order->job_id, error)) < 0) {
+        (r = lease_take(&load->storage, load->info.id, load->request->job_id, error)) < 0) {
         if (is_new)
             take_back(load);
         return r;
     }
     load->answer->loaded = true;
-    if (evict(&load->storage, load->order->cache_bytes, &fault) < 0)
+    if (evict(&load->storage, load->request->cache_bytes, &fault) < 0)
         notices_add(&load->answer->notices, "image_cache", "", "no older image was evicted on %s: %s",
                     load->host->name, fault.text);
     return 0;
@@ -256,7 +257,7 @@ static int load_in_turn(struct load *load, struct error *error)
 
     /* An archive that was copied or touched still holds the same image. */
     if (r == -ENOENT && load->archive >= 0) {
-        if ((r = archive_inspect(load->archive, &load->traits, error)) < 0)
+        if ((r = archive_inspect(load->archive, &load->info, error)) < 0)
             return r;
         r = use_if_there(load, error);
     }
@@ -268,11 +269,11 @@ static int load_in_turn(struct load *load, struct error *error)
     return r;
 }
 
-static int make_ready(struct load *load, struct patience *patience, struct error *error)
+static int make_ready(struct load *load, struct deadline *deadline, struct error *error)
 {
-    int r = image_is_archive(load->order->source) ? open_archive(load, error) : 0;
+    int r = image_is_archive(load->request->source) ? open_archive(load, error) : 0;
 
-    if (r < 0 || (r = storage_open(&load->storage, patience, error)) < 0)
+    if (r < 0 || (r = storage_open(&load->storage, deadline, error)) < 0)
         return r;
     if (storage_is_on_network(&load->storage))
         notices_add(&load->answer->notices, "image_storage",
@@ -286,19 +287,19 @@ static int make_ready(struct load *load, struct patience *patience, struct error
     return r == -ENOENT ? load_in_turn(load, error) : r;
 }
 
-void image_load(const struct image_order *order, const struct host *host, struct patience *patience,
+void image_load(const struct image_request *request, const struct host *host, struct deadline *deadline,
                 struct image_answer *answer)
 {
     struct load load = {
-        order, host, answer, {.folder = -1, .images = -1, .archives = -1, .leases = -1}, .archive = -1};
+        request, host, answer, {.folder = -1, .images = -1, .archives = -1, .leases = -1}, .archive = -1};
     struct error error = {""};
-    int r = make_ready(&load, patience, &error);
+    int r = make_ready(&load, deadline, &error);
 
-    answer->bytes = load.traits.bytes;
+    answer->bytes = load.info.bytes;
     if (r == 0)
-        TEXT_SET(answer->id, load.traits.id);
+        TEXT_SET(answer->id, load.info.id);
     else if (r != UNFIT || !notices_have(&answer->notices, "cpu_features"))
-        image_refuse(answer, order, host->name, r, &error);
+        image_refuse(answer, request, host->name, r, &error);
     storage_close(&load.storage);
     close_fd(&load.archive);
 }

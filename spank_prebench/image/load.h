@@ -5,5 +5,5 @@
 #include "spank_prebench/image/tool.h"
 
 /* `answer` starts from zeros, but for earlier notices. */
-void image_load(const struct image_order *order, const struct host *host, struct patience *patience,
+void image_load(const struct image_request *request, const struct host *host, struct deadline *deadline,
                 struct image_answer *answer);

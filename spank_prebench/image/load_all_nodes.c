@@ -16,10 +16,10 @@ static bool steers_srun(const char *variable)
            !text_after(variable, BATCH_VARIABLE "=");
 }
 
-static int run_step(const struct image_order *order, struct patience *patience, char **output,
+static int run_step(const struct image_request *request, struct deadline *deadline, char **output,
                     struct error *error)
 {
-    struct image_order each = *order;
+    struct image_request each = *request;
     char program[PATH_MAX];
     char job[32];
     char nodes[32];
@@ -30,24 +30,24 @@ static int run_step(const struct image_order *order, struct patience *patience, 
     while (environ[count])
         count++;
     AUTO_FREE char **environment = calloc(count + 1, sizeof(*environment));
-    AUTO_FREE char *request = image_encode(image_order_fields, &each);
+    AUTO_FREE char *json = image_encode(image_request_fields, &each);
 
-    if (!environment || !request || prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
+    if (!environment || !json || prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
         return fail_memory(error);
     for (size_t i = 0, kept = 0; i < count; i++)
         if (!steers_srun(environ[i]))
             environment[kept++] = environ[i];
-    TEXT_FORMAT(job, "--jobid=%lld", (long long)order->job_id);
-    TEXT_FORMAT(nodes, "--nodes=%lld", (long long)order->nodes);
-    TEXT_FORMAT(tasks, "--ntasks=%lld", (long long)order->nodes);
+    TEXT_FORMAT(job, "--jobid=%lld", (long long)request->job_id);
+    TEXT_FORMAT(nodes, "--nodes=%lld", (long long)request->nodes);
+    TEXT_FORMAT(tasks, "--ntasks=%lld", (long long)request->nodes);
     struct tool_call call = {
         .argv = (const char *[]){"srun", job, nodes, tasks, "--ntasks-per-node=1", "--overlap",
                                  "--export=ALL", "--cpu-bind=none", "--mpi=none", "--wait=0",
-                                 "--job-name=prebench-image", program, request, NULL},
+                                 "--job-name=prebench-image", program, json, NULL},
         .environment = environment,
     };
 
-    return tool_run(&call, patience, output, error);
+    return tool_run(&call, deadline, output, error);
 }
 
 static void merge(const struct image_answer *one, struct image_answer *all)
@@ -64,14 +64,14 @@ static void merge(const struct image_answer *one, struct image_answer *all)
     all->loaded |= one->loaded;
 }
 
-int image_spread(const struct image_order *order, struct patience *patience, struct image_answer *answer,
-                 struct error *error)
+int image_load_all_nodes(const struct image_request *request, struct deadline *deadline,
+                         struct image_answer *answer, struct error *error)
 {
     AUTO_FREE char *output = NULL;
     struct image_answer all = {.everywhere = true};
     int64_t heard = 0;
     bool differ = false;
-    int r = run_step(order, patience, &output, error);
+    int r = run_step(request, deadline, &output, error);
 
     for (char *rest = output, *line = NULL; (line = strsep(&rest, "\n"));) {
         struct image_answer one = {0};
@@ -87,14 +87,14 @@ int image_spread(const struct image_order *order, struct patience *patience, str
         differ |= heard++ && !text_equal(all.id, one.id);
         merge(&one, &all);
     }
-    if (heard != order->nodes)
+    if (heard != request->nodes)
         return r < 0 ? r : fail(error, -EBADMSG, "only %lld of them answered", (long long)heard);
     *answer = all;
     if (differ) {
         answer->id[0] = '\0';
         notices_add(&answer->notices, "bad_image",
-                    image_is_archive(order->source) ? "" : "Name it by its digest: NAME@sha256:DIGEST",
-                    "%s is not the same image on all of the job's nodes", order->source);
+                    image_is_archive(request->source) ? "" : "Name it by its digest: NAME@sha256:DIGEST",
+                    "%s is not the same image on all of the job's nodes", request->source);
     }
     return 0;
 }

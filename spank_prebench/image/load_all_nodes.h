@@ -6,5 +6,5 @@
 #include "spank_prebench/image/tool.h"
 
 /* Fails if the step did not answer from every node. A node's refusal is an answer, and no failure. */
-int image_spread(const struct image_order *order, struct patience *patience, struct image_answer *answer,
-                 struct error *error);
+int image_load_all_nodes(const struct image_request *request, struct deadline *deadline,
+                         struct image_answer *answer, struct error *error);

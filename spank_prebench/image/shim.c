@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MOST = 3 };
+enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MAX = 3 };
 
 static bool leads_here(const char *folder)
 {
@@ -39,7 +39,7 @@ int main(int argc, char **argv)
 {
     const char *step = getenv(STEP_VARIABLE);
     const char *image = getenv(IMAGE_VARIABLE);
-    AUTO_FREE char **words = calloc((size_t)argc + ADDED_MOST + 1, sizeof(*words));
+    AUTO_FREE char **words = calloc((size_t)argc + ADDED_MAX + 1, sizeof(*words));
     int verb = podman_verb_at(argv);
     bool adds = step && image && verb && !getenv("CONTAINER_HOST") && !getenv("CONTAINER_CONNECTION") &&
                 (text_equal(argv[verb], "run") || text_equal(argv[verb], "create"));

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 
-enum { NAMES_MOST = 60 };
+enum { NAMES_MAX = 60 };
 
 void storage_own_name(const char *id, char name[OWN_NAME_SIZE])
 {
@@ -18,14 +18,14 @@ void storage_own_name(const char *id, char name[OWN_NAME_SIZE])
 int storage_podman(const struct storage *storage, const char *const *arguments, char **output,
                    struct error *error)
 {
-    return tool_run(&(struct tool_call){.argv = arguments}, storage->patience, output, error);
+    return tool_run(&(struct tool_call){.argv = arguments}, storage->deadline, output, error);
 }
 
-int storage_open(struct storage *storage, struct patience *patience, struct error *error)
+int storage_open(struct storage *storage, struct deadline *deadline, struct error *error)
 {
     AUTO_FREE char *root = NULL;
 
-    *storage = (struct storage){patience, .folder = -1, .images = -1, .archives = -1, .leases = -1};
+    *storage = (struct storage){deadline, .folder = -1, .images = -1, .archives = -1, .leases = -1};
     /* `podman info` asks the package manager, and takes several times as long. */
     const char *const *ask = geteuid() ? PODMAN("unshare", "/bin/sh", "-c", "echo \"$CONTAINERS_GRAPHROOT\"")
                                        : PODMAN("info", "--format", "{{.Store.GraphRoot}}");
@@ -43,11 +43,11 @@ int storage_open(struct storage *storage, struct patience *patience, struct erro
         return fail(error, r, "Podman does not work there: %s", error->text);
     if (text_trim(root)[0] != '/' || !TEXT_FORMAT(storage->path, "%s/prebench", text_trim(root)))
         return fail(error, -EBADMSG, "Podman did not say where its storage is");
-    if ((r = folder_make(storage->path, 0700, error)) < 0 ||
-        (r = storage->folder = folder_open(AT_FDCWD, storage->path, false, error)) < 0 ||
-        (r = storage->images = folder_open(storage->folder, "images", true, error)) < 0 ||
-        (r = storage->archives = folder_open(storage->folder, "archives", true, error)) < 0 ||
-        (r = storage->leases = folder_open(storage->folder, "leases", true, error)) < 0)
+    if ((r = dir_make(storage->path, 0700, error)) < 0 ||
+        (r = storage->folder = dir_open(AT_FDCWD, storage->path, false, error)) < 0 ||
+        (r = storage->images = dir_open(storage->folder, "images", true, error)) < 0 ||
+        (r = storage->archives = dir_open(storage->folder, "archives", true, error)) < 0 ||
+        (r = storage->leases = dir_open(storage->folder, "leases", true, error)) < 0)
         return r;
     return 0;
 }
@@ -83,7 +83,7 @@ int storage_lock(const struct storage *storage, const char *name, int mode, stru
     while (flock(fd, mode | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK)
             return fail_errno(error, "cannot lock %s/%s", storage->path, name);
-        if (!patience_nap(storage->patience))
+        if (!deadline_nap(storage->deadline))
             return fail(error, -ETIMEDOUT, "another job is still loading an image");
     }
     return take_fd(&fd);
@@ -102,7 +102,7 @@ static int ask_for_list(const struct storage *storage, const char *const *argume
     return r;
 }
 
-int storage_inspect(const struct storage *storage, const char *name, struct traits *traits,
+int storage_inspect(const struct storage *storage, const char *name, struct image_info *info,
                     struct error *error)
 {
     AUTO_JSON json_t *found = NULL;
@@ -111,11 +111,11 @@ int storage_inspect(const struct storage *storage, const char *name, struct trai
 
     if (r < 0)
         return r == -ECHILD ? -ENOENT : r;
-    traits_set_id(traits, json_text_at(image, "Id"));
-    traits->bytes = json_integer_value(json_object_get(image, "Size"));
-    TEXT_SET(traits->architecture, json_text_at(image, "Architecture"));
-    TEXT_SET(traits->require, json_text_at(json_object_get(image, "Labels"), REQUIRE_LABEL));
-    return traits->id[0] ? 0 : fail(error, -EBADMSG, "Podman gives no id for %s", name);
+    image_info_set_id(info, json_text_at(image, "Id"));
+    info->bytes = json_integer_value(json_object_get(image, "Size"));
+    TEXT_SET(info->architecture, json_text_at(image, "Architecture"));
+    TEXT_SET(info->require, json_text_at(json_object_get(image, "Labels"), REQUIRE_LABEL));
+    return info->id[0] ? 0 : fail(error, -EBADMSG, "Podman gives no id for %s", name);
 }
 
 int storage_list(const struct storage *storage, json_t **images, struct error *error)
@@ -180,12 +180,12 @@ int storage_remove(const struct storage *storage, const json_t *image, struct er
 {
     const json_t *names = json_object_get(image, "Names");
     const char *id = json_text_at(image, "Id");
-    const char *arguments[NAMES_MOST + 5] = {"podman", "rmi"};
+    const char *arguments[NAMES_MAX + 5] = {"podman", "rmi"};
     char own[OWN_NAME_SIZE];
     size_t count = 2;
 
     storage_own_name(id, own);
-    for (size_t i = 0; i < json_array_size(names) && i < NAMES_MOST; i++)
+    for (size_t i = 0; i < json_array_size(names) && i < NAMES_MAX; i++)
         if (!text_equal(name_at(names, i), own))
             arguments[count++] = name_at(names, i);
     if (count == 2 || names_include(names, own))

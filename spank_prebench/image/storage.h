@@ -21,13 +21,13 @@ enum { OWN_NAME_SIZE = sizeof(OWN_NAME) + 12 };
 void storage_own_name(const char *id, char name[OWN_NAME_SIZE]);
 
 struct storage {
-    struct patience *patience;
+    struct deadline *deadline;
     char path[PATH_MAX]; /* of our folder */
     int folder, images, archives, leases;
 };
 
 /* Call storage_close after a failure too. */
-int storage_open(struct storage *storage, struct patience *patience, struct error *error);
+int storage_open(struct storage *storage, struct deadline *deadline, struct error *error);
 void storage_close(struct storage *storage);
 bool storage_is_on_network(const struct storage *storage);
 
@@ -40,7 +40,7 @@ int storage_podman(const struct storage *storage, const char *const *arguments, 
 #define PODMAN(...) ((const char *[]){"podman", __VA_ARGS__, NULL})
 
 /* Returns -ENOENT if the storage has no such image. */
-int storage_inspect(const struct storage *storage, const char *name, struct traits *traits,
+int storage_inspect(const struct storage *storage, const char *name, struct image_info *info,
                     struct error *error);
 /* An array of objects with Id, Names, Size and Containers, which the caller owns. */
 int storage_list(const struct storage *storage, json_t **images, struct error *error);

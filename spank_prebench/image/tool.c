@@ -11,25 +11,25 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { OUTPUT_MOST = 64 << 20, COMPLAINT_MOST = 4096, CAUSE_MOST = 240 };
+enum { OUTPUT_MAX = 64 << 20, COMPLAINT_MAX = 4096, CAUSE_MAX = 240 };
 /* A nap that took longer than this was a suspension. */
-static const double nap_most_s = 1;
+static const double nap_max_s = 1;
 static const double dying_s = 2;
 
-struct patience patience_of(double seconds)
+struct deadline deadline_of(double seconds)
 {
-    return (struct patience){seconds, 0, clock_steady_s()};
+    return (struct deadline){seconds, 0, clock_steady_s()};
 }
 
-bool patience_nap(struct patience *patience)
+bool deadline_nap(struct deadline *deadline)
 {
     /* A fiftieth of the wait so far: a short wait ends promptly, and a long one costs little. */
-    usleep((useconds_t)(1e6 * fmin(fmax(patience->spent_s / 50, 0.002), 0.03)));
+    usleep((useconds_t)(1e6 * fmin(fmax(deadline->spent_s / 50, 0.002), 0.03)));
     double now_s = clock_steady_s();
 
-    patience->spent_s += fmin(now_s - patience->at_s, nap_most_s);
-    patience->at_s = now_s;
-    return patience->spent_s < patience->limit_s;
+    deadline->spent_s += fmin(now_s - deadline->at_s, nap_max_s);
+    deadline->at_s = now_s;
+    return deadline->spent_s < deadline->limit_s;
 }
 
 /* Not fork: slurmstepd has threads. */
@@ -58,10 +58,10 @@ static int spawn(const struct tool_call *call, int output, int errors, pid_t *pi
     return -r;
 }
 
-static bool await_end(pid_t pid, struct patience *patience, int *status)
+static bool await_end(pid_t pid, struct deadline *deadline, int *status)
 {
     while (waitpid(pid, status, WNOHANG) == 0)
-        if (!patience_nap(patience))
+        if (!deadline_nap(deadline))
             return false;
     return true;
 }
@@ -73,10 +73,10 @@ static void end(pid_t pid)
     int status = 0;
 
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct patience patience = patience_of(dying_s);
+        struct deadline deadline = deadline_of(dying_s);
 
         kill(pid, signals[i]);
-        if (await_end(pid, &patience, &status))
+        if (await_end(pid, &deadline, &status))
             return;
     }
 }
@@ -84,10 +84,10 @@ static void end(pid_t pid)
 /* Warnings come first, and the cause last. */
 static int complain(const char *name, int errors, int status, struct error *error)
 {
-    char text[COMPLAINT_MOST + 1] = "";
+    char text[COMPLAINT_MAX + 1] = "";
     off_t size = lseek(errors, 0, SEEK_END);
 
-    if (pread(errors, text, COMPLAINT_MOST, size > COMPLAINT_MOST ? size - COMPLAINT_MOST : 0) <= 0)
+    if (pread(errors, text, COMPLAINT_MAX, size > COMPLAINT_MAX ? size - COMPLAINT_MAX : 0) <= 0)
         return fail(error, -ECHILD, "%s ended with %s %d", name, WIFEXITED(status) ? "status" : "signal",
                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     char *all = text_trim(text);
@@ -103,11 +103,11 @@ static int complain(const char *name, int errors, int status, struct error *erro
     /* Go's errors end with their cause. */
     size_t length = strlen(cause);
 
-    return fail(error, -ECHILD, "%s%s", length > CAUSE_MOST ? "..." : "",
-                cause + (length > CAUSE_MOST ? length - CAUSE_MOST : 0));
+    return fail(error, -ECHILD, "%s%s", length > CAUSE_MAX ? "..." : "",
+                cause + (length > CAUSE_MAX ? length - CAUSE_MAX : 0));
 }
 
-int tool_run(const struct tool_call *call, struct patience *patience, char **output, struct error *error)
+int tool_run(const struct tool_call *call, struct deadline *deadline, char **output, struct error *error)
 {
     /* Not pipes: Podman leaves a process behind that could hold one open. */
     AUTO_CLOSE int written = memfd_create("output", MFD_CLOEXEC);
@@ -120,12 +120,12 @@ int tool_run(const struct tool_call *call, struct patience *patience, char **out
 
     if (r < 0)
         return fail(error, r, "cannot run %s: %s", name, strerror(-r));
-    if (!await_end(pid, patience, &status)) {
+    if (!await_end(pid, deadline, &status)) {
         end(pid);
         return fail(error, -ETIMEDOUT, "%s did not end in time", name);
     }
     lseek(written, 0, SEEK_SET);
-    if (output && (r = file_read_all(written, OUTPUT_MOST, output, &length)) < 0)
+    if (output && (r = file_read_all(written, OUTPUT_MAX, output, &length)) < 0)
         return fail(error, r, "cannot read what %s wrote: %s", name, strerror(-r));
     return status == 0 ? 0 : complain(name, errors, status, error);
 }

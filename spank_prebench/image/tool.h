@@ -6,15 +6,15 @@
 #include "common/base/error.h"
 
 /* Time that may be spent waiting. It does not run out while the job is suspended. */
-struct patience {
+struct deadline {
     double limit_s;
     double spent_s;
     double at_s;
 };
 
-struct patience patience_of(double seconds);
+struct deadline deadline_of(double seconds);
 /* Sleeps for a moment. Returns false once the time has run out. */
-bool patience_nap(struct patience *patience);
+bool deadline_nap(struct deadline *deadline);
 
 struct tool_call {
     const char *const *argv;  /* argv[0] is looked up in the caller's PATH */
@@ -24,4 +24,4 @@ struct tool_call {
 
 /* Returns -ECHILD if it failed, with the end of its standard error as the message, and -ETIMEDOUT if it had
  * to be ended. Once it has ended by itself, *output is its standard output, which the caller frees. */
-int tool_run(const struct tool_call *call, struct patience *patience, char **output, struct error *error);
+int tool_run(const struct tool_call *call, struct deadline *deadline, char **output, struct error *error);

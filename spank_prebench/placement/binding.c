@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 #include "spank_prebench/placement/core_plan.h"
 
-enum { TASKS_SHOWN_MOST = 8 };
+enum { TASKS_SHOWN_MAX = 8 };
 
 bool binding_check(const struct topology *topology, const struct binding_request *request, const char *advice,
                    struct notices *notices)
@@ -34,12 +34,12 @@ static void describe(const struct topology *topology, const struct binding_reque
 
     TEXT_FORMAT(binding->map, "bound to %d core%s in %d NUMA node%s of %s: CPUs", cores, text_plural(cores),
                 memories, text_plural(memories), request->node);
-    for (int task = 0; task < count && task < TASKS_SHOWN_MOST; task++) {
+    for (int task = 0; task < count && task < TASKS_SHOWN_MAX; task++) {
         bool whole = cpus_format(&masks[task], list, count > 1 ? 32 : sizeof(list));
 
         TEXT_APPEND(binding->map, count > 1 ? " [%s%s]" : " %s%s", list, whole ? "" : "...");
     }
-    if (count > TASKS_SHOWN_MOST)
+    if (count > TASKS_SHOWN_MAX)
         TEXT_APPEND(binding->map, " and so on for %d tasks", count);
 }
 

@@ -47,7 +47,7 @@ static int roomiest(const struct planner *planner, int package)
 
     for (int i = 0; i < planner->domain_count; i++) {
         const struct domain *domain = &planner->domain[i];
-        int score = domain->free + (domain->free && domain->package == package ? CPUS_MOST : 0);
+        int score = domain->free + (domain->free && domain->package == package ? CPUS_MAX : 0);
 
         if (score > best_score) {
             best = i;
@@ -57,11 +57,11 @@ static int roomiest(const struct planner *planner, int package)
     return best;
 }
 
-static int take(struct planner *planner, int memory, int most, struct cpus *mask)
+static int take(struct planner *planner, int memory, int max, struct cpus *mask)
 {
     int got = 0;
 
-    for (int i = 0; i < planner->topology->count && got < most; i++) {
+    for (int i = 0; i < planner->topology->count && got < max; i++) {
         const struct hardware_thread *thread = &planner->topology->thread[i];
 
         if (thread->memory == memory && cpus_have(&planner->usable, thread->cpu) &&

@@ -43,7 +43,7 @@ void neighbours_parse(const struct neighbour_search *search, FILE *sockets, stru
     char line[512];
 
     neighbours->count = 0;
-    while (search->prefix[0] && neighbours->count < NEIGHBOURS_MOST && fgets(line, sizeof(line), sockets)) {
+    while (search->prefix[0] && neighbours->count < NEIGHBOURS_MAX && fgets(line, sizeof(line), sockets)) {
         char *path = strchr(line, '/');
         const char *id = path && path > line && path[-1] == ' ' ? text_after(path, search->prefix) : NULL;
         char *end = NULL;
@@ -135,14 +135,14 @@ static bool look_at(const char *pid, const struct neighbours *neighbours, enum p
  */
 static void keep_running(struct neighbours *neighbours)
 {
-    enum presence presence[NEIGHBOURS_MOST] = {PRESENCE_NONE};
+    enum presence presence[NEIGHBOURS_MAX] = {PRESENCE_NONE};
     AUTO_NAMES struct names processes = {0};
     size_t unsettled = neighbours->count;
     size_t kept = 0;
     bool placeholder = false;
 
     /* If /proc hides our own slurmstepd, it hides the others too. */
-    if (!job_of_stepd(getppid(), &placeholder) || folder_list(AT_FDCWD, "/proc", &processes) < 0)
+    if (!job_of_stepd(getppid(), &placeholder) || dir_list(AT_FDCWD, "/proc", &processes) < 0)
         return;
     /* Tasks are mostly among the newest. */
     for (int i = processes.count - 1; i >= 0 && unsettled; i--)

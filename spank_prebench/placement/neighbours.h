@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum { NEIGHBOURS_MOST = 512 };
+enum { NEIGHBOURS_MAX = 512 };
 
 struct neighbour_search {
     char prefix[112];  /* of the sockets' paths, up to the job's id */
@@ -17,7 +17,7 @@ struct neighbour_search {
 
 struct neighbours {
     size_t count;
-    int64_t job[NEIGHBOURS_MOST];
+    int64_t job[NEIGHBOURS_MAX];
 };
 
 /* In slurmstepd: learns the prefix from its own socket. Returns false if that is not open. */

@@ -9,7 +9,7 @@
  */
 #define OURS_VARIABLE "SLURM_PREBENCH_SET"
 
-enum { SCRIPT_MOST = 256 * 1024, OURS_SIZE = 512 };
+enum { SCRIPT_MAX = 256 * 1024, OURS_SIZE = 512 };
 
 bool is_launcher(const char *program)
 {
@@ -60,9 +60,9 @@ static void read_script(const char *path, struct habits *habits)
 {
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);
-    AUTO_FREE char *text = fd < 0 ? NULL : calloc(1, SCRIPT_MOST + 1);
+    AUTO_FREE char *text = fd < 0 ? NULL : calloc(1, SCRIPT_MAX + 1);
 
-    if (text && read(fd, text, 2) == 2 && text_equal(text, "#!") && read(fd, text + 2, SCRIPT_MOST - 2) > 0)
+    if (text && read(fd, text, 2) == 2 && text_equal(text, "#!") && read(fd, text + 2, SCRIPT_MAX - 2) > 0)
         read_words(text, habits);
 }
 
@@ -144,7 +144,7 @@ void runtime_export(const struct environment *environment, const struct runtime 
     static const char *const own_places[] = {"OMP_PROC_BIND", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", NULL};
     const struct habits *habits = &runtime->habits;
     bool alone = runtime->ranks == 1 && !habits->launches && !habits->runs_in_parallel;
-    char text[4 * CPUS_MOST];
+    char text[4 * CPUS_MAX];
     int threads = 0;
 
     cpus_format(&runtime->cpus, text, sizeof(text));

@@ -22,7 +22,7 @@ static bool parse_thread(const char **text, struct hardware_thread *thread)
         char *end = NULL;
         long number = strtol(*text, &end, 10);
 
-        if (end == *text || number < 0 || number >= CPUS_MOST)
+        if (end == *text || number < 0 || number >= CPUS_MAX)
             return false;
         *members[i] = (int)number;
         *text = end;
@@ -32,11 +32,11 @@ static bool parse_thread(const char **text, struct hardware_thread *thread)
 
 int topology_parse(struct topology *topology, const char *text, struct error *error)
 {
-    struct topology parsed = {.thread = malloc(CPUS_MOST * sizeof(*parsed.thread))};
+    struct topology parsed = {.thread = malloc(CPUS_MAX * sizeof(*parsed.thread))};
 
     if (!parsed.thread)
         return fail_memory(error);
-    while (parsed.count < CPUS_MOST && parse_thread(&text, &parsed.thread[parsed.count]))
+    while (parsed.count < CPUS_MAX && parse_thread(&text, &parsed.thread[parsed.count]))
         parsed.count++;
     if (!parsed.count || !text_equal(text, "\nend\n")) {
         topology_free(&parsed);

@@ -36,7 +36,7 @@ static void post(int daemon, const char *type, json_t *message)
 static void become_task(const struct plan *plan, int64_t id, const struct identity *identity)
 {
     static struct claim claim = {.step_id = STEP_BATCH, .job_name = "scale", .allocation.asked = 1};
-    int daemon = door_reserve(&plan->policy, plan->node, identity->uid);
+    int daemon = root_socket_reserve(&plan->policy, plan->node, identity->uid);
     struct cpus cpus;
     char text[24];
 
@@ -71,11 +71,11 @@ static void become_stepd(const struct plan *plan, int64_t id)
 
     json_object_set_new(message, "identity", identity_encode(&identity));
     json_object_set_new(message, "options", json_pack("{s:s}", "enabled", "on"));
-    post(door_connect(&plan->policy, plan->node, NULL), "start", message);
+    post(root_socket_connect(&plan->policy, plan->node, NULL), "start", message);
     if (fork() == 0)
         become_task(plan, id, &identity);
     wait(&status);
-    post(door_connect(&plan->policy, plan->node, NULL), "end",
+    post(root_socket_connect(&plan->policy, plan->node, NULL), "end",
          fields_encode(step_exit_fields, &(struct step_exit){id, STEP_BATCH, 0, status}));
     _exit(status ? EXIT_FAILURE : EXIT_SUCCESS);
 }

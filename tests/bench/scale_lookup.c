@@ -36,14 +36,14 @@ static int add_runs(int folder, struct error *error)
 /* The other workloads' runs are hard links to the first one's, which spares the space of a million files. */
 static int copy_workload(int folder, int number, struct error *error)
 {
-    AUTO_CLOSE int from = folder_open(folder, "workloads/w0", false, error);
+    AUTO_CLOSE int from = dir_open(folder, "workloads/w0", false, error);
     AUTO_NAMES struct names names = {0};
     char path[32];
 
     TEXT_FORMAT(path, "workloads/w%d", number);
-    AUTO_CLOSE int to = folder_open(folder, path, true, error);
+    AUTO_CLOSE int to = dir_open(folder, path, true, error);
 
-    if (from < 0 || to < 0 || folder_list(from, ".", &names) < 0 || names.count != RUNS_KEPT_PER_WORKLOAD)
+    if (from < 0 || to < 0 || dir_list(from, ".", &names) < 0 || names.count != RUNS_KEPT_PER_WORKLOAD)
         return fail(error, -EIO, "cannot copy the runs to %s", path);
     for (int i = 0; i < names.count; i++)
         if (linkat(from, names.entry[i]->d_name, to, names.entry[i]->d_name, 0) < 0)

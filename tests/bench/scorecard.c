@@ -21,7 +21,7 @@ static const char *const judge_names[] = {"prebench, defaults", "io-watchdog, 1 
                                           "NVIDIA, 5x longest", "custodian, 6 h",   "custodian, 1 h",
                                           "time limit of 3x"};
 
-enum { BUFFER = 4096, GOOD_RUNS_MOST = 10 };
+enum { BUFFER = 4096, GOOD_RUNS_MAX = 10 };
 /* A fault that no rule catches ends at the job's own limit, this many times its usual time. */
 static const double limit_factor = 5;
 
@@ -34,7 +34,7 @@ struct run {
     struct observation observation;
     struct activity_meter meter;
     struct usage usage;
-    struct incidents incidents;
+    struct finding_states incidents;
     char held[2 * BUFFER + 1024]; /* printed, and not yet seen */
     size_t held_length;
     size_t flushed;
@@ -73,10 +73,10 @@ static void we_look(struct run *run)
     run->flushed = 0;
     run->observation.progress = *tracker_summarise(run->tracker);
     run->observation.activity = run->meter.activity;
-    verdict_judge(&(struct evidence){&run->observation, run->baseline, run->settings, now_s, false},
+    verdict_judge(&(struct verdict_input){&run->observation, run->baseline, run->settings, now_s, false},
                   &verdict);
-    run->warned |= incidents_update(&run->incidents, &verdict, false, now_s);
-    stop_if(run, PREBENCH, incidents_due(&run->incidents, run->settings->grace_s, now_s) >= 0);
+    run->warned |= finding_states_update(&run->incidents, &verdict, false, now_s);
+    stop_if(run, PREBENCH, finding_states_due(&run->incidents, run->settings->grace_s, now_s) >= 0);
 }
 
 static void pass_time(struct run *run, const struct stretch *stretch, double limit_s)
@@ -127,7 +127,7 @@ static void play(struct run *run, struct trace *trace, uint64_t *random)
 
     run->tracker = tracker_create(trace->workload->optimiser ? "gaussian" : "generic", "");
     run->stream = run->tracker ? tracker_add_stream(run->tracker) : NULL;
-    if (!run->stream || run->tracker->common.library.problem.text[0])
+    if (!run->stream || run->tracker->common.rule_set.problem.text[0])
         abort();
     observation_init(&run->observation);
     run->observation.has_output = true;
@@ -159,7 +159,7 @@ static double learn(const struct workload *workload, const struct settings *sett
     struct trace trace;
 
     baseline_init(baseline);
-    for (int left = (int)random_between(random, 1, GOOD_RUNS_MOST + 1); left > 0; left--) {
+    for (int left = (int)random_between(random, 1, GOOD_RUNS_MAX + 1); left > 0; left--) {
         struct run run = {.settings = settings, .baseline = baseline};
 
         trace_start(&trace, workload, FAULT_NONE, random);

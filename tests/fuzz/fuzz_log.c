@@ -6,17 +6,17 @@
 #include "watchdogd/verdict/verdict.h"
 
 /* Compiling the profiles takes far longer than reading an input, so each tracker borrows them. */
-static struct library *shipped_profiles(void)
+static struct app_rule_set *shipped_profiles(void)
 {
-    static struct library library;
+    static struct app_rule_set rule_set;
 
-    if (!library.count) {
-        library_open(&library, "auto");
-        for (size_t i = 0; i < library.count; i++)
-            REQUIRE(library_load(&library, library.applications[i]));
-        REQUIRE(library.count > 0);
+    if (!rule_set.count) {
+        app_rule_set_open(&rule_set, "auto");
+        for (size_t i = 0; i < rule_set.count; i++)
+            REQUIRE(app_rule_set_load(&rule_set, rule_set.applications[i]));
+        REQUIRE(rule_set.count > 0);
     }
-    return &library;
+    return &rule_set;
 }
 
 static void judge(struct tracker *tracker, double now_s)
@@ -32,10 +32,10 @@ static void judge(struct tracker *tracker, double now_s)
     tracker_settle(tracker, now_s);
     observation.has_output = true;
     observation.progress = *tracker_summarise(tracker);
-    struct evidence evidence = {
+    struct verdict_input input = {
         .observation = &observation, .baseline = &baseline, .settings = &settings, .now_s = now_s};
 
-    verdict_judge(&evidence, &verdict);
+    verdict_judge(&input, &verdict);
     for (int kind = 0; kind < KIND_COUNT; kind++)
         if (verdict.of[kind].level != LEVEL_NONE)
             REQUIRE(is_printable(verdict.of[kind].reason, false) &&
@@ -48,7 +48,7 @@ static void follow(const char *data, size_t size)
     struct tracker *tracker = tracker_create("generic", "");
 
     REQUIRE(tracker);
-    tracker->common.library = *shipped_profiles();
+    tracker->common.rule_set = *shipped_profiles();
     struct stream *stream = tracker_add_stream(tracker);
     size_t piece = size / 3 + 1;
     double now_s = 0;
@@ -68,8 +68,8 @@ static void follow(const char *data, size_t size)
     }
     stream_flush(stream);
     judge(tracker, now_s);
-    *shipped_profiles() = tracker->common.library;
-    tracker->common.library.count = 0;
+    *shipped_profiles() = tracker->common.rule_set;
+    tracker->common.rule_set.count = 0;
     tracker_free(tracker);
 }
 

@@ -19,7 +19,7 @@ static const struct {
     {"start", step_start_fields, sizeof(struct step_start)},
     {"claim", claim_fields, sizeof(struct claim)},
     {"end", step_exit_fields, sizeof(struct step_exit)},
-    {"calibrate", calibration_wish_fields, sizeof(struct calibration_wish)},
+    {"calibrate", calibrate_message_fields, sizeof(struct calibrate_message)},
     {"calibrated", calibration_answer_fields, sizeof(struct calibration_answer)},
     {"measured", measurement_fields, sizeof(struct measurement)},
     {"look", target_fields, sizeof(struct target)},
@@ -64,26 +64,26 @@ static bool decode_parts(const json_t *message)
 }
 
 /* A follower's packets are binary, so some JSON inputs are turned into those. */
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max, unsigned seed)
 {
     AUTO_JSON json_t *message = seed % 16 ? NULL : json_loadb((const char *)data, size, 0, NULL);
 
     if (!decode_parts(message))
-        return mutate_json(data, size, most, seed, complete);
+        return mutate_json(data, size, max, seed, complete);
     REQUIRE(packet_send(socket_pair()[0], PACKET_LOOK, parts, NULL) == 0);
-    return (size_t)recv(socket_pair()[1], data, most, 0);
+    return (size_t)recv(socket_pair()[1], data, max, 0);
 }
 
 static void judge(void)
 {
     struct settings settings;
     struct verdict verdict;
-    struct evidence evidence = {
+    struct verdict_input input = {
         .observation = &observation, .baseline = &synced.baseline, .settings = &settings, .now_s = 1000};
 
     settings_init(&settings);
     settings.stall_s = 60;
-    verdict_judge(&evidence, &verdict);
+    verdict_judge(&input, &verdict);
 }
 
 static void receive_packet(int socket)

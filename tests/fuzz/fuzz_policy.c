@@ -15,7 +15,7 @@ static void read_time(const char *text)
         REQUIRE(seconds == -1);
         return;
     }
-    REQUIRE(seconds >= 0 && seconds <= DURATION_MOST_S);
+    REQUIRE(seconds >= 0 && seconds <= DURATION_MAX_S);
     REQUIRE(duration_parse(DURATION(seconds), &again) == 0);
     REQUIRE(fabs(again - seconds) <= fmax(0.001, seconds / 2));
 }

@@ -13,13 +13,13 @@ static void on_fault(const char *message)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char path[] = FOLDER "/fuzz" PROFILE_SUFFIX;
-    CLEANUP(profile_free) struct profile profile;
+    static const char path[] = FOLDER "/fuzz" APP_PROFILE_SUFFIX;
+    CLEANUP(app_profile_free) struct app_profile profile;
     struct error error = {""};
 
-    REQUIRE(access(FOLDER, F_OK) == 0 || folder_make(FOLDER, 0700, NULL) == 0);
+    REQUIRE(access(FOLDER, F_OK) == 0 || dir_make(FOLDER, 0700, NULL) == 0);
     input_save(path, data, size);
-    if (profile_load(&profile, path, false, on_fault, &error) == 0)
+    if (app_profile_load(&profile, path, false, on_fault, &error) == 0)
         replay_file(path, "fuzz", false);
     else
         REQUIRE(error.text[0]);

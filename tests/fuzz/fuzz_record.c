@@ -20,9 +20,9 @@ static void complete(json_t *object)
     json_object_update(object, members);
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max, unsigned seed)
 {
-    return mutate_json(data, size, most, seed, complete);
+    return mutate_json(data, size, max, seed, complete);
 }
 
 /* Root prints other users' records on its terminal. */
@@ -76,9 +76,9 @@ static void read_node(void)
     struct error error;
     char text[600];
 
-    if (site_load(AT_FDCWD, "calibration", &node, &error) == 0) {
+    if (node_records_load(AT_FDCWD, "calibration", &node, &error) == 0) {
         node_record_is_slow(&node, now);
-        calibration_describe(&node.standing, node.node, text, sizeof(text));
+        calibration_describe(&node.status, node.node, text, sizeof(text));
         node_record_add(&node, &(struct calibration){.condition = CONDITION_FINE, .time = now});
         cache_load(AT_FDCWD, &cache, &error);
     }

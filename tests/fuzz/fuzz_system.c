@@ -16,11 +16,11 @@
 static void read_squeue(const char *text)
 {
     AUTO_FREE char *copy = NULL;
-    struct facts facts;
+    struct slurm_job_info info;
 
     REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@", text) > 0);
-    if (controller_parse(&(struct child_result){.output = copy}, 1, "@", &facts) == 0)
-        REQUIRE(facts.restart >= 0 && is_printable(facts.account, false));
+    if (job_info_parse(&(struct child_result){.output = copy}, 1, "@", &info) == 0)
+        REQUIRE(info.restart >= 0 && is_printable(info.account, false));
 }
 
 /* The first line is squeue's, and the others are sinfo's. */
@@ -30,13 +30,13 @@ static void read_sinfo(const char *text)
     AUTO_FREE char *list = NULL;
     char *rest = copy;
     char *job = strsep(&rest, "\n");
-    struct facts facts = {.nodes = 1, .cpus = 4};
+    struct slurm_job_info info = {.nodes = 1, .cpus = 4};
     struct error error = {""};
-    struct elsewhere elsewhere = {
-        .node = "a", .missing = "", .facts = &facts, .job_row = job, .excluded = "x\n", .node_rows = rest};
+    struct exclude_query query = {
+        .node = "a", .missing = "", .info = &info, .job_row = job, .excluded = "x\n", .node_rows = rest};
 
     if (rest)
-        REQUIRE(elsewhere_exclusions(&elsewhere, &list, &error) == 0 ? list[0] : error.text[0]);
+        REQUIRE(exclude_nodes_list(&query, &list, &error) == 0 ? list[0] : error.text[0]);
 }
 
 /* Whatever others wrote in the comment, our count of requeues is found again. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max);
 
 static size_t pick(unsigned *seed, size_t count)
 {
@@ -54,16 +54,16 @@ static json_t *mutate_value(json_t *value, unsigned *seed)
     return json_incref(value);
 }
 
-size_t mutate_json(uint8_t *data, size_t size, size_t most, unsigned seed, void (*complete)(json_t *object))
+size_t mutate_json(uint8_t *data, size_t size, size_t max, unsigned seed, void (*complete)(json_t *object))
 {
     AUTO_JSON json_t *object = pick(&seed, 4) ? json_loadb((const char *)data, size, 0, NULL) : NULL;
 
     if (!json_is_object(object))
-        return LLVMFuzzerMutate(data, size, most);
+        return LLVMFuzzerMutate(data, size, max);
     if (!pick(&seed, 3))
         complete(object);
     json_decref(mutate_value(object, &seed));
-    size_t length = json_dumpb(object, (char *)data, most, JSON_COMPACT);
+    size_t length = json_dumpb(object, (char *)data, max, JSON_COMPACT);
 
-    return length < most ? length : most;
+    return length < max ? length : max;
 }

@@ -55,14 +55,14 @@ static void compute(double for_s)
  * the share of the time in which it was interrupted or off its CPU. */
 static void count_gaps(double for_s)
 {
-    const double gap_least_s = 1e-6;
+    const double gap_min_s = 1e-6;
     double last_s = seconds();
     double away_s = 0;
 
     for (double end_s = last_s + for_s; last_s < end_s;) {
         double now_s = seconds();
 
-        away_s += now_s - last_s > gap_least_s ? now_s - last_s : 0;
+        away_s += now_s - last_s > gap_min_s ? now_s - last_s : 0;
         last_s = now_s;
     }
     printf("%.6f\n", away_s / for_s);

@@ -42,13 +42,14 @@ static json_t *alert_of(int task, const char *kind)
 
 static void a_letter_has_the_diagnosis_and_keeps_a_forged_kind_out_of_its_subject(void **state)
 {
-    CLEANUP(parcel_free) struct parcel parcel = {.to = "me", .content = alert_of(1, "x\nBcc: eve")};
+    CLEANUP(queued_message_free)
+    struct queued_message queued = {.to = "me", .content = alert_of(1, "x\nBcc: eve")};
 
-    json_object_set_new(parcel.content, "diagnosis", json_string("It waits in MPI_Recv."));
-    json_object_set_new(parcel.content, "report", json_string("/store/7.html"));
-    AUTO_FREE char *mail = letter_write(&parcel, "hpc@lab", NULL);
-    AUTO_FREE char *slack =
-        letter_write(&(struct parcel){.channel = CHANNEL_SLACK, .content = parcel.content}, "", NULL);
+    json_object_set_new(queued.content, "diagnosis", json_string("It waits in MPI_Recv."));
+    json_object_set_new(queued.content, "report", json_string("/store/7.html"));
+    AUTO_FREE char *mail = format_message(&queued, "hpc@lab", NULL);
+    AUTO_FREE char *slack = format_message(
+        &(struct queued_message){.channel = CHANNEL_SLACK, .content = queued.content}, "", NULL);
 
     assert_contains(mail, "\nSubject: [prebench] Job 7_1 was cancelled: other\nMessage-ID");
     assert_contains(mail, "It waits in MPI_Recv.\nFull report: /store/7.html\n");
@@ -71,12 +72,12 @@ static void forged_kinds_neither_break_a_label_nor_add_series_without_end(void *
 
 static json_t *gather(int task, int64_t free_rounds, double wait_s)
 {
-    struct bundle_request request = {.group = "g", .free_rounds = free_rounds, .wait_s = wait_s};
+    struct mail_digest_request request = {.group = "g", .free_rounds = free_rounds, .wait_s = wait_s};
     AUTO_JSON json_t *alert = alert_of(task, task % 10 ? "stalled" : "diverged");
     json_t *reply = json_object();
 
     TEXT_FORMAT(request.id, "%d", task);
-    return bundle_gather(AT_FDCWD, &request, alert, reply, NULL) == 0 ? reply : NULL;
+    return mail_digest_gather(AT_FDCWD, &request, alert, reply, NULL) == 0 ? reply : NULL;
 }
 
 /* Like a node whose tasks have waited long enough. Its status is the number of digests that fell to it. */
@@ -91,8 +92,8 @@ static void be_node(int node, int nodes, int tasks)
         if (!reply || json_object_get(reply, "alone"))
             _exit(100);
         if (json_object_get(reply, "digest")) {
-            mail = letter_write(&(struct parcel){.content = alert_of(task, "stalled")}, "hpc",
-                                json_object_get(reply, "digest"));
+            mail = format_message(&(struct queued_message){.content = alert_of(task, "stalled")}, "hpc",
+                                  json_object_get(reply, "digest"));
             append_file("mail", mail);
             digests++;
         }
@@ -178,7 +179,7 @@ static void a_new_bin_removes_only_old_ones(void **state)
     const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        AUTO_CLOSE int bin = bin_open(AT_FDCWD, names[i], 3600, NULL);
+        AUTO_CLOSE int bin = expiring_dir_open(AT_FDCWD, names[i], 3600, NULL);
 
         assert_true(bin >= 0);
         if (i == 1) {
@@ -190,43 +191,44 @@ static void a_new_bin_removes_only_old_ones(void **state)
     assert_int_equal(access("recent", F_OK), 0);
 }
 
-static void add_case(void *summary, const struct run_case *one)
+static void add_incident(void *summary, const struct incident_entry *one)
 {
     summary_add(summary, one);
 }
 
-static void file_case(const char *id, const char *kind, enum action action, enum outcome outcome,
-                      double left_s)
+static void file_incident(const char *id, const char *kind, enum action action, enum outcome outcome,
+                          double left_s)
 {
-    struct run_case one = {.action = action,
-                           .outcome = outcome,
-                           .opened = 1e6,
-                           .seconds = 3600,
-                           .total_s = action == ACTION_FLAG ? 4 * 3600 : 3600,
-                           .left_s = left_s,
-                           .nodes = 2};
+    struct incident_entry one = {.action = action,
+                                 .outcome = outcome,
+                                 .opened = 1e6,
+                                 .seconds = 3600,
+                                 .total_s = action == ACTION_FLAG ? 4 * 3600 : 3600,
+                                 .left_s = left_s,
+                                 .nodes = 2};
 
     TEXT_SET(one.id, id);
     TEXT_SET(one.kind, kind);
-    assert_int_equal(casebook_file(".", &one, NULL), 0);
+    assert_int_equal(incident_log_file(".", &one, NULL), 0);
 }
 
 static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
 {
     AUTO_JSON json_t *summary = summary_new();
-    struct case_visitor visitor = {.visit = add_case, .context = summary};
-    struct tally total = {0};
+    struct incident_visitor visitor = {.visit = add_incident, .context = summary};
+    struct incident_totals total = {0};
 
-    file_case("stopped", "stalled", ACTION_REQUEUE, OUTCOME_STOPPED, 5 * 3600);
-    file_case("no limit", "stalled", ACTION_CANCEL, OUTCOME_STOPPED, NAN);
-    file_case("moved", "slow_node", ACTION_REQUEUE, OUTCOME_STOPPED, 9 * 3600);
-    file_case("healthy", "overrun", ACTION_FLAG, OUTCOME_FINISHED, NAN);
-    file_case("still running", "overrun", ACTION_FLAG, OUTCOME_RUNNING, NAN);
-    file_case("timed out", "stalled", ACTION_FLAG, OUTCOME_FAILED, NAN);
-    file_case("timed out", "stalled", ACTION_NONE, OUTCOME_RUNNING, NAN);
-    assert_int_equal(casebook_walk(".", "", 1e6 + 1, &visitor, NULL), 0);
-    assert_int_equal(casebook_walk(".", "", 1e6, &visitor, NULL), 0);
-    assert_int_equal(fields_decode(tally_fields, json_object_get(summary, "total"), &total, NULL), 0);
+    file_incident("stopped", "stalled", ACTION_REQUEUE, OUTCOME_STOPPED, 5 * 3600);
+    file_incident("no limit", "stalled", ACTION_CANCEL, OUTCOME_STOPPED, NAN);
+    file_incident("moved", "slow_node", ACTION_REQUEUE, OUTCOME_STOPPED, 9 * 3600);
+    file_incident("healthy", "overrun", ACTION_FLAG, OUTCOME_FINISHED, NAN);
+    file_incident("still running", "overrun", ACTION_FLAG, OUTCOME_RUNNING, NAN);
+    file_incident("timed out", "stalled", ACTION_FLAG, OUTCOME_FAILED, NAN);
+    file_incident("timed out", "stalled", ACTION_NONE, OUTCOME_RUNNING, NAN);
+    assert_int_equal(incident_log_walk(".", "", 1e6 + 1, &visitor, NULL), 0);
+    assert_int_equal(incident_log_walk(".", "", 1e6, &visitor, NULL), 0);
+    assert_int_equal(fields_decode(incident_totals_fields, json_object_get(summary, "total"), &total, NULL),
+                     0);
     assert_int_equal(total.runs, 6);
     assert_int_equal(total.warned, 0);
     assert_int_equal(total.stopped_unknown, 1);
@@ -238,16 +240,16 @@ static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
 static void posts_cannot_crowd_out_alerts_nor_one_user_another(void **state)
 {
     static struct manager manager = {.outbox_dir = AT_FDCWD};
-    AUTO_FREE char *body = calloc(1, POST_MOST + 1);
-    struct parcel alert = {.channel = CHANNEL_MAIL, .uid = 1};
+    AUTO_FREE char *body = calloc(1, POST_MAX + 1);
+    struct queued_message alert = {.channel = CHANNEL_MAIL, .uid = 1};
     int posts = 0;
     int alerts = 0;
 
     assert_true(sd_event_new(&manager.event) >= 0);
     assert_int_equal(outbox_create(&manager, &manager.outbox, NULL), 0);
-    assert_int_equal(outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MOST + 1, NULL),
+    assert_int_equal(outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MAX + 1, NULL),
                      -EFBIG);
-    while (posts < 20 && outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MOST, NULL) == 0)
+    while (posts < 20 && outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MAX, NULL) == 0)
         posts++;
     assert_int_equal(posts, 8);
     for (int i = 0; i < 1030; i++) {

@@ -7,7 +7,7 @@
 
 #include "watchdogd/observe/audit.h"
 
-enum { CPUS = 16, THREADS_MOST = 40 };
+enum { CPUS = 16, THREADS_MAX = 40 };
 static const struct audit_limits limits = {.crowded_s = 20, .idle_s = 100};
 
 /* Busy threads that share a mask, running on the CPUs of `on` in turn. */
@@ -30,7 +30,7 @@ static struct audit *new_audit(void)
 static void look(struct audit *audit, const struct allocation *allocation, const struct group *groups,
                  double now_s)
 {
-    static struct busy_thread busy[THREADS_MOST];
+    static struct busy_thread busy[THREADS_MAX];
     struct audit_sample sample = {.now_s = now_s, .busy = busy};
     struct cpus on;
 
@@ -118,23 +118,23 @@ static void real_busy_threads_on_one_cpu_are_counted(void **state)
 {
     static struct audit audit;
     struct process members[4] = {0};
-    struct family family = {.member = members, .count = COUNT_OF(members)};
+    struct process_set processes = {.member = members, .count = COUNT_OF(members)};
     struct allocation allocation = {.asked = 1};
     struct cpus one = {0};
 
     cpus_add(&one, sched_getcpu());
     cpus_format(&one, allocation.cpus, sizeof(allocation.cpus));
-    for (size_t i = 0; i < family.count; i++)
+    for (size_t i = 0; i < processes.count; i++)
         members[i].id.pid = start_child(&one, i > 0);
     for (int at = 0; at < 300 && !audit.notices.count; at++) {
-        audit_look(&audit, &family, &allocation, &limits, 10 * at);
+        audit_poll(&audit, &processes, &allocation, &limits, 10 * at);
         usleep(300000);
     }
-    for (size_t i = 0; i < family.count; i++) {
+    for (size_t i = 0; i < processes.count; i++) {
         kill((pid_t)members[i].id.pid, SIGKILL);
         waitpid((pid_t)members[i].id.pid, NULL, 0);
     }
-    audit_look(&audit, &family, &allocation, &limits, 1e6);
+    audit_poll(&audit, &processes, &allocation, &limits, 1e6);
     assert_int_equal(audit.threads.count, 0);
     audit_free(&audit);
     assert_contains(audit.notices.item[0].reason, "3 busy threads share 1 CPU");

@@ -33,7 +33,7 @@ static struct calibration sample(double core_gflops, double memory_gbs)
                                 .relative = NAN};
 }
 
-static void remember(struct history *history, double core_gflops, double memory_gbs)
+static void remember(struct calibration_log *history, double core_gflops, double memory_gbs)
 {
     history->samples[history->count++] = sample(core_gflops, memory_gbs);
 }
@@ -63,7 +63,7 @@ static void plant(const char *path, const char *text)
 
     TEXT_SET(folder, path);
     *strrchr(folder, '/') = '\0';
-    assert_int_equal(folder_make(folder, 0755, NULL), 0);
+    assert_int_equal(dir_make(folder, 0755, NULL), 0);
     write_file(path, text);
 }
 
@@ -203,20 +203,20 @@ static void the_site_folder_gives_way_to_a_taken_name_and_stays_readable(void **
     struct stat status;
     mode_t mask = umask(077);
 
-    assert_int_equal(folder_make("site", 0777, NULL), 0);
-    assert_int_equal(site_update(".", "n1", &plain_node, &calibration, NULL), 0);
-    assert_int_equal(site_update(".", "n10", &plain_node, &calibration, NULL), 0);
-    assert_int_equal(site_update(".", "../n3", &other, &calibration, NULL), 0);
-    assert_int_equal(site_update(".", "n1", &plain_node, NULL, NULL), 0);
+    assert_int_equal(dir_make("site", 0777, NULL), 0);
+    assert_int_equal(node_records_update(".", "n1", &plain_node, &calibration, NULL), 0);
+    assert_int_equal(node_records_update(".", "n10", &plain_node, &calibration, NULL), 0);
+    assert_int_equal(node_records_update(".", "../n3", &other, &calibration, NULL), 0);
+    assert_int_equal(node_records_update(".", "n1", &plain_node, NULL, NULL), 0);
     umask(mask);
-    AUTO_CLOSE int site = site_open(".", "", NULL);
+    AUTO_CLOSE int site = node_records_open(".", "", NULL);
 
     assert_int_equal(rmdir("site"), 0);
     assert_true(fstat(site, &status) == 0 && (status.st_mode & 0777) == 0755);
     assert_true(fstatat(site, "n1.json", &status, 0) == 0 && (status.st_mode & 0777) == 0644);
-    site_load_peers(site, "n1", &plain_node, &peers);
+    node_records_load_peers(site, "n1", &plain_node, &peers);
     assert_true(peers.own.count == 1 && peers.count == 1);
-    site_load_peers(site, "n2", &plain_node, &peers);
+    node_records_load_peers(site, "n2", &plain_node, &peers);
     assert_true(peers.own.count == 0 && peers.count == 2);
 }
 
@@ -241,7 +241,7 @@ static void a_record_keeps_no_contended_speed_and_a_bounded_history(void **state
     for (int i = 0; i < 100; i++)
         node_record_add(&record, &calibration);
     assert_true(node_record_is_slow(&record, calibration.time));
-    assert_int_equal(record.history.count, HISTORY_MOST);
+    assert_int_equal(record.history.count, CALIBRATION_LOG_MAX);
     assert_near(record.history.samples[0].core_gflops, 50);
     calibration = sample(50, 100);
     node_record_add(&record, &calibration);
@@ -311,9 +311,9 @@ static void the_room_is_under_the_tightest_limit_above(void **state)
     plant("job/memory.current", "300\n");
     plant("memory/job/memory.limit_in_bytes", "500\n");
     plant("memory/job/memory.usage_in_bytes", "100\n");
-    assert_int_equal(room_from("MemAvailable: 2 kB\n", "0::/job/step\n", "."), 700);
-    assert_int_equal(room_from("MemAvailable: 2 kB\n", "4:memory:/job/step\n0::/\n", "."), 400);
-    assert_int_equal(room_from("MemAvailable: 2 kB\n", "0::/\n", "."), 2048);
+    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "0::/job/step\n", "."), 700);
+    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "4:memory:/job/step\n0::/\n", "."), 400);
+    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "0::/\n", "."), 2048);
 }
 
 static bool miscount(int64_t rounds)

@@ -3,11 +3,11 @@
 #include "common/slurm/admin_comment.h"
 #include "watchdogd/daemon/exclude_nodes.h"
 
-static int parse(const char *output, int64_t job_id, struct facts *facts)
+static int parse(const char *output, int64_t job_id, struct slurm_job_info *info)
 {
     AUTO_FREE char *copy = strdup(output);
 
-    return controller_parse(&(struct child_result){.output = copy}, job_id, "@", facts);
+    return job_info_parse(&(struct child_result){.output = copy}, job_id, "@", info);
 }
 
 static void an_array_task_is_named_with_its_index(void **state)
@@ -18,41 +18,41 @@ static void an_array_task_is_named_with_its_index(void **state)
         "1@1@2@N/A@N/"
         "A@RUNNING@3@0@1@2@2K@1-02:00:03@lab@p@high@a|b\n@note@59:30@7@2026-01-02T03:04:05@a&b@NO@4@512@"
         "JobHeldAdmin@\n";
-    struct facts facts;
+    struct slurm_job_info info;
 
-    assert_int_equal(parse(rows, 1, &facts), 0);
-    assert_string_equal(facts.target, "1_2");
-    assert_string_equal(facts.state, "RUNNING");
-    assert_string_equal(facts.comment, "note");
-    assert_string_equal(facts.booking.constraint, "a&b");
-    assert_int_equal(facts.booking.sharing, SHARING_EXCLUSIVE);
-    assert_int_equal(facts.restart, 3);
-    assert_int_equal(facts.cpus, 2048);
-    assert_false(facts.requeue_allowed);
-    assert_true(facts.held_anew);
-    assert_near(facts.used_s, 93603);
-    assert_near(facts.left_s, 3570);
-    assert_int_equal(parse(rows, 9, &facts), -EBADMSG);
-    assert_int_equal(parse("\n", 1, &facts), -ENOENT);
+    assert_int_equal(parse(rows, 1, &info), 0);
+    assert_string_equal(info.target, "1_2");
+    assert_string_equal(info.state, "RUNNING");
+    assert_string_equal(info.comment, "note");
+    assert_string_equal(info.booking.constraint, "a&b");
+    assert_int_equal(info.booking.sharing, SHARING_EXCLUSIVE);
+    assert_int_equal(info.restart, 3);
+    assert_int_equal(info.cpus, 2048);
+    assert_false(info.requeue_allowed);
+    assert_true(info.held_anew);
+    assert_near(info.used_s, 93603);
+    assert_near(info.left_s, 3570);
+    assert_int_equal(parse(rows, 9, &info), -EBADMSG);
+    assert_int_equal(parse("\n", 1, &info), -ENOENT);
 }
 
 static void a_heterogeneous_job_counts_all_its_components(void **state)
 {
     const char *rows = "2@2@N/A@2@0@RUNNING@0@1@1@1@4@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@None@\n"
                        "3@3@N/A@2@1@RUNNING@0@1@1@2@8@0:03@lab@p@@@@@7@2026-01-02T03:04:05@@OK@1@1@None@\n";
-    struct facts facts;
+    struct slurm_job_info info;
 
-    assert_int_equal(parse(rows, 2, &facts), 0);
-    assert_int_equal(facts.nodes, 3);
-    assert_int_equal(parse(rows, 3, &facts), 0);
-    assert_string_equal(facts.label, "2+1");
-    assert_string_equal(facts.target, "2");
+    assert_int_equal(parse(rows, 2, &info), 0);
+    assert_int_equal(info.nodes, 3);
+    assert_int_equal(parse(rows, 3, &info), 0);
+    assert_string_equal(info.label, "2+1");
+    assert_string_equal(info.target, "2");
 }
 
 static void a_reused_id_is_another_job(void **state)
 {
     static const struct {
-        struct facts later;
+        struct slurm_job_info later;
         bool same;
     } cases[] = {
         {{.uid = 7, .restart = 1, .submitted = "noon"}, true},
@@ -63,7 +63,7 @@ static void a_reused_id_is_another_job(void **state)
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(facts_are_of_same_job(&cases[0].later, &cases[i].later), cases[i].same);
+        assert_int_equal(job_info_is_same_job(&cases[0].later, &cases[i].later), cases[i].same);
 }
 
 static const char *exclusions(const char *job_row, const char *missing, int64_t nodes)
@@ -77,10 +77,10 @@ static const char *exclusions(const char *job_row, const char *missing, int64_t 
     AUTO_FREE char *list = NULL;
     char rows[] = "a|mixed|8|1000|gpu:1|old\nb|idle~|8|1000|(null)|old\nc|allocated|8|1000|(null)|new\n"
                   "d|drained|8|1000|gpu:1|old\ne|idle|2|1000|(null)|new\n";
-    struct facts facts = {.nodes = nodes, .cpus = 4 * nodes};
+    struct slurm_job_info info = {.nodes = nodes, .cpus = 4 * nodes};
 
-    if (elsewhere_exclusions(
-            &(struct elsewhere){"a", missing, &facts, records, row, job_row[0] == 'b' ? "b\n" : "", rows},
+    if (exclude_nodes_list(
+            &(struct exclude_query){"a", missing, &info, records, row, job_row[0] == 'b' ? "b\n" : "", rows},
             &list, &result) == 0)
         TEXT_SET(result.text, list);
     return result.text;

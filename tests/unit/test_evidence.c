@@ -66,7 +66,7 @@ static struct record *stuck_record(void)
     static struct record record;
 
     record_init(&record);
-    record.outlook.level = LEVEL_ACT;
+    record.verdict.level = LEVEL_ACT;
     TEXT_SET(record.node, "n1");
     return &record;
 }
@@ -92,13 +92,13 @@ static void busy_jobs(void **state)
                {"l502", NULL, THREAD_ON_CPU, "", 0.4, "main scf diag"},
                {"l502", NULL, THREAD_ASLEEP, "futex", 3, "start_thread@libc.so.6 idle@libgomp.so.1"}),
         record, "spinning", "spinning in scf, called from main (process l502)");
-    record->outlook.level = LEVEL_NONE;
+    record->verdict.level = LEVEL_NONE;
     assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"}), record, "computing",
                      "computing in f");
     assert_diagnosis(SKETCH("n1", {"a", "0", THREAD_ON_CPU, "", 1, "main scf f"},
                             {"a", "1", THREAD_ON_CPU, "", 1, "main scf g"}),
                      record, "computing", "computing in scf, called from main (process a)");
-    record->outlook.level = LEVEL_ACT;
+    record->verdict.level = LEVEL_ACT;
     record->calibration.condition = CONDITION_SLOW;
     assert_diagnosis(SKETCH("n1", {"a", NULL, THREAD_ON_CPU, "", 1, "main f"}), record, "slow_node",
                      "slow node: n1");
@@ -183,7 +183,7 @@ static void a_profile_is_bounded_and_counts_what_it_loses(void **state)
     int64_t kept = 0;
     char name[16];
 
-    for (int i = 0; i < 3 * FRAMES_MOST; i++) {
+    for (int i = 0; i < 3 * FRAMES_MAX; i++) {
         TEXT_FORMAT(name, "f%d", i);
         uint32_t frames[] = {0, 1, stacks_frame(&stacks, name, "app")};
 
@@ -191,10 +191,10 @@ static void a_profile_is_bounded_and_counts_what_it_loses(void **state)
     }
     for (size_t i = 0; i < stacks.count; i++)
         kept += stacks.stack[i].count;
-    assert_int_equal(stacks.count, STACKS_MOST);
-    assert_int_equal(json_array_size(stacks.frames), FRAMES_MOST + 1);
+    assert_int_equal(stacks.count, STACKS_MAX);
+    assert_int_equal(json_array_size(stacks.frames), FRAMES_MAX + 1);
     assert_true(stacks.head.lost > 0);
-    assert_int_equal(kept + stacks.head.lost, 3 * FRAMES_MOST + 1);
+    assert_int_equal(kept + stacks.head.lost, 3 * FRAMES_MAX + 1);
 }
 
 static int complaints;
@@ -211,7 +211,7 @@ static const char *fold_stored(int folder, const struct record *record, int occa
     AUTO_FCLOSE FILE *to = fmemopen(text, sizeof(text), "w");
 
     text[0] = '\0';
-    assert_int_equal(shelf_select(folder, record, occasion, 0, complain, &selection), 0);
+    assert_int_equal(profile_store_select(folder, record, occasion, 0, complain, &selection), 0);
     folded_write(to, &selection, (const char *[]){"node", NULL});
     return text;
 }
@@ -233,9 +233,9 @@ static void stored_profiles_are_found_by_run_and_occasion(void **state)
     record->started = 4900;
     record->updated = 5100;
     /* An earlier job with this id, and the next attempt. */
-    assert_int_equal(shelf_put_stacks(folder, "17-0", &whole, NULL), 0);
+    assert_int_equal(profile_store_put_stacks(folder, "17-0", &whole, NULL), 0);
     whole.head.time = 5050;
-    assert_int_equal(shelf_put_stacks(folder, "17-1", &whole, NULL), 0);
+    assert_int_equal(profile_store_put_stacks(folder, "17-1", &whole, NULL), 0);
     write_file("evidence/5000000.17-0.incident.n2.json", version_1);
     write_file("evidence/5000000.17-0.incident.n3.json", "{\"version\":2}");
     write_file("evidence/5000000.17-0.incident.n4.json",
@@ -244,7 +244,7 @@ static void stored_profiles_are_found_by_run_and_occasion(void **state)
     assert_int_equal(complaints, 2);
     whole.head.occasion = OCCASION_ALWAYS;
     whole.head.time = 4900;
-    assert_int_equal(shelf_put_stacks(folder, "17-0", &whole, NULL), 0);
+    assert_int_equal(profile_store_put_stacks(folder, "17-0", &whole, NULL), 0);
     assert_string_equal(fold_stored(folder, record, ANY_OCCASION), "node=n1;a;main;f 500\n");
     assert_contains(fold_stored(folder, record, OCCASION_INCIDENT), "node=n2");
     assert_string_equal(fold_stored(folder, record, OCCASION_REQUEST), "");
@@ -263,7 +263,7 @@ static void the_largest_profiles_are_stored_and_read(void **state)
     uint32_t frames[DEPTH] = {0};
     char name[32];
 
-    for (int i = 0; i < STACKS_MOST; i++) {
+    for (int i = 0; i < STACKS_MAX; i++) {
         TEXT_FORMAT(name, "function_%d", i);
         frames[DEPTH - 1] = stacks_frame(&stacks, name, "app");
         stacks_add(&stacks,
@@ -271,14 +271,14 @@ static void the_largest_profiles_are_stored_and_read(void **state)
     }
     for (int node = 0; node < NODES; node++) {
         json_object_set_new(stacks.labels, "node", json_sprintf("n%d", node));
-        assert_int_equal(shelf_put_stacks(folder, "17-0", &stacks, NULL), 0);
+        assert_int_equal(profile_store_put_stacks(folder, "17-0", &stacks, NULL), 0);
     }
     record->job_id = 17;
     record->started = record->updated = stacks.head.time;
-    assert_int_equal(shelf_select(folder, record, ANY_OCCASION, 0, NULL, &all), 0);
+    assert_int_equal(profile_store_select(folder, record, ANY_OCCASION, 0, NULL, &all), 0);
     assert_int_equal(all.count, NODES);
-    assert_int_equal(all.part[0].count, STACKS_MOST);
-    assert_int_equal(shelf_select_for_page(folder, record, NULL, &some), 0);
+    assert_int_equal(all.part[0].count, STACKS_MAX);
+    assert_int_equal(profile_store_select_for_page(folder, record, NULL, &some), 0);
     assert_int_equal(some.count, 2);
 }
 
@@ -301,9 +301,9 @@ static void an_export_has_only_what_is_new(void **state)
     assert_string_equal(values[2], "3000000000");
 }
 
-static void a_history_of_weeks_stays_small_and_even(void **state)
+static void a_timeline_of_weeks_stays_small_and_even(void **state)
 {
-    CLEANUP(history_release) struct history history = {0};
+    CLEANUP(timeline_release) struct timeline timeline = {0};
     struct process self;
     struct tracker *tracker = tracker_create("generic", "");
     int looks = 0;
@@ -311,15 +311,15 @@ static void a_history_of_weeks_stays_small_and_even(void **state)
     assert_int_equal(process_read(getpid(), &self), 0);
     self.cpu_s = 1e6;
     for (; looks < 200000; looks++)
-        history_look(&history, &(struct family){&self, 1, NULL, 0}, tracker, 10.0 * (looks + 1));
-    AUTO_JSON json_t *object = history_encode(&history, "0", &(struct files){.tracker = tracker});
-    AUTO_FREE struct told_history *told = history_decode(object);
+        timeline_poll(&timeline, &(struct process_set){&self, 1, NULL, 0}, tracker, 10.0 * (looks + 1));
+    AUTO_JSON json_t *object = timeline_encode(&timeline, "0", &(struct files){.tracker = tracker});
+    AUTO_FREE struct stored_timeline *told = timeline_decode(object);
 
     tracker_free(tracker);
-    assert_int_equal(told->point_count, HISTORY_POINTS);
+    assert_int_equal(told->point_count, TIMELINE_POINTS);
     for (size_t i = 1; i < told->point_count; i++)
         assert_true(told->points[i].seconds - told->points[i - 1].seconds < 10.0 * looks / 12);
-    assert_true(told->points[HISTORY_POINTS - 1].memory_bytes > 1e5);
+    assert_true(told->points[TIMELINE_POINTS - 1].memory_bytes > 1e5);
     assert_true(told->points[0].minor_faults > 0);
     /* It reads the CPU time itself, as the family was last examined some time ago. */
     assert_true(told->points[0].cpu_s < self.cpu_s);
@@ -376,7 +376,7 @@ int main(void)
         test_in_folder(stored_profiles_are_found_by_run_and_occasion),
         test_in_folder(the_largest_profiles_are_stored_and_read),
         cmocka_unit_test(an_export_has_only_what_is_new),
-        cmocka_unit_test(a_history_of_weeks_stays_small_and_even),
+        cmocka_unit_test(a_timeline_of_weeks_stays_small_and_even),
         cmocka_unit_test(only_listed_variables_become_labels),
         cmocka_unit_test(symbols_are_named_as_written),
     };

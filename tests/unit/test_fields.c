@@ -18,10 +18,10 @@ static void a_number_that_could_overflow_is_refused(void **state)
 {
     struct counted counted;
 
-    assert_int_equal(decode_count(-FIELD_INT_MOST, &counted), 0);
-    assert_int_equal(decode_count(FIELD_INT_MOST, &counted), 0);
-    assert_int_equal(counted.count, FIELD_INT_MOST);
-    assert_int_equal(decode_count(FIELD_INT_MOST + 1, &counted), -EBADMSG);
+    assert_int_equal(decode_count(-FIELD_INT_MAX, &counted), 0);
+    assert_int_equal(decode_count(FIELD_INT_MAX, &counted), 0);
+    assert_int_equal(counted.count, FIELD_INT_MAX);
+    assert_int_equal(decode_count(FIELD_INT_MAX + 1, &counted), -EBADMSG);
     assert_int_equal(decode_count(INT64_MIN, &counted), -EBADMSG);
     assert_int_equal(counted.count, 0);
 }

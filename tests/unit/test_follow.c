@@ -84,7 +84,7 @@ static void a_cgroup_is_found_in_each_layout(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         TEXT_FORMAT(path, "%s/%.*s", cases[i][1], (int)(strrchr(cases[i][2], '/') - cases[i][2]),
                     cases[i][2]);
-        assert_int_equal(folder_make(path, 0700, NULL), 0);
+        assert_int_equal(dir_make(path, 0700, NULL), 0);
         assert_int_equal(cgroup_locate(cases[i][0], ".", 7, false, &cgroup), 0);
         assert_string_equal(cgroup.members, cases[i][1]);
         assert_false(cgroup_is_frozen(&cgroup));

@@ -26,7 +26,7 @@ static void ticks_are_round(void **state)
 {
     static const struct {
         struct axis axis;
-        double least, most;
+        double min, max;
         const char *ticks;
     } cases[] = {
         {{0}, 0.13, 0.92, "0 0.2 0.4 0.6 0.8 1"},
@@ -47,8 +47,8 @@ static void ticks_are_round(void **state)
         char ticks[256] = "";
 
         scale_init(&scale, &cases[i].axis);
-        scale_include(&scale, cases[i].least);
-        scale_include(&scale, cases[i].most);
+        scale_include(&scale, cases[i].min);
+        scale_include(&scale, cases[i].max);
         assert_true(scale_finish(&scale));
         for (size_t j = 0; j < scale.tick_count; j++)
             TEXT_APPEND(ticks, "%s%s", j ? " " : "", scale_format(&scale, scale.ticks[j]).text);

@@ -50,12 +50,12 @@ static void a_source_is_an_archive_if_it_looks_like_a_file_or_is_one(void **stat
     assert_contains(error.text, "no shell has expanded");
 }
 
-static int inspect(const char *command, struct traits *traits, struct error *error)
+static int inspect(const char *command, struct image_info *info, struct error *error)
 {
     assert_int_equal(system(command), 0); /* NOLINT(cert-env33-c): the test's own text */
     AUTO_CLOSE int fd = open("image", O_RDONLY | O_CLOEXEC);
 
-    return archive_inspect(fd, traits, error);
+    return archive_inspect(fd, info, error);
 }
 
 static void an_archive_tells_its_traits_in_either_layout(void **state)
@@ -66,18 +66,18 @@ static void an_archive_tells_its_traits_in_either_layout(void **state)
         "mkdir -p blobs/sha256 && cp " ID ".json blobs/sha256/" ID
         " && cp m blobs/sha256 && tar -cf image blobs index.json",
     };
-    struct traits traits;
+    struct image_info info;
 
     write_file(ID ".json", CONFIG);
     write_file("manifest.json", "[{\"Config\": \"" ID ".json\"}]");
     write_file("index.json", "{\"manifests\": [{\"digest\": \"sha256:m\"}]}");
     write_file("m", "{\"config\": {\"digest\": \"sha256:" ID "\"}}");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        assert_int_equal(inspect(commands[i], &traits, NULL), 0);
-        assert_string_equal(traits.id, ID);
-        assert_string_equal(traits.variant, "v3");
-        assert_string_equal(traits.require, "fma");
-        assert_int_equal(traits.oci, i == 2);
+        assert_int_equal(inspect(commands[i], &info, NULL), 0);
+        assert_string_equal(info.id, ID);
+        assert_string_equal(info.variant, "v3");
+        assert_string_equal(info.require, "fma");
+        assert_int_equal(info.oci, i == 2);
     }
 }
 
@@ -92,36 +92,36 @@ static void a_bad_archive_is_refused_with_its_fault(void **state)
         {"tar -czf - manifest.json layer | head -c 3000 >image", "truncated"},
         {"echo '[{}, {}]' >manifest.json && tar -cf image manifest.json", "holds 2 images"},
     };
-    struct traits traits;
+    struct image_info info;
     struct error error;
 
     write_file("manifest.json", "[{}]");
     write_file("layer", "");
     assert_int_equal(truncate("layer", 6 << 20), 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_int_equal(inspect(cases[i][0], &traits, &error), -EBADMSG);
+        assert_int_equal(inspect(cases[i][0], &info, &error), -EBADMSG);
         assert_contains(error.text, cases[i][1]);
     }
 }
 
-static bool fits(struct traits traits, const char *features, struct image_answer *answer)
+static bool fits(struct image_info info, const char *features, struct image_answer *answer)
 {
     *answer = (struct image_answer){0};
-    return traits_fit(&traits, "app", &(struct host){"n1", "x86_64", features}, answer);
+    return image_info_fit(&info, "app", &(struct host){"n1", "x86_64", features}, answer);
 }
 
 static void only_a_declared_need_refuses_an_image(void **state)
 {
     struct image_answer answer;
 
-    assert_true(fits((struct traits){.architecture = "386"}, "x86-64", &answer));
-    assert_true(fits((struct traits){.architecture = "amd64", .variant = "v3"}, "x86-64-v3", &answer));
-    assert_false(fits((struct traits){.architecture = "amd64", .variant = "v3"}, "x86-64-v2", &answer));
+    assert_true(fits((struct image_info){.architecture = "386"}, "x86-64", &answer));
+    assert_true(fits((struct image_info){.architecture = "amd64", .variant = "v3"}, "x86-64-v3", &answer));
+    assert_false(fits((struct image_info){.architecture = "amd64", .variant = "v3"}, "x86-64-v2", &answer));
     assert_contains(answer.missing, "avx2");
-    assert_false(fits((struct traits){.require = "AVX512F"}, "x86-64-v3", &answer));
+    assert_false(fits((struct image_info){.require = "AVX512F"}, "x86-64-v3", &answer));
     assert_string_equal(answer.missing, "avx512f");
-    assert_false(fits((struct traits){.architecture = "arm64", .variant = "v8"}, "x86-64-v4", &answer));
-    assert_true(fits((struct traits){.require = "fast"}, "x86-64", &answer));
+    assert_false(fits((struct image_info){.architecture = "arm64", .variant = "v8"}, "x86-64-v4", &answer));
+    assert_true(fits((struct image_info){.require = "fast"}, "x86-64", &answer));
     assert_string_equal(answer.notices.item[0].kind, "image_label");
 }
 
@@ -175,7 +175,7 @@ static void start_up_is_excused_up_to_its_limit(void **state)
     for (int now_s = 0; now_s <= 148; now_s += 37) {
         look(&meter, now_s, now_s, NAN, true);
         seen.startup = meter.startup;
-        verdict_judge(&(struct evidence){&seen, &baseline, &settings, now_s, false}, &verdict);
+        verdict_judge(&(struct verdict_input){&seen, &baseline, &settings, now_s, false}, &verdict);
         assert_int_equal(verdict.of[KIND_STARTUP].level, now_s > 100 ? LEVEL_WARN : LEVEL_NONE);
         assert_int_equal(verdict.of[KIND_STALLED].level, now_s > 130 ? LEVEL_ACT : LEVEL_NONE);
         assert_int_equal(verdict.of[KIND_OVERRUN].level, now_s > 120 ? LEVEL_ACT : LEVEL_NONE);

@@ -10,7 +10,7 @@
 #include "spank_prebench/placement/neighbours.h"
 #include "spank_prebench/placement/survey.h"
 
-enum { ROUNDS = 300, TASKS_MOST = 64 };
+enum { ROUNDS = 300, TASKS_MAX = 64 };
 
 struct machine {
     hwloc_topology_t hwloc;
@@ -108,8 +108,8 @@ static int count_touched(hwloc_topology_t hwloc, hwloc_obj_type_t type, const st
 
 static void check_plan(const struct machine *machine, const struct cpus *pool, int tasks, int width)
 {
-    static struct cpus masks[TASKS_MOST];
-    static struct cpus again[TASKS_MOST];
+    static struct cpus masks[TASKS_MAX];
+    static struct cpus again[TASKS_MAX];
     hwloc_topology_t hwloc = machine->hwloc;
     int r = plan_tasks(&machine->topology, pool, tasks, width, masks);
     struct cpus all = {0};
@@ -143,14 +143,14 @@ static void check_machine(hwloc_topology_t hwloc, uint64_t seed)
     for (int round = 0; round < ROUNDS; round++) {
         int percent = round % 3 ? 10 + below(&seed, 90) : 100;
         int width = 1 + below(&seed, 1 + below(&seed, cores));
-        int most = cores / width < TASKS_MOST ? cores / width + 1 : TASKS_MOST;
+        int max = cores / width < TASKS_MAX ? cores / width + 1 : TASKS_MAX;
         struct cpus pool = {0};
 
         /* The cpuset may name CPUs that are offline. */
         for (int cpu = 0; cpu < 256; cpu++)
             if (below(&seed, 100) < percent)
                 cpus_add(&pool, cpu);
-        check_plan(&machine, &pool, 1 + below(&seed, most), width);
+        check_plan(&machine, &pool, 1 + below(&seed, max), width);
     }
 }
 

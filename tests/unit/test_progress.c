@@ -12,7 +12,7 @@ static int start(void **state)
     tracker = tracker_create("auto", "");
     stream = tracker_add_stream(tracker);
     now_s = 0;
-    return tracker->common.library.problem.text[0];
+    return tracker->common.rule_set.problem.text[0];
 }
 
 static int stop(void **state)
@@ -21,10 +21,10 @@ static int stop(void **state)
     return 0;
 }
 
-static void restart(const char *own_pattern)
+static void restart(const char *user_pattern)
 {
     stop(NULL);
-    tracker = tracker_create("auto", own_pattern);
+    tracker = tracker_create("auto", user_pattern);
     stream = tracker_add_stream(tracker);
 }
 
@@ -272,7 +272,7 @@ static size_t make_hostile_log(char *log, size_t size)
     return length;
 }
 
-static void note_news(void *history, const struct stream *from)
+static void note_change(void *history, const struct stream *from)
 {
     AUTO_JSON json_t *state = fields_encode(progress_fields, tracker_summarise(tracker));
 
@@ -281,20 +281,20 @@ static void note_news(void *history, const struct stream *from)
     json_array_append_new(history, json_pack("[I, O]", (json_int_t)from->lines.number, state));
 }
 
-static json_t *history_of(const char *log, size_t length, size_t most)
+static json_t *history_of(const char *log, size_t length, size_t max)
 {
     json_t *history = json_array();
 
     restart("");
-    tracker->common.on_news = note_news;
+    tracker->common.on_change = note_change;
     tracker->common.context = history;
     for (size_t at = 0, piece = 0; at < length; at += piece) {
-        piece = most ? 1 + draw(most) : length;
+        piece = max ? 1 + draw(max) : length;
         stream_feed(stream, log + at, piece < length - at ? piece : length - at, 1);
     }
     stream_flush(stream);
     tracker_settle(tracker, 1);
-    note_news(history, stream);
+    note_change(history, stream);
     return history;
 }
 

@@ -40,21 +40,21 @@ static const struct {
 };
 
 /* Columns that were added since the recording are empty. */
-static struct facts facts_of(const char *row)
+static struct slurm_job_info facts_of(const char *row)
 {
     char output[512];
-    struct facts facts;
+    struct slurm_job_info facts;
 
     TEXT_FORMAT(output, "%s@@@@@@@@", row);
-    assert_int_equal(controller_parse(&(struct child_result){.output = output}, 1, "@", &facts), 0);
+    assert_int_equal(job_info_parse(&(struct child_result){.output = output}, 1, "@", &facts), 0);
     return facts;
 }
 
 static void each_release_tells_of_a_job_and_its_requeue(void **state)
 {
     for (size_t i = 0; i < COUNT_OF(releases); i++) {
-        struct facts running = facts_of(releases[i].running);
-        struct facts held = facts_of(releases[i].held);
+        struct slurm_job_info running = facts_of(releases[i].running);
+        struct slurm_job_info held = facts_of(releases[i].held);
         char recipients[100];
 
         print_message("Slurm %s\n", releases[i].name);

@@ -67,18 +67,18 @@ static void a_relaxed_look_still_sees_a_pause_or_an_end_at_once(void **state)
     write_file("out", "");
     assert_int_equal(observer_init(&observer, &target), 0);
     for (int i = 0; i < LOOKS_PER_SURVEY; i++)
-        observer_look(&observer, &target, &seen);
+        observer_poll(&observer, &target, &seen);
     assert_int_equal(observer.glance.surveys, 1);
     pid_t second = start_sleeper();
 
-    observer_look(&observer, &target, &seen);
-    assert_int_equal(observer.family.count, 2);
+    observer_poll(&observer, &target, &seen);
+    assert_int_equal(observer.processes.count, 2);
     signal_and_wait(second, SIGKILL);
-    observer_look(&observer, &target, &seen);
-    assert_int_equal(observer.family.count, 1);
+    observer_poll(&observer, &target, &seen);
+    assert_int_equal(observer.processes.count, 1);
     append_file("out", "step 1\n");
     signal_and_wait(first, SIGSTOP);
-    observer_look(&observer, &target, &seen);
+    observer_poll(&observer, &target, &seen);
     assert_true(seen.activity.paused);
     assert_int_equal(seen.progress.bytes, 7);
     signal_and_wait(first, SIGKILL);

@@ -180,16 +180,16 @@ static void a_first_sigill_names_the_next_level_and_the_nodes_that_have_it(void 
     struct notice notice = {.kind = ""};
     struct record record;
 
-    assert_int_equal(site_update(".", "old", &node, NULL, NULL), 0);
+    assert_int_equal(node_records_update(".", "old", &node, NULL, NULL), 0);
     TEXT_SET(node.flags, "sse4_2 avx avx2 bmi1 bmi2 f16c fma abm movbe xsave");
-    assert_int_equal(site_update(".", "new", &node, NULL, NULL), 0);
+    assert_int_equal(node_records_update(".", "new", &node, NULL, NULL), 0);
     record_init(&record);
     TEXT_SET(record.workload, "w");
     TEXT_SET(record.features, "x86-64-v2");
-    cpu_history_consult(folder, ".", "", &record, &notice);
+    sigill_advice_find(folder, ".", "", &record, &notice);
     assert_string_equal(notice.kind, "");
     record.illegal_instruction = true;
-    cpu_history_consult(folder, ".", "", &record, &notice);
+    sigill_advice_find(folder, ".", "", &record, &notice);
     assert_contains(notice.reason, "built for x86-64-v3 or later, of which this CPU lacks avx,avx2");
     assert_true(text_ends_with(notice.reason, "nodes that have them: new"));
 }
@@ -208,7 +208,7 @@ static void a_job_is_found_by_its_id_or_its_arrays(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int count = 0;
 
-        store_walk(folder, SHELF_ENDED, cases[i].job,
+        store_walk(folder, AREA_ENDED, cases[i].job,
                    &(struct record_visitor){.record = count_record, .context = &count}, NULL);
         assert_int_equal(count, cases[i].runs);
     }
@@ -264,15 +264,15 @@ static void a_copy_keeps_head_and_tail_and_overwrites_nothing(void **state)
 
     write_file("out", "0123456789");
     for (int again = 0; again < 2; again++) {
-        assert_int_equal(keep_copy("out", "run", 1, 100, copy, sizeof(copy), NULL), 0);
+        assert_int_equal(save_output("out", "run", 1, 100, copy, sizeof(copy), NULL), 0);
         assert_string_equal(copy, "out.attempt-1");
     }
-    assert_int_equal(keep_copy("out", "run", 1, 4, copy, sizeof(copy), NULL), 0);
+    assert_int_equal(save_output("out", "run", 1, 4, copy, sizeof(copy), NULL), 0);
     assert_string_equal(read_file("out.attempt-1.2"),
                         "01\nprebench: 6 bytes are left out here (keep_limit)\n89");
     assert_string_equal(read_file("out.attempt-1"), "0123456789");
     assert_string_equal(read_file("out"), "0123456789");
-    assert_int_equal(keep_copy("gone", "run", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
+    assert_int_equal(save_output("gone", "run", 1, 4, copy, sizeof(copy), NULL), -ENOENT);
 }
 
 int main(void)

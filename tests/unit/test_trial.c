@@ -82,7 +82,7 @@ static void noise_follows_students_t(void **state)
 
 static void a_quota_is_found_in_either_version_and_at_any_level(void **state)
 {
-    assert_int_equal(folder_make("v2/pod/app", 0700, NULL) | folder_make("v1/cpu", 0700, NULL), 0);
+    assert_int_equal(dir_make("v2/pod/app", 0700, NULL) | dir_make("v1/cpu", 0700, NULL), 0);
     write_file("v2/pod/app/cpu.max", "max 100000\n");
     assert_true(isinf(quota_from("0::/pod/app\n", "v2")));
     write_file("v2/pod/cpu.max", "150000 100000\n");

@@ -37,7 +37,7 @@ static void learn_times(const double *times, size_t count)
 
 static enum level level_at(enum kind kind, double now_s)
 {
-    verdict_judge(&(struct evidence){&seen, &baseline, &settings, now_s, false}, &verdict);
+    verdict_judge(&(struct verdict_input){&seen, &baseline, &settings, now_s, false}, &verdict);
     return verdict.of[kind].level;
 }
 
@@ -195,7 +195,7 @@ static void long_steps_do_not_excuse_a_long_rest(void **state)
 
 static void an_incident_gives_one_warning_and_one_action_after_grace(void **state)
 {
-    struct incidents incidents = {0};
+    struct finding_states incidents = {0};
     int warnings = 0;
     int actions = 0;
 
@@ -203,25 +203,25 @@ static void an_incident_gives_one_warning_and_one_action_after_grace(void **stat
     seen.has_output = false;
     for (int now = 0; now < 400; now++) {
         level_at(KIND_OVERRUN, now);
-        warnings += incidents_update(&incidents, &verdict, false, now) ? now : 0;
-        if (incidents_due(&incidents, 30, now) == KIND_OVERRUN) {
+        warnings += finding_states_update(&incidents, &verdict, false, now) ? now : 0;
+        if (finding_states_due(&incidents, 30, now) == KIND_OVERRUN) {
             actions += now;
-            incidents_mark_acted(&incidents, KIND_OVERRUN, ACTION_FLAG);
+            finding_states_mark_acted(&incidents, KIND_OVERRUN, ACTION_FLAG);
         }
     }
     assert_int_equal(warnings, 150);
     assert_int_equal(actions, 230);
     /* After a snooze it is warned again, and gets its grace again. */
-    assert_int_equal(incidents_update(&incidents, &verdict, true, 400), 0);
-    assert_int_equal(incidents_update(&incidents, &verdict, false, 500), 1U << KIND_OVERRUN);
-    assert_int_equal(incidents_due(&incidents, 30, 529), -ENOENT);
+    assert_int_equal(finding_states_update(&incidents, &verdict, true, 400), 0);
+    assert_int_equal(finding_states_update(&incidents, &verdict, false, 500), 1U << KIND_OVERRUN);
+    assert_int_equal(finding_states_due(&incidents, 30, 529), -ENOENT);
 }
 
 static enum action action_in(struct circumstances circumstances)
 {
     struct decision decision;
 
-    decision_make(&(struct evidence){&seen, &baseline, &settings, 0, false},
+    decision_make(&(struct verdict_input){&seen, &baseline, &settings, 0, false},
                   &(struct finding){.level = LEVEL_ACT}, &circumstances, &decision);
     return decision.action;
 }

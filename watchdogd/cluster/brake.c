@@ -9,7 +9,7 @@
 #include "common/store/node_records.h"
 #include "watchdogd/cluster/expiring_dir.h"
 
-enum { BIN_S = 900, KEEP_S = 3 * 3600, USERS_NEEDED = 3 };
+enum { PERIOD_S = 900, KEEP_S = 3 * 3600, USERS_NEEDED = 3 };
 static const char stalls[] = "stalls";
 
 const struct field stall_fields[] = {
@@ -25,14 +25,14 @@ static int make_empty(int dir, const char *name, struct error *error)
 /* All is in the name, so that counting opens no file. */
 int brake_mark(const char *store, const struct stall *stall, struct error *error)
 {
-    AUTO_CLOSE int parent = site_make(store, stalls, 0700, error);
+    AUTO_CLOSE int parent = site_dir_make(store, stalls, 0700, error);
     char name[80];
 
-    TEXT_FORMAT(name, "%.0f", floor(stall->time / BIN_S));
-    AUTO_CLOSE int bin = parent < 0 ? parent : bin_open(parent, name, KEEP_S, error);
+    TEXT_FORMAT(name, "%.0f", floor(stall->time / PERIOD_S));
+    AUTO_CLOSE int period = parent < 0 ? parent : expiring_dir_open(parent, name, KEEP_S, error);
 
     TEXT_FORMAT(name, "%.0f.%" PRId64 ".%s", floor(stall->time), stall->uid, stall->run);
-    return bin < 0 ? bin : make_empty(bin, name, error);
+    return period < 0 ? period : make_empty(period, name, error);
 }
 
 struct count {
@@ -61,22 +61,22 @@ static void count_mark(struct count *count, char *name)
 }
 
 /* It stops as soon as it has enough, so an outage of 10,000 jobs costs each of them little. */
-static int count_bin(struct count *count, int parent, int64_t number, struct error *error)
+static int count_period(struct count *count, int parent, int64_t number, struct error *error)
 {
     char name[32];
 
     TEXT_FORMAT(name, "%" PRId64, number);
-    AUTO_CLOSE int fd = folder_open(parent, name, false, error);
-    AUTO_CLOSEDIR DIR *bin = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSE int fd = dir_open(parent, name, false, error);
+    AUTO_CLOSEDIR DIR *period = fd < 0 ? NULL : fdopendir(fd);
 
     if (fd < 0)
         return fd == -ENOENT ? 0 : fd;
-    if (!bin)
+    if (!period)
         return fail_memory(error);
     take_fd(&fd);
     while (count->total < count->wanted) {
         errno = 0;
-        struct dirent *entry = readdir(bin);
+        struct dirent *entry = readdir(period);
 
         if (!entry)
             return errno ? fail_errno(error, "cannot list the stalled jobs") : 0;
@@ -88,7 +88,7 @@ static int count_bin(struct count *count, int parent, int64_t number, struct err
 int brake_holds(const char *store, const struct stall *own, int64_t jobs, double window_s, bool *holds,
                 struct error *error)
 {
-    AUTO_CLOSE int parent = site_make(store, stalls, 0700, error);
+    AUTO_CLOSE int parent = site_dir_make(store, stalls, 0700, error);
     AUTO_JSON json_t *users = json_object();
     struct count count = {own, jobs, window_s, users, 0};
     char probe[32];
@@ -99,9 +99,9 @@ int brake_holds(const char *store, const struct stall *own, int64_t jobs, double
     if (r == 0)
         unlinkat(parent, probe, 0);
     /* A node whose clock is a little ahead may have begun the next bin. */
-    for (int64_t bin = (int64_t)(own->time / BIN_S) + 1;
-         r == 0 && (double)(bin + 1) * BIN_S >= own->time - window_s; bin--)
-        r = count_bin(&count, parent, bin, error);
+    for (int64_t period = (int64_t)(own->time / PERIOD_S) + 1;
+         r == 0 && (double)(period + 1) * PERIOD_S >= own->time - window_s; period--)
+        r = count_period(&count, parent, period, error);
     *holds = count.total >= jobs;
     return r;
 }

@@ -9,4 +9,4 @@
  *   "brake"   counts the marks, and replies with "braked";
  *   "case"    files it;
  *   "bundle"  gathers "event" for a digest. */
-int errand_site(const json_t *request, json_t *reply, struct error *error);
+int cluster_serve(const json_t *request, json_t *reply, struct error *error);

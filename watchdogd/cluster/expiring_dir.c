@@ -4,18 +4,18 @@
 #include "common/base/text.h"
 
 /* Enough to remove bins faster than they are made, at a cost that does not grow with their number. */
-enum { BINS_TRIED = 32 };
+enum { DIRS_TRIED = 32 };
 
-static void remove_bin(int parent, const char *name)
+static void remove_dir(int parent, const char *name)
 {
     AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *bin = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
-    if (!bin)
+    if (!dir)
         return;
     take_fd(&fd);
-    for (const struct dirent *entry = NULL; (entry = readdir(bin));)
-        unlinkat(dirfd(bin), entry->d_name, 0);
+    for (const struct dirent *entry = NULL; (entry = readdir(dir));)
+        unlinkat(dirfd(dir), entry->d_name, 0);
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
@@ -26,23 +26,23 @@ static void prune(int parent, const char *newest, double keep_s)
     struct stat now;
     struct stat status;
 
-    if (fstatat(parent, newest, &now, 0) < 0 || folder_list(parent, ".", &names) < 0)
+    if (fstatat(parent, newest, &now, 0) < 0 || dir_list(parent, ".", &names) < 0)
         return;
     uint64_t first = random_bits() >> 1;
 
-    for (int i = 0; i < names.count && i < BINS_TRIED; i++) {
+    for (int i = 0; i < names.count && i < DIRS_TRIED; i++) {
         const char *name = names.entry[(first + i) % names.count]->d_name;
 
         if (fstatat(parent, name, &status, 0) == 0 && (double)(now.st_mtime - status.st_mtime) > keep_s)
-            remove_bin(parent, name);
+            remove_dir(parent, name);
     }
 }
 
-int bin_open(int parent, const char *name, double keep_s, struct error *error)
+int expiring_dir_open(int parent, const char *name, double keep_s, struct error *error)
 {
     if (mkdirat(parent, name, 0700) == 0)
         prune(parent, name, keep_s);
     else if (errno != EEXIST)
         return fail_errno(error, "cannot make the folder %s", name);
-    return folder_open(parent, name, false, error);
+    return dir_open(parent, name, false, error);
 }

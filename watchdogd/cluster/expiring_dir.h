@@ -5,4 +5,4 @@
 
 /* Returns a descriptor of the bin `name` in `parent`. Whoever makes a new one also removes some of those that
  * nobody has written to for `keep_s`. */
-int bin_open(int parent, const char *name, double keep_s, struct error *error);
+int expiring_dir_open(int parent, const char *name, double keep_s, struct error *error);

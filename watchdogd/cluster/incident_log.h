@@ -4,7 +4,7 @@
 
 #include "common/model/record.h"
 
-struct run_case {
+struct incident_entry {
     char id[128]; /* the run's */
     char job[32];
     char user[65];
@@ -20,30 +20,30 @@ struct run_case {
     double left_s; /* of its time limit, at the event; NAN if unknown */
     double nodes;  /* a part of a node counts as such */
 };
-extern const struct field run_case_fields[];
+extern const struct field incident_entry_fields[];
 
 /* Whether the event is about the run itself, and no mere notice of how it was launched. */
 bool event_is_incident(const struct event *event);
 
 /* Returns false if the run has had no incident. `left_s` is not known from a record. */
-bool run_case_of(const struct record *record, struct run_case *found);
+bool incident_entry_of(const struct record *record, struct incident_entry *found);
 /* Node-hours that a stop took off its time limit; NAN if that is not known. */
-double run_case_saved_h(const struct run_case *one);
+double incident_entry_saved_h(const struct incident_entry *one);
 /* Node-hours that it went on for after it was flagged. */
-double run_case_after_flag_h(const struct run_case *one);
+double incident_entry_after_flag_h(const struct incident_entry *one);
 
 /* As the service account. An earlier state of the case never replaces a later one. */
-int casebook_file(const char *store, const struct run_case *one, struct error *error);
+int incident_log_file(const char *store, const struct incident_entry *one, struct error *error);
 
 /* Whether any daemon has filed a case. Anybody can ask. */
-bool casebook_exists(const char *store, const char *service_user);
+bool incident_log_exists(const char *store, const char *service_user);
 
-struct case_visitor {
-    void (*visit)(void *context, const struct run_case *one);
+struct incident_visitor {
+    void (*visit)(void *context, const struct incident_entry *one);
     void (*damaged)(void *context, const char *message);
     void *context;
 };
 
 /* As the service account: visits the cases that were opened at or after the Unix time `since`. */
-int casebook_walk(const char *store, const char *service_user, double since,
-                  const struct case_visitor *visitor, struct error *error);
+int incident_log_walk(const char *store, const char *service_user, double since,
+                      const struct incident_visitor *visitor, struct error *error);

@@ -10,14 +10,14 @@
 #include "watchdogd/cluster/expiring_dir.h"
 
 /* A group outlives the longest retry_for. A round must fit the largest JSON file that we read. */
-enum { BUNDLE_VERSION = 1, KEEP_S = 4 * 86400, ROUND_MOST = 20000, JOBS_NAMED = 40, SLOWEST = 64 };
+enum { MAIL_DIGEST_VERSION = 1, KEEP_S = 4 * 86400, ROUND_MAX = 20000, JOBS_NAMED = 40, SLOWEST = 64 };
 #define ALERT_PREFIX "alert-"
 
-const struct field bundle_request_fields[] = {
-    FIELD(struct bundle_request, group),
-    FIELD(struct bundle_request, id),
-    FIELD(struct bundle_request, free_rounds),
-    FIELD(struct bundle_request, wait_s),
+const struct field mail_digest_request_fields[] = {
+    FIELD(struct mail_digest_request, group),
+    FIELD(struct mail_digest_request, id),
+    FIELD(struct mail_digest_request, free_rounds),
+    FIELD(struct mail_digest_request, wait_s),
     {0},
 };
 
@@ -26,7 +26,7 @@ static int load_alert(int group, const char *id, json_t **alert, struct error *e
     char name[64];
 
     TEXT_FORMAT(name, ALERT_PREFIX "%.16s", id);
-    return file_load_json(group, name, BUNDLE_VERSION, alert, error);
+    return file_load_json(group, name, MAIL_DIGEST_VERSION, alert, error);
 }
 
 static int join(int group, const char *id, const json_t *event, double *joined, struct error *error)
@@ -39,7 +39,7 @@ static int join(int group, const char *id, const json_t *event, double *joined, 
         return 0;
     }
     *joined = clock_unix_s();
-    alert = json_pack("{s:i, s:f, s:O}", "version", BUNDLE_VERSION, "joined", *joined, "event", event);
+    alert = json_pack("{s:i, s:f, s:O}", "version", MAIL_DIGEST_VERSION, "joined", *joined, "event", event);
     TEXT_FORMAT(name, ALERT_PREFIX "%s", id);
     return alert ? file_save_json(group, name, alert, false, error) : fail_memory(error);
 }
@@ -122,7 +122,7 @@ static int read_rounds(int group, const char *id, struct rounds *rounds, json_t 
         char name[32];
 
         TEXT_FORMAT(name, "round-%" PRId64, rounds->count);
-        int r = file_load_json(group, name, BUNDLE_VERSION, &round, error);
+        int r = file_load_json(group, name, MAIL_DIGEST_VERSION, &round, error);
         json_t *ids = json_object_get(round, "alerts");
 
         if (r < 0)
@@ -144,7 +144,8 @@ static double left_of(double since, double wait_s)
     return left_s > 2 * wait_s ? 0 : left_s;
 }
 
-static double time_to_wait(const struct bundle_request *request, const struct rounds *rounds, double joined)
+static double time_to_wait(const struct mail_digest_request *request, const struct rounds *rounds,
+                           double joined)
 {
     int64_t paid = rounds->count - request->free_rounds;
 
@@ -159,15 +160,15 @@ static int claim_round(int group, const char *id, const struct rounds *rounds, s
 {
     AUTO_NAMES struct names names = {0};
     json_t *ids = json_pack("{s:b}", id, true);
-    AUTO_JSON json_t *round = json_pack("{s:i, s:s, s:f, s:o}", "version", BUNDLE_VERSION, "sender", id,
+    AUTO_JSON json_t *round = json_pack("{s:i, s:s, s:f, s:o}", "version", MAIL_DIGEST_VERSION, "sender", id,
                                         "time", clock_unix_s(), "alerts", ids);
     char draft[32];
     char name[32];
 
     if (!round)
         return fail_memory(error);
-    folder_list(group, ".", &names);
-    for (int i = 0; i < names.count && json_object_size(ids) < ROUND_MOST; i++) {
+    dir_list(group, ".", &names);
+    for (int i = 0; i < names.count && json_object_size(ids) < ROUND_MAX; i++) {
         const char *other = text_after(names.entry[i]->d_name, ALERT_PREFIX);
 
         if (other && !json_object_get(rounds->told, other))
@@ -183,10 +184,10 @@ static int claim_round(int group, const char *id, const struct rounds *rounds, s
     return r;
 }
 
-int bundle_gather(int parent, const struct bundle_request *request, const json_t *event, json_t *reply,
-                  struct error *error)
+int mail_digest_gather(int parent, const struct mail_digest_request *request, const json_t *event,
+                       json_t *reply, struct error *error)
 {
-    AUTO_CLOSE int group = bin_open(parent, request->group, KEEP_S, error);
+    AUTO_CLOSE int group = expiring_dir_open(parent, request->group, KEEP_S, error);
     AUTO_JSON json_t *told = json_object();
     struct rounds rounds = {.told = told};
     double joined = 0;

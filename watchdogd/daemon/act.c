@@ -11,7 +11,7 @@
 #include "watchdogd/job/decision.h"
 #include "watchdogd/loop/log.h"
 
-enum { TRIES_MOST = 3 };
+enum { TRIES_MAX = 3 };
 /* The controller counts whole seconds. */
 static const double clock_slack_s = 2;
 
@@ -19,7 +19,7 @@ struct circumstances act_circumstances(struct job *job)
 {
     return (struct circumstances){
         .place = job_is_batch(job) ? IN_BATCH_JOB : IN_STEP,
-        .requeue_allowed = job->state.facts.requeue_allowed,
+        .requeue_allowed = job->state.info.requeue_allowed,
         .requeues = job->state.requeues,
         .node_at_limit = manager_at_requeue_limit(job->manager),
         .store_failed = job->store_failed,
@@ -29,15 +29,15 @@ struct circumstances act_circumstances(struct job *job)
 void act_decide(struct job *job, enum kind kind, const struct finding *finding, enum level level,
                 struct event *event)
 {
-    struct evidence evidence = job_evidence(job);
+    struct verdict_input input = job_verdict_input(job);
     struct circumstances circumstances = act_circumstances(job);
     struct decision decision;
 
     circumstances.state_failed = level == LEVEL_ACT && job_save(job, false) < 0;
-    circumstances.restraint = restraint_reason(job, level);
-    decision_make(&evidence, finding, &circumstances, &decision);
-    decision_event(&evidence, kind, finding, &decision, level, job->record.job, event);
-    inquiry_annotate(job, event);
+    circumstances.gate = action_gate_reason(job, level);
+    decision_make(&input, finding, &circumstances, &decision);
+    decision_event(&input, kind, finding, &decision, level, job->record.job, event);
+    profile_capture_annotate(job, event);
     if (kind == KIND_STALLED && job->departure.job_id)
         TEXT_APPEND(event->reason, "; task %lld of step %lld has left with status %d, and the others go on",
                     (long long)job->departure.task, (long long)job->departure.step_id,
@@ -55,11 +55,11 @@ static void finish(struct job *job)
     /* Unless the command has only just returned, somebody may have released the job since. */
     bool learned_late = job->failure.text[0];
 
-    incidents_mark_acted(&job->incidents, job->state.kind, job->state.intent.action);
+    finding_states_mark_acted(&job->incidents, job->state.kind, job->state.intent.action);
     job->state.tries = 0;
     job->state.release = job->state.intent.action == ACTION_REQUEUE;
     job->state.phase = held ? PHASE_DRAINING : PHASE_WATCHING;
-    alert_record(job, &job->state.intent);
+    announce_event(job, &job->state.intent);
     if (held && learned_late)
         requeue_resume(job);
     else if (held)
@@ -71,13 +71,13 @@ static void finish(struct job *job)
 static void give_up(struct job *job, const char *cause)
 {
     event_set_failed(&job->state.intent, cause);
-    alert_announce(job, &job->state.intent);
+    announce_in_slurm(job, &job->state.intent);
     finish(job);
 }
 
-static bool is_this_attempt(const struct job *job, const struct facts *facts)
+static bool is_this_attempt(const struct job *job, const struct slurm_job_info *info)
 {
-    return facts->restart == job->record.restart;
+    return info->restart == job->record.restart;
 }
 
 /* A command that failed or timed out may still have reached the controller. */
@@ -91,20 +91,20 @@ static void verify(void *job)
 static void on_verified(void *context, struct child_result *result)
 {
     struct job *job = context;
-    struct facts facts = {.restart = job->record.restart};
-    int r = job_read_facts(job, result, &facts);
+    struct slurm_job_info info = {.restart = job->record.restart};
+    int r = job_read_facts(job, result, &info);
 
     if (r < 0 && r != -ENOENT) {
         job_retry(job, verify);
         return;
     }
-    bool alive = text_equal(facts.state, "RUNNING") || text_equal(facts.state, "SUSPENDED");
-    bool done = act_is_requeue(job) ? !is_this_attempt(job, &facts) : !alive && job->record.exit_status != 0;
+    bool alive = text_equal(info.state, "RUNNING") || text_equal(info.state, "SUSPENDED");
+    bool done = act_is_requeue(job) ? !is_this_attempt(job, &info) : !alive && job->record.exit_status != 0;
 
     job->retry_s = 0;
     if (done) {
         finish(job);
-    } else if (alive && job->state.tries >= TRIES_MOST) {
+    } else if (alive && job->state.tries >= TRIES_MAX) {
         give_up(job, job->failure.text);
     } else {
         /* While it runs, the command may yet take effect, and watch_continue comes back here at its end. */
@@ -154,7 +154,7 @@ static void command(struct job *job)
         give_up(job, "the daemon cannot write to its state folder");
         return;
     }
-    TEXT_SET(target, job_is_batch(job) ? job->state.facts.target : job->record.job);
+    TEXT_SET(target, job_is_batch(job) ? job->state.info.target : job->record.job);
     if (!job_is_batch(job))
         TEXT_APPEND(target, ".%lld", (long long)job->record.step_id);
     if (act_is_requeue(job)) {
@@ -167,24 +167,24 @@ static void command(struct job *job)
             argv[count++] = "--full";
     }
     argv[count] = target;
-    controller_run(job->manager->event, argv, &job->command, on_commanded, job);
+    slurmctld_run(job->manager->event, argv, &job->command, on_commanded, job);
 }
 
 void act_carry_out(struct job *job)
 {
     if (act_is_requeue(job))
         manager_count_requeue(job->manager);
-    alert_announce(job, &job->state.intent);
+    announce_in_slurm(job, &job->state.intent);
     job_when_quiet(job, job->state.intent.action == ACTION_FLAG ? finish : command);
 }
 
 /* Judges afresh, and announces the action if it is still due. */
 static void decide(struct job *job)
 {
-    struct evidence evidence = job_evidence(job);
+    struct verdict_input input = job_verdict_input(job);
     struct verdict verdict;
 
-    verdict_judge(&evidence, &verdict);
+    verdict_judge(&input, &verdict);
     const struct finding *finding = &verdict.of[job->state.kind];
 
     if (finding->level != LEVEL_ACT || job_is_snoozed(job) || job->state.paused) {
@@ -198,20 +198,20 @@ static void decide(struct job *job)
 static void on_confirmed(void *context, struct child_result *result)
 {
     struct job *job = context;
-    struct facts facts = {.restart = -1};
-    int r = job_read_facts(job, result, &facts);
+    struct slurm_job_info info = {.restart = -1};
+    int r = job_read_facts(job, result, &info);
 
-    if (r < 0 || !is_this_attempt(job, &facts) || !text_equal(facts.state, "RUNNING")) {
+    if (r < 0 || !is_this_attempt(job, &info) || !text_equal(info.state, "RUNNING")) {
         if (job_retry(job, on_hold_off))
             log_write(LOG_NOTICE, "job %s: not acting: %s", job->record.job,
-                      r < 0 ? result->error.text : facts.state);
+                      r < 0 ? result->error.text : info.state);
         return;
     }
     job->retry_s = 0;
-    job->state.facts = facts;
+    job->state.info = info;
     /* The controller also knows of pauses that we missed. Its figure can lag ours by the rounding alone.
      * squeue works it out by this node's wall clock. */
-    double missed_s = job->record.total_s - (facts.used_s - job_clock_step_s(job)) - clock_slack_s;
+    double missed_s = job->record.total_s - (info.used_s - job_clock_step_s(job)) - clock_slack_s;
 
     if (missed_s > 0) {
         job->record.total_s -= missed_s;
@@ -231,7 +231,7 @@ static void confirm(struct job *job)
 
 static void on_consulted(void *job, struct child_result *result)
 {
-    restraint_take(job, result);
+    action_gate_take(job, result);
     confirm(job);
 }
 
@@ -242,7 +242,7 @@ static void consult(struct job *job)
     if (job->settings.response.action == ACTION_FLAG || job->store_failed)
         confirm(job);
     else
-        restraint_ask(job, on_consulted);
+        action_gate_ask(job, on_consulted);
 }
 
 void act_begin(struct job *job, enum kind kind)

@@ -11,7 +11,7 @@
 
 static const double look_timeout_s = 30;
 /* No longer than the plugin waits. */
-static const double launch_patience_s = 1;
+static const double launch_deadline_s = 1;
 
 static double period_s(const struct manager *manager)
 {
@@ -25,7 +25,7 @@ static json_t *switch_request(const struct manager *manager)
 
 static void take_switch(struct manager *manager, const json_t *reply)
 {
-    struct off_switch *state = &manager->restraint.off_switch;
+    struct off_switch *state = &manager->gate.off_switch;
     bool was_off = state->off;
     struct error error;
 
@@ -42,46 +42,46 @@ static void take_switch(struct manager *manager, const json_t *reply)
 /* Jobs that an outage stalled take a while to move again, and other nodes to leave their marks. */
 static void take_health(struct manager *manager, const struct child_result *result)
 {
-    struct restraint *restraint = &manager->restraint;
+    struct action_gate *gate = &manager->gate;
 
-    if (result->code < 0 && !restraint->failing)
+    if (result->code < 0 && !gate->failing)
         log_write(LOG_WARNING, "the site's folder cannot be used, so the brake holds: %s",
                   result->error.text);
-    if (result->code == 0 && restraint->failing)
-        restraint->unsettled_s = clock_steady_s() + 2 * period_s(manager);
-    restraint->failing = result->code < 0;
+    if (result->code == 0 && gate->failing)
+        gate->unsettled_s = clock_steady_s() + 2 * period_s(manager);
+    gate->failing = result->code < 0;
 }
 
-static void let_launches_go(struct restraint *restraint)
+static void let_launches_go(struct action_gate *gate)
 {
-    while (restraint->waiting_count)
-        close_fd(&restraint->waiting[--restraint->waiting_count]);
+    while (gate->waiting_count)
+        close_fd(&gate->waiting[--gate->waiting_count]);
 }
 
 static void on_looked(void *context, struct child_result *result)
 {
     struct manager *manager = context;
-    AUTO_JSON json_t *reply = errand_reply(result);
+    AUTO_JSON json_t *reply = helper_reply(result);
 
     take_switch(manager, reply);
     take_health(manager, result);
-    let_launches_go(&manager->restraint);
+    let_launches_go(&manager->gate);
 }
 
 static void look(struct manager *manager)
 {
-    struct restraint *restraint = &manager->restraint;
+    struct action_gate *gate = &manager->gate;
 
-    if (restraint->look || !restraint->begun)
+    if (gate->look || !gate->begun)
         return;
-    restraint->look_began_s = clock_steady_s();
-    manager_errand(manager, &manager->service, "site", switch_request(manager), look_timeout_s,
-                   &restraint->look, on_looked, manager);
+    gate->look_began_s = clock_steady_s();
+    helper_request(manager, &manager->service, "site", switch_request(manager), look_timeout_s, &gate->look,
+                   on_looked, manager);
 }
 
-void restraint_begin(struct manager *manager)
+void action_gate_begin(struct manager *manager)
 {
-    manager->restraint.begun = true;
+    manager->gate.begun = true;
     look(manager);
 }
 
@@ -93,9 +93,9 @@ static void on_look_due(void *context)
         look(manager);
 }
 
-void restraint_tend(struct manager *manager)
+void action_gate_tend(struct manager *manager)
 {
-    struct timer *timer = &manager->restraint.next_look;
+    struct timer *timer = &manager->gate.next_look;
 
     if (!manager->job_count)
         timer_stop(timer);
@@ -104,26 +104,26 @@ void restraint_tend(struct manager *manager)
         timer_set(timer, manager->event, 0.9 * period_s(manager), on_look_due, manager);
 }
 
-void restraint_stop(struct manager *manager)
+void action_gate_stop(struct manager *manager)
 {
-    timer_stop(&manager->restraint.next_look);
-    child_cancel(&manager->restraint.look);
-    let_launches_go(&manager->restraint);
+    timer_stop(&manager->gate.next_look);
+    child_cancel(&manager->gate.look);
+    let_launches_go(&manager->gate);
 }
 
-int restraint_receive(struct manager *manager, int *socket)
+int action_gate_receive(struct manager *manager, int *socket)
 {
-    struct restraint *restraint = &manager->restraint;
+    struct action_gate *gate = &manager->gate;
 
     look(manager);
-    bool is_late = restraint->look && clock_steady_s() - restraint->look_began_s > launch_patience_s;
+    bool is_late = gate->look && clock_steady_s() - gate->look_began_s > launch_deadline_s;
 
-    if (!restraint->failing && !is_late && restraint->waiting_count < LAUNCHES_WAITING_MOST)
-        restraint->waiting[restraint->waiting_count++] = take_fd(socket);
+    if (!gate->failing && !is_late && gate->waiting_count < LAUNCHES_WAITING_MAX)
+        gate->waiting[gate->waiting_count++] = take_fd(socket);
     return 0;
 }
 
-struct stall restraint_stall(const struct job *job)
+struct stall action_gate_stall(const struct job *job)
 {
     struct stall stall = {.uid = job->identity.uid, .time = clock_unix_s()};
 
@@ -137,11 +137,11 @@ static bool outage_could_explain(const struct job *job)
     return job->state.kind != KIND_DIVERGED && job->state.kind != KIND_LOOPING;
 }
 
-void restraint_ask(struct job *job, child_done *done)
+void action_gate_ask(struct job *job, child_done *done)
 {
     struct manager *manager = job->manager;
     json_t *request = switch_request(manager);
-    struct stall own = restraint_stall(job);
+    struct stall own = action_gate_stall(job);
 
     if (manager->policy.brake_jobs && outage_could_explain(job)) {
         json_t *brake = fields_encode(stall_fields, &own);
@@ -152,15 +152,15 @@ void restraint_ask(struct job *job, child_done *done)
         if (job->state.kind == KIND_STALLED)
             json_object_set_new(request, "stall", fields_encode(stall_fields, &own));
     }
-    manager_errand(manager, &manager->service, "site", request, job_patience_s(job), &job->command, done,
+    helper_request(manager, &manager->service, "site", request, job_deadline_s(job), &job->command, done,
                    job);
 }
 
-void restraint_take(struct job *job, struct child_result *result)
+void action_gate_take(struct job *job, struct child_result *result)
 {
     struct manager *manager = job->manager;
-    struct restraint *restraint = &manager->restraint;
-    AUTO_JSON json_t *reply = errand_reply(result);
+    struct action_gate *gate = &manager->gate;
+    AUTO_JSON json_t *reply = helper_reply(result);
     const json_t *braked = json_object_get(reply, "braked");
 
     take_switch(manager, reply);
@@ -169,21 +169,21 @@ void restraint_take(struct job *job, struct child_result *result)
         job->brake = "the site's folder in the store cannot be used, so the fault may lie with the storage";
     else if (json_is_true(braked))
         job->brake = "many jobs have stalled at once (brake_jobs), so the fault may lie with the cluster";
-    else if (braked && clock_steady_s() < restraint->unsettled_s)
+    else if (braked && clock_steady_s() < gate->unsettled_s)
         job->brake = "the store has only just come back, so the fault may lie with the storage";
     else
         job->brake = NULL;
-    restraint->braked += job->brake != NULL;
+    gate->braked += job->brake != NULL;
 }
 
-bool restraint_is_off(const struct job *job)
+bool action_gate_is_off(const struct job *job)
 {
-    return job->manager->restraint.off_switch.off || !job->settings.enabled;
+    return job->manager->gate.off_switch.off || !job->settings.enabled;
 }
 
-const char *restraint_reason(const struct job *job, enum level level)
+const char *action_gate_reason(const struct job *job, enum level level)
 {
-    if (restraint_is_off(job))
+    if (action_gate_is_off(job))
         return "an admin has switched prebench off";
     return level == LEVEL_ACT ? job->brake : NULL;
 }

@@ -10,10 +10,10 @@
 struct job;
 struct manager;
 
-enum { LAUNCHES_WAITING_MOST = 64 };
+enum { LAUNCHES_WAITING_MAX = 64 };
 
 /* Start from zeros. */
-struct restraint {
+struct action_gate {
     struct off_switch off_switch;
     bool begun;
     struct timer next_look;
@@ -23,25 +23,25 @@ struct restraint {
     double unsettled_s; /* until when, on the steady clock, the store counts as just back */
     int64_t braked;     /* times */
     size_t waiting_count;
-    int waiting[LAUNCHES_WAITING_MOST]; /* sockets of launches that wait for the switch to be read */
+    int waiting[LAUNCHES_WAITING_MAX]; /* sockets of launches that wait for the switch to be read */
 };
 
 /* Reads the off switch for the first time, once the store has been made. Launches wait for that. */
-void restraint_begin(struct manager *manager);
+void action_gate_begin(struct manager *manager);
 /* Sees to it that the switch is read from time to time, but only while there are jobs. */
-void restraint_tend(struct manager *manager);
-void restraint_stop(struct manager *manager);
+void action_gate_tend(struct manager *manager);
+void action_gate_stop(struct manager *manager);
 /* A "switch" message. It takes over *socket, and closes it once the node's copy is renewed. */
-int restraint_receive(struct manager *manager, int *socket);
+int action_gate_receive(struct manager *manager, int *socket);
 
 /* Before an action for job->state.kind: reads the switch and the brake, with job->command. `done` must pass
- * its result to restraint_take. */
-void restraint_ask(struct job *job, child_done *done);
-void restraint_take(struct job *job, struct child_result *result);
+ * its result to action_gate_take. */
+void action_gate_ask(struct job *job, child_done *done);
+void action_gate_take(struct job *job, struct child_result *result);
 
 /* Whether an admin has switched prebench off, for all jobs or by the policy for this one. */
-bool restraint_is_off(const struct job *job);
+bool action_gate_is_off(const struct job *job);
 /* Why the job may not be stopped, or NULL. The brake is known only for an action that was asked about. */
-const char *restraint_reason(const struct job *job, enum level level);
+const char *action_gate_reason(const struct job *job, enum level level);
 
-struct stall restraint_stall(const struct job *job);
+struct stall action_gate_stall(const struct job *job);

@@ -11,7 +11,7 @@
 #include "watchdogd/loop/log.h"
 #include "watchdogd/notify/format.h"
 
-enum { QUEUE_MOST = 16 };
+enum { QUEUE_MAX = 16 };
 static const double command_timeout_s = 60;
 /* Picks all events out of the journal. */
 static const char event_message_id[] = "ddc62f8ba6ef4eef857b6ca68b887b90";
@@ -39,14 +39,14 @@ static void post_next(struct job *job)
     const char *argv[] = {"scontrol", json_string_value(json_array_get(post, 0)),
                           json_string_value(json_array_get(post, 1)), text, NULL};
 
-    controller_run(job->manager->event, argv, &job->posting, on_posted, job);
+    slurmctld_run(job->manager->event, argv, &job->posting, on_posted, job);
     json_array_remove(job->posts, 0);
 }
 
 /* One at a time, so that a later comment cannot be overtaken by an earlier one. */
 static void post(struct job *job, const char *verb, const char *subject, const char *text)
 {
-    if (json_array_size(job->posts) < QUEUE_MOST)
+    if (json_array_size(job->posts) < QUEUE_MAX)
         json_array_append_new(job->posts, json_pack("[s, s, o]", verb, subject, json_from_bytes(text)));
     post_next(job);
 }
@@ -67,7 +67,7 @@ static void say(struct job *job, const char *line)
 {
     char text[EVENT_LINE_SIZE + 16];
 
-    if (!job->state.claim.errors[0] || json_array_size(job->say) >= QUEUE_MOST)
+    if (!job->state.claim.errors[0] || json_array_size(job->say) >= QUEUE_MAX)
         return;
     TEXT_FORMAT(text, OWN_LINE_PREFIX "%s", line);
     json_array_append_new(job->say, json_from_text(text));
@@ -83,13 +83,13 @@ static void update_comment(struct job *job, const struct event *event)
     char assignment[2 * COMMENT_SIZE + 16];
 
     TEXT_FORMAT(ours.text, "%s: %s. %s", event->kind, event->reason, event->response);
-    comment_merge(job->state.facts.comment, &ours, merged, sizeof(merged));
-    TEXT_FORMAT(subject, "JobId=%s", job->state.facts.target);
+    comment_merge(job->state.info.comment, &ours, merged, sizeof(merged));
+    TEXT_FORMAT(subject, "JobId=%s", job->state.info.target);
     TEXT_FORMAT(assignment, "AdminComment=%s", merged);
     post(job, "update", subject, assignment);
 }
 
-void alert_announce(struct job *job, const struct event *event)
+void announce_in_slurm(struct job *job, const struct event *event)
 {
     char line[EVENT_LINE_SIZE];
 
@@ -160,13 +160,13 @@ static void record_and_tell(struct job *job, const struct event *event, bool in_
     run_command(job, &stamped);
 }
 
-void alert_record(struct job *job, const struct event *event)
+void announce_event(struct job *job, const struct event *event)
 {
     record_and_tell(job, event, true);
 }
 
 /* It stays out of the AdminComment, which is for what became of the job. */
-void alert_notice(struct job *job, const struct notice *notice, bool told)
+void announce_notice(struct job *job, const struct notice *notice, bool told)
 {
     struct event event;
     char line[EVENT_LINE_SIZE];
@@ -179,7 +179,7 @@ void alert_notice(struct job *job, const struct notice *notice, bool told)
     record_and_tell(job, &event, !told);
 }
 
-void alert_note(struct job *job, const char *format, ...)
+void announce_note(struct job *job, const char *format, ...)
 {
     struct note note;
     va_list arguments;

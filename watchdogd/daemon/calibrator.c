@@ -14,7 +14,7 @@
 #include "watchdogd/daemon/manager.h"
 #include "watchdogd/loop/log.h"
 
-enum { WAITING_PER_USER = 32, UNFILED_MOST = 16 };
+enum { WAITING_PER_USER = 32, UNFILED_MAX = 16 };
 /* Measuring cores again that have a recent result is limited to a burst, and then to one in this time. */
 static const double repeats_burst = 10;
 static const double repeat_every_s = 6;
@@ -23,10 +23,10 @@ struct request {
     TAILQ_ENTRY(request) link;
     struct calibrator *calibrator;
     struct ucred peer;
-    struct calibration_wish wish;
+    struct calibrate_message asked;
     struct cpus cpus;
     int socket;
-    struct timer patience;
+    struct timer deadline;
 };
 
 struct calibrator {
@@ -62,12 +62,12 @@ static json_t *make_request(const struct calibrator *calibrator, const struct cp
 }
 
 /* Frees `request`. */
-static void run(struct calibrator *calibrator, const char *errand, json_t *request, double timeout_s,
+static void run(struct calibrator *calibrator, const char *command, json_t *request, double timeout_s,
                 struct child **slot, child_done *done, void *context)
 {
     AUTO_FREE char *input = json_dumps(request, JSON_COMPACT | JSON_REAL_PRECISION(15));
     struct child_spec spec = {
-        .argv = (const char *[]){"prebench-calibrate", errand, NULL},
+        .argv = (const char *[]){"prebench-calibrate", command, NULL},
         .program = calibrator->program,
         .identity = &calibrator->manager->service,
         .input = input,
@@ -84,7 +84,7 @@ static void on_filed(void *context, struct child_result *result)
 {
     struct calibrator *calibrator = context;
 
-    json_decref(errand_reply(result));
+    json_decref(helper_reply(result));
     if (result->code < 0 && !calibrator->filing_failed)
         log_write(LOG_WARNING, "cannot update this node's record: %s", result->error.text);
     calibrator->filing_failed = result->code < 0;
@@ -111,7 +111,7 @@ static void file_next(struct calibrator *calibrator)
 static void file_later(struct calibrator *calibrator, json_t *entry)
 {
     /* The first may be under way. */
-    if (json_array_size(calibrator->unfiled) == UNFILED_MOST)
+    if (json_array_size(calibrator->unfiled) == UNFILED_MAX)
         json_array_remove(calibrator->unfiled, 1);
     json_array_append_new(calibrator->unfiled, entry);
     file_next(calibrator);
@@ -125,7 +125,7 @@ void calibrator_describe_node(struct calibrator *calibrator)
 static void request_free(struct request *request)
 {
     TAILQ_REMOVE(&request->calibrator->queue, request, link);
-    timer_stop(&request->patience);
+    timer_stop(&request->deadline);
     close_fd(&request->socket);
     free(request);
 }
@@ -134,7 +134,7 @@ static void reply(struct request *request, struct calibration_answer *answer)
 {
     const struct calibrator_hooks *hooks = &request->calibrator->hooks;
 
-    hooks->answered(hooks->context, &request->peer, &request->wish, answer);
+    hooks->answered(hooks->context, &request->peer, &request->asked, answer);
     AUTO_JSON json_t *message = fields_encode(calibration_answer_fields, answer);
 
     message_send(request->socket, "calibrated", message);
@@ -174,7 +174,7 @@ static void make_unknown(struct measurement *measurement, const struct cpus *cpu
 {
     measurement_init(measurement);
     TEXT_SET(measurement->summary.reason, reason);
-    for (int cpu = 0; cpu < CPUS_MOST && measurement->core_count < CORES_MOST; cpu++) {
+    for (int cpu = 0; cpu < CPUS_MAX && measurement->core_count < CORES_MAX; cpu++) {
         struct core_speed *core = &measurement->per_core[measurement->core_count];
         struct cpus threads;
 
@@ -193,7 +193,7 @@ static void on_measured(void *context, struct child_result *result)
     struct calibrator *calibrator = context;
     struct request *request = TAILQ_FIRST(&calibrator->queue);
     struct measurement *measurement = &calibrator->measurement;
-    AUTO_JSON json_t *output = errand_reply(result);
+    AUTO_JSON json_t *output = helper_reply(result);
     struct calibration_answer answer = {0};
 
     measurement_init(measurement);
@@ -232,13 +232,13 @@ static void begin(struct calibrator *calibrator, struct request *request)
     static const char too_often[] = "these cores were measured too often to do so again now";
     struct pollfd sender = {.fd = request->socket};
 
-    timer_stop(&request->patience);
+    timer_stop(&request->deadline);
     /* Its job has gone, and the cores may be another's by now. */
     if (poll(&sender, 1, 0) > 0) {
         request_free(request);
         return;
     }
-    if (!request->wish.fresh && reply_from_cache(request, ""))
+    if (!request->asked.fresh && reply_from_cache(request, ""))
         return;
     if (!cache_covers(&calibrator->cache, &request->cpus, clock_steady_s()) || may_repeat(calibrator))
         run(calibrator, "measure", make_request(calibrator, &request->cpus), MEASURE_DEADLINE_S,
@@ -265,16 +265,16 @@ static void on_waited_too_long(void *context)
 int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, const json_t *message,
                        int *socket, struct error *error)
 {
-    struct calibration_wish wish = {0};
+    struct calibrate_message asked = {0};
     struct request *request = NULL;
     struct cpus cpus;
     int waiting = 0;
 
-    if (fields_decode(calibration_wish_fields, message, &wish, error) < 0)
+    if (fields_decode(calibrate_message_fields, message, &asked, error) < 0)
         return -EBADMSG;
     /* A sender in another PID namespace has the pid 0, which would mean the daemon itself. */
-    if (peer->pid <= 0 || !calibrator->hooks.admits(calibrator->hooks.context, peer, &wish))
-        return fail(error, -EPERM, "it is no process of job %lld", (long long)wish.job_id);
+    if (peer->pid <= 0 || !calibrator->hooks.admits(calibrator->hooks.context, peer, &asked))
+        return fail(error, -EPERM, "it is no process of job %lld", (long long)asked.job_id);
     if (cpus_of_step(peer->pid, &cpus) < 0)
         return fail_errno(error, "cannot tell which CPUs it has");
     for (request = TAILQ_FIRST(&calibrator->queue); request; request = TAILQ_NEXT(request, link))
@@ -282,15 +282,15 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
     if (!(request = malloc(sizeof(*request))))
         return fail_memory(error);
     *request = (struct request){
-        .calibrator = calibrator, .peer = *peer, .wish = wish, .cpus = cpus, .socket = take_fd(socket)};
+        .calibrator = calibrator, .peer = *peer, .asked = asked, .cpus = cpus, .socket = take_fd(socket)};
     TAILQ_INSERT_TAIL(&calibrator->queue, request, link);
     /* The task may have asked because the file is damaged. */
-    if (!wish.fresh && reply_from_cache(request, "")) {
+    if (!asked.fresh && reply_from_cache(request, "")) {
         save_cache(calibrator);
     } else if (waiting >= WAITING_PER_USER) {
         on_waited_too_long(request);
     } else {
-        timer_set(&request->patience, calibrator->manager->event, CALIBRATION_QUEUE_S, on_waited_too_long,
+        timer_set(&request->deadline, calibrator->manager->event, CALIBRATION_QUEUE_S, on_waited_too_long,
                   request);
         serve(calibrator);
     }
@@ -322,9 +322,9 @@ static int open_files(struct calibrator *calibrator, struct error *error)
         return fail_errno(error, "cannot find the program %s", path);
     int r = policy_expand(manager->policy.runtime_dir, manager->node, path, sizeof(path), error);
 
-    if (r < 0 || (r = folder_make(path, 0755, error)) < 0)
+    if (r < 0 || (r = dir_make(path, 0755, error)) < 0)
         return r;
-    calibrator->runtime_dir = folder_open(AT_FDCWD, path, false, error);
+    calibrator->runtime_dir = dir_open(AT_FDCWD, path, false, error);
     return calibrator->runtime_dir < 0 ? calibrator->runtime_dir : 0;
 }
 

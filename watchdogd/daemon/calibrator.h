@@ -12,9 +12,9 @@ struct calibrator;
 
 struct calibrator_hooks {
     /* Whether the sender is a process of that job. See also task_stepd. */
-    bool (*admits)(void *context, const struct ucred *peer, const struct calibration_wish *wish);
+    bool (*admits)(void *context, const struct ucred *peer, const struct calibrate_message *asked);
     /* Hears each answer before the task does. */
-    void (*answered)(void *context, const struct ucred *peer, const struct calibration_wish *wish,
+    void (*answered)(void *context, const struct ucred *peer, const struct calibrate_message *asked,
                      struct calibration_answer *answer);
     void *context;
 };
@@ -35,7 +35,7 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
 /* What is cached for the CPUs of a task's step. A task that finds this by itself tells the daemon nothing. */
 bool calibrator_find(const struct calibrator *calibrator, pid_t task, struct calibration *found);
 
-/* Lists all the site's nodes. In `done`, errand_reply gives "nodes": an array of objects with "node",
+/* Lists all the site's nodes. In `done`, helper_reply gives "nodes": an array of objects with "node",
  * "class", "flags" and "slow". */
 void calibrator_list_nodes(struct calibrator *calibrator, struct child **slot, child_done *done,
                            void *context);

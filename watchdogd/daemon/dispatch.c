@@ -13,59 +13,59 @@
 #include "watchdogd/notify/transport_config.h"
 
 /* `occasion` tells it from the run's other parcels. */
-static struct parcel new_parcel(const struct job *job, enum channel channel, enum stage stage,
-                                const char *occasion)
+static struct queued_message new_message(const struct job *job, enum channel channel, enum stage stage,
+                                         const char *occasion)
 {
     const struct record *record = &job->record;
-    struct parcel parcel = {
+    struct queued_message queued = {
         .channel = channel, .stage = stage, .created = clock_unix_s(), .uid = job->identity.uid};
     char key[sizeof(record->id) + 100];
 
     TEXT_FORMAT(key, "%s %zu %s %s", record->id, record->event_count, occasion, channel_names[channel]);
-    TEXT_FORMAT(parcel.id, "%016" PRIx64, hash_text(HASH_START, key));
-    TEXT_SET(parcel.target, job->state.facts.target);
-    TEXT_SET(parcel.content_type, "application/json");
-    parcel.array = strchr(record->job, '_') ? strtoll(record->job, NULL, 10) : 0;
-    return parcel;
+    TEXT_FORMAT(queued.id, "%016" PRIx64, hash_text(HASH_START, key));
+    TEXT_SET(queued.target, job->state.info.target);
+    TEXT_SET(queued.content_type, "application/json");
+    queued.array = strchr(record->job, '_') ? strtoll(record->job, NULL, 10) : 0;
+    return queued;
 }
 
 /* It takes over `content`. */
-static void add(struct job *job, struct parcel parcel, json_t *content, const char *body)
+static void add(struct job *job, struct queued_message queued, json_t *content, const char *body)
 {
     struct error error;
 
-    parcel.content = content;
-    if ((content && body ? outbox_add(job->manager->outbox, &parcel, body, strlen(body), &error)
+    queued.content = content;
+    if ((content && body ? outbox_add(job->manager->outbox, &queued, body, strlen(body), &error)
                          : fail_memory(&error)) < 0)
-        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", job->record.job, channel_names[parcel.channel],
+        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", job->record.job, channel_names[queued.channel],
                   error.text);
-    parcel_free(&parcel);
+    queued_message_free(&queued);
 }
 
 /* The time left is as of the controller's last answer, which comes just before any action. A step's end does
  * not end its allocation. */
-static json_t *case_request(const struct job *job)
+static json_t *incident_request(const struct job *job)
 {
-    struct run_case one;
+    struct incident_entry one;
     double node_cpus = fmax((double)sysconf(_SC_NPROCESSORS_ONLN), 1);
 
-    if (!run_case_of(&job->record, &one))
+    if (!incident_entry_of(&job->record, &one))
         return NULL;
     if (job_is_batch(job) && one.action > ACTION_FLAG)
-        one.left_s = job->state.facts.left_s;
+        one.left_s = job->state.info.left_s;
     if (job->record.configuration.cpus > 0)
         one.nodes = fmin(one.nodes, (double)job->record.configuration.cpus / node_cpus);
-    return json_pack("{s:o}", "case", fields_encode(run_case_fields, &one));
+    return json_pack("{s:o}", "case", fields_encode(incident_entry_fields, &one));
 }
 
 static void tell_site(struct job *job, const struct event *event, const char *occasion)
 {
-    json_t *request = case_request(job);
-    struct stall stall = restraint_stall(job);
+    json_t *request = incident_request(job);
+    struct stall stall = action_gate_stall(job);
 
     if (event->level == LEVEL_WARN && text_equal(event->kind, kind_names[KIND_STALLED]))
         json_object_set_new(request, "stall", fields_encode(stall_fields, &stall));
-    add(job, new_parcel(job, CHANNEL_SITE, STAGE_SEND, occasion), request, "");
+    add(job, new_message(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, occasion), request, "");
 }
 
 static json_t *public_alert(const struct record *record, const struct event *event)
@@ -84,9 +84,9 @@ static bool is_wanted(const struct job *job, const struct event *event, enum cha
                                                         : THRESHOLD_NOTICE;
 
     /* The owner of a job that is left held must hear of it. */
-    return way_for(alerts, &(struct parcel){.channel = channel}).destination[0] &&
+    return transport_config_for(alerts, &(struct queued_message){.channel = channel}).destination[0] &&
            reached >= (channel == CHANNEL_MAIL ? alerts->mail_level : alerts->webhook_level) &&
-           (!restraint_is_off(job) || event->action > ACTION_FLAG);
+           (!action_gate_is_off(job) || event->action > ACTION_FLAG);
 }
 
 void dispatch_event(struct job *job, const struct event *event)
@@ -101,22 +101,22 @@ void dispatch_event(struct job *job, const struct event *event)
         json_t *alert = event_encode_alert(&job->record, event);
 
         json_object_set(alert, "public", public);
-        add(job, new_parcel(job, CHANNEL_MAIL, STAGE_ADDRESS, occasion), alert, "");
+        add(job, new_message(job, CHANNEL_MAIL, STAGE_ADDRESS, occasion), alert, "");
     }
     if (is_wanted(job, event, CHANNEL_SLACK))
-        add(job, new_parcel(job, CHANNEL_SLACK, STAGE_GATHER, occasion), json_incref(public), "");
+        add(job, new_message(job, CHANNEL_SLACK, STAGE_GATHER, occasion), json_incref(public), "");
     if (is_wanted(job, event, CHANNEL_WEBHOOK)) {
         AUTO_FREE char *body =
-            letter_write(&(struct parcel){.channel = CHANNEL_WEBHOOK, .content = public}, "", NULL);
+            format_message(&(struct queued_message){.channel = CHANNEL_WEBHOOK, .content = public}, "", NULL);
 
-        add(job, new_parcel(job, CHANNEL_WEBHOOK, STAGE_SEND, occasion), json_incref(public), body);
+        add(job, new_message(job, CHANNEL_WEBHOOK, STAGE_SEND, occasion), json_incref(public), body);
     }
 }
 
 void dispatch_end(struct job *job)
 {
-    json_t *request = case_request(job);
+    json_t *request = incident_request(job);
 
     if (request)
-        add(job, new_parcel(job, CHANNEL_SITE, STAGE_SEND, "end"), request, "");
+        add(job, new_message(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, "end"), request, "");
 }

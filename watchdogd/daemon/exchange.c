@@ -17,7 +17,7 @@ static void answer_rerun(struct job *job, const char *from_store)
     struct comment previous;
     char text[1400];
 
-    comment_parse(job->state.facts.comment, &previous);
+    comment_parse(job->state.info.comment, &previous);
     TEXT_SET(text, from_store);
     if (!text[0] && previous.requeues > 0 && previous.attempt == job->record.restart)
         TEXT_FORMAT(text, "this is a rerun: attempt %lld: %s", (long long)previous.attempt, previous.text);
@@ -33,10 +33,10 @@ static void take_snooze(struct job *job, const struct sync_result *result)
 {
     double now_s = clock_steady_s();
 
-    if (result->snoozed_until > 0 && result->snoozed_until != job->record.outlook.snoozed_until) {
+    if (result->snoozed_until > 0 && result->snoozed_until != job->record.verdict.snoozed_until) {
         double passed_s = fmax(clock_unix_s() - (result->snoozed_until - result->snooze_s), 0);
 
-        job->record.outlook.snoozed_until = result->snoozed_until;
+        job->record.verdict.snoozed_until = result->snoozed_until;
         job->state.snooze_end_s =
             now_s + result->snooze_s - fmin(passed_s, POLLS_PER_SYNC * job->settings.poll_s);
     }
@@ -46,19 +46,19 @@ void exchange_synced(struct job *job, const struct sync_result *result, const ch
 {
     timer_stop(&job->sync_deadline);
     take_snooze(job, result);
-    job->inquiry.request = result->profile_time;
-    job->inquiry.request_s = result->profile_s;
+    job->capture.request = result->profile_time;
+    job->capture.request_s = result->profile_s;
     if (result->has_baseline && !job->resized)
         job->state.baseline = result->baseline;
     if (result->requeues > job->state.requeues)
         job->state.requeues = result->requeues;
     if (job->rerun_socket >= 0)
         answer_rerun(job, result->rerun_note);
-    alert_notice(job, &result->cpu_notice, false);
+    announce_notice(job, &result->cpu_notice, false);
     if (failure && !job->store_failed) {
         log_write(LOG_WARNING, "job %s: %s", job->record.job, failure);
-        alert_note(job, "while the store cannot be used, this job is only flagged, never stopped: %s",
-                   failure);
+        announce_note(job, "while the store cannot be used, this job is only flagged, never stopped: %s",
+                      failure);
     }
     job->store_failed = failure != NULL;
     job->synced_once |= !job->store_failed;
@@ -71,7 +71,7 @@ void exchange_synced(struct job *job, const struct sync_result *result, const ch
 
 static void on_synced(void *job, struct child_result *outcome)
 {
-    AUTO_JSON json_t *reply = errand_reply(outcome);
+    AUTO_JSON json_t *reply = helper_reply(outcome);
     struct sync_result result = {.snoozed_until = NAN};
 
     fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
@@ -104,13 +104,13 @@ void exchange_sync(struct job *job)
 {
     double now_s = clock_steady_s();
     bool routine = now_s >= job->next_status_s;
-    uint64_t digest = status_digest(&job->record);
+    uint64_t digest = status_hash(&job->record);
     struct sync_request sync = {
         .publish = routine || digest != job->published,
         /* Jobs that start together may give each other their first baseline. */
         .want_baseline = !job->synced_once || job->resized || job->state.phase == PHASE_CONFIRMING ||
                          (routine && !job->state.baseline.agreed),
-        .want_cpu_history = !job->synced_once || job->state.ended,
+        .want_sigill_advice = !job->synced_once || job->state.ended,
         .want_previous = !job->synced_once && job->record.restart > 0 && job_is_batch(job),
     };
 
@@ -118,7 +118,7 @@ void exchange_sync(struct job *job)
     if (job->sync_again || !job->record.workload[0])
         return;
     job->next_sync_s = now_s + (POLLS_PER_SYNC - 0.5) * job->settings.poll_s;
-    job->record.outlook.refresh_s = status_refresh_s(&job->settings);
+    job->record.verdict.refresh_s = status_refresh_s(&job->settings);
     if (digest != job->published)
         job_save(job, false);
     job->published = digest;
@@ -132,20 +132,20 @@ void exchange_sync(struct job *job)
     /* A helper that hangs can be killed, and the follower cannot without losing what it has seen. */
     if (job->synced_once && !job->store_failed && job->state.phase == PHASE_WATCHING && !job->state.ended &&
         follower_sync(job, &sync)) {
-        timer_set(&job->sync_deadline, job->manager->event, job_patience_s(job), on_sync_deadline, job);
+        timer_set(&job->sync_deadline, job->manager->event, job_deadline_s(job), on_sync_deadline, job);
         return;
     }
     json_t *request = fields_encode(sync_request_fields, &sync);
 
     json_object_set_new(request, "record", record_encode(&job->record));
-    manager_errand(job->manager, &job->identity, "sync", request, job_patience_s(job), &job->syncing,
+    helper_request(job->manager, &job->identity, "sync", request, job_deadline_s(job), &job->syncing,
                    on_synced, job);
 }
 
 void exchange_sync_if_due(struct job *job)
 {
     if (!exchange_is_busy(job) &&
-        (clock_steady_s() >= job->next_sync_s || status_digest(&job->record) != job->published))
+        (clock_steady_s() >= job->next_sync_s || status_hash(&job->record) != job->published))
         exchange_sync(job);
 }
 
@@ -180,7 +180,7 @@ static void on_filed(void *context, struct child_result *result)
 {
     struct job *job = context;
 
-    json_decref(errand_reply(result));
+    json_decref(helper_reply(result));
     if (result->code < 0) {
         set_aside(job, result->error.text);
     } else {
@@ -199,8 +199,8 @@ void exchange_file(struct job *job)
     job->state.phase = PHASE_FILING;
     timer_stop(&job->sync_deadline);
     job_save(job, job->state.release);
-    manager_errand(
+    helper_request(
         job->manager, &job->identity, "file",
-        json_pack("{s:o, s:O*}", "record", record_encode(&job->record), "history", job->inquiry.history),
-        job_patience_s(job), &job->command, on_filed, job);
+        json_pack("{s:o, s:O*}", "record", record_encode(&job->record), "history", job->capture.timeline),
+        job_deadline_s(job), &job->command, on_filed, job);
 }

@@ -8,7 +8,7 @@
 enum { JOB_EXCLUDED, JOB_REQUIRED, JOB_RESERVATION, JOB_GRES, JOB_MEMORY, JOB_CONSTRAINT, CELLS };
 enum { NODE_NAME, NODE_STATE, NODE_CPUS, NODE_MEMORY, NODE_GRES, NODE_FEATURES };
 /* It must fit into one argument of scontrol. */
-enum { LIST_MOST = 100000 };
+enum { LIST_MAX = 100000 };
 
 /* The last cell takes the rest, since a constraint can hold the separator. */
 static void split(char *row, const char **cell)
@@ -29,13 +29,13 @@ static bool has_line(const char *lines, const char *name)
 }
 
 /* A node without a record may lack a feature, but is not known to be slow. */
-static bool is_unfit(const struct elsewhere *elsewhere, const json_t *by_name, const char *name)
+static bool is_unfit(const struct exclude_query *query, const json_t *by_name, const char *name)
 {
     const json_t *record = json_object_get(by_name, name);
 
-    if (text_equal(name, elsewhere->node))
+    if (text_equal(name, query->node))
         return true;
-    return elsewhere->missing[0] && !node_has_features(json_text_at(record, "flags"), elsewhere->missing);
+    return query->missing[0] && !node_has_features(json_text_at(record, "flags"), query->missing);
 }
 
 static double megabytes(const char *text)
@@ -48,11 +48,11 @@ static double megabytes(const char *text)
 
 /* Slurm cannot be asked whether a job would fit, so only nodes count that are surely as suitable as this one.
  */
-static bool could_take(const struct elsewhere *elsewhere, const char *const *job, const char *const *own,
+static bool could_take(const struct exclude_query *query, const char *const *job, const char *const *own,
                        const char *const *node)
 {
     static const char *const usable[] = {"idle", "mixed", "allocated", "completing", "planned", NULL};
-    double cpus = (double)elsewhere->facts->cpus / (double)elsewhere->facts->nodes;
+    double cpus = (double)query->info->cpus / (double)query->info->nodes;
     double memory = megabytes(node[NODE_MEMORY]);
     char state[24];
 
@@ -66,41 +66,41 @@ static bool could_take(const struct elsewhere *elsewhere, const char *const *job
            (!job[JOB_CONSTRAINT][0] || text_equal(node[NODE_FEATURES], own[NODE_FEATURES]));
 }
 
-static int64_t sort_nodes(const struct elsewhere *elsewhere, const char *const *job, FILE *list)
+static int64_t sort_nodes(const struct exclude_query *query, const char *const *job, FILE *list)
 {
     AUTO_JSON json_t *by_name = json_object();
-    AUTO_FREE char *own_rows = strdup(elsewhere->node_rows);
+    AUTO_FREE char *own_rows = strdup(query->node_rows);
     const char *own[CELLS] = {"", "", "", "", "", ""};
     const char *node[CELLS];
     int64_t left = 0;
 
-    for (size_t i = 0; i < json_array_size(elsewhere->records); i++) {
-        json_t *record = json_array_get(elsewhere->records, i);
+    for (size_t i = 0; i < json_array_size(query->records); i++) {
+        json_t *record = json_array_get(query->records, i);
 
         json_object_set(by_name, json_text_at(record, "node"), record);
     }
-    for (char *rest = own_rows; rest && !text_equal(own[NODE_NAME], elsewhere->node);)
+    for (char *rest = own_rows; rest && !text_equal(own[NODE_NAME], query->node);)
         split(strsep(&rest, "\n"), own);
-    for (char *rest = elsewhere->node_rows; rest;) {
+    for (char *rest = query->node_rows; rest;) {
         split(strsep(&rest, "\n"), node);
-        if (!node[NODE_NAME][0] || has_line(elsewhere->excluded, node[NODE_NAME]))
+        if (!node[NODE_NAME][0] || has_line(query->excluded, node[NODE_NAME]))
             continue;
-        if (is_unfit(elsewhere, by_name, node[NODE_NAME]))
+        if (is_unfit(query, by_name, node[NODE_NAME]))
             fprintf(list, "%s%s", ftell(list) ? "," : "", node[NODE_NAME]);
-        else if (elsewhere->missing[0] ||
+        else if (query->missing[0] ||
                  !json_is_true(json_object_get(json_object_get(by_name, node[NODE_NAME]), "slow")))
-            left += could_take(elsewhere, job, own, node);
+            left += could_take(query, job, own, node);
     }
     return left;
 }
 
-int elsewhere_exclusions(const struct elsewhere *elsewhere, char **list, struct error *error)
+int exclude_nodes_list(const struct exclude_query *query, char **list, struct error *error)
 {
     AUTO_FREE char *text = NULL;
     const char *job[CELLS];
     size_t length = 0;
 
-    split(elsewhere->job_row, job);
+    split(query->job_row, job);
     if (job[JOB_REQUIRED][0] || job[JOB_RESERVATION][0])
         return fail(error, -EPERM, "it asked for certain nodes (%s)",
                     job[JOB_REQUIRED][0] ? "--nodelist" : "--reservation");
@@ -109,11 +109,11 @@ int elsewhere_exclusions(const struct elsewhere *elsewhere, char **list, struct 
     if (!stream)
         return fail_memory(error);
     fputs(job[JOB_EXCLUDED], stream);
-    int64_t left = sort_nodes(elsewhere, job, stream);
+    int64_t left = sort_nodes(query, job, stream);
 
-    if (fclose(stream) != 0 || length == 0 || length > LIST_MOST)
+    if (fclose(stream) != 0 || length == 0 || length > LIST_MAX)
         return fail(error, -E2BIG, "the nodes to avoid cannot be listed");
-    if (left < elsewhere->facts->nodes)
+    if (left < query->info->nodes)
         return fail(error, -ENOSPC, "too few other nodes of its partition are known to suit it");
     *list = text;
     text = NULL;

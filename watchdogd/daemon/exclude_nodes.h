@@ -5,13 +5,13 @@
 #include "common/slurm/job_info.h"
 
 /* For squeue and sinfo. */
-#define ELSEWHERE_JOB_FORMAT "%x|%n|%v|%b|%m|%f"
-#define ELSEWHERE_NODE_FORMAT "%N|%T|%c|%m|%G|%f"
+#define EXCLUDE_JOB_FORMAT "%x|%n|%v|%b|%m|%f"
+#define EXCLUDE_NODE_FORMAT "%N|%T|%c|%m|%G|%f"
 
-struct elsewhere {
+struct exclude_query {
     const char *node;    /* this one */
     const char *missing; /* features that a node must have, or "" if it must only not be slow */
-    const struct facts *facts;
+    const struct slurm_job_info *info;
     const json_t *records; /* as from calibrator_list_nodes */
     char *job_row;
     const char *excluded; /* the job's own exclusions, one name a line */
@@ -20,4 +20,4 @@ struct elsewhere {
 
 /* Gives the job's new list of excluded nodes, which the caller frees. Fails, saying why, if that could leave
  * the job with no nodes to run on. It overwrites the rows. */
-int elsewhere_exclusions(const struct elsewhere *elsewhere, char **list, struct error *error);
+int exclude_nodes_list(const struct exclude_query *query, char **list, struct error *error);

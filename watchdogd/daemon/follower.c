@@ -34,7 +34,7 @@ static void on_follower_exit(void *context, struct child_result *result)
 
 /* The follower has the user's ids, so what it sends is checked like anything else of theirs. It lists its
  * files only when they have changed. */
-static int take_look(struct job *job, const struct packet *packet)
+static int take_poll(struct job *job, const struct packet *packet)
 {
     struct observation observation = {0};
     AUTO_JSON json_t *news = NULL;
@@ -42,9 +42,9 @@ static int take_look(struct job *job, const struct packet *packet)
     json_t *files = json_object_get(news, "files");
 
     if (job->asked_s <= 0 || r < 0 ||
-        (files && (!json_is_array(files) || json_array_size(files) > FILES_MOST)))
+        (files && (!json_is_array(files) || json_array_size(files) > FILES_MAX)))
         return -EBADMSG;
-    inquiry_take_history(job, json_object_get(news, "history"));
+    profile_capture_take_timeline(job, json_object_get(news, "history"));
     job->observation = observation;
     job->reread_s = fmin(job->reread_s, observation.progress.last_s);
     if (files && !json_equal(files, job->files)) {
@@ -82,7 +82,7 @@ static int on_answer(sd_event_source *source, int fd, uint32_t events, void *con
     if (r == -EPIPE || r == -ECONNRESET)
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
     else if (r != -EAGAIN &&
-             (r < 0 || (packet.type == PACKET_SYNC ? take_sync : take_look)(context, &packet) < 0))
+             (r < 0 || (packet.type == PACKET_SYNC ? take_sync : take_poll)(context, &packet) < 0))
         follower_stop(context);
     return 0;
 }
@@ -118,17 +118,17 @@ static int start(struct job *job)
 static bool is_far_from_a_verdict(const struct job *job)
 {
     const struct observation *seen = &job->observation;
-    const struct outlook *outlook = &job->record.outlook;
+    const struct verdict_summary *verdict = &job->record.verdict;
     double margin_s = (LOOKS_PER_SURVEY + 2) * job->settings.poll_s;
     double silent_s = job->record.total_s - seen->startup.excused_s - seen->progress.last_s;
     double idle_s = fmin(job->record.total_s - seen->activity.busy_s, silent_s);
 
-    return job->state.phase == PHASE_WATCHING && !job->state.ended && outlook->level == LEVEL_NONE &&
+    return job->state.phase == PHASE_WATCHING && !job->state.ended && verdict->level == LEVEL_NONE &&
            !(seen->has_output &&
-             (silent_s + margin_s >= outlook->stall_s || idle_s + margin_s >= job->settings.min_limit_s));
+             (silent_s + margin_s >= verdict->stall_s || idle_s + margin_s >= job->settings.min_limit_s));
 }
 
-static int send_look(const struct job *job, const json_t *more)
+static int send_poll(const struct job *job, const json_t *more)
 {
     const struct job_state *state = &job->state;
     struct target target = {
@@ -165,16 +165,16 @@ void follower_ask(struct job *job)
     if (job->look_again)
         return;
     job_advance_clock(job);
-    bool history = inquiry_wants_history(job);
+    bool timeline = profile_capture_wants_timeline(job);
     /* A new follower finds again what its predecessor had found. */
-    AUTO_JSON json_t *more = fresh || history || json_array_size(job->say)
+    AUTO_JSON json_t *more = fresh || timeline || json_array_size(job->say)
                                  ? json_pack("{s:O, s:O*, s:b}", "say", job->say, "files",
-                                             fresh ? job->files : NULL, "history", history)
+                                             fresh ? job->files : NULL, "history", timeline)
                                  : NULL;
 
     if (job->asked_s <= 0)
         job->asked_s = clock_steady_s();
-    if ((fresh && start(job) < 0) || send_look(job, more) < 0)
+    if ((fresh && start(job) < 0) || send_poll(job, more) < 0)
         follower_stop(job);
     else
         json_array_clear(job->say);
@@ -192,7 +192,7 @@ bool follower_sync(struct job *job, struct sync_request *request)
 
 bool follower_is_stuck(const struct job *job)
 {
-    return job->asked_s > 0 && clock_steady_s() - job->asked_s > job_patience_s(job);
+    return job->asked_s > 0 && clock_steady_s() - job->asked_s > job_deadline_s(job);
 }
 
 bool follower_is_busy(const struct job *job)

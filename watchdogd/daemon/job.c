@@ -11,7 +11,7 @@
 #include "watchdogd/daemon/relocate.h"
 #include "watchdogd/loop/log.h"
 
-enum { STATE_VERSION = 1, JOBS_MOST = 4096, JOBS_PER_USER = 2048 };
+enum { STATE_VERSION = 1, JOBS_MAX = 4096, JOBS_PER_USER = 2048 };
 
 static const char *const phase_names[] = {"asking",  "watching", "confirming", "acting", "draining",
                                           "keeping", "filing",   "releasing",  NULL};
@@ -22,7 +22,7 @@ static const struct field state_fields[] = {
     FIELD_OF_OBJECT(struct job_state, start, step_start_fields),
     FIELD(struct job_state, claimed),
     FIELD_OF_OBJECT(struct job_state, claim, claim_fields),
-    FIELD_OF_OBJECT(struct job_state, facts, facts_fields),
+    FIELD_OF_OBJECT(struct job_state, info, job_info_fields, .key = "facts"),
     FIELD_OF_OBJECT(struct job_state, baseline, baseline_fields),
     FIELD_OF_LIST(struct job_state, roots, root_count, process_id_fields),
     FIELD(struct job_state, roots_lost),
@@ -79,8 +79,8 @@ static int count_jobs_of(const struct manager *manager, uid_t uid)
 int job_create(struct manager *manager, const json_t *message, const struct process_id *stepd,
                struct job **job, struct error *error)
 {
-    if (manager->job_count >= JOBS_MOST)
-        return fail(error, -ENOSPC, "%d jobs are watched already", JOBS_MOST);
+    if (manager->job_count >= JOBS_MAX)
+        return fail(error, -ENOSPC, "%d jobs are watched already", JOBS_MAX);
     struct job *made = job_new(manager);
 
     if (!made)
@@ -129,7 +129,7 @@ int job_load(struct manager *manager, const char *file, struct job **job, struct
         return fail_memory(error);
     if (fields_decode(state_fields, saved, &made->state, error) < 0 || read_owner(made, saved, error) < 0 ||
         record_decode(&made->record, json_object_get(saved, "record"), error) < 0 ||
-        incidents_decode(&made->incidents, json_object_get(saved, "incidents"), error) < 0) {
+        finding_states_decode(&made->incidents, json_object_get(saved, "incidents"), error) < 0) {
         job_free(made);
         return fail(error, -EBADMSG, "%s is damaged: %s", file, error->text);
     }
@@ -152,7 +152,7 @@ int job_save(struct job *job, bool durable)
     AUTO_JSON json_t *more =
         json_pack("{s:i, s:o, s:o, s:o, s:o, s:O?, s:O*}", "version", STATE_VERSION, "identity",
                   identity_encode(&job->identity), "options", options_encode(&job->options), "record",
-                  record_encode(&job->record), "incidents", incidents_encode(&job->incidents), "files",
+                  record_encode(&job->record), "incidents", finding_states_encode(&job->incidents), "files",
                   job->files, "exclusions", job->exclusions);
     struct error error;
 
@@ -183,7 +183,7 @@ void job_free(struct job *job)
     child_cancel(&job->command);
     close_fd(&job->rerun_socket);
     relocate_end(job);
-    inquiry_free(&job->inquiry);
+    profile_capture_free(&job->capture);
     json_decref(job->exclusions);
     json_decref(job->files);
     json_decref(job->say);
@@ -212,20 +212,20 @@ struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step
 
 void job_ask_controller(struct job *job, child_done *done)
 {
-    controller_ask(job->manager->event, job->record.job_id, job->separator, &job->command, done, job);
+    slurmctld_ask(job->manager->event, job->record.job_id, job->separator, &job->command, done, job);
 }
 
-int job_read_facts(struct job *job, struct child_result *result, struct facts *facts)
+int job_read_facts(struct job *job, struct child_result *result, struct slurm_job_info *info)
 {
-    struct facts found;
-    int r = controller_parse(result, job->record.job_id, job->separator, &found);
+    struct slurm_job_info found;
+    int r = job_info_parse(result, job->record.job_id, job->separator, &found);
 
     if (r < 0)
         return r;
     if (job->state.phase == PHASE_ASKING ? found.uid != job->identity.uid
-                                         : !facts_are_of_same_job(&job->state.facts, &found))
+                                         : !job_info_is_same_job(&job->state.info, &found))
         return fail(&result->error, -ENOENT, "its id now belongs to another job");
-    *facts = found;
+    *info = found;
     return 0;
 }
 
@@ -251,10 +251,10 @@ void job_advance_clock(struct job *job)
     job->record.updated = clock_unix_s();
 }
 
-struct evidence job_evidence(const struct job *job)
+struct verdict_input job_verdict_input(const struct job *job)
 {
-    return (struct evidence){&job->observation, &job->state.baseline, &job->settings, job->record.total_s,
-                             false};
+    return (struct verdict_input){&job->observation, &job->state.baseline, &job->settings,
+                                  job->record.total_s, false};
 }
 
 double job_clock_step_s(const struct job *job)
@@ -267,7 +267,7 @@ bool job_is_snoozed(const struct job *job)
     return clock_steady_s() < job->state.snooze_end_s;
 }
 
-double job_patience_s(const struct job *job)
+double job_deadline_s(const struct job *job)
 {
     return fmax(5, 3 * job->settings.poll_s);
 }

@@ -27,11 +27,11 @@ struct job_state {
     struct step_start start;
     bool claimed;
     struct claim claim;
-    struct facts facts;
+    struct slurm_job_info info;
     struct baseline baseline;
     /* Its steps' slurmstepd processes, its own first. */
     size_t root_count;
-    struct process_id roots[ROOTS_MOST];
+    struct process_id roots[ROOTS_MAX];
     bool roots_lost; /* there were more */
     bool ended;
     bool step_failed;
@@ -56,7 +56,7 @@ struct job {
     struct identity identity;
     struct options options;
     struct record record;
-    struct incidents incidents;
+    struct finding_states incidents;
     json_t *exclusions; /* the nodes that its rerun must avoid, as a string, or NULL */
     json_t *files;      /* what the follower follows: the user's paths, to be handed only to helpers */
 
@@ -89,10 +89,10 @@ struct job {
     uint64_t published; /* a hash of the state in the last status */
     int rerun_socket;   /* a task_init that waits to hear why it is a rerun, or -1 */
 
-    int leaving_socket; /* a task_init that waits to be requeued to another node, or -1 */
-    json_t *enquiry;    /* what is known so far of where it could go */
+    int leaving_socket;       /* a task_init that waits to be requeued to another node, or -1 */
+    json_t *relocation_query; /* what is known so far of where it could go */
 
-    struct inquiry inquiry;
+    struct profile_capture capture;
 
     struct child *posting;
     json_t *posts; /* scontrol commands that tell the user, in order */
@@ -122,19 +122,19 @@ struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step
 
 /* Asks the controller about the job, as job->command. */
 void job_ask_controller(struct job *job, child_done *done);
-/* Reads the answer as controller_parse does. Another job that has taken its id also gives -ENOENT. */
-int job_read_facts(struct job *job, struct child_result *result, struct facts *facts);
+/* Reads the answer as job_info_parse does. Another job that has taken its id also gives -ENOENT. */
+int job_read_facts(struct job *job, struct child_result *result, struct slurm_job_info *info);
 
 bool job_is_batch(const struct job *job);
 void job_resolve_settings(struct job *job);
 /* Brings the record's times up to date. */
 void job_advance_clock(struct job *job);
-struct evidence job_evidence(const struct job *job);
+struct verdict_input job_verdict_input(const struct job *job);
 /* How far the wall clock has been set forward since the job began. */
 double job_clock_step_s(const struct job *job);
 bool job_is_snoozed(const struct job *job);
 /* How long a helper may take before the storage counts as not answering. */
-double job_patience_s(const struct job *job);
+double job_deadline_s(const struct job *job);
 
 /* Calls `again` after a delay that doubles with each failure. Returns true for the first failure in a row. */
 bool job_retry(struct job *job, void (*again)(void *job));

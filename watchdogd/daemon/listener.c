@@ -11,7 +11,7 @@
 #include "watchdogd/loop/log.h"
 
 enum { CONNECTIONS_PER_USER = 64 };
-static const double patience_s = 10;
+static const double deadline_s = 10;
 /* The public socket gets this share of the daemon's time, after a burst. */
 static const double public_share = 0.05;
 static const double public_burst_s = 0.25;
@@ -76,7 +76,7 @@ static bool reserve(struct connection *connection, const json_t *message)
 {
     const json_t *uid = json_object_get(message, "uid");
 
-    if (!text_equal(json_text_at(message, "type"), "reserve") || !registry_trusts(&connection->peer) ||
+    if (!text_equal(json_text_at(message, "type"), "reserve") || !plugin_messages_trusts(&connection->peer) ||
         !json_is_integer(uid))
         return false;
     connection->peer.uid = (uid_t)json_integer_value(uid);
@@ -95,10 +95,10 @@ static void receive(struct connection *connection)
         return;
     connection->source = sd_event_source_unref(connection->source);
     if (r == 0)
-        r = registry_receive(connection->listener->manager, &connection->peer, message, &connection->socket,
-                             &error);
+        r = plugin_messages_receive(connection->listener->manager, &connection->peer, message,
+                                    &connection->socket, &error);
     /* Users could fill the log. */
-    if (r < 0 && r != -EPIPE && registry_trusts(&connection->peer))
+    if (r < 0 && r != -EPIPE && plugin_messages_trusts(&connection->peer))
         log_write(LOG_WARNING, "refused a message from process %d: %s", connection->peer.pid, error.text);
     connection_free(connection);
 }
@@ -153,7 +153,7 @@ static void admit(struct listener *listener, struct entrance *entrance)
         return;
     }
     sd_event_source_set_priority(connection->source, public ? PRIORITY_PUBLIC : PRIORITY_ROOT);
-    timer_set(&connection->deadline, event, patience_s, connection_free, connection);
+    timer_set(&connection->deadline, event, deadline_s, connection_free, connection);
 }
 
 static int on_connect(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -201,11 +201,12 @@ int listener_start(struct listener *listener, struct manager *manager, struct er
     char folder[sizeof(public->address.sun_path)];
     int r = message_address(&manager->policy, manager->node, &public->address, error);
 
-    if (r < 0 || (r = door_address(&manager->policy, manager->node, &listener->private.address, error)) < 0 ||
+    if (r < 0 ||
+        (r = root_socket_address(&manager->policy, manager->node, &listener->private.address, error)) < 0 ||
         (r = policy_expand(manager->policy.runtime_dir, manager->node, folder, sizeof(folder), error)) < 0 ||
-        (r = folder_make(folder, 0755, error)) < 0)
+        (r = dir_make(folder, 0755, error)) < 0)
         return r;
-    AUTO_CLOSE int other = door_connect(&manager->policy, manager->node, NULL);
+    AUTO_CLOSE int other = root_socket_connect(&manager->policy, manager->node, NULL);
 
     if (other >= 0)
         return fail(error, -EADDRINUSE, "another daemon answers at %s", public->address.sun_path);

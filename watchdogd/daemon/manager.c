@@ -15,13 +15,13 @@
 #include "watchdogd/daemon/watch.h"
 #include "watchdogd/loop/log.h"
 
-void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
+void helper_request(struct manager *manager, const struct identity *identity, const char *filing,
                     json_t *request, double timeout_s, struct child **slot, child_done *done, void *context)
 {
     json_object_set_new(request, "store", json_from_bytes(manager->policy.store));
     AUTO_FREE char *input = json_dumps(request, JSON_COMPACT);
     struct child_spec spec = {
-        .argv = (const char *[]){"prebench-helper", errand, NULL},
+        .argv = (const char *[]){"prebench-helper", filing, NULL},
         .program = manager->helper,
         .identity = identity,
         .input = input,
@@ -32,7 +32,7 @@ void manager_errand(struct manager *manager, const struct identity *identity, co
     child_start(manager->event, &spec, slot, done, context);
 }
 
-json_t *errand_reply(struct child_result *result)
+json_t *helper_reply(struct child_result *result)
 {
     json_t *reply = result->code == 0 ? json_loads(result->output, 0, NULL) : NULL;
 
@@ -71,9 +71,9 @@ static int open_state(struct manager *manager, struct error *error)
     struct stat status;
     int r = policy_expand(manager->policy.state_dir, manager->node, path, sizeof(path), error);
 
-    if (r < 0 || (r = folder_make(path, 0700, error)) < 0)
+    if (r < 0 || (r = dir_make(path, 0700, error)) < 0)
         return r;
-    manager->lock = folder_open(AT_FDCWD, path, false, error);
+    manager->lock = dir_open(AT_FDCWD, path, false, error);
     if (manager->lock < 0)
         return manager->lock;
     if (flock(manager->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
@@ -82,7 +82,7 @@ static int open_state(struct manager *manager, struct error *error)
     const char *names[] = {"runs", "spool", "outbox"};
 
     for (size_t i = 0; i < COUNT_OF(dirs); i++) {
-        *dirs[i] = folder_open(manager->lock, names[i], true, error);
+        *dirs[i] = dir_open(manager->lock, names[i], true, error);
         if (*dirs[i] < 0)
             return fail(error, *dirs[i], "%s: %s", path, error->text);
         if (fstat(*dirs[i], &status) < 0 || status.st_uid != geteuid() || (status.st_mode & 022))
@@ -94,11 +94,11 @@ static int open_state(struct manager *manager, struct error *error)
 
 static void on_store_made(void *context, struct child_result *result)
 {
-    json_decref(errand_reply(result));
+    json_decref(helper_reply(result));
     if (result->code < 0)
         log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
     spool_flush(context);
-    restraint_begin(context);
+    action_gate_begin(context);
     calibrator_describe_node(((struct manager *)context)->calibrator);
 }
 
@@ -106,7 +106,7 @@ static void adopt_jobs(struct manager *manager)
 {
     AUTO_NAMES struct names names = {0};
 
-    folder_list(manager->runs_dir, ".", &names);
+    dir_list(manager->runs_dir, ".", &names);
     for (int i = 0; i < names.count; i++) {
         struct job *job = NULL;
         struct error error;
@@ -119,14 +119,14 @@ static void adopt_jobs(struct manager *manager)
 }
 
 /* Only a job's first node has it registered; on the others, being a task of slurmstepd is the proof. */
-static bool admits(void *context, const struct ucred *peer, const struct calibration_wish *wish)
+static bool admits(void *context, const struct ucred *peer, const struct calibrate_message *wish)
 {
     const struct job *job = job_find(context, wish->job_id, wish->step_id);
 
     return task_stepd(peer->pid) && (!job || job->identity.uid == peer->uid);
 }
 
-static void on_calibrated(void *context, const struct ucred *peer, const struct calibration_wish *wish,
+static void on_calibrated(void *context, const struct ucred *peer, const struct calibrate_message *wish,
                           struct calibration_answer *answer)
 {
     struct job *job = job_find(context, wish->job_id, wish->step_id);
@@ -138,7 +138,7 @@ static void on_calibrated(void *context, const struct ucred *peer, const struct 
 /* After each wake-up, so that these need no timer of their own while there are no jobs. */
 static int on_settled(sd_event_source *source, void *manager)
 {
-    restraint_tend(manager);
+    action_gate_tend(manager);
     metrics_tend(manager);
     return 0;
 }
@@ -166,7 +166,7 @@ int manager_start(struct manager *manager, struct error *error)
     if (r < 0)
         return r;
     take_policy(manager);
-    off_switch_load_copy(&manager->policy, manager->node, &manager->restraint.off_switch);
+    off_switch_load_copy(&manager->policy, manager->node, &manager->gate.off_switch);
     if ((r = sd_event_default(&manager->event)) < 0 ||
         (r = sd_event_add_post(manager->event, &manager->tending, on_settled, manager)) < 0)
         return fail(error, r, "cannot make an event loop: %s", strerror(-r));
@@ -182,7 +182,7 @@ int manager_start(struct manager *manager, struct error *error)
     isa_of_node(manager->features);
     file_read_start("/proc/sys/kernel/random/boot_id", path, sizeof(path));
     TEXT_SET(manager->boot_id, text_trim(path));
-    manager_errand(manager, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
+    helper_request(manager, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
     adopt_jobs(manager);
     return 0;
 }
@@ -242,7 +242,7 @@ void manager_stop(struct manager *manager)
     calibrator_free(manager->calibrator);
     spool_stop(manager);
     outbox_free(manager->outbox);
-    restraint_stop(manager);
+    action_gate_stop(manager);
     metrics_stop(&manager->metrics);
     sd_event_source_unref(manager->tending);
     close_fd(&manager->outbox_dir);

@@ -16,7 +16,7 @@ struct job;
 struct spool {
     int dir;
     struct timer retry;
-    struct child *errand;
+    struct child *filing;
     char current[256]; /* the file being filed, or the last one tried in this round */
     uid_t current_uid;
     uid_t failed_uid;
@@ -39,7 +39,7 @@ struct manager {
     struct spool spool;
     int outbox_dir;
     struct outbox *outbox;
-    struct restraint restraint;
+    struct action_gate gate;
     struct metrics metrics;
     sd_event_source *tending;
     struct calibrator *calibrator;
@@ -60,10 +60,10 @@ const char *manager_config(const struct manager *manager);
 int manager_reload(struct manager *manager, struct error *error);
 
 /* Runs prebench-helper with `request`, which it frees, and the store's path. */
-void manager_errand(struct manager *manager, const struct identity *identity, const char *errand,
+void helper_request(struct manager *manager, const struct identity *identity, const char *filing,
                     json_t *request, double timeout_s, struct child **slot, child_done *done, void *context);
 /* The helper's reply, or NULL. If the errand failed, `result` then says so. */
-json_t *errand_reply(struct child_result *result);
+json_t *helper_reply(struct child_result *result);
 
 bool manager_at_requeue_limit(struct manager *manager);
 void manager_count_requeue(struct manager *manager);

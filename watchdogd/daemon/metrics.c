@@ -11,14 +11,14 @@
 #include "watchdogd/loop/log.h"
 #include "watchdogd/notify/format.h"
 
-enum { SERIES_MOST = 128 };
+enum { SERIES_MAX = 128 };
 
 static void add(struct metrics *metrics, const char *kind, enum action action, int64_t more)
 {
     char labels[96];
 
     TEXT_FORMAT(labels, "kind=\"%s\",action=\"%s\"", kind, action_names[action]);
-    if (!json_object_get(metrics->events, labels) && json_object_size(metrics->events) >= SERIES_MOST)
+    if (!json_object_get(metrics->events, labels) && json_object_size(metrics->events) >= SERIES_MAX)
         TEXT_FORMAT(labels, "kind=\"other\",action=\"%s\"", action_names[action]);
     json_object_set_new(metrics->events, labels,
                         json_integer(json_integer_value(json_object_get(metrics->events, labels)) + more));
@@ -60,7 +60,7 @@ static void write_jobs(FILE *to, const struct manager *manager)
     const struct job *job = NULL;
 
     LIST_FOREACH (job, &manager->jobs, link)
-        counts[job->record.outlook.level]++;
+        counts[job->record.verdict.level]++;
     write_head(to, "jobs", "Watched jobs, by the level of their worst finding.");
     for (int level = 0; level <= LEVEL_ACT; level++)
         fprintf(to, "prebench_jobs{level=\"%s\"} %" PRId64 "\n", level_names[level], counts[level]);
@@ -89,7 +89,7 @@ static void write_outbox(FILE *to, const struct outbox *outbox)
 
 static void write_all(FILE *to, const struct manager *manager)
 {
-    const struct restraint *restraint = &manager->restraint;
+    const struct action_gate *gate = &manager->gate;
     json_t *events = manager->metrics.events;
 
     write_head(to, "build_info", "The daemon's release.");
@@ -97,9 +97,9 @@ static void write_all(FILE *to, const struct manager *manager)
     write_one(to, "start_time_seconds", "When the daemon started.", (int64_t)manager->metrics.started);
     write_one(to, "policy_stale", "1 if the last reload was refused.", manager->policy_stale);
     write_one(to, "switched_off", "1 if an off switch was off when last read.",
-              restraint->off_switch.off || manager->policy.switched_off);
-    write_one(to, "store_failing", "1 if the last look at the site's folder failed.", restraint->failing);
-    write_one(to, "braked_total", "Times that the brake held for a job.", restraint->braked);
+              gate->off_switch.off || manager->policy.switched_off);
+    write_one(to, "store_failing", "1 if the last look at the site's folder failed.", gate->failing);
+    write_one(to, "braked_total", "Times that the brake held for a job.", gate->braked);
     write_jobs(to, manager);
     write_head(to, "events_total", "Warnings (action none) and actions.");
     for (void *at = json_object_iter(events); at; at = json_object_iter_next(events, at))

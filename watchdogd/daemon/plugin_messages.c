@@ -9,7 +9,7 @@
 #include "watchdogd/daemon/profiler_client.h"
 #include "watchdogd/daemon/watch.h"
 
-bool registry_trusts(const struct ucred *peer)
+bool plugin_messages_trusts(const struct ucred *peer)
 {
     return peer->uid == 0 || peer->uid == geteuid();
 }
@@ -18,7 +18,7 @@ static void add_step(struct job *job, const struct process_id *stepd)
 {
     struct job_state *state = &job->state;
 
-    if (state->root_count == ROOTS_MOST)
+    if (state->root_count == ROOTS_MAX)
         state->roots_lost = true;
     else
         state->roots[state->root_count++] = *stepd;
@@ -138,21 +138,21 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
     return 0;
 }
 
-int registry_receive(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
-                     struct error *error)
+int plugin_messages_receive(struct manager *manager, const struct ucred *peer, const json_t *message,
+                            int *socket, struct error *error)
 {
     const char *type = json_text_at(message, "type");
 
     if (text_equal(type, "claim"))
         return on_claim(manager, peer, message, *socket, error);
     if (text_equal(type, "profile"))
-        return session_receive(manager, peer, message, socket, error);
+        return profiler_client_receive(manager, peer, message, socket, error);
     if (text_equal(type, "calibrate"))
         return calibrator_receive(manager->calibrator, peer, message, socket, error);
-    if (!registry_trusts(peer))
+    if (!plugin_messages_trusts(peer))
         return fail(error, -EPERM, "only root may send '%s'", type);
     if (text_equal(type, "switch"))
-        return restraint_receive(manager, socket);
+        return action_gate_receive(manager, socket);
     if (text_equal(type, "start"))
         return on_start(manager, peer->pid, message, error);
     if (text_equal(type, "task"))

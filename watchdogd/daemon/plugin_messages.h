@@ -6,8 +6,8 @@
 #include "watchdogd/daemon/manager.h"
 
 /* Root, or the daemon's own user on a cluster that runs without root. */
-bool registry_trusts(const struct ucred *peer);
+bool plugin_messages_trusts(const struct ucred *peer);
 
 /* Takes *socket if the sender is to get a reply. */
-int registry_receive(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
-                     struct error *error);
+int plugin_messages_receive(struct manager *manager, const struct ucred *peer, const json_t *message,
+                            int *socket, struct error *error);

@@ -14,14 +14,14 @@
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/diagnosis.h"
 
-enum { FOR_WARNINGS_MOST = 4, FOR_ACTIONS_MOST = 8, STEADY_STARTS_MOST = 3, POLLS_BEFORE_HISTORY = 60 };
+enum { FOR_WARNINGS_MAX = 4, FOR_ACTIONS_MAX = 8, STEADY_STARTS_MAX = 3, POLLS_BEFORE_TIMELINE = 60 };
 /* What other nodes, and then the diagnosis, may take beyond the sampling itself. */
 static const double gather_s = 8, explain_s = 10;
-static const double history_every_s = 3600;
+static const double timeline_every_s = 3600;
 
-static bool is_under_way(const struct inquiry *inquiry)
+static bool is_under_way(const struct profile_capture *capture)
 {
-    return inquiry->brief || inquiry->gathering || inquiry->explaining;
+    return capture->brief || capture->gathering || capture->explaining;
 }
 
 static double length_s(const struct job *job)
@@ -37,27 +37,27 @@ static double lead_s(const struct job *job)
 
 static bool is_fresh(const struct job *job)
 {
-    const struct inquiry *inquiry = &job->inquiry;
+    const struct profile_capture *capture = &job->capture;
 
-    return inquiry->ended_s > 0 && !inquiry->outdated &&
-           clock_steady_s() - inquiry->ended_s < 2 * lead_s(job);
+    return capture->ended_s > 0 && !capture->outdated &&
+           clock_steady_s() - capture->ended_s < 2 * lead_s(job);
 }
 
 /* Whether it may be sampled without its user asking. */
 static bool is_allowed(const struct job *job)
 {
     return job->settings.profiling != PROFILING_OFF && job->manager->policy.profile.sampler != SAMPLER_OFF &&
-           !restraint_is_off(job);
+           !action_gate_is_off(job);
 }
 
 /* It may free the job. */
 static void go_on(struct job *job)
 {
-    void (*next)(struct job *) = job->inquiry.when_over;
+    void (*next)(struct job *) = job->capture.when_over;
 
-    if (!next || is_under_way(&job->inquiry) || job->inquiry.steady)
+    if (!next || is_under_way(&job->capture) || job->capture.steady)
         return;
-    job->inquiry.when_over = NULL;
+    job->capture.when_over = NULL;
     next(job);
 }
 
@@ -66,16 +66,16 @@ static void on_stored(void *job, struct child_result *result)
     go_on(job);
 }
 
-static void run_errand(struct job *job, double time, child_done *done)
+static void run_request(struct job *job, double time, child_done *done)
 {
-    struct inquiry *inquiry = &job->inquiry;
+    struct profile_capture *capture = &job->capture;
     json_t *request =
         json_pack("{s:o, s:f, s:o, s:o*}", "record", record_encode(&job->record), "time", time, "failure",
-                  json_from_text(inquiry->failure.text), "history", inquiry->history);
+                  json_from_text(capture->failure.text), "history", capture->timeline);
 
-    inquiry->history = NULL;
-    inquiry->events_shown = job->record.event_count;
-    manager_errand(job->manager, &job->identity, "explain", request, explain_s, &inquiry->explaining, done,
+    capture->timeline = NULL;
+    capture->events_shown = job->record.event_count;
+    helper_request(job->manager, &job->identity, "explain", request, explain_s, &capture->explaining, done,
                    job);
 }
 
@@ -93,9 +93,9 @@ static void tell(struct job *job)
 static void on_explained(void *context, struct child_result *result)
 {
     struct job *job = context;
-    struct inquiry *inquiry = &job->inquiry;
+    struct profile_capture *capture = &job->capture;
     struct diagnosis *diagnosis = &job->record.diagnosis;
-    AUTO_JSON json_t *reply = errand_reply(result);
+    AUTO_JSON json_t *reply = helper_reply(result);
     struct diagnosis found = {0};
 
     fields_decode(diagnosis_fields, json_object_get(reply, "diagnosis"), &found, NULL);
@@ -106,10 +106,10 @@ static void on_explained(void *context, struct child_result *result)
     bool news = !text_equal(found.text, diagnosis->text);
 
     found.seconds = job->record.total_s;
-    found.request = fmax(inquiry->serving, diagnosis->request);
+    found.request = fmax(capture->serving, diagnosis->request);
     *diagnosis = found;
-    inquiry->ended_s = clock_steady_s();
-    if (news && !inquiry->asked)
+    capture->ended_s = clock_steady_s();
+    if (news && !capture->asked)
         tell(job);
     if (job->state.phase == PHASE_WATCHING && !job->state.ended) {
         job->next_status_s = job->next_sync_s = 0;
@@ -120,17 +120,17 @@ static void on_explained(void *context, struct child_result *result)
 
 static void explain_when_complete(struct job *job)
 {
-    if (is_under_way(&job->inquiry))
+    if (is_under_way(&job->capture))
         return;
-    timer_stop(&job->inquiry.deadline);
-    run_errand(job, job->inquiry.time, on_explained);
+    timer_stop(&job->capture.deadline);
+    run_request(job, job->capture.time, on_explained);
 }
 
 static void on_sampled(void *context, const char *failure)
 {
     struct job *job = context;
 
-    TEXT_SET(job->inquiry.failure.text, failure);
+    TEXT_SET(job->capture.failure.text, failure);
     explain_when_complete(job);
 }
 
@@ -148,39 +148,40 @@ static void on_gathered(void *context, struct child_result *result)
 static void cut_short(void *context)
 {
     struct job *job = context;
-    bool gathered = job->inquiry.gathering != NULL;
+    bool gathered = job->capture.gathering != NULL;
 
-    session_stop(job->inquiry.brief);
-    child_cancel(&job->inquiry.gathering);
+    profiler_client_stop(job->capture.brief);
+    child_cancel(&job->capture.gathering);
     if (gathered)
         explain_when_complete(job);
 }
 
-static void make_order(const struct job *job, enum occasion occasion, double seconds, struct order *order)
+static void make_request(const struct job *job, enum occasion occasion, double seconds,
+                         struct profiler_request *request)
 {
     const struct job_state *state = &job->state;
 
-    *order = (struct order){
-        .wish = {occasion, state->start.job_id, job->record.step_id,
-                 .time = round(clock_unix_s() * 1000) / 1000, .seconds = seconds},
+    *request = (struct profiler_request){
+        .sampling = {occasion, state->start.job_id, job->record.step_id,
+                     .time = round(clock_unix_s() * 1000) / 1000, .seconds = seconds},
         .alone = job->record.configuration.nodes == 1,
         .finds_steps = state->roots_lost,
         .root_count = state->root_count,
     };
-    shelf_key(&job->record, order->wish.run);
-    TEXT_SET(order->wish.job, job->record.job);
-    TEXT_SET(order->wish.account, state->facts.account);
-    TEXT_FORMAT(order->cgroups, "%s", state->start.cgroups);
-    memcpy(order->roots, state->roots, sizeof(order->roots));
+    record_run_key(&job->record, request->sampling.run);
+    TEXT_SET(request->sampling.job, job->record.job);
+    TEXT_SET(request->sampling.account, state->info.account);
+    TEXT_FORMAT(request->cgroups, "%s", state->start.cgroups);
+    memcpy(request->roots, state->roots, sizeof(request->roots));
 }
 
 /* A task on each other node asks the daemon there. Being a step of the job, it also finds processes that came
  * by ssh and were adopted into the job's cgroup. */
-static void gather(struct job *job, const struct sampling_wish *wish)
+static void gather(struct job *job, const struct sampling_request *sampling)
 {
-    AUTO_JSON json_t *object = fields_encode(sampling_wish_fields, wish);
+    AUTO_JSON json_t *object = fields_encode(sampling_request_fields, sampling);
     AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
-    long long others = job->state.facts.nodes - 1;
+    long long others = job->state.info.nodes - 1;
     char program[PATH_MAX] = PROFILER_FILE;
     char words[5][SUBJECT_NAME_SIZE + 32];
 
@@ -200,30 +201,30 @@ static void gather(struct job *job, const struct sampling_wish *wish)
         .variable = words[4],
     };
 
-    child_start(job->manager->event, &spec, &job->inquiry.gathering, on_gathered, job);
+    child_start(job->manager->event, &spec, &job->capture.gathering, on_gathered, job);
 }
 
 static void begin(struct job *job, enum occasion occasion, double seconds, bool everywhere)
 {
-    struct inquiry *inquiry = &job->inquiry;
-    struct order order;
+    struct profile_capture *capture = &job->capture;
+    struct profiler_request request;
 
-    make_order(job, occasion, seconds, &order);
-    inquiry->time = order.wish.time;
-    inquiry->whole = everywhere || order.alone;
-    inquiry->asked = occasion == OCCASION_REQUEST;
-    inquiry->ended_s = 0;
-    inquiry->outdated = job->record.outlook.level == LEVEL_NONE;
-    inquiry->failure.text[0] = '\0';
-    inquiry->wants_history = true;
+    make_request(job, occasion, seconds, &request);
+    capture->time = request.sampling.time;
+    capture->whole = everywhere || request.alone;
+    capture->asked = occasion == OCCASION_REQUEST;
+    capture->ended_s = 0;
+    capture->outdated = job->record.verdict.level == LEVEL_NONE;
+    capture->failure.text[0] = '\0';
+    capture->wants_timeline = true;
     follower_ask(job);
     if (job->settings.profiling == PROFILING_OFF && job->settings.origin[SETTING_PROFILE] == ORIGIN_POLICY)
-        error_write(&inquiry->failure, 0, "the site's policy turns profiles off for this job");
-    else if (session_start(job->manager, &order, &job->identity, &inquiry->brief, on_sampled, job,
-                           &inquiry->failure) == 0 &&
-             everywhere && !order.alone && !job->state.facts.heterogeneous)
-        gather(job, &order.wish);
-    timer_set(&inquiry->deadline, job->manager->event, seconds + gather_s, cut_short, job);
+        error_write(&capture->failure, 0, "the site's policy turns profiles off for this job");
+    else if (profiler_client_start(job->manager, &request, &job->identity, &capture->brief, on_sampled, job,
+                                   &capture->failure) == 0 &&
+             everywhere && !request.alone && !job->state.info.heterogeneous)
+        gather(job, &request.sampling);
+    timer_set(&capture->deadline, job->manager->event, seconds + gather_s, cut_short, job);
     explain_when_complete(job);
 }
 
@@ -234,78 +235,78 @@ static void on_steady_ended(void *job, const char *failure)
 
 static void keep_steady(struct job *job)
 {
-    struct inquiry *inquiry = &job->inquiry;
-    struct order order;
+    struct profile_capture *capture = &job->capture;
+    struct profiler_request request;
     struct error error;
 
     if (job->settings.profiling != PROFILING_ALWAYS || !is_allowed(job)) {
-        session_stop(inquiry->steady);
-        inquiry->steady_starts = 0;
+        profiler_client_stop(capture->steady);
+        capture->steady_starts = 0;
         return;
     }
-    if (inquiry->steady || inquiry->steady_starts >= STEADY_STARTS_MOST)
+    if (capture->steady || capture->steady_starts >= STEADY_STARTS_MAX)
         return;
-    inquiry->steady_starts++;
-    make_order(job, OCCASION_ALWAYS, 0, &order);
-    if (session_start(job->manager, &order, &job->identity, &inquiry->steady, on_steady_ended, job, &error) <
-        0)
+    capture->steady_starts++;
+    make_request(job, OCCASION_ALWAYS, 0, &request);
+    if (profiler_client_start(job->manager, &request, &job->identity, &capture->steady, on_steady_ended, job,
+                              &error) < 0)
         log_write(LOG_NOTICE, "job %s: it is not profiled: %s", job->record.job, error.text);
 }
 
 /* A history is stored the more rarely the longer the run, and the page follows the events. */
 static void keep_up(struct job *job)
 {
-    struct inquiry *inquiry = &job->inquiry;
+    struct profile_capture *capture = &job->capture;
     double wait_s =
-        fmin(fmax(inquiry->history_s, POLLS_BEFORE_HISTORY * job->settings.poll_s), history_every_s);
+        fmin(fmax(capture->timeline_s, POLLS_BEFORE_TIMELINE * job->settings.poll_s), timeline_every_s);
 
-    inquiry->wants_history |= job->record.total_s >= inquiry->history_s + wait_s;
-    if (inquiry->history ||
-        (job->record.diagnosis.report[0] && inquiry->events_shown != job->record.event_count))
-        run_errand(job, 0, on_stored);
+    capture->wants_timeline |= job->record.total_s >= capture->timeline_s + wait_s;
+    if (capture->timeline ||
+        (job->record.diagnosis.report[0] && capture->events_shown != job->record.event_count))
+        run_request(job, 0, on_stored);
 }
 
-bool inquiry_review(struct job *job)
+bool profile_capture_review(struct job *job)
 {
-    struct inquiry *inquiry = &job->inquiry;
+    struct profile_capture *capture = &job->capture;
     int64_t warnings = 0;
 
-    inquiry->outdated |= job->record.outlook.level == LEVEL_NONE;
+    capture->outdated |= job->record.verdict.level == LEVEL_NONE;
     if (job->state.ended || job->store_failed)
         return false;
     for (int kind = 0; kind < KIND_COUNT; kind++)
         warnings += job->incidents.of[kind].warnings;
     bool allowed = is_allowed(job) && !job->state.paused;
     /* A new daemon has seen none of the warnings, and the job may have got over them long ago. */
-    bool warned = warnings > inquiry->warnings_seen && job->record.outlook.level != LEVEL_NONE;
+    bool warned = warnings > capture->warnings_seen && job->record.verdict.level != LEVEL_NONE;
     bool lacking =
-        allowed && !(inquiry->whole && is_fresh(job)) &&
-        incidents_due(&job->incidents, job->settings.grace_s - lead_s(job), job->record.total_s) >= 0;
+        allowed && !(capture->whole && is_fresh(job)) &&
+        finding_states_due(&job->incidents, job->settings.grace_s - lead_s(job), job->record.total_s) >= 0;
 
     keep_steady(job);
-    if (lacking && inquiry->asked && (inquiry->brief || inquiry->gathering))
+    if (lacking && capture->asked && (capture->brief || capture->gathering))
         cut_short(job);
-    if (is_under_way(inquiry))
+    if (is_under_way(capture))
         return lacking;
-    if (lacking && inquiry->for_actions < FOR_ACTIONS_MOST) {
-        inquiry->for_actions++;
+    if (lacking && capture->for_actions < FOR_ACTIONS_MAX) {
+        capture->for_actions++;
         begin(job, OCCASION_INCIDENT, length_s(job), true);
-    } else if (inquiry->request > 0 && inquiry->request != inquiry->serving &&
-               inquiry->request != job->record.diagnosis.request) {
-        inquiry->serving = inquiry->request;
-        begin(job, OCCASION_REQUEST, fmin(fmax(inquiry->request_s, 0.1), SAMPLING_MOST_S), true);
-    } else if (allowed && warned && !is_fresh(job) && inquiry->for_warnings < FOR_WARNINGS_MOST) {
+    } else if (capture->request > 0 && capture->request != capture->serving &&
+               capture->request != job->record.diagnosis.request) {
+        capture->serving = capture->request;
+        begin(job, OCCASION_REQUEST, fmin(fmax(capture->request_s, 0.1), SAMPLING_MAX_S), true);
+    } else if (allowed && warned && !is_fresh(job) && capture->for_warnings < FOR_WARNINGS_MAX) {
         /* A job that may be healthy gets no extra step on its other nodes. */
-        inquiry->for_warnings++;
+        capture->for_warnings++;
         begin(job, OCCASION_INCIDENT, length_s(job), false);
     } else {
         keep_up(job);
     }
-    inquiry->warnings_seen = warnings;
-    return lacking && inquiry->deadline.source;
+    capture->warnings_seen = warnings;
+    return lacking && capture->deadline.source;
 }
 
-void inquiry_annotate(const struct job *job, struct event *event)
+void profile_capture_annotate(const struct job *job, struct event *event)
 {
     if (event->level != LEVEL_ACT || !job->record.diagnosis.cause[0])
         return;
@@ -315,37 +316,37 @@ void inquiry_annotate(const struct job *job, struct event *event)
 }
 
 /* A run of moments has none worth a file. */
-bool inquiry_wants_history(const struct job *job)
+bool profile_capture_wants_timeline(const struct job *job)
 {
-    return job->inquiry.wants_history || (job->state.ended && job->record.total_s >= job->settings.poll_s);
+    return job->capture.wants_timeline || (job->state.ended && job->record.total_s >= job->settings.poll_s);
 }
 
-void inquiry_take_history(struct job *job, json_t *history)
+void profile_capture_take_timeline(struct job *job, json_t *timeline)
 {
-    if (!history)
+    if (!timeline)
         return;
-    json_decref(job->inquiry.history);
-    job->inquiry.history = json_incref(history);
-    job->inquiry.wants_history = false;
-    job->inquiry.history_s = job->record.total_s;
+    json_decref(job->capture.timeline);
+    job->capture.timeline = json_incref(timeline);
+    job->capture.wants_timeline = false;
+    job->capture.timeline_s = job->record.total_s;
 }
 
-bool inquiry_wind_down(struct job *job, void (*next)(struct job *job))
+bool profile_capture_wind_down(struct job *job, void (*next)(struct job *job))
 {
-    struct inquiry *inquiry = &job->inquiry;
+    struct profile_capture *capture = &job->capture;
 
-    session_stop(inquiry->steady);
+    profiler_client_stop(capture->steady);
     cut_short(job);
-    inquiry->when_over = is_under_way(inquiry) || inquiry->steady ? next : NULL;
-    return inquiry->when_over != NULL;
+    capture->when_over = is_under_way(capture) || capture->steady ? next : NULL;
+    return capture->when_over != NULL;
 }
 
-void inquiry_free(struct inquiry *inquiry)
+void profile_capture_free(struct profile_capture *capture)
 {
-    session_abandon(&inquiry->steady);
-    session_abandon(&inquiry->brief);
-    child_cancel(&inquiry->gathering);
-    child_cancel(&inquiry->explaining);
-    timer_stop(&inquiry->deadline);
-    json_decref(inquiry->history);
+    profiler_client_abandon(&capture->steady);
+    profiler_client_abandon(&capture->brief);
+    child_cancel(&capture->gathering);
+    child_cancel(&capture->explaining);
+    timer_stop(&capture->deadline);
+    json_decref(capture->timeline);
 }

@@ -9,12 +9,12 @@ struct job;
 /* Start from zeros. None of it is saved, so a new daemon takes its own evidence. Times are on the steady
  * clock.
  */
-struct inquiry {
-    struct session *steady; /* of the whole run */
+struct profile_capture {
+    struct profiler_client *steady; /* of the whole run */
     int steady_starts;
 
     /* A brief profile is under way while any of these is set. */
-    struct session *brief;
+    struct profiler_client *brief;
     struct child *gathering;
     struct child *explaining;
     struct timer deadline;
@@ -30,21 +30,21 @@ struct inquiry {
     double request, request_s; /* the latest, as in struct requests */
     double serving;
 
-    bool wants_history;  /* with the follower's next answer */
-    json_t *history;     /* until it has been stored */
-    double history_s;    /* on the run's clock */
+    bool wants_timeline; /* with the follower's next answer */
+    json_t *timeline;    /* until it has been stored */
+    double timeline_s;   /* on the run's clock */
     size_t events_shown; /* on the page */
     void (*when_over)(struct job *job);
 };
 
 /* Starts whatever is due. Returns true if an action should wait for evidence that is on its way. */
-bool inquiry_review(struct job *job);
+bool profile_capture_review(struct job *job);
 /* Gives an action the diagnosis, if that is fresh. */
-void inquiry_annotate(const struct job *job, struct event *event);
-bool inquiry_wants_history(const struct job *job);
+void profile_capture_annotate(const struct job *job, struct event *event);
+bool profile_capture_wants_timeline(const struct job *job);
 /* Takes a follower's history, which may be NULL. */
-void inquiry_take_history(struct job *job, json_t *history);
+void profile_capture_take_timeline(struct job *job, json_t *timeline);
 /* For a job that has ended. Returns true if evidence is still being stored; `next` is then called afterwards.
  */
-bool inquiry_wind_down(struct job *job, void (*next)(struct job *job));
-void inquiry_free(struct inquiry *inquiry);
+bool profile_capture_wind_down(struct job *job, void (*next)(struct job *job));
+void profile_capture_free(struct profile_capture *capture);

@@ -12,15 +12,15 @@
 #include "watchdogd/loop/log.h"
 #include "watchdogd/stacks/otlp.h"
 
-enum { SESSIONS_MOST = 128, SESSIONS_PER_USER = 64, GROUPS_MOST = 1024, CHUNK_BYTES = 65536 };
+enum { CLIENTS_MAX = 128, CLIENTS_PER_USER = 64, GROUPS_MAX = 1024, CHUNK_BYTES = 65536 };
 /* For loading eBPF and reading symbols, and for storing the result. */
 static const double start_s = 5, finish_s = 5;
 
-struct session {
-    LIST_ENTRY(session) link;
+struct profiler_client {
+    LIST_ENTRY(profiler_client) link;
     struct manager *manager;
     uid_t uid;
-    struct sampling_wish wish;
+    struct sampling_request sampling;
     struct child *child;
     struct timer deadline; /* of a whole run's profile that goes on, the next check that it may */
     bool stopping;
@@ -29,134 +29,133 @@ struct session {
     char *body; /* as far as it has come */
     size_t length;
     int asker; /* a task that waits for the end, or -1 */
-    struct session **slot;
-    session_done *done;
+    struct profiler_client **slot;
+    profiler_client_done *done;
     void *context;
 };
 
-static LIST_HEAD(, session) sessions;
+static LIST_HEAD(, profiler_client) clients;
 
-static void session_free(struct session *session)
+static void profiler_client_free(struct profiler_client *client)
 {
-    LIST_REMOVE(session, link);
-    if (session->slot)
-        *session->slot = NULL;
-    child_cancel(&session->child);
-    timer_stop(&session->deadline);
-    sd_event_source_unref(session->source);
-    close_fd(&session->socket);
-    close_fd(&session->asker);
-    free(session->body);
-    free(session);
+    LIST_REMOVE(client, link);
+    if (client->slot)
+        *client->slot = NULL;
+    child_cancel(&client->child);
+    timer_stop(&client->deadline);
+    sd_event_source_unref(client->source);
+    close_fd(&client->socket);
+    close_fd(&client->asker);
+    free(client->body);
+    free(client);
 }
 
-static void post_body(struct session *session)
+static void post_body(struct profiler_client *client)
 {
-    const struct manager *manager = session->manager;
+    const struct manager *manager = client->manager;
     struct error error = {"it is too large"};
 
     if (manager->policy.profile.otlp[0] &&
-        (session->length > POST_MOST ||
-         outbox_post(manager->outbox, manager->policy.profile.otlp, OTLP_CONTENT_TYPE, session->body,
-                     session->length, &error) < 0))
-        log_write(LOG_WARNING, "job %s: a profile is not exported: %s", session->wish.job, error.text);
-    free(session->body);
-    session->body = NULL;
-    session->length = 0;
+        (client->length > POST_MAX ||
+         outbox_post(manager->outbox, manager->policy.profile.otlp, OTLP_CONTENT_TYPE, client->body,
+                     client->length, &error) < 0))
+        log_write(LOG_WARNING, "job %s: a profile is not exported: %s", client->sampling.job, error.text);
+    free(client->body);
+    client->body = NULL;
+    client->length = 0;
 }
 
 /* Returns what recv did. */
-static ssize_t read_bodies(struct session *session)
+static ssize_t read_bodies(struct profiler_client *client)
 {
     char chunk[CHUNK_BYTES];
-    ssize_t length = recv(session->socket, chunk, sizeof(chunk), MSG_DONTWAIT);
+    ssize_t length = recv(client->socket, chunk, sizeof(chunk), MSG_DONTWAIT);
 
     for (const char *at = chunk; at < chunk + length;) {
         const char *end = memchr(at, '\n', (size_t)(chunk + length - at));
         size_t piece = (size_t)((end ? end : chunk + length) - at);
         char *body =
-            session->length + piece > POST_MOST ? NULL : realloc(session->body, session->length + piece + 1);
+            client->length + piece > POST_MAX ? NULL : realloc(client->body, client->length + piece + 1);
 
         if (body)
-            memcpy((session->body = body) + session->length, at, piece);
-        session->length = body ? session->length + piece : POST_MOST + 1;
+            memcpy((client->body = body) + client->length, at, piece);
+        client->length = body ? client->length + piece : POST_MAX + 1;
         if (end)
-            post_body(session);
+            post_body(client);
         at += piece + 1;
     }
     return length;
 }
 
-static int on_readable(sd_event_source *source, int fd, uint32_t events, void *session)
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *client)
 {
-    ssize_t length = read_bodies(session);
+    ssize_t length = read_bodies(client);
 
     if (length == 0 || (length < 0 && errno != EAGAIN))
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
     return 0;
 }
 
-static void end(struct session *session, const char *failure)
+static void end(struct profiler_client *client, const char *failure)
 {
-    session_done *done = session->done;
-    void *context = session->context;
+    profiler_client_done *done = client->done;
+    void *context = client->context;
 
-    while (read_bodies(session) > 0)
+    while (read_bodies(client) > 0)
         continue;
     if (failure)
-        log_write(LOG_WARNING, "job %s: its profile failed: %s", session->wish.job, failure);
-    session_free(session);
+        log_write(LOG_WARNING, "job %s: its profile failed: %s", client->sampling.job, failure);
+    profiler_client_free(client);
     if (done)
         done(context, failure);
 }
 
-static void on_exit_of_child(void *session, struct child_result *result)
+static void on_exit_of_child(void *client, struct child_result *result)
 {
-    end(session, result->code < 0 ? result->error.text : NULL);
+    end(client, result->code < 0 ? result->error.text : NULL);
 }
 
-static void on_deadline(void *session)
+static void on_deadline(void *client)
 {
-    end(session, "the profiler did not finish in time");
+    end(client, "the profiler did not finish in time");
 }
 
 /* On a node that does not decide, nothing else would end a profile of the whole run. */
 static void check_allowed(void *context)
 {
-    struct session *session = context;
-    const struct manager *manager = session->manager;
+    struct profiler_client *client = context;
+    const struct manager *manager = client->manager;
 
     if (manager->policy.profile.sampler == SAMPLER_OFF || manager->policy.switched_off ||
-        manager->restraint.off_switch.off)
-        session_stop(session);
+        manager->gate.off_switch.off)
+        profiler_client_stop(client);
     else
-        timer_set(&session->deadline, manager->event, POLLS_PER_SYNC * manager->poll_s, check_allowed,
-                  session);
+        timer_set(&client->deadline, manager->event, POLLS_PER_SYNC * manager->poll_s, check_allowed, client);
 }
 
 static int check_room(uid_t uid, struct error *error)
 {
-    const struct session *session = NULL;
+    const struct profiler_client *client = NULL;
     int all = 0;
     int own = 0;
 
-    LIST_FOREACH (session, &sessions, link) {
+    LIST_FOREACH (client, &clients, link) {
         all++;
-        own += session->uid == uid;
+        own += client->uid == uid;
     }
-    return all < SESSIONS_MOST && own < SESSIONS_PER_USER
+    return all < CLIENTS_MAX && own < CLIENTS_PER_USER
                ? 0
                : fail(error, -EBUSY, "too many jobs are being profiled on this node");
 }
 
 /* Returns the daemon's end. The order fits into the socket's buffer. */
-static int open_channel(const struct order *order, const struct identity *identity, int *theirs)
+static int open_channel(const struct profiler_request *request, const struct identity *identity, int *theirs)
 {
-    AUTO_JSON json_t *request = fields_encode(order_fields, order);
+    AUTO_JSON json_t *json = fields_encode(profiler_request_fields, request);
     int pair[2];
 
-    json_object_set_new(request, "identity", identity_encode(identity));
-    AUTO_FREE char *text = json_dumps(request, JSON_COMPACT);
+    json_object_set_new(json, "identity", identity_encode(identity));
+    AUTO_FREE char *text = json_dumps(json, JSON_COMPACT);
 
     if (!text || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return errno_code();
@@ -166,8 +165,9 @@ static int open_channel(const struct order *order, const struct identity *identi
     return send(ours, text, strlen(text), MSG_DONTWAIT) == (ssize_t)strlen(text) ? take_fd(&ours) : -EMSGSIZE;
 }
 
-int session_start(struct manager *manager, struct order *order, const struct identity *identity,
-                  struct session **slot, session_done *done, void *context, struct error *error)
+int profiler_client_start(struct manager *manager, struct profiler_request *request,
+                          const struct identity *identity, struct profiler_client **slot,
+                          profiler_client_done *done, void *context, struct error *error)
 {
     const struct policy *policy = &manager->policy;
     char path[PATH_MAX] = PROFILER_FILE;
@@ -177,69 +177,69 @@ int session_start(struct manager *manager, struct order *order, const struct ide
         return fail(error, -EPERM, "the site's policy allows no profiles");
     if (check_room(identity->uid, error) < 0)
         return -EBUSY;
-    TEXT_SET(order->node, manager->node);
-    TEXT_FORMAT(order->store, "%s", policy->store);
-    TEXT_FORMAT(order->environment, "%s", policy->profile.environment);
-    order->sampler = policy->profile.sampler;
-    order->exports = policy->profile.otlp[0];
-    order->flush_s = fmax(POLLS_PER_STATUS * manager->poll_s, 1);
+    TEXT_SET(request->node, manager->node);
+    TEXT_FORMAT(request->store, "%s", policy->store);
+    TEXT_FORMAT(request->environment, "%s", policy->profile.environment);
+    request->sampler = policy->profile.sampler;
+    request->exports = policy->profile.otlp[0];
+    request->flush_s = fmax(POLLS_PER_STATUS * manager->poll_s, 1);
     prefix_path(PROFILER_FILE, path, sizeof(path));
     AUTO_CLOSE int program = open(path, O_PATH | O_CLOEXEC);
-    AUTO_CLOSE int ours = program < 0 ? errno_code() : open_channel(order, identity, &theirs);
-    struct session *session = ours < 0 ? NULL : malloc(sizeof(*session));
+    AUTO_CLOSE int ours = program < 0 ? errno_code() : open_channel(request, identity, &theirs);
+    struct profiler_client *client = ours < 0 ? NULL : malloc(sizeof(*client));
 
-    if (!session)
+    if (!client)
         return fail(error, -EIO, "cannot start %s: %s", path, strerror(ours < 0 ? -ours : ENOMEM));
-    *session = (struct session){.manager = manager,
-                                .uid = identity->uid,
-                                .wish = order->wish,
-                                .socket = take_fd(&ours),
-                                .asker = -1,
-                                .slot = slot,
-                                .done = done,
-                                .context = context};
-    LIST_INSERT_HEAD(&sessions, session, link);
-    *slot = session;
+    *client = (struct profiler_client){.manager = manager,
+                                       .uid = identity->uid,
+                                       .sampling = request->sampling,
+                                       .socket = take_fd(&ours),
+                                       .asker = -1,
+                                       .slot = slot,
+                                       .done = done,
+                                       .context = context};
+    LIST_INSERT_HEAD(&clients, client, link);
+    *slot = client;
     /* When the daemon ends, so does the socket, and the profiler still stores what it has. */
     struct child_spec spec = {.argv = (const char *[]){"prebench-profiler", "sample", NULL},
                               .program = program,
                               .input_fd = theirs,
                               .outlives = true};
 
-    child_start(manager->event, &spec, &session->child, on_exit_of_child, session);
-    sd_event_add_io(manager->event, &session->source, session->socket, EPOLLIN, on_readable, session);
-    if (order->wish.occasion == OCCASION_ALWAYS)
-        check_allowed(session);
+    child_start(manager->event, &spec, &client->child, on_exit_of_child, client);
+    sd_event_add_io(manager->event, &client->source, client->socket, EPOLLIN, on_readable, client);
+    if (request->sampling.occasion == OCCASION_ALWAYS)
+        check_allowed(client);
     else
-        timer_set(&session->deadline, manager->event, start_s + order->wish.seconds + finish_s, on_deadline,
-                  session);
+        timer_set(&client->deadline, manager->event, start_s + request->sampling.seconds + finish_s,
+                  on_deadline, client);
     return 0;
 }
 
-void session_stop(struct session *session)
+void profiler_client_stop(struct profiler_client *client)
 {
-    if (!session || session->stopping)
+    if (!client || client->stopping)
         return;
-    session->stopping = true;
-    shutdown(session->socket, SHUT_WR);
-    timer_set(&session->deadline, session->manager->event, finish_s, on_deadline, session);
+    client->stopping = true;
+    shutdown(client->socket, SHUT_WR);
+    timer_set(&client->deadline, client->manager->event, finish_s, on_deadline, client);
 }
 
-void session_abandon(struct session **slot)
+void profiler_client_abandon(struct profiler_client **slot)
 {
-    struct session *session = *slot;
+    struct profiler_client *client = *slot;
 
-    if (!session)
+    if (!client)
         return;
-    session_stop(session);
-    session->slot = NULL;
-    session->done = NULL;
+    profiler_client_stop(client);
+    client->slot = NULL;
+    client->done = NULL;
     *slot = NULL;
 }
 
 static int identity_of_peer(int socket, const struct ucred *peer, struct identity *identity)
 {
-    gid_t groups[GROUPS_MOST];
+    gid_t groups[GROUPS_MAX];
     socklen_t size = sizeof(groups);
 
     if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
@@ -248,53 +248,53 @@ static int identity_of_peer(int socket, const struct ucred *peer, struct identit
 }
 
 /* Tells a profile of the whole run, if there is one, of another step. */
-static bool join(uid_t uid, const struct sampling_wish *wish, pid_t stepd)
+static bool join(uid_t uid, const struct sampling_request *sampling, pid_t stepd)
 {
-    struct session *session = NULL;
+    struct profiler_client *client = NULL;
     char line[24];
 
-    LIST_FOREACH (session, &sessions, link)
-        if (session->uid == uid && session->wish.occasion == OCCASION_ALWAYS &&
-            text_equal(session->wish.run, wish->run))
+    LIST_FOREACH (client, &clients, link)
+        if (client->uid == uid && client->sampling.occasion == OCCASION_ALWAYS &&
+            text_equal(client->sampling.run, sampling->run))
             break;
     TEXT_FORMAT(line, "%d\n", stepd);
-    return session && send(session->socket, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+    return client && send(client->socket, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
 /* The wish is the user's word. What is sampled is not: it is the sender's own step, and steps whose tasks are
  * the sender's user's. */
-int session_receive(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
-                    struct error *error)
+int profiler_client_receive(struct manager *manager, const struct ucred *peer, const json_t *message,
+                            int *socket, struct error *error)
 {
     CLEANUP(identity_free) struct identity identity = {0};
-    struct order order = {.finds_steps = true};
-    struct sampling_wish *wish = &order.wish;
-    struct session *session = NULL;
+    struct profiler_request request = {.finds_steps = true};
+    struct sampling_request *sampling = &request.sampling;
+    struct profiler_client *client = NULL;
     struct process stepd;
 
-    if (fields_decode(sampling_wish_fields, message, wish, error) < 0)
+    if (fields_decode(sampling_request_fields, message, sampling, error) < 0)
         return -EBADMSG;
     if (peer->pid <= 0 || process_read(task_stepd(peer->pid), &stepd) < 0)
         return fail(error, -EPERM, "it is no task of a job");
-    bool always = wish->occasion == OCCASION_ALWAYS;
+    bool always = sampling->occasion == OCCASION_ALWAYS;
 
-    if (!(wish->time > 0) || (!always && !(wish->seconds > 0 && wish->seconds <= SAMPLING_MOST_S)))
-        return fail(error, -EINVAL, "a profile takes up to %d seconds", SAMPLING_MOST_S);
+    if (!(sampling->time > 0) || (!always && !(sampling->seconds > 0 && sampling->seconds <= SAMPLING_MAX_S)))
+        return fail(error, -EINVAL, "a profile takes up to %d seconds", SAMPLING_MAX_S);
     /* The node that decides starts its own. */
-    if ((always && join(peer->uid, wish, (pid_t)stepd.id.pid)) ||
-        job_find(manager, wish->job_id, wish->step_id < 0 ? STEP_BATCH : wish->step_id))
+    if ((always && join(peer->uid, sampling, (pid_t)stepd.id.pid)) ||
+        job_find(manager, sampling->job_id, sampling->step_id < 0 ? STEP_BATCH : sampling->step_id))
         return 0;
     if (always)
-        order.roots[order.root_count++] = stepd.id;
-    if (always || wish->step_id < 0)
-        process_read_entry(peer->pid, "cgroup", order.cgroups, sizeof(order.cgroups));
+        request.roots[request.root_count++] = stepd.id;
+    if (always || sampling->step_id < 0)
+        process_read_entry(peer->pid, "cgroup", request.cgroups, sizeof(request.cgroups));
     if (identity_of_peer(*socket, peer, &identity) < 0)
         return fail_memory(error);
-    int r = session_start(manager, &order, &identity, &session, NULL, NULL, error);
+    int r = profiler_client_start(manager, &request, &identity, &client, NULL, NULL, error);
 
     if (r < 0)
         return r;
-    session->slot = NULL;
-    session->asker = always ? -1 : take_fd(socket);
+    client->slot = NULL;
+    client->asker = always ? -1 : take_fd(socket);
     return 0;
 }

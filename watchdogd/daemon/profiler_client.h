@@ -6,19 +6,20 @@
 #include "common/ipc/profiler_request.h"
 #include "watchdogd/daemon/manager.h"
 
-struct session;
+struct profiler_client;
 /* `failure` is NULL if the profile was stored. */
-typedef void session_done(void *context, const char *failure);
+typedef void profiler_client_done(void *context, const char *failure);
 
 /* Fills in what the node and its policy decide, and starts the profiler. `done` is called once, and never
  * from within this call; until then *slot holds the session. */
-int session_start(struct manager *manager, struct order *order, const struct identity *identity,
-                  struct session **slot, session_done *done, void *context, struct error *error);
+int profiler_client_start(struct manager *manager, struct profiler_request *request,
+                          const struct identity *identity, struct profiler_client **slot,
+                          profiler_client_done *done, void *context, struct error *error);
 /* Has it store what it has, and end. One that takes long over that is killed. */
-void session_stop(struct session *session);
+void profiler_client_stop(struct profiler_client *client);
 /* The same, without a call when it has. */
-void session_abandon(struct session **slot);
+void profiler_client_abandon(struct profiler_client **slot);
 
 /* A "profile" message. It takes the socket, which it closes when a brief profile has been stored. */
-int session_receive(struct manager *manager, const struct ucred *peer, const json_t *message, int *socket,
-                    struct error *error);
+int profiler_client_receive(struct manager *manager, const struct ucred *peer, const json_t *message,
+                            int *socket, struct error *error);

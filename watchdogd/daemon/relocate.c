@@ -12,14 +12,14 @@
 
 bool relocate_is_wanted(const struct job *job)
 {
-    return job->leaving_socket >= 0 && !job->enquiry && !job->state.ended;
+    return job->leaving_socket >= 0 && !job->relocation_query && !job->state.ended;
 }
 
 void relocate_end(struct job *job)
 {
     close_fd(&job->leaving_socket);
-    json_decref(job->enquiry);
-    job->enquiry = NULL;
+    json_decref(job->relocation_query);
+    job->relocation_query = NULL;
 }
 
 static void decline(struct job *job, const char *cause)
@@ -41,7 +41,7 @@ static bool keep_answer(struct job *job, const char *name, struct child_result *
     if (result->code < 0)
         decline(job, result->error.text);
     else
-        json_object_set_new(job->enquiry, name, json_from_bytes(result->output));
+        json_object_set_new(job->relocation_query, name, json_from_bytes(result->output));
     return result->code == 0;
 }
 
@@ -64,20 +64,20 @@ static void intend(struct job *job)
 static void on_nodes(void *context, struct child_result *result)
 {
     struct job *job = context;
-    AUTO_FREE char *job_row = json_to_bytes(json_object_get(job->enquiry, "job"));
+    AUTO_FREE char *job_row = json_to_bytes(json_object_get(job->relocation_query, "job"));
     AUTO_FREE char *list = NULL;
-    AUTO_FREE char *excluded = json_to_bytes(json_object_get(job->enquiry, "excluded"));
-    struct elsewhere elsewhere = {
+    AUTO_FREE char *excluded = json_to_bytes(json_object_get(job->relocation_query, "excluded"));
+    struct exclude_query query = {
         job->manager->node,
         job->state.claim.missing,
-        &job->state.facts,
-        json_object_get(job->enquiry, "nodes"),
+        &job->state.info,
+        json_object_get(job->relocation_query, "nodes"),
         job_row,
         excluded ? excluded : "",
         result->output,
     };
 
-    if (result->code < 0 || elsewhere_exclusions(&elsewhere, &list, &result->error) < 0) {
+    if (result->code < 0 || exclude_nodes_list(&query, &list, &result->error) < 0) {
         decline(job, result->error.text);
         return;
     }
@@ -88,11 +88,10 @@ static void on_nodes(void *context, struct child_result *result)
 
 static void ask_nodes(struct job *job)
 {
-    const char *argv[] = {
-        "sinfo",    "--noheader",          "--Node", "--partition", job->state.facts.partition,
-        "--format", ELSEWHERE_NODE_FORMAT, NULL};
+    const char *argv[] = {"sinfo",    "--noheader",        "--Node", "--partition", job->state.info.partition,
+                          "--format", EXCLUDE_NODE_FORMAT, NULL};
 
-    controller_run(job->manager->event, argv, &job->command, on_nodes, job);
+    slurmctld_run(job->manager->event, argv, &job->command, on_nodes, job);
 }
 
 static void on_excluded(void *job, struct child_result *result)
@@ -113,32 +112,32 @@ static void on_job_row(void *context, struct child_result *result)
     if (!excluded[0] || excluded[0] == '-' || strchr(excluded, '/') || text_equal(excluded, "(null)"))
         ask_nodes(job);
     else
-        controller_run(job->manager->event, (const char *[]){"scontrol", "show", "hostnames", excluded, NULL},
-                       &job->command, on_excluded, job);
+        slurmctld_run(job->manager->event, (const char *[]){"scontrol", "show", "hostnames", excluded, NULL},
+                      &job->command, on_excluded, job);
 }
 
 static void on_records(void *context, struct child_result *result)
 {
     struct job *job = context;
-    AUTO_JSON json_t *reply = errand_reply(result);
-    const char *argv[] = {"squeue",   "--noheader",         "--all", "--jobs", job->state.facts.target,
-                          "--format", ELSEWHERE_JOB_FORMAT, NULL};
+    AUTO_JSON json_t *reply = helper_reply(result);
+    const char *argv[] = {"squeue",   "--noheader",       "--all", "--jobs", job->state.info.target,
+                          "--format", EXCLUDE_JOB_FORMAT, NULL};
 
     if (result->code < 0) {
         decline(job, result->error.text);
         return;
     }
-    json_object_update(job->enquiry, reply);
-    controller_run(job->manager->event, argv, &job->command, on_job_row, job);
+    json_object_update(job->relocation_query, reply);
+    slurmctld_run(job->manager->event, argv, &job->command, on_job_row, job);
 }
 
 static void enquire(struct job *job)
 {
-    struct evidence evidence = job_evidence(job);
+    struct verdict_input input = job_verdict_input(job);
     struct circumstances circumstances = act_circumstances(job);
-    const char *why_not = decision_why_not_requeue(&evidence, &circumstances);
+    const char *why_not = decision_why_not_requeue(&input, &circumstances);
 
-    if (!why_not && job->state.facts.heterogeneous)
+    if (!why_not && job->state.info.heterogeneous)
         why_not = "it is a heterogeneous job";
     /* The task's word is not enough to have a node called slow. */
     if (!why_not && !job->state.claim.missing[0] && !calibration_is_slow(&job->record.calibration))
@@ -152,6 +151,6 @@ static void enquire(struct job *job)
 void relocate_begin(struct job *job)
 {
     job->state.phase = PHASE_CONFIRMING;
-    job->enquiry = json_object();
+    job->relocation_query = json_object();
     job->when_quiet = enquire;
 }

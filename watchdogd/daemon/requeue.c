@@ -26,21 +26,21 @@ static void tell_held(struct job *job, const char *kind, const char *reason, con
     TEXT_SET(event.reason, reason);
     TEXT_SET(event.response, response);
     TEXT_FORMAT(event.advice, "To start it: scontrol release %s", job->record.job);
-    alert_announce(job, &event);
+    announce_in_slurm(job, &event);
     /* An earlier daemon may have got this far. */
     if (!has_told(job, kind))
-        alert_record(job, &event);
+        announce_event(job, &event);
 }
 
 static void on_kept(void *context, struct child_result *result)
 {
     struct job *job = context;
     struct record *record = &job->record;
-    AUTO_JSON json_t *reply = errand_reply(result);
+    AUTO_JSON json_t *reply = helper_reply(result);
     const json_t *kept = json_object_get(reply, "kept");
     char reason[400];
 
-    record->kept_count = json_array_size(kept) < KEPT_MOST ? json_array_size(kept) : KEPT_MOST;
+    record->kept_count = json_array_size(kept) < KEPT_MAX ? json_array_size(kept) : KEPT_MAX;
     for (size_t i = 0; i < record->kept_count; i++)
         TEXT_SET(record->kept[i].text, json_string_value(json_array_get(kept, i)));
     if (result->code < 0) {
@@ -71,7 +71,7 @@ static void keep(struct job *job)
     add_file(files, job->state.claim.errors);
     job->state.phase = PHASE_KEEPING;
     job_save(job, true);
-    manager_errand(job->manager, &job->identity, "keep",
+    helper_request(job->manager, &job->identity, "keep",
                    json_pack("{s:o, s:s, s:I, s:I}", "files", files, "run", job->record.id, "attempt",
                              (json_int_t)job->record.restart + 1, "limit",
                              (json_int_t)job->settings.keep_limit_bytes),
@@ -113,7 +113,7 @@ static void on_released(void *context, struct child_result *result)
         job->state.release = false;
         /* Its comment must no longer say that it is held. */
         if (!gone && has_told(job, "release_failed"))
-            alert_announce(job, &job->state.intent);
+            announce_in_slurm(job, &job->state.intent);
         job_when_quiet(job, exchange_finish);
     } else if (job_retry(job, release)) {
         tell_held(job, "release_failed", result->error.text,
@@ -137,18 +137,18 @@ static void on_excluded(void *context, struct child_result *result)
 static void release(void *context)
 {
     struct job *job = context;
-    const char *target = job->state.facts.target;
+    const char *target = job->state.info.target;
     AUTO_FREE char *assignment = NULL;
     char subject[48];
 
     TEXT_FORMAT(subject, "JobId=%s", target);
     if (json_is_string(job->exclusions) &&
         asprintf(&assignment, "ExcNodeList=%s", json_string_value(job->exclusions)) > 0)
-        controller_run(job->manager->event, (const char *[]){"scontrol", "update", subject, assignment, NULL},
-                       &job->command, on_excluded, job);
+        slurmctld_run(job->manager->event, (const char *[]){"scontrol", "update", subject, assignment, NULL},
+                      &job->command, on_excluded, job);
     else
-        controller_run(job->manager->event, (const char *[]){"scontrol", "release", target, NULL},
-                       &job->command, on_released, job);
+        slurmctld_run(job->manager->event, (const char *[]){"scontrol", "release", target, NULL},
+                      &job->command, on_released, job);
 }
 
 void requeue_release(struct job *job)
@@ -167,19 +167,19 @@ static void ask_if_held(void *job);
 static void on_asked_if_held(void *context, struct child_result *result)
 {
     struct job *job = context;
-    struct facts facts = {.restart = -1};
-    int r = job_read_facts(job, result, &facts);
+    struct slurm_job_info info = {.restart = -1};
+    int r = job_read_facts(job, result, &info);
 
     if (r < 0 && r != -ENOENT) {
         job_retry(job, ask_if_held);
         return;
     }
-    bool waiting = facts.restart == job->record.restart + 1 &&
-                   (text_equal(facts.state, "PENDING") || text_equal(facts.state, "COMPLETING") ||
-                    text_after(facts.state, "REQUEUE"));
+    bool waiting = info.restart == job->record.restart + 1 &&
+                   (text_equal(info.state, "PENDING") || text_equal(info.state, "COMPLETING") ||
+                    text_after(info.state, "REQUEUE"));
 
     job->retry_s = 0;
-    job->state.release &= waiting && !facts.held_anew;
+    job->state.release &= waiting && !info.held_anew;
     if (job->state.phase == PHASE_RELEASING && job->state.release)
         release(job);
     else if (job->state.phase == PHASE_RELEASING)

@@ -34,7 +34,7 @@ int spool_add(struct manager *manager, const struct identity *identity, const st
     char name[64];
     int waiting = 0;
 
-    folder_list(manager->spool.dir, ".", &names);
+    dir_list(manager->spool.dir, ".", &names);
     for (int i = 0; i < names.count; i++)
         waiting += strtoul(names.entry[i]->d_name, NULL, 10) == identity->uid;
     if (waiting >= WAITING_PER_USER)
@@ -60,7 +60,7 @@ static void on_filed(void *context, struct child_result *result)
     struct manager *manager = context;
     struct spool *spool = &manager->spool;
 
-    json_decref(errand_reply(result));
+    json_decref(helper_reply(result));
     if (result->code == 0) {
         unlinkat(spool->dir, spool->current, 0);
         log_write(LOG_INFO, "filed a waiting record of uid %u", spool->current_uid);
@@ -86,7 +86,7 @@ static int offer(struct manager *manager, const char *name)
     }
     TEXT_SET(spool->current, name);
     spool->current_uid = identity.uid;
-    manager_errand(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->errand, on_filed,
+    helper_request(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->filing, on_filed,
                    manager);
     return 0;
 }
@@ -97,7 +97,7 @@ static void file_next(struct manager *manager)
     const struct spool *spool = &manager->spool;
     AUTO_NAMES struct names names = {0};
 
-    folder_list(spool->dir, ".", &names);
+    dir_list(spool->dir, ".", &names);
     for (int i = 0; i < names.count; i++) {
         const char *name = names.entry[i]->d_name;
 
@@ -109,7 +109,7 @@ static void file_next(struct manager *manager)
 
 void spool_flush(struct manager *manager)
 {
-    if (manager->spool.errand) {
+    if (manager->spool.filing) {
         retry_later(manager);
         return;
     }
@@ -121,6 +121,6 @@ void spool_flush(struct manager *manager)
 void spool_stop(struct manager *manager)
 {
     timer_stop(&manager->spool.retry);
-    child_cancel(&manager->spool.errand);
+    child_cancel(&manager->spool.filing);
     close_fd(&manager->spool.dir);
 }

@@ -17,16 +17,16 @@ static int64_t node_cores(void)
 
 void trial_take_facts(struct job *job)
 {
-    const struct facts *facts = &job->state.facts;
+    const struct slurm_job_info *info = &job->state.info;
     struct record *record = &job->record;
 
     if (job->settings.build[0])
         TEXT_SET(record->configuration.build, job->settings.build);
-    if (!job_is_batch(job) || facts->heterogeneous)
+    if (!job_is_batch(job) || info->heterogeneous)
         return;
-    record->booking = facts->booking;
+    record->booking = info->booking;
     /* From Slurm 26.05 on, OverSubscribe=NO is said of jobs that share their nodes too. */
-    if (record->booking.sharing == SHARING_EXCLUSIVE && facts->cpus < facts->nodes * node_cores())
+    if (record->booking.sharing == SHARING_EXCLUSIVE && info->cpus < info->nodes * node_cores())
         record->booking.sharing = SHARING_UNKNOWN;
 }
 
@@ -47,11 +47,11 @@ static void cancel(void *context)
 
     if (job->state.ended || job->command)
         return;
-    TEXT_SET(target, job_is_batch(job) ? job->state.facts.target : job->record.job);
+    TEXT_SET(target, job_is_batch(job) ? job->state.info.target : job->record.job);
     if (!job_is_batch(job))
         TEXT_APPEND(target, ".%lld", (long long)job->record.step_id);
-    controller_run(job->manager->event, (const char *[]){"scancel", target, NULL}, &job->command,
-                   on_cancelled, job);
+    slurmctld_run(job->manager->event, (const char *[]){"scancel", target, NULL}, &job->command, on_cancelled,
+                  job);
 }
 
 bool trial_review(struct job *job)
@@ -62,7 +62,7 @@ bool trial_review(struct job *job)
         if (job->state.ended || !extrapolation_is_due(&job->record, &job->settings))
             return false;
         extrapolation_mark(&job->record, line, sizeof(line));
-        alert_note(job, "%s", line);
+        announce_note(job, "%s", line);
         job_save(job, false);
     }
     /* A daemon that takes over cancels it too, since the last one may not have got that far. */

@@ -19,11 +19,11 @@
 
 static const double launch_s = 0.1;
 /* A job is judged from its claim on, which its calibration delays; or after this long, if that was lost. */
-static const double launch_most_s = 60;
+static const double launch_max_s = 60;
 
 /* A new follower takes the old output for progress, and has to see each sign last all over again. So that an
  * incident is not told and acted on twice, only what that follower has seen for itself can end it. */
-static void keep_incidents_open(struct job *job, const struct incidents *before)
+static void keep_incidents_open(struct job *job, const struct finding_states *before)
 {
     const struct observation *seen = &job->observation;
     bool progressed = seen->progress.last_s > job->reread_s;
@@ -40,16 +40,16 @@ static void keep_incidents_open(struct job *job, const struct incidents *before)
 
 static void judge(struct job *job)
 {
-    struct evidence evidence = job_evidence(job);
+    struct verdict_input input = job_verdict_input(job);
     struct verdict verdict;
     bool snoozed = job_is_snoozed(job);
 
-    verdict_judge(&evidence, &verdict);
-    outlook_update(&job->record.outlook, &evidence, &verdict, snoozed);
+    verdict_judge(&input, &verdict);
+    verdict_summary_update(&job->record.verdict, &input, &verdict, snoozed);
     if (job->state.paused || job->state.ended)
         return;
-    struct incidents before = job->incidents;
-    unsigned warnings = incidents_update(&job->incidents, &verdict, snoozed, evidence.now_s);
+    struct finding_states before = job->incidents;
+    unsigned warnings = finding_states_update(&job->incidents, &verdict, snoozed, input.now_s);
 
     if (snoozed)
         job->inherited = 0;
@@ -60,8 +60,8 @@ static void judge(struct job *job)
         if (!(warnings & 1U << kind))
             continue;
         act_decide(job, kind, &verdict.of[kind], LEVEL_WARN, &event);
-        alert_announce(job, &event);
-        alert_record(job, &event);
+        announce_in_slurm(job, &event);
+        announce_event(job, &event);
     }
 }
 
@@ -71,10 +71,10 @@ static void review(struct job *job)
     if (job->state.phase == PHASE_WATCHING && relocate_is_wanted(job)) {
         relocate_begin(job);
     } else if (job->state.phase == PHASE_WATCHING && !trial_review(job) &&
-               (job->state.claimed || job->record.total_s > launch_most_s)) {
+               (job->state.claimed || job->record.total_s > launch_max_s)) {
         judge(job);
-        int kind = incidents_due(&job->incidents, job->settings.grace_s, job->record.total_s);
-        bool gathering = inquiry_review(job);
+        int kind = finding_states_due(&job->incidents, job->settings.grace_s, job->record.total_s);
+        bool gathering = profile_capture_review(job);
 
         if (kind >= 0 && !gathering && !job->state.paused && !job->state.ended)
             act_begin(job, kind);
@@ -96,14 +96,14 @@ void watch_seen(struct job *job)
             exchange_sync(job);
     }
     if (seen->problem[0])
-        alert_note(job, "%s", seen->problem);
+        announce_note(job, "%s", seen->problem);
     for (size_t i = 0; i < seen->notices.count; i++)
-        alert_notice(job, &seen->notices.item[i], false);
+        announce_notice(job, &seen->notices.item[i], false);
     /* A program may take a moment to open its log. */
     if (!seen->has_output && job->state.claimed && !job->state.ended &&
         job->record.total_s >= 2 * job->settings.poll_s)
-        alert_note(job, "no file of this job's output can be followed, so only its run time is judged; "
-                        "name one with --prebench-watch");
+        announce_note(job, "no file of this job's output can be followed, so only its run time is judged; "
+                           "name one with --prebench-watch");
     review(job);
 }
 
@@ -169,30 +169,30 @@ static void take_claim(struct job *job)
     if (job->state.claimed || job->settings.workload[0])
         record_set_workload(&job->record, job->settings.workload, claim->fingerprint);
     for (size_t i = 0; i < claim->notices.count; i++)
-        alert_notice(job, &claim->notices.item[i], true);
+        announce_notice(job, &claim->notices.item[i], true);
     struct notice slow = record_slow_node(&job->record);
 
-    alert_notice(job, &slow, true);
+    announce_notice(job, &slow, true);
 }
 
 static void take_facts(struct job *job)
 {
     struct job_state *state = &job->state;
-    const struct facts *facts = &state->facts;
+    const struct slurm_job_info *info = &state->info;
     struct record *record = &job->record;
     struct comment comment;
 
-    TEXT_SET(state->start.subject.partition, facts->partition);
-    TEXT_SET(state->start.subject.qos, facts->qos);
-    TEXT_SET(state->start.subject.account, facts->account);
+    TEXT_SET(state->start.subject.partition, info->partition);
+    TEXT_SET(state->start.subject.qos, info->qos);
+    TEXT_SET(state->start.subject.account, info->account);
     job_resolve_settings(job);
-    comment_parse(facts->comment, &comment);
-    state->requeues = facts->restart > 0 ? comment.requeues : 0;
-    TEXT_SET(record->cluster, facts->cluster);
-    TEXT_SET(record->job, facts->label);
-    record->restart = facts->restart;
-    record->configuration.nodes = job_is_batch(job) ? facts->nodes : state->start.nodes;
-    record->configuration.cpus = job_is_batch(job) ? facts->cpus : state->start.cpus;
+    comment_parse(info->comment, &comment);
+    state->requeues = info->restart > 0 ? comment.requeues : 0;
+    TEXT_SET(record->cluster, info->cluster);
+    TEXT_SET(record->job, info->label);
+    record->restart = info->restart;
+    record->configuration.nodes = job_is_batch(job) ? info->nodes : state->start.nodes;
+    record->configuration.cpus = job_is_batch(job) ? info->cpus : state->start.cpus;
     TEXT_SET(record->configuration.node_class, job->manager->node_class);
     trial_take_facts(job);
     TEXT_SET(record->features, job->manager->features);
@@ -204,7 +204,7 @@ static void ask_controller(void *job);
 static void on_facts(void *context, struct child_result *result)
 {
     struct job *job = context;
-    int r = job_read_facts(job, result, &job->state.facts);
+    int r = job_read_facts(job, result, &job->state.info);
 
     if (r < 0 && r != -ENOENT) {
         if (job_retry(job, ask_controller))
@@ -215,7 +215,7 @@ static void on_facts(void *context, struct child_result *result)
     job->retry_s = 0;
     if (r == 0)
         take_facts(job);
-    if (!job->settings.enabled || (job->state.start.under_batch && job->state.facts.batch)) {
+    if (!job->settings.enabled || (job->state.start.under_batch && job->state.info.batch)) {
         job_remove(job);
         return;
     }
@@ -311,7 +311,7 @@ void watch_continue(struct job *job)
 {
     child_cancel(&job->command);
     timer_stop(&job->retry);
-    if (job->enquiry)
+    if (job->relocation_query)
         relocate_end(job);
     /* A controller that was slow can carry out a command long after it seemed to have failed. */
     if (job->state.ended && job->state.tries > 0 && act_is_requeue(job)) {
@@ -328,7 +328,7 @@ void watch_continue(struct job *job)
 
 void watch_conclude(struct job *job)
 {
-    if (inquiry_wind_down(job, watch_conclude))
+    if (profile_capture_wind_down(job, watch_conclude))
         return;
     if (job->state.step_failed && job->record.outcome == OUTCOME_FINISHED) {
         job->record.outcome = OUTCOME_FAILED;

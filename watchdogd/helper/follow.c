@@ -23,7 +23,7 @@ struct follower {
     int socket;
     struct target target;
     struct observer observer;
-    struct history history;
+    struct timeline timeline;
     json_t *files; /* as the daemon last heard of them */
     size_t tidied_at;
     bool settled; /* its job is no longer young */
@@ -49,17 +49,18 @@ __attribute__((noinline)) static int look(struct follower *follower, const struc
         if (path)
             observer_adopt(observer, target, path);
     }
-    observer_look(observer, target, &observation);
+    observer_poll(observer, target, &observation);
     for (size_t i = 0; i < json_array_size(lines); i++)
         observer_say(observer, target, json_string_value(json_array_get(lines, i)));
     /* Between surveys the list of its processes is out of date. */
-    history_look(&follower->history, observer->glance.since_survey ? &(struct family){0} : &observer->family,
-                 observer->files.tracker, target->now_s);
+    timeline_poll(&follower->timeline,
+                  observer->glance.since_survey ? &(struct process_set){0} : &observer->processes,
+                  observer->files.tracker, target->now_s);
     AUTO_JSON json_t *files = observer_list_files(observer);
     AUTO_JSON json_t *news =
         json_pack("{s:O*, s:o*}", "files", json_equal(files, follower->files) ? NULL : files, "history",
                   json_is_true(json_object_get(more, "history"))
-                      ? history_encode(&follower->history, target->allocation.cpus, &observer->files)
+                      ? timeline_encode(&follower->timeline, target->allocation.cpus, &observer->files)
                       : NULL);
 
     r = packet_send(follower->socket, PACKET_LOOK,
@@ -134,7 +135,7 @@ static char *make_stack(void)
 static void tidy(struct follower *follower)
 {
     struct tracker *tracker = follower->observer.files.tracker;
-    size_t looks = follower->observer.files.looks;
+    size_t polls = follower->observer.files.polls;
 
     end_errand(&follower->errand, false);
     if (!follower->settled && !follower->target.young) {
@@ -145,8 +146,8 @@ static void tidy(struct follower *follower)
             pages_drop_zeros(tracker->streams[i], sizeof(*tracker->streams[i]));
         pages_drop_unused();
     }
-    if (follower->observer.glance.since_survey == 0 && looks >= follower->tidied_at + LOOKS_PER_TIDYING) {
-        follower->tidied_at = looks;
+    if (follower->observer.glance.since_survey == 0 && polls >= follower->tidied_at + LOOKS_PER_TIDYING) {
+        follower->tidied_at = polls;
         pages_drop_unused();
     }
 }
@@ -173,7 +174,7 @@ int follow_serve(int socket)
             tidy(&follower);
     }
     observer_free(&follower.observer);
-    history_release(&follower.history);
+    timeline_release(&follower.timeline);
     json_decref(follower.files);
     return r == -EPIPE || r == -ECONNRESET ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -16,7 +16,7 @@
 #include "watchdogd/observe/container_cleanup.h"
 #include "watchdogd/report/explain.h"
 
-static int errand_sync(const json_t *request, json_t *reply, struct error *error)
+static int serve_sync(const json_t *request, json_t *reply, struct error *error)
 {
     struct sync_request sync = {.publish = false};
     struct sync_result result;
@@ -31,7 +31,7 @@ static int errand_sync(const json_t *request, json_t *reply, struct error *error
     return r;
 }
 
-static int errand_file(const json_t *request, json_t *reply, struct error *error)
+static int serve_file(const json_t *request, json_t *reply, struct error *error)
 {
     AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
     struct record record;
@@ -47,14 +47,14 @@ static int errand_file(const json_t *request, json_t *reply, struct error *error
     return r;
 }
 
-static int errand_make_store(const json_t *request, json_t *reply, struct error *error)
+static int serve_make_store(const json_t *request, json_t *reply, struct error *error)
 {
     AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
 
     return root ? store_make_root(root, error) : -EBADMSG;
 }
 
-static int errand_keep(const json_t *request, json_t *reply, struct error *error)
+static int serve_save_output(const json_t *request, json_t *reply, struct error *error)
 {
     const json_t *files = json_object_get(request, "files");
     json_t *kept = json_array();
@@ -66,10 +66,10 @@ static int errand_keep(const json_t *request, json_t *reply, struct error *error
         char copy[PATH_MAX + 32];
         struct error cause;
         int r = !path ? -ENOENT
-                      : keep_copy(path, json_text_at(request, "run"),
-                                  json_integer_value(json_object_get(request, "attempt")),
-                                  json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy),
-                                  &cause);
+                      : save_output(path, json_text_at(request, "run"),
+                                    json_integer_value(json_object_get(request, "attempt")),
+                                    json_integer_value(json_object_get(request, "limit")), copy, sizeof(copy),
+                                    &cause);
 
         if (r == 0)
             json_array_append_new(kept, json_from_text(copy));
@@ -79,13 +79,13 @@ static int errand_keep(const json_t *request, json_t *reply, struct error *error
     return result;
 }
 
-static int run_errand(int (*errand)(const json_t *, json_t *, struct error *))
+static int run_request(int (*command)(const json_t *, json_t *, struct error *))
 {
     AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
     AUTO_JSON json_t *reply = json_object();
     struct error error = {"the request is damaged"};
 
-    if (!request || errand(request, reply, &error) < 0)
+    if (!request || command(request, reply, &error) < 0)
         json_object_set_new(reply, "error", json_from_text(error.text));
     return json_dumpf(reply, stdout, JSON_COMPACT) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -95,21 +95,21 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*run)(const json_t *request, json_t *reply, struct error *error);
-    } errands[] = {{"sync", errand_sync},
-                   {"file", errand_file},
-                   {"make-store", errand_make_store},
-                   {"site", errand_site},
-                   {"containers", errand_containers},
-                   {"explain", errand_explain},
-                   {"keep", errand_keep}};
+    } requests[] = {{"sync", serve_sync},
+                    {"file", serve_file},
+                    {"make-store", serve_make_store},
+                    {"site", cluster_serve},
+                    {"containers", serve_containers},
+                    {"explain", serve_explain},
+                    {"keep", serve_save_output}};
 
     /* Started by descriptor, it would be named after that number. */
     prctl(PR_SET_NAME, "prebench-helper");
     if (argc == 2 && text_equal(argv[1], "follow"))
         return follow_serve(STDIN_FILENO);
-    for (size_t i = 0; argc == 2 && i < COUNT_OF(errands); i++)
-        if (text_equal(argv[1], errands[i].name))
-            return run_errand(errands[i].run);
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(requests); i++)
+        if (text_equal(argv[1], requests[i].name))
+            return run_request(requests[i].run);
     fputs("prebench-helper is started by prebench-watchdogd, and is not for direct use\n", stderr);
     return 2;
 }

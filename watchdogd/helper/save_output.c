@@ -76,8 +76,8 @@ static int give_name(const char *draft, const char *path, int64_t attempt, char 
     return -EEXIST;
 }
 
-int keep_copy(const char *path, const char *run, int64_t attempt, int64_t limit_bytes, char *copy,
-              size_t size, struct error *error)
+int save_output(const char *path, const char *run, int64_t attempt, int64_t limit_bytes, char *copy,
+                size_t size, struct error *error)
 {
     struct stat status;
     AUTO_CLOSE int from = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);

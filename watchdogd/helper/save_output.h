@@ -8,5 +8,5 @@
 /* Copies `path` to PATH.attempt-N, or to PATH.attempt-N.2 and so on if another file has that name, and leaves
  * the original. Past `limit_bytes` it keeps the head and the tail. Returns 0 with the copy's name in `copy`,
  * or -ENOENT if the file has gone. It can safely be repeated with the same `run`, the run's id. */
-int keep_copy(const char *path, const char *run, int64_t attempt, int64_t limit_bytes, char *copy,
-              size_t size, struct error *error);
+int save_output(const char *path, const char *run, int64_t attempt, int64_t limit_bytes, char *copy,
+                size_t size, struct error *error);

@@ -10,8 +10,8 @@ struct circumstances {
     int64_t requeues; /* of this job by us, so far */
     bool node_at_limit;
     bool store_failed;
-    bool state_failed;     /* the intent could not be written down */
-    const char *restraint; /* why the off switch or the brake forbids stopping it, or NULL */
+    bool state_failed; /* the intent could not be written down */
+    const char *gate;  /* why the off switch or the brake forbids stopping it, or NULL */
 };
 
 struct decision {
@@ -20,14 +20,14 @@ struct decision {
 };
 
 /* NULL if nothing stands in the way. */
-const char *decision_why_not_requeue(const struct evidence *evidence,
+const char *decision_why_not_requeue(const struct verdict_input *input,
                                      const struct circumstances *circumstances);
 
-void decision_make(const struct evidence *evidence, const struct finding *finding,
+void decision_make(const struct verdict_input *input, const struct finding *finding,
                    const struct circumstances *circumstances, struct decision *decision);
 
 /* Fills in the event for a warning or an action. `job` is the name by which the user can snooze it. */
-void decision_event(const struct evidence *evidence, enum kind kind, const struct finding *finding,
+void decision_event(const struct verdict_input *input, enum kind kind, const struct finding *finding,
                     const struct decision *decision, enum level level, const char *job, struct event *event);
 
 /* Turns an action's event into that of a flag, because the action could not be carried out. */

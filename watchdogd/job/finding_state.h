@@ -3,7 +3,7 @@
 
 #include "watchdogd/verdict/verdict.h"
 
-struct incident {
+struct finding_state {
     bool warned;
     bool acted;
     bool reached_act;
@@ -12,24 +12,24 @@ struct incident {
 };
 
 /* Start from zeros. */
-struct incidents {
-    struct incident of[KIND_COUNT];
+struct finding_states {
+    struct finding_state of[KIND_COUNT];
 };
 
-json_t *incidents_encode(const struct incidents *incidents);
-int incidents_decode(struct incidents *incidents, const json_t *object, struct error *error);
+json_t *finding_states_encode(const struct finding_states *incidents);
+int finding_states_decode(struct finding_states *incidents, const json_t *object, struct error *error);
 
 /* Calls off each incident whose finding has gone, or all of them during a snooze. Then returns the kinds
  * whose warning is due, as bits, and takes them as given. */
-unsigned incidents_update(struct incidents *incidents, const struct verdict *verdict, bool snoozed,
-                          double now_s);
+unsigned finding_states_update(struct finding_states *incidents, const struct verdict *verdict, bool snoozed,
+                               double now_s);
 
 /* A kind that has been at `act` for the grace period and has not been acted on, or -ENOENT. */
-int incidents_due(const struct incidents *incidents, double grace_s, double now_s);
+int finding_states_due(const struct finding_states *incidents, double grace_s, double now_s);
 
 /* A run that is being stopped needs no second action for its other findings. */
-void incidents_mark_acted(struct incidents *incidents, enum kind kind, enum action action);
+void finding_states_mark_acted(struct finding_states *incidents, enum kind kind, enum action action);
 
 /* Sets the state, the limits and the expected time. */
-void outlook_update(struct outlook *outlook, const struct evidence *evidence, const struct verdict *verdict,
-                    bool snoozed);
+void verdict_summary_update(struct verdict_summary *summary, const struct verdict_input *input,
+                            const struct verdict *verdict, bool snoozed);

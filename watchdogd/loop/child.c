@@ -14,7 +14,7 @@
 
 /* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead
  * mount cannot fill the process table; for each errand apart, so that a dead store stops no follower. */
-enum { OUTPUT_MOST = 16 << 20, STUCK_MOST = 8, CANNOT_START = 127 };
+enum { OUTPUT_MAX = 16 << 20, STUCK_MAX = 8, CANNOT_START = 127 };
 static const double stuck_after_s = 5;
 
 struct child {
@@ -24,7 +24,7 @@ struct child {
     pid_t pid;
     int output, errors;
     char name[64];
-    char errand[24];
+    char command[24];
     sd_event_source *exit;
     struct timer deadline;
     struct child **slot;
@@ -66,7 +66,7 @@ static void release(struct child *child)
 static char *read_written(int fd)
 {
     off_t length = fd < 0 ? 0 : lseek(fd, 0, SEEK_CUR);
-    size_t size = length > 0 && length <= OUTPUT_MOST ? (size_t)length : 0;
+    size_t size = length > 0 && length <= OUTPUT_MAX ? (size_t)length : 0;
     char *text = calloc(1, size + 1);
 
     if (text && size && pread(fd, text, size, 0) < 0)
@@ -126,7 +126,7 @@ static int make_buffer(const char *contents)
     AUTO_CLOSE int fd = memfd_create("prebench", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (fd < 0 ||
-        (contents ? file_write_all(fd, contents, strlen(contents)) : ftruncate(fd, OUTPUT_MOST)) < 0 ||
+        (contents ? file_write_all(fd, contents, strlen(contents)) : ftruncate(fd, OUTPUT_MAX)) < 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_GROW) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return -1;
     return take_fd(&fd);
@@ -197,7 +197,7 @@ static int count_stuck(const struct child *like)
     int count = 0;
 
     LIST_FOREACH (child, &abandoned, link)
-        count += child->uid == like->uid && text_equal(child->errand, like->errand) &&
+        count += child->uid == like->uid && text_equal(child->command, like->command) &&
                  clock_steady_s() - child->abandoned_s > stuck_after_s;
     return count;
 }
@@ -207,7 +207,7 @@ static int spawn(sd_event *event, const struct child_spec *spec, struct child *c
     AUTO_CLOSE int input = spec->input_fd ? -1 : make_buffer(spec->input ? spec->input : "");
     struct error *error = &child->result.error;
 
-    if (spec->program && count_stuck(child) >= STUCK_MOST)
+    if (spec->program && count_stuck(child) >= STUCK_MAX)
         return fail(error, -EBUSY, "this user's earlier helpers are stuck, perhaps on a dead mount");
     child->output = make_buffer(NULL);
     child->errors = make_buffer(NULL);
@@ -232,7 +232,7 @@ void child_start(sd_event *event, const struct child_spec *spec, struct child **
     *child = (struct child){.output = -1, .errors = -1, .slot = slot, .done = done, .context = context};
     child->uid = spec->identity ? spec->identity->uid : geteuid();
     TEXT_SET(child->name, spec->argv[0]);
-    TEXT_SET(child->errand, spec->argv[1]);
+    TEXT_SET(child->command, spec->argv[1]);
     if (slot)
         *slot = child;
     child->result.code = spawn(event, spec, child);

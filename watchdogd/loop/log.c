@@ -8,7 +8,7 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 
-enum { MESSAGE_SIZE = 2000, FIELDS_MOST = 16, FIELD_SIZE = 160 };
+enum { MESSAGE_SIZE = 2000, FIELDS_MAX = 16, FIELD_SIZE = 160 };
 
 static bool to_journal;
 
@@ -26,13 +26,13 @@ void log_open(void)
 
 static int send_to_journal(int priority, const char *message, json_t *fields)
 {
-    char lines[FIELDS_MOST][FIELD_SIZE];
+    char lines[FIELDS_MAX][FIELD_SIZE];
     char own[MESSAGE_SIZE + 8];
-    struct iovec parts[FIELDS_MOST + 1];
+    struct iovec parts[FIELDS_MAX + 1];
     int count = 1;
 
     TEXT_FORMAT(lines[0], "PRIORITY=%d", priority);
-    for (void *at = json_object_iter(fields); at && count < FIELDS_MOST;
+    for (void *at = json_object_iter(fields); at && count < FIELDS_MAX;
          at = json_object_iter_next(fields, at)) {
         const json_t *value = json_object_iter_value(at);
         char *line = lines[count++];

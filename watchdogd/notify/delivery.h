@@ -23,7 +23,7 @@ struct delivery {
     /* Called once, perhaps from within delivery_start. */
     void (*done)(struct delivery *delivery, enum delivery_result result);
 
-    struct parcel parcel;
+    struct queued_message queued;
     int failures;
     struct child *child;
     double wait_s;

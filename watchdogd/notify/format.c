@@ -146,7 +146,7 @@ static void write_date(FILE *to)
     fprintf(to, "Date: %s\n", date);
 }
 
-static char *write_mail(const struct parcel *parcel, const char *from, const json_t *digest)
+static char *write_mail(const struct queued_message *queued, const char *from, const json_t *digest)
 {
     const char *domain = strchr(from, '@');
     char *text = NULL;
@@ -155,14 +155,14 @@ static char *write_mail(const struct parcel *parcel, const char *from, const jso
 
     if (!to)
         return NULL;
-    fprintf(to, "From: prebench <%s>\nTo: %s\nSubject: [prebench] ", from, parcel->to);
-    write_headline(to, parcel->content, digest);
-    fprintf(to, "\nMessage-ID: <prebench.%s%s>\n", parcel->id, domain ? domain : "@localhost");
+    fprintf(to, "From: prebench <%s>\nTo: %s\nSubject: [prebench] ", from, queued->to);
+    write_headline(to, queued->content, digest);
+    fprintf(to, "\nMessage-ID: <prebench.%s%s>\n", queued->id, domain ? domain : "@localhost");
     write_date(to);
     fputs("Auto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
           "Content-Transfer-Encoding: 8bit\n\n",
           to);
-    write_body(to, parcel->content, digest);
+    write_body(to, queued->content, digest);
     fputs("\n-- \nprebench, which watches this cluster's jobs for runaways\n", to);
     fclose(to);
     return text;
@@ -208,11 +208,11 @@ static char *write_slack(const json_t *alert, const json_t *digest)
     return message ? json_dumps(message, JSON_COMPACT) : NULL;
 }
 
-char *letter_write(const struct parcel *parcel, const char *from, const json_t *digest)
+char *format_message(const struct queued_message *queued, const char *from, const json_t *digest)
 {
-    if (parcel->channel == CHANNEL_MAIL)
-        return write_mail(parcel, from, digest);
-    if (parcel->channel == CHANNEL_SLACK)
-        return write_slack(parcel->content, digest);
-    return json_dumps(parcel->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    if (queued->channel == CHANNEL_MAIL)
+        return write_mail(queued, from, digest);
+    if (queued->channel == CHANNEL_SLACK)
+        return write_slack(queued->content, digest);
+    return json_dumps(queued->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
 }

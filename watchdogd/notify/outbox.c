@@ -12,17 +12,17 @@
 #include "watchdogd/loop/log.h"
 #include "watchdogd/notify/delivery.h"
 
-enum { CHANNEL_MOST = 4096, USER_MOST = 1024, POSTS_MOST = 64 << 20, DISK_RESERVE = 32 << 20 };
+enum { CHANNEL_MAX = 4096, USER_MAX = 1024, POSTS_MAX = 64 << 20, DISK_RESERVE = 32 << 20 };
 /* In multiples of retry_after, and of digest. */
-enum { RETRY_SLOWEST = 120, STORE_PATIENCE = 5 };
-/* After those of the channels. Gathering shares the lane of CHANNEL_SITE, as both need the store. */
+enum { RETRY_SLOWEST = 120, STORE_DEADLINE = 5 };
+/* After those of the channels. Gathering shares the lane of CHANNEL_INCIDENT_LOG, as both need the store. */
 enum { LANE_CONTROLLER = CHANNEL_COUNT, LANE_HERE, LANE_COUNT };
 static const double husk_keep_s = 86400;
 
 /* Times are on the steady clock. */
 struct item {
     TAILQ_ENTRY(item) link;
-    char id[PARCEL_ID_SIZE];
+    char id[QUEUED_MESSAGE_ID_SIZE];
     enum channel channel;
     enum stage stage;
     int64_t uid;
@@ -60,7 +60,7 @@ static const struct alert_policy *rules(const struct outbox *outbox)
 static struct lane *lane_of(struct outbox *outbox, const struct item *item)
 {
     const int lanes[] = {[STAGE_ADDRESS] = LANE_CONTROLLER,
-                         [STAGE_GATHER] = CHANNEL_SITE,
+                         [STAGE_GATHER] = CHANNEL_INCIDENT_LOG,
                          [STAGE_GATHER_HERE] = LANE_HERE,
                          [STAGE_SEND] = (int)item->channel};
 
@@ -128,7 +128,7 @@ static void bypass_store(struct outbox *outbox, double failing_for_s)
 
     TAILQ_FOREACH(item, &outbox->items, link)
     if (item->stage == STAGE_GATHER &&
-        (!item->patient || failing_for_s > STORE_PATIENCE * rules(outbox)->digest_s)) {
+        (!item->patient || failing_for_s > STORE_DEADLINE * rules(outbox)->digest_s)) {
         item->stage = STAGE_GATHER_HERE;
         item->due_s = 0;
     }
@@ -140,7 +140,7 @@ static void retry_later(struct outbox *outbox, struct lane *lane, struct item *i
 {
     double now_s = clock_steady_s();
     double wait_s = rules(outbox)->retry_after_s;
-    bool needs_store = lane == &outbox->lanes[CHANNEL_SITE];
+    bool needs_store = lane == &outbox->lanes[CHANNEL_INCIDENT_LOG];
 
     if (lane->failing_s <= 0) {
         lane->failing_s = now_s;
@@ -174,7 +174,7 @@ static void on_tried(struct delivery *delivery, enum delivery_result result)
     lane->failing_s = 0;
     item->failures = 0;
     if (result == DELIVERY_ADVANCED) {
-        item->stage = delivery->parcel.stage;
+        item->stage = delivery->queued.stage;
     } else if (result == DELIVERY_WAITS) {
         item->patient = true;
         item->due_s = clock_steady_s() + delivery->wait_s;
@@ -188,28 +188,28 @@ static void on_tried(struct delivery *delivery, enum delivery_result result)
 }
 
 /* Without memory the parcel waits for the next daemon. */
-static void enlist(struct outbox *outbox, const struct parcel *parcel, size_t bytes, bool adopted)
+static void enlist(struct outbox *outbox, const struct queued_message *queued, size_t bytes, bool adopted)
 {
     struct item *item = malloc(sizeof(*item));
 
     if (!item)
         return;
     *item = (struct item){
-        .channel = parcel->channel,
-        .stage = parcel->stage,
-        .uid = parcel->uid,
+        .channel = queued->channel,
+        .stage = queued->stage,
+        .uid = queued->uid,
         .bytes = bytes,
         .adopted = adopted,
-        .patient = parcel->array != 0,
-        .expiry_s = clock_steady_s() + rules(outbox)->retry_for_s - fmax(clock_unix_s() - parcel->created, 0),
+        .patient = queued->array != 0,
+        .expiry_s = clock_steady_s() + rules(outbox)->retry_for_s - fmax(clock_unix_s() - queued->created, 0),
     };
-    TEXT_SET(item->id, parcel->id);
+    TEXT_SET(item->id, queued->id);
     TAILQ_INSERT_TAIL(&outbox->items, item, link);
     outbox->counts[item->channel].waiting++;
     pump_soon(outbox);
 }
 
-static int check_room(const struct outbox *outbox, const struct parcel *parcel, size_t length,
+static int check_room(const struct outbox *outbox, const struct queued_message *queued, size_t length,
                       struct error *error)
 {
     const struct item *item = NULL;
@@ -218,63 +218,63 @@ static int check_room(const struct outbox *outbox, const struct parcel *parcel, 
     int own = 0;
 
     TAILQ_FOREACH(item, &outbox->items, link)
-    if (item->channel == parcel->channel) {
+    if (item->channel == queued->channel) {
         bytes += item->bytes;
-        own += item->uid == parcel->uid;
+        own += item->uid == queued->uid;
     }
-    if (outbox->counts[parcel->channel].waiting >= CHANNEL_MOST || own >= USER_MOST)
-        return fail(error, -ENOSPC, "too many are waiting: %d of a user, or %d in all", USER_MOST,
-                    CHANNEL_MOST);
-    if (parcel->channel != CHANNEL_POST)
+    if (outbox->counts[queued->channel].waiting >= CHANNEL_MAX || own >= USER_MAX)
+        return fail(error, -ENOSPC, "too many are waiting: %d of a user, or %d in all", USER_MAX,
+                    CHANNEL_MAX);
+    if (queued->channel != CHANNEL_POST)
         return 0;
-    if (length > POST_MOST)
-        return fail(error, -EFBIG, "the body is longer than %d MiB", POST_MOST >> 20);
-    if (bytes > POSTS_MOST)
-        return fail(error, -ENOSPC, "%d MiB of posts are waiting already", POSTS_MOST >> 20);
+    if (length > POST_MAX)
+        return fail(error, -EFBIG, "the body is longer than %d MiB", POST_MAX >> 20);
+    if (bytes > POSTS_MAX)
+        return fail(error, -ENOSPC, "%d MiB of posts are waiting already", POSTS_MAX >> 20);
     if (fstatvfs(outbox->dir, &disk) == 0 && disk.f_blocks &&
         disk.f_bavail * disk.f_frsize < length + DISK_RESERVE)
         return fail(error, -ENOSPC, "the state folder's last %d MiB are kept for alerts", DISK_RESERVE >> 20);
     return 0;
 }
 
-int outbox_add(struct outbox *outbox, const struct parcel *parcel, const void *body, size_t length,
+int outbox_add(struct outbox *outbox, const struct queued_message *queued, const void *body, size_t length,
                struct error *error)
 {
-    if (faccessat(outbox->dir, parcel->id, F_OK, 0) == 0)
+    if (faccessat(outbox->dir, queued->id, F_OK, 0) == 0)
         return 0;
-    int r = check_room(outbox, parcel, length, error);
+    int r = check_room(outbox, queued, length, error);
 
     if (r == 0)
-        r = parcel_save(outbox->dir, parcel, body, length, error);
+        r = queued_message_save(outbox->dir, queued, body, length, error);
     if (r == 0)
-        enlist(outbox, parcel, length, false);
-    outbox->counts[parcel->channel].dropped += r < 0;
+        enlist(outbox, queued, length, false);
+    outbox->counts[queued->channel].dropped += r < 0;
     return r;
 }
 
 int outbox_post(struct outbox *outbox, const char *url, const char *content_type, const void *body,
                 size_t length, struct error *error)
 {
-    struct parcel parcel = {.channel = CHANNEL_POST, .stage = STAGE_SEND, .created = clock_unix_s()};
+    struct queued_message queued = {.channel = CHANNEL_POST, .stage = STAGE_SEND, .created = clock_unix_s()};
 
     if (strlen(url) >= POLICY_VALUE_SIZE)
         return fail(error, -ENAMETOOLONG, "the URL is longer than %d bytes", POLICY_VALUE_SIZE - 1);
-    TEXT_FORMAT(parcel.id, "%016" PRIx64, random_bits());
-    TEXT_SET(parcel.to, url);
-    TEXT_SET(parcel.content_type, content_type);
-    return outbox_add(outbox, &parcel, body, length, error);
+    TEXT_FORMAT(queued.id, "%016" PRIx64, random_bits());
+    TEXT_SET(queued.to, url);
+    TEXT_SET(queued.content_type, content_type);
+    return outbox_add(outbox, &queued, body, length, error);
 }
 
 static void adopt(struct outbox *outbox, const char *name)
 {
-    CLEANUP(parcel_free) struct parcel parcel = {0};
+    CLEANUP(queued_message_free) struct queued_message queued = {0};
     struct stat status;
     struct error error = {"it cannot be opened"};
     AUTO_CLOSE int file = file_open_regular(outbox->dir, name, O_RDONLY, &status);
-    int r = file < 0 ? file : parcel_read(file, &parcel, &error);
+    int r = file < 0 ? file : queued_message_read(file, &queued, &error);
 
-    if (r >= 0 && text_equal(parcel.id, name))
-        enlist(outbox, &parcel, (size_t)status.st_size, true);
+    if (r >= 0 && text_equal(queued.id, name))
+        enlist(outbox, &queued, (size_t)status.st_size, true);
     else if (r != -ENODATA)
         log_write(LOG_ERR, "passing over %s in the outbox: %s", name, r < 0 ? error.text : "it was renamed");
     else if (clock_unix_s() - (double)status.st_mtime > husk_keep_s)
@@ -295,7 +295,7 @@ int outbox_create(struct manager *manager, struct outbox **outbox, struct error 
     for (int i = 0; i < LANE_COUNT; i++)
         made->lanes[i] = (struct lane){.delivery = {.manager = manager, .dir = made->dir, .done = on_tried},
                                        .outbox = made};
-    folder_list(made->dir, ".", &names);
+    dir_list(made->dir, ".", &names);
     for (int i = 0; i < names.count; i++)
         adopt(made, names.entry[i]->d_name);
     return 0;

@@ -4,7 +4,7 @@
 
 #include "watchdogd/notify/queued_message.h"
 
-enum { POST_MOST = 8 << 20 };
+enum { POST_MAX = 8 << 20 };
 
 struct manager;
 struct outbox;
@@ -14,11 +14,11 @@ int outbox_create(struct manager *manager, struct outbox **outbox, struct error 
 void outbox_free(struct outbox *outbox);
 
 /* A parcel whose id is there already counts as added, so that an event which a crash repeats goes once. */
-int outbox_add(struct outbox *outbox, const struct parcel *parcel, const void *body, size_t length,
+int outbox_add(struct outbox *outbox, const struct queued_message *queued, const void *body, size_t length,
                struct error *error);
 
 /* Queues an HTTP POST. `url` may be the path of a file that holds one. Posts have a quota of their own:
- * -EFBIG past POST_MOST, and -ENOSPC if too much is waiting or the disk is nearly full. */
+ * -EFBIG past POST_MAX, and -ENOSPC if too much is waiting or the disk is nearly full. */
 int outbox_post(struct outbox *outbox, const char *url, const char *content_type, const void *body,
                 size_t length, struct error *error);
 

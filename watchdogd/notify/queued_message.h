@@ -4,7 +4,14 @@
 
 #include "common/base/fields.h"
 
-enum channel { CHANNEL_MAIL, CHANNEL_WEBHOOK, CHANNEL_SLACK, CHANNEL_POST, CHANNEL_SITE, CHANNEL_COUNT };
+enum channel {
+    CHANNEL_MAIL,
+    CHANNEL_WEBHOOK,
+    CHANNEL_SLACK,
+    CHANNEL_POST,
+    CHANNEL_INCIDENT_LOG,
+    CHANNEL_COUNT
+};
 extern const char *const channel_names[];
 
 /* In order, though a parcel may skip some. Its bytes exist only from STAGE_SEND on. */
@@ -15,10 +22,10 @@ enum stage {
     STAGE_SEND,
 };
 
-enum { PARCEL_ID_SIZE = 17 };
+enum { QUEUED_MESSAGE_ID_SIZE = 17 };
 
-struct parcel {
-    char id[PARCEL_ID_SIZE]; /* its file's name */
+struct queued_message {
+    char id[QUEUED_MESSAGE_ID_SIZE]; /* its file's name */
     enum channel channel;
     enum stage stage;
     double created;  /* Unix time */
@@ -27,14 +34,16 @@ struct parcel {
     int64_t array;   /* its array's id, or 0 */
     char to[800];    /* mail addresses with commas, or the URL of a CHANNEL_POST */
     char content_type[128];
-    json_t *content; /* owned: the alert, or for CHANNEL_SITE the helper's request */
+    json_t *content; /* owned: the alert, or for CHANNEL_INCIDENT_LOG the helper's request */
 };
 
-void parcel_free(struct parcel *parcel);
+void queued_message_free(struct queued_message *queued);
 
-int parcel_write(int fd, const struct parcel *parcel, const void *body, size_t length, struct error *error);
+int queued_message_write(int fd, const struct queued_message *queued, const void *body, size_t length,
+                         struct error *error);
 /* Writes it by rename. An action's alert is synced to the disk as well. */
-int parcel_save(int dir, const struct parcel *parcel, const void *body, size_t length, struct error *error);
+int queued_message_save(int dir, const struct queued_message *queued, const void *body, size_t length,
+                        struct error *error);
 /* Reads the first line. Returns its length, or -ENODATA if the
  * file is empty. */
-int parcel_read(int fd, struct parcel *parcel, struct error *error);
+int queued_message_read(int fd, struct queued_message *queued, struct error *error);

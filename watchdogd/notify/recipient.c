@@ -5,7 +5,7 @@
 #include "common/base/mail_address.h"
 #include "common/base/text.h"
 
-enum { RECIPIENTS_MOST = 4 };
+enum { RECIPIENTS_MAX = 4 };
 
 /* squeue has no column for the address. In scontrol's text a job's name and paths can hold lines of their
  * own, so only a line that stands after all of those counts. */
@@ -33,7 +33,7 @@ void recipients_of(const char *shown, const char *owner, const char *domain, cha
     char *rest = addresses;
 
     list[0] = '\0';
-    for (int count = 0; rest && count < RECIPIENTS_MOST;)
+    for (int count = 0; rest && count < RECIPIENTS_MAX;)
         count += mail_address_append(list, size, text_trim(strsep(&rest, ",")), domain);
     if (!list[0])
         mail_address_append(list, size, owner, domain);

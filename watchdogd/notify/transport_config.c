@@ -3,38 +3,39 @@
 #include "common/base/mail_address.h"
 #include "common/base/text.h"
 
-const struct field way_fields[] = {
-    FIELD_OF_BYTES(struct way, destination),
-    FIELD(struct way, from),
-    FIELD(struct way, starttls),
-    FIELD(struct way, proxy),
-    FIELD_OF_BYTES(struct way, ca_file),
-    FIELD_OF_BYTES(struct way, netrc),
+const struct field transport_config_fields[] = {
+    FIELD_OF_BYTES(struct transport_config, destination),
+    FIELD(struct transport_config, from),
+    FIELD(struct transport_config, starttls),
+    FIELD(struct transport_config, proxy),
+    FIELD_OF_BYTES(struct transport_config, ca_file),
+    FIELD_OF_BYTES(struct transport_config, netrc),
     {0},
 };
 
-struct way way_for(const struct alert_policy *alerts, const struct parcel *parcel)
+struct transport_config transport_config_for(const struct alert_policy *alerts,
+                                             const struct queued_message *queued)
 {
     const char *destinations[CHANNEL_COUNT] = {[CHANNEL_MAIL] = alerts->mail,
                                                [CHANNEL_WEBHOOK] = alerts->webhook,
                                                [CHANNEL_SLACK] = alerts->slack,
-                                               [CHANNEL_POST] = parcel->to,
-                                               [CHANNEL_SITE] = ""};
-    struct way way = {.starttls = alerts->starttls};
+                                               [CHANNEL_POST] = queued->to,
+                                               [CHANNEL_INCIDENT_LOG] = ""};
+    struct transport_config config = {.starttls = alerts->starttls};
 
-    TEXT_FORMAT(way.destination, "%s", destinations[parcel->channel]);
-    mail_address_append(way.from, sizeof(way.from), alerts->mail_from, alerts->mail_domain);
-    TEXT_FORMAT(way.proxy, "%s", alerts->proxy);
-    TEXT_FORMAT(way.ca_file, "%s", alerts->ca_file);
-    TEXT_FORMAT(way.netrc, "%s", alerts->netrc);
-    return way;
+    TEXT_FORMAT(config.destination, "%s", destinations[queued->channel]);
+    mail_address_append(config.from, sizeof(config.from), alerts->mail_from, alerts->mail_domain);
+    TEXT_FORMAT(config.proxy, "%s", alerts->proxy);
+    TEXT_FORMAT(config.ca_file, "%s", alerts->ca_file);
+    TEXT_FORMAT(config.netrc, "%s", alerts->netrc);
+    return config;
 }
 
-char *way_variable(const struct way *way)
+char *transport_config_variable(const struct transport_config *config)
 {
-    AUTO_JSON json_t *encoded = fields_encode(way_fields, way);
+    AUTO_JSON json_t *encoded = fields_encode(transport_config_fields, config);
     AUTO_FREE char *text = json_dumps(encoded, JSON_COMPACT);
     char *variable = NULL;
 
-    return text && asprintf(&variable, WAY_VARIABLE "=%s", text) > 0 ? variable : NULL;
+    return text && asprintf(&variable, TRANSPORT_VARIABLE "=%s", text) > 0 ? variable : NULL;
 }

@@ -5,13 +5,13 @@
 #include "common/config/policy.h"
 #include "watchdogd/notify/queued_message.h"
 
-#define COURIER_FILE "libexec/prebench/prebench-courier"
+#define SENDER_FILE "libexec/prebench/prebench-courier"
 /* Holds the way as JSON. Unlike an argument, it is hidden from other users. */
-#define WAY_VARIABLE "PREBENCH_WAY"
+#define TRANSPORT_VARIABLE "PREBENCH_WAY"
 
-enum { COURIER_TIMEOUT_S = 60 };
+enum { SENDER_TIMEOUT_S = 60 };
 
-struct way {
+struct transport_config {
     char destination[POLICY_VALUE_SIZE]; /* a URL, a file that holds one, or for mail a sendmail */
     char from[2 * POLICY_VALUE_SIZE];
     bool starttls;
@@ -19,9 +19,10 @@ struct way {
     char ca_file[POLICY_VALUE_SIZE];
     char netrc[POLICY_VALUE_SIZE];
 };
-extern const struct field way_fields[];
+extern const struct field transport_config_fields[];
 
 /* The destination is empty if the policy has turned the parcel's channel off. */
-struct way way_for(const struct alert_policy *alerts, const struct parcel *parcel);
-/* As WAY_VARIABLE=JSON, which the caller frees; NULL without memory. */
-char *way_variable(const struct way *way);
+struct transport_config transport_config_for(const struct alert_policy *alerts,
+                                             const struct queued_message *queued);
+/* As TRANSPORT_VARIABLE=JSON, which the caller frees; NULL without memory. */
+char *transport_config_variable(const struct transport_config *config);

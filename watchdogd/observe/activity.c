@@ -20,7 +20,7 @@ static const double idle_burst_s = 0.05;
 /* And it may read this much a second: each program that such a loop starts reads its libraries' headers. */
 static const double idle_read_rate = 256 * 1024;
 /* Two looks can be a moment apart, and on a busy node any thread waits for the kernel now and then. */
-static const double blocked_least_s = 3;
+static const double blocked_min_s = 3;
 /* A thread that computes for more than this share of the time is only busy with its files. */
 static const double blocked_share = 0.1;
 /* Output is written once more for each pipe on its way, and launchers exchange a few bytes of their own. */
@@ -57,11 +57,11 @@ void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu
         meter->blocked_since_s = now_s;
         meter->blocked_cpu_s = cpu_s;
     }
-    meter->activity.blocked = thread && now_s - meter->blocked_since_s >= blocked_least_s;
+    meter->activity.blocked = thread && now_s - meter->blocked_since_s >= blocked_min_s;
     meter->blocked_thread = thread;
 }
 
-void activity_measure(struct activity_meter *meter, const struct family *family, bool frozen,
+void activity_measure(struct activity_meter *meter, const struct process_set *processes, bool frozen,
                       int64_t followed_bytes, double now_s)
 {
     struct usage usage = {0};
@@ -69,8 +69,8 @@ void activity_measure(struct activity_meter *meter, const struct family *family,
     size_t living = 0;
     int64_t blocked = 0;
 
-    for (size_t i = 0; i < family->count; i++) {
-        const struct process *process = &family->member[i];
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct process *process = &processes->member[i];
         int64_t read_bytes = 0;
         int64_t written_bytes = 0;
 
@@ -81,15 +81,15 @@ void activity_measure(struct activity_meter *meter, const struct family *family,
         living += process->state != 'Z';
         stopped += process->state == 'T';
     }
-    for (size_t i = 0; i < family->count && stopped; i++) {
-        const struct process *process = &family->member[i];
+    for (size_t i = 0; i < processes->count && stopped; i++) {
+        const struct process *process = &processes->member[i];
 
-        living -= process->state != 'Z' && process->state != 'T' && container_is_apart(family, process);
+        living -= process->state != 'Z' && process->state != 'T' && container_is_apart(processes, process);
     }
     activity_account(meter, &usage, followed_bytes, now_s);
     meter->activity.paused = frozen || (stopped > 0 && stopped == living);
     /* A job that is still writing is not stuck on its storage, and reading every thread costs. */
-    for (size_t i = 0; i < family->count && !blocked && !followed_bytes && !frozen; i++)
-        blocked = process_blocked_thread(family->member[i].id.pid);
+    for (size_t i = 0; i < processes->count && !blocked && !followed_bytes && !frozen; i++)
+        blocked = process_blocked_thread(processes->member[i].id.pid);
     activity_note_wait(meter, blocked, blocked ? process_thread_cpu_s(blocked) : 0, now_s);
 }

@@ -41,5 +41,5 @@ void activity_account(struct activity_meter *meter, const struct usage *usage, i
 void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu_s, double now_s);
 
 /* Reads the family's usage and states, and updates all but `partial`. */
-void activity_measure(struct activity_meter *meter, const struct family *family, bool frozen,
+void activity_measure(struct activity_meter *meter, const struct process_set *processes, bool frozen,
                       int64_t followed_bytes, double now_s);

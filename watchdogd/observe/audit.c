@@ -6,9 +6,9 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { LOOKS_LEAST = 3, BUSY_MOST = 2048, MASKS_MOST = 512, IDLE_CORES_LEAST = 3 };
+enum { POLLS_MIN = 3, BUSY_MAX = 2048, MASKS_MAX = 512, IDLE_CORES_MIN = 3 };
 /* CPU time comes in ticks, which a short interval would miss. */
-static const double interval_least_s = 1;
+static const double interval_min_s = 1;
 /* Reading a thread takes some 10 us, so this keeps the audit below a thousandth of one CPU. */
 static const double interval_per_thread_s = 0.02;
 /* A progress thread or two beside a full set of workers is no fault. */
@@ -49,12 +49,12 @@ static int count_cores(struct audit *audit, const struct cpus *cpus)
 static bool is_due(struct streak *streak, bool holds, double now_s, double limit_s)
 {
     if (!holds || streak->told) {
-        streak->looks = 0;
+        streak->polls = 0;
         return false;
     }
-    if (streak->looks++ == 0)
+    if (streak->polls++ == 0)
         streak->since_s = now_s;
-    streak->told = streak->looks >= LOOKS_LEAST && now_s - streak->since_s >= limit_s;
+    streak->told = streak->polls >= POLLS_MIN && now_s - streak->since_s >= limit_s;
     return streak->told;
 }
 
@@ -68,7 +68,7 @@ static struct crowd find_worst_crowd(struct audit *audit, const struct audit_sam
 {
     struct crowd worst = {0};
 
-    for (size_t i = 0, tried = 0; i < sample->busy_count && tried < MASKS_MOST; i++) {
+    for (size_t i = 0, tried = 0; i < sample->busy_count && tried < MASKS_MAX; i++) {
         struct crowd crowd = {.mask = &sample->busy[i].mask};
 
         if (i > 0 && memcmp(crowd.mask, &sample->busy[i - 1].mask, sizeof(*crowd.mask)) == 0)
@@ -143,7 +143,7 @@ static void judge_idleness(struct audit *audit, const struct audit_sample *sampl
 {
     /* Threads that compete with another job get little time, but do want their CPUs. */
     double used = fmax(sample->used_cpus, (double)sample->busy_count);
-    bool idle = cores >= IDLE_CORES_LEAST && used >= working_from_cpus && used < idle_below * cores;
+    bool idle = cores >= IDLE_CORES_MIN && used >= working_from_cpus && used < idle_below * cores;
 
     if (is_due(&audit->streak[AUDIT_IDLE], idle, sample->now_s, limit_s))
         notices_add(&audit->notices, "idle_cpus",
@@ -168,7 +168,7 @@ void audit_judge(struct audit *audit, const struct audit_sample *sample, const s
     judge_idleness(audit, sample, crowded ? 0 : cores, limits->idle_s);
 }
 
-void audit_look(struct audit *audit, const struct family *family, const struct allocation *allocation,
+void audit_poll(struct audit *audit, const struct process_set *processes, const struct allocation *allocation,
                 const struct audit_limits *limits, double now_s)
 {
     double interval_s = now_s - audit->looked_s;
@@ -176,14 +176,14 @@ void audit_look(struct audit *audit, const struct family *family, const struct a
     size_t busy_count = 0;
     double cpu_s = 0;
 
-    if (!first && interval_s < fmax(interval_least_s, interval_per_thread_s * (double)audit->threads.count))
+    if (!first && interval_s < fmax(interval_min_s, interval_per_thread_s * (double)audit->threads.count))
         return;
-    if (threads_look(&audit->threads, family) < 0)
+    if (threads_poll(&audit->threads, processes) < 0)
         return;
-    for (size_t i = 0; i < family->count; i++)
-        cpu_s += family->member[i].cpu_s;
+    for (size_t i = 0; i < processes->count; i++)
+        cpu_s += processes->member[i].cpu_s;
     for (size_t i = 0; i < audit->threads.count; i++)
-        busy_count += audit->threads.item[i].busy && busy_count < BUSY_MOST;
+        busy_count += audit->threads.item[i].busy && busy_count < BUSY_MAX;
     AUTO_FREE struct busy_thread *busy = calloc(busy_count + 1, sizeof(*busy));
     struct audit_sample sample = {now_s, first ? 0 : (cpu_s - audit->cpu_s) / interval_s, busy, 0};
 

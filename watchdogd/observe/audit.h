@@ -27,7 +27,7 @@ struct audit_sample {
 };
 
 struct streak {
-    int looks;
+    int polls;
     double since_s;
     bool told;
 };
@@ -39,12 +39,12 @@ struct audit {
     struct threads threads;
     double looked_s;
     double cpu_s;
-    int16_t core_of[CPUS_MOST]; /* one more than the lowest sibling; zero until it has been read */
+    int16_t core_of[CPUS_MAX]; /* one more than the lowest sibling; zero until it has been read */
 };
 
 /* Adds to audit->notices, each kind at most once. Call it as often as you like: it looks once a second at
  * most, and less often at many threads. `now_s` is on a clock that stops while the job is suspended. */
-void audit_look(struct audit *audit, const struct family *family, const struct allocation *allocation,
+void audit_poll(struct audit *audit, const struct process_set *processes, const struct allocation *allocation,
                 const struct audit_limits *limits, double now_s);
 /* The part of a look that comes after reading the threads. */
 void audit_judge(struct audit *audit, const struct audit_sample *sample, const struct allocation *allocation,

@@ -11,30 +11,30 @@
 #include "common/base/text.h"
 #include "watchdogd/observe/container_runtime.h"
 
-enum { SOCKETS_MOST = 1024 };
+enum { SOCKETS_MAX = 1024 };
 
 struct sockets {
     size_t count;
-    uint32_t inode[SOCKETS_MOST];
+    uint32_t inode[SOCKETS_MAX];
 };
 
 static bool is_attached(const struct process *process)
 {
-    return text_equal(process->name, "podman") && engine_role(process) >= ROLE_RUNS;
+    return text_equal(process->name, "podman") && container_runtime_role(process) >= ROLE_RUNS;
 }
 
-bool container_is_unaccounted(const struct family *family)
+bool container_is_unaccounted(const struct process_set *processes)
 {
     size_t commands = 0;
 
-    for (size_t i = 0; i < family->count; i++) {
-        const struct process *process = &family->member[i];
-        const struct process *parent = family_find(family, process->parent);
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct process *process = &processes->member[i];
+        const struct process *parent = process_set_find(processes, process->parent);
 
         /* Without root a command can be two processes, of which one waits outside the user namespace. */
         commands += is_attached(process) && !(parent && is_attached(parent));
     }
-    return commands > family_count_named(family, "conmon");
+    return commands > process_set_count_named(processes, "conmon");
 }
 
 static void list_sockets(int64_t pid, struct sockets *sockets)
@@ -43,8 +43,8 @@ static void list_sockets(int64_t pid, struct sockets *sockets)
     char path[320];
 
     TEXT_FORMAT(path, "/proc/%lld/fd", (long long)pid);
-    folder_list(AT_FDCWD, path, &names);
-    for (int i = 0; i < names.count && sockets->count < SOCKETS_MOST; i++) {
+    dir_list(AT_FDCWD, path, &names);
+    for (int i = 0; i < names.count && sockets->count < SOCKETS_MAX; i++) {
         char link[64] = "";
 
         TEXT_FORMAT(path, "/proc/%lld/fd/%s", (long long)pid, names.entry[i]->d_name);
@@ -95,41 +95,41 @@ static bool holds_any(int64_t pid, const struct sockets *wanted)
 
 /* A monitor leaves its parent and drops its environment. What ties it to the job is the socket over which it
  * sends the container's output. */
-bool container_adopt_monitors(struct family *family)
+bool container_adopt_monitors(struct process_set *processes)
 {
     AUTO_CLOSE int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     AUTO_NAMES struct names all = {0};
     struct sockets peers = {.count = 0};
-    size_t before = family->count;
+    size_t before = processes->count;
 
-    for (size_t i = 0; i < family->count; i++)
-        if (text_equal(family->member[i].name, "podman"))
-            list_sockets(family->member[i].id.pid, &peers);
+    for (size_t i = 0; i < processes->count; i++)
+        if (text_equal(processes->member[i].name, "podman"))
+            list_sockets(processes->member[i].id.pid, &peers);
     for (size_t i = 0; i < peers.count; i++)
         peers.inode[i] = peer_of(kernel, peers.inode[i]);
     if (peers.count)
-        folder_list(AT_FDCWD, "/proc", &all);
+        dir_list(AT_FDCWD, "/proc", &all);
     for (int i = 0; i < all.count; i++) {
         struct process process;
         int64_t pid = 0;
 
         if (text_to_int(all.entry[i]->d_name, 1, INT32_MAX, &pid) == 0 && process_read(pid, &process) == 0 &&
             text_equal(process.name, "conmon") && holds_any(pid, &peers))
-            family_adopt(family, &process);
+            process_set_adopt(processes, &process);
     }
-    return family->count > before;
+    return processes->count > before;
 }
 
-bool container_is_apart(const struct family *family, const struct process *process)
+bool container_is_apart(const struct process_set *processes, const struct process *process)
 {
     static const char *const daemons[] = {"conmon", "podman pause", "catatonit", "fuse-overlayfs",
                                           "pasta",  "pasta.avx2",   NULL};
 
     /* Pids that were used again can make a ring. */
-    for (size_t depth = 0; process && depth < family->count; depth++) {
+    for (size_t depth = 0; process && depth < processes->count; depth++) {
         if (text_index(daemons, process->name) >= 0)
             return true;
-        process = family_find(family, process->parent);
+        process = process_set_find(processes, process->parent);
     }
     return false;
 }

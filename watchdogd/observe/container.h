@@ -4,10 +4,10 @@
 #include "watchdogd/observe/process_set.h"
 
 /* Whether the family has more Podman commands waiting than containers' monitors. */
-bool container_is_unaccounted(const struct family *family);
+bool container_is_unaccounted(const struct process_set *processes);
 
 /* Adds the monitor (conmon) of each container that a member is attached to. Returns whether it found any. */
-bool container_adopt_monitors(struct family *family);
+bool container_adopt_monitors(struct process_set *processes);
 
 /* Whether the process has left the job's tree for Podman's, where only a cgroup lets Slurm suspend it. */
-bool container_is_apart(const struct family *family, const struct process *process);
+bool container_is_apart(const struct process_set *processes, const struct process *process);

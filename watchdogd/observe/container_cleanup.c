@@ -12,13 +12,13 @@
 
 enum { PODMAN_DEADLINE_MS = 120000 };
 
-static void leftover_free(struct leftover *leftover)
+static void container_free(struct container *container)
 {
-    words_free(&leftover->arguments);
-    words_free(&leftover->environment);
+    proc_cmdline_free(&container->arguments);
+    proc_cmdline_free(&container->environment);
 }
 
-static bool has_word(const struct words *words, const char *word)
+static bool has_word(const struct proc_cmdline *words, const char *word)
 {
     for (size_t i = 0; i < words->count; i++)
         if (text_equal(words->word[i], word))
@@ -27,76 +27,77 @@ static bool has_word(const struct words *words, const char *word)
 }
 
 /* Whether its container has been removed, or has another monitor: it forked, or was started again. */
-static bool is_settled(const struct leftover *leftover)
+static bool is_settled(const struct container *container)
 {
     struct process monitor;
     char pid[32];
 
-    if (access(words_value(&leftover->arguments, "-b"), F_OK) < 0)
+    if (access(proc_cmdline_value(&container->arguments, "-b"), F_OK) < 0)
         return true;
-    return file_read_start(words_value(&leftover->arguments, "--conmon-pidfile"), pid, sizeof(pid)) > 0 &&
+    return file_read_start(proc_cmdline_value(&container->arguments, "--conmon-pidfile"), pid, sizeof(pid)) >
+               0 &&
            process_read(strtoll(pid, NULL, 10), &monitor) == 0 && monitor.state != 'Z' &&
            text_equal(monitor.name, "conmon");
 }
 
 /* Not a container that the job has only attached to. */
-static bool was_started_by(const struct family *family, const struct process *monitor)
+static bool was_started_by(const struct process_set *processes, const struct process *monitor)
 {
-    for (size_t i = 0; i < family->count; i++)
-        if (family->member[i].id.started <= monitor->id.started &&
-            engine_role(&family->member[i]) == ROLE_RUNS)
+    for (size_t i = 0; i < processes->count; i++)
+        if (processes->member[i].id.started <= monitor->id.started &&
+            container_runtime_role(&processes->member[i]) == ROLE_RUNS)
             return true;
     return false;
 }
 
-static bool is_known(const struct leftovers *leftovers, const struct process *monitor)
+static bool is_known(const struct container_cleanup *cleanup, const struct process *monitor)
 {
-    for (size_t i = 0; i < leftovers->count; i++)
-        if (memcmp(&leftovers->item[i].monitor, &monitor->id, sizeof(monitor->id)) == 0)
+    for (size_t i = 0; i < cleanup->count; i++)
+        if (memcmp(&cleanup->item[i].monitor, &monitor->id, sizeof(monitor->id)) == 0)
             return true;
     return false;
 }
 
 /* Once another container starts, the job was not being killed when the earlier ones ended. */
-static void forget_ended(struct leftovers *leftovers)
+static void forget_ended(struct container_cleanup *cleanup)
 {
-    for (size_t i = leftovers->count; i-- > 0;)
-        if (!process_lives(&leftovers->item[i].monitor)) {
-            leftover_free(&leftovers->item[i]);
-            leftovers->item[i] = leftovers->item[--leftovers->count];
+    for (size_t i = cleanup->count; i-- > 0;)
+        if (!process_lives(&cleanup->item[i].monitor)) {
+            container_free(&cleanup->item[i]);
+            cleanup->item[i] = cleanup->item[--cleanup->count];
         }
 }
 
-void leftovers_note(struct leftovers *leftovers, const struct family *family)
+void container_cleanup_note(struct container_cleanup *cleanup, const struct process_set *processes)
 {
-    for (size_t i = 0; i < family->count; i++) {
-        const struct process *monitor = &family->member[i];
-        struct leftover found = {.monitor = monitor->id};
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct process *monitor = &processes->member[i];
+        struct container found = {.monitor = monitor->id};
 
-        if (!text_equal(monitor->name, "conmon") || is_known(leftovers, monitor) ||
-            !was_started_by(family, monitor))
+        if (!text_equal(monitor->name, "conmon") || is_known(cleanup, monitor) ||
+            !was_started_by(processes, monitor))
             continue;
-        forget_ended(leftovers);
-        words_read(monitor->id.pid, "environ", &found.environment);
+        forget_ended(cleanup);
+        proc_cmdline_read(monitor->id.pid, "environ", &found.environment);
         /* With -e it watches over a `podman exec`. */
-        if (leftovers->count < LEFTOVERS_MOST &&
-            words_read(monitor->id.pid, "cmdline", &found.arguments) == 0 &&
+        if (cleanup->count < CONTAINERS_MAX &&
+            proc_cmdline_read(monitor->id.pid, "cmdline", &found.arguments) == 0 &&
             !has_word(&found.arguments, "-e") && !has_word(&found.arguments, "--exec"))
-            leftovers->item[leftovers->count++] = found;
+            cleanup->item[cleanup->count++] = found;
         else
-            leftover_free(&found);
+            container_free(&found);
     }
 }
 
 /* The monitor lives on, and tidies up as after any end. */
-static void kill_container(const struct leftover *leftover)
+static void kill_container(const struct container *container)
 {
-    CLEANUP(family_free) struct family family = {0};
+    CLEANUP(process_set_free) struct process_set processes = {0};
 
-    family_from_ancestry(&family, &leftover->monitor, 1, NULL);
-    for (size_t i = 0; i < family.count; i++)
-        if (!text_equal(family.member[i].name, "podman"))
-            kill((pid_t)family.member[i].id.pid, SIGKILL);
+    process_set_from_ancestry(&processes, &container->monitor, 1, NULL);
+    for (size_t i = 0; i < processes.count; i++)
+        if (!text_equal(processes.member[i].name, "podman"))
+            kill((pid_t)processes.member[i].id.pid, SIGKILL);
 }
 
 static void take_environment(char *const *variables)
@@ -119,9 +120,9 @@ static int run(const char *const *argv, char **output, struct error *error)
 
 /* The monitor's exit command has the options that select the storage: podman OPTIONS container cleanup ... ID
  */
-static void tidy(const struct leftover *leftover)
+static void tidy(const struct container *container)
 {
-    const struct words *line = &leftover->arguments;
+    const struct proc_cmdline *line = &container->arguments;
     AUTO_FREE const char **argv = calloc(line->count + 5, sizeof(*argv));
     size_t count = 0;
 
@@ -136,8 +137,8 @@ static void tidy(const struct leftover *leftover)
     argv[count++] = has_word(line, "--rm") ? "rm" : "cleanup";
     if (has_word(line, "--rm"))
         argv[count++] = "--force";
-    argv[count] = words_value(line, "-c");
-    take_environment(leftover->environment.word);
+    argv[count] = proc_cmdline_value(line, "-c");
+    take_environment(container->environment.word);
     if (run(argv, NULL, NULL) == -ECHILD) {
         podman_revive(argv, options);
         run(argv, NULL, NULL);
@@ -145,7 +146,7 @@ static void tidy(const struct leftover *leftover)
 }
 
 /* In a process of its own, since Podman is slow and the observer is about to be ended. */
-static void tidy_apart(const struct leftovers *leftovers)
+static void tidy_apart(const struct container_cleanup *cleanup)
 {
     pid_t child = fork();
 
@@ -158,34 +159,34 @@ static void tidy_apart(const struct leftovers *leftovers)
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             close(fd);
         fill_standard_descriptors();
-        for (size_t i = 0; i < leftovers->count; i++)
-            tidy(&leftovers->item[i]);
+        for (size_t i = 0; i < cleanup->count; i++)
+            tidy(&cleanup->item[i]);
     }
     _exit(EXIT_SUCCESS);
 }
 
-void leftovers_end(struct leftovers *leftovers, bool kills)
+void container_cleanup_end(struct container_cleanup *cleanup, bool kills)
 {
-    for (size_t i = leftovers->count; i-- > 0;) {
-        struct leftover *leftover = &leftovers->item[i];
-        bool lives = process_lives(&leftover->monitor);
+    for (size_t i = cleanup->count; i-- > 0;) {
+        struct container *container = &cleanup->item[i];
+        bool lives = process_lives(&container->monitor);
 
         if (lives && kills)
-            kill_container(leftover);
-        if (lives || is_settled(leftover)) {
-            leftover_free(leftover);
-            *leftover = leftovers->item[--leftovers->count];
+            kill_container(container);
+        if (lives || is_settled(container)) {
+            container_free(container);
+            *container = cleanup->item[--cleanup->count];
         }
     }
-    if (leftovers->count)
-        tidy_apart(leftovers);
-    leftovers_free(leftovers);
+    if (cleanup->count)
+        tidy_apart(cleanup);
+    container_cleanup_free(cleanup);
 }
 
-void leftovers_free(struct leftovers *leftovers)
+void container_cleanup_free(struct container_cleanup *cleanup)
 {
-    while (leftovers->count)
-        leftover_free(&leftovers->item[--leftovers->count]);
+    while (cleanup->count)
+        container_free(&cleanup->item[--cleanup->count]);
 }
 
 static int end_labelled(const json_t *container, struct error *error)
@@ -229,7 +230,7 @@ static int end_all_labelled(const char *step, struct error *error)
     return r;
 }
 
-int errand_containers(const json_t *request, json_t *reply, struct error *error)
+int serve_containers(const json_t *request, json_t *reply, struct error *error)
 {
     const json_t *list = json_object_get(request, "environment");
     AUTO_FREE char **variables = calloc(json_array_size(list) + 1, sizeof(*variables));

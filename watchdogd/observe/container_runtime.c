@@ -14,7 +14,7 @@ static bool is_one_of(const char *word, const char *const *list)
 }
 #define IS_ONE_OF(word, ...) is_one_of(word, (const char *[]){__VA_ARGS__, NULL})
 
-static enum role podman_role(const struct words *line)
+static enum role podman_role(const struct proc_cmdline *line)
 {
     int at = podman_verb_at(line->word);
     const char *verb = at ? line->word[at] : NULL;
@@ -25,7 +25,7 @@ static enum role podman_role(const struct words *line)
                                                        : ROLE_NONE;
 }
 
-static enum role apptainer_role(const struct words *line)
+static enum role apptainer_role(const struct proc_cmdline *line)
 {
     size_t at = 1;
 
@@ -40,34 +40,34 @@ static enum role apptainer_role(const struct words *line)
 
 /* The apptainer command becomes this program, and calls itself "Apptainer runtime parent: IMAGE". Returns
  * what follows those words. */
-static const char *starter_title(const struct process *process, struct words *line)
+static const char *starter_title(const struct process *process, struct proc_cmdline *line)
 {
     if (!IS_ONE_OF(process->name, "starter", "starter-suid") ||
-        words_read(process->id.pid, "cmdline", line) < 0)
+        proc_cmdline_read(process->id.pid, "cmdline", line) < 0)
         return NULL;
     const char *rest = text_after(line->word[0], "Apptainer runtime parent");
 
     return rest ? rest : text_after(line->word[0], "Singularity runtime parent");
 }
 
-enum role engine_role(const struct process *process)
+enum role container_runtime_role(const struct process *process)
 {
-    CLEANUP(words_free) struct words line = {0};
+    CLEANUP(proc_cmdline_free) struct proc_cmdline line = {0};
     bool podman = text_equal(process->name, "podman");
 
     if (text_equal(process->name, "prebench-image"))
         return ROLE_CHECKS;
     if (!podman && !IS_ONE_OF(process->name, "apptainer", "singularity"))
         return starter_title(process, &line) ? ROLE_RUNS : ROLE_NONE;
-    if (words_read(process->id.pid, "cmdline", &line) < 0)
+    if (proc_cmdline_read(process->id.pid, "cmdline", &line) < 0)
         return ROLE_NONE;
     return podman ? podman_role(&line) : apptainer_role(&line);
 }
 
-bool engine_is_container(const struct process *process, const struct process *parent)
+bool container_runtime_is_container(const struct process *process, const struct process *parent)
 {
     static const char *const helpers[] = {"starter", "squashfuse", "fuse-overlayfs", "fuse2fs", "gocryptfs"};
-    CLEANUP(words_free) struct words line = {0};
+    CLEANUP(proc_cmdline_free) struct proc_cmdline line = {0};
 
     if (process->state == 'Z')
         return false;
@@ -111,18 +111,19 @@ static void find_in_storage(const char *bundle, const char *id, const char *list
     }
 }
 
-void engine_describe(const struct process *process, const struct process *parent, struct image_facts *facts)
+void container_runtime_describe(const struct process *process, const struct process *parent,
+                                struct image_facts *facts)
 {
-    CLEANUP(words_free) struct words line = {0};
+    CLEANUP(proc_cmdline_free) struct proc_cmdline line = {0};
     const char *title = parent ? starter_title(parent, &line) : NULL;
 
     if (title) {
         TEXT_SET(facts->name, title + strspn(title, ": "));
-    } else if (!line.data && words_read(process->id.pid, "cmdline", &line) == 0) {
-        const char *bundle = words_value(&line, "-b");
+    } else if (!line.data && proc_cmdline_read(process->id.pid, "cmdline", &line) == 0) {
+        const char *bundle = proc_cmdline_value(&line, "-b");
 
         facts->copied = strstr(bundle, "/vfs-containers/");
-        find_in_storage(bundle, words_value(&line, "-c"), "containers.json", facts);
-        find_in_storage(bundle, words_value(&line, "-c"), "volatile-containers.json", facts);
+        find_in_storage(bundle, proc_cmdline_value(&line, "-c"), "containers.json", facts);
+        find_in_storage(bundle, proc_cmdline_value(&line, "-c"), "volatile-containers.json", facts);
     }
 }

@@ -12,11 +12,11 @@ enum role {
 };
 
 /* It reads the command line only of a process that has an engine's name. */
-enum role engine_role(const struct process *process);
+enum role container_runtime_role(const struct process *process);
 
 /* Whether the process stands for a running container: Podman's monitor, or the first program under
  * Apptainer's. `parent` may be NULL. */
-bool engine_is_container(const struct process *process, const struct process *parent);
+bool container_runtime_is_container(const struct process *process, const struct process *parent);
 
 struct image_facts {
     char name[80];
@@ -24,4 +24,5 @@ struct image_facts {
 };
 
 /* Of such a container. What cannot be found is left as it is. */
-void engine_describe(const struct process *process, const struct process *parent, struct image_facts *facts);
+void container_runtime_describe(const struct process *process, const struct process *parent,
+                                struct image_facts *facts);

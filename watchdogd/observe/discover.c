@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { PROCESSES_PER_TURN = 32, DESCRIPTORS_MOST = 256, HEAD_BYTES = 8192 };
+enum { PROCESSES_PER_TURN = 32, DESCRIPTORS_MAX = 256, HEAD_BYTES = 8192 };
 
 struct open_file {
     int64_t pid;
@@ -26,7 +26,7 @@ static bool each_written_file(int64_t pid, bool (*visit)(void *context, const st
     AUTO_CLOSEDIR DIR *dir = opendir(file.link);
     const struct dirent *entry = NULL;
 
-    for (int seen = 0; dir && seen < DESCRIPTORS_MOST && (entry = readdir(dir)); seen++) {
+    for (int seen = 0; dir && seen < DESCRIPTORS_MAX && (entry = readdir(dir)); seen++) {
         /* The link's own mode shows how the file is open. */
         if (entry->d_name[0] == '.' ||
             fstatat(dirfd(dir), entry->d_name, &file.status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -53,7 +53,7 @@ static bool is_named_like_a_log(const char *path)
 }
 
 struct sniff {
-    struct library *library;
+    struct app_rule_set *rule_set;
     bool known;
 };
 
@@ -61,15 +61,15 @@ static void sniff_line(void *context, const struct line *line)
 {
     struct sniff *sniff = context;
 
-    sniff->known =
-        sniff->known || library_recognise(sniff->library, &sniff->library->strong, line->text, line->length);
+    sniff->known = sniff->known || app_rule_set_recognise(sniff->rule_set, &sniff->rule_set->strong,
+                                                          line->text, line->length);
 }
 
 static bool is_log(struct files *files, const struct open_file *file, const char *path)
 {
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, file->link, O_RDONLY, &status);
-    struct sniff sniff = {.library = &files->tracker->common.library};
+    struct sniff sniff = {.rule_set = &files->tracker->common.rule_set};
     struct lines lines = {0};
     char head[HEAD_BYTES];
     ssize_t length = fd < 0 ? -1 : pread(fd, head, sizeof(head), 0);
@@ -121,14 +121,14 @@ static bool consider(void *context, const struct open_file *file)
     return false;
 }
 
-void discover_logs(struct files *files, const struct family *family, const char *directory, double started,
-                   size_t turn)
+void discover_logs(struct files *files, const struct process_set *processes, const char *directory,
+                   double started, size_t turn)
 {
     struct search search = {files, directory, started};
-    size_t turns = (family->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
+    size_t turns = (processes->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
 
-    for (size_t i = turns ? turn % turns : 0; i < family->count; i += turns)
-        each_written_file(family->member[i].id.pid, consider, &search);
+    for (size_t i = turns ? turn % turns : 0; i < processes->count; i += turns)
+        each_written_file(processes->member[i].id.pid, consider, &search);
 }
 
 static bool is_the_file(void *tail, const struct open_file *file)
@@ -136,12 +136,12 @@ static bool is_the_file(void *tail, const struct open_file *file)
     return tail_is(tail, &file->status);
 }
 
-bool discover_writer(const struct family *family, const struct tail *tail, int64_t bytes,
+bool discover_writer(const struct process_set *processes, const struct tail *tail, int64_t bytes,
                      struct process_id *writer)
 {
     /* The youngest first: a script's shell may have printed more than a program that failed at once. */
-    for (size_t i = family->count; i-- > 0;) {
-        const struct process *process = &family->member[i];
+    for (size_t i = processes->count; i-- > 0;) {
+        const struct process *process = &processes->member[i];
 
         /* A tee outlives the programs whose output it copies. */
         if (process->state != 'Z' && !text_equal(process->name, "tee") &&

@@ -6,10 +6,10 @@
 
 /* Follows each text file that is some process's standard output or error, is named like a log, or starts like
  * a known application's. `turn` rises by one a call: a large job's processes are searched in turns. */
-void discover_logs(struct files *files, const struct family *family, const char *directory, double started,
-                   size_t turn);
+void discover_logs(struct files *files, const struct process_set *processes, const char *directory,
+                   double started, size_t turn);
 
 /* Finds the process that wrote most of the last `bytes` of a file, or of the job's pipes if `tail` is NULL.
  */
-bool discover_writer(const struct family *family, const struct tail *tail, int64_t bytes,
+bool discover_writer(const struct process_set *processes, const struct tail *tail, int64_t bytes,
                      struct process_id *writer);

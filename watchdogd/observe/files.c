@@ -9,9 +9,9 @@
 #include "watchdogd/observe/wildcard.h"
 
 /* For all files in one look, so that a flood costs a bounded share of a core. */
-enum { READ_BUDGET = 16 << 20, READ_LEAST = 256 << 10 };
+enum { READ_BUDGET = 16 << 20, READ_MIN = 256 << 10 };
 /* A large job's processes are searched in turns, so a file counts as open for a few looks. */
-enum { OPEN_LOOKS = 8 };
+enum { OPEN_POLLS = 8 };
 /* File times come from another clock, which is coarser and, on a file server, may lag. */
 static const double clock_slack_s = 2;
 
@@ -38,13 +38,13 @@ static void followed_free(struct followed *file)
 
 static bool is_open(const struct files *files, const struct followed *file)
 {
-    return file->open_at && file->open_at + OPEN_LOOKS > files->looks;
+    return file->open_at && file->open_at + OPEN_POLLS > files->polls;
 }
 
 /* A script may write hundreds of logs, one after the other. */
 static bool make_room(struct files *files)
 {
-    for (size_t i = 0; i < files->count && files->count == FILES_MOST; i++) {
+    for (size_t i = 0; i < files->count && files->count == FILES_MAX; i++) {
         struct followed *file = files->file[i];
 
         if (!file->found || file->named || file->grown || is_open(files, file))
@@ -54,13 +54,13 @@ static bool make_room(struct files *files)
         for (files->count--; i < files->count; i++)
             files->file[i] = files->file[i + 1];
     }
-    return files->count < FILES_MOST;
+    return files->count < FILES_MAX;
 }
 
 static struct followed *add_new(struct files *files, const char *path)
 {
     if (!make_room(files)) {
-        error_write(&files->problem, 0, "only %d files are followed at a time", FILES_MOST);
+        error_write(&files->problem, 0, "only %d files are followed at a time", FILES_MAX);
         return NULL;
     }
     struct followed *file = calloc(1, sizeof(*file));
@@ -94,9 +94,9 @@ struct followed *files_add_found(struct files *files, const char *path, double s
         return file;
     file->found = true;
     file->tail.stale_before = started - clock_slack_s;
-    file->stream->history = statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 &&
-                            (status.stx_mask & STATX_BTIME) &&
-                            (double)status.stx_btime.tv_sec + 1 < file->tail.stale_before;
+    file->stream->timeline = statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 &&
+                             (status.stx_mask & STATX_BTIME) &&
+                             (double)status.stx_btime.tv_sec + 1 < file->tail.stale_before;
     return file;
 }
 
@@ -104,7 +104,7 @@ bool files_note_open(struct files *files, const struct stat *status)
 {
     for (size_t i = 0; i < files->count; i++)
         if (tail_is(&files->file[i]->tail, status)) {
-            files->file[i]->open_at = files->looks + 1;
+            files->file[i]->open_at = files->polls + 1;
             return true;
         }
     return false;
@@ -177,13 +177,13 @@ int64_t files_read(struct files *files, double now_s)
     int64_t budget = READ_BUDGET;
     int64_t grown = 0;
 
-    files->looks++;
+    files->polls++;
     for (size_t i = 0; i < files->count; i++) {
         struct followed *file = files->file[i];
         struct tail_sink sink = {on_bytes, on_restart, on_skip, &(struct feeding){file->stream, now_s}};
-        int64_t r = tail_read(&file->tail, budget > READ_LEAST ? budget : READ_LEAST, &sink);
+        int64_t r = tail_read(&file->tail, budget > READ_MIN ? budget : READ_MIN, &sink);
 
-        file->stream->history = false;
+        file->stream->timeline = false;
         file->readable = r >= 0;
         file->grown = r > 0 ? r : 0;
         grown += file->grown;

@@ -5,7 +5,7 @@
 #include "watchdogd/observe/tail.h"
 #include "watchdogd/progress/tracker.h"
 
-enum { FILES_MOST = 64 };
+enum { FILES_MAX = 64 };
 
 struct followed {
     struct tail tail;
@@ -21,8 +21,8 @@ struct followed {
 /* Start from zeros and a tracker. */
 struct files {
     struct tracker *tracker;
-    size_t looks;
-    struct followed *file[FILES_MOST];
+    size_t polls;
+    struct followed *file[FILES_MAX];
     size_t count;
     bool pattern_unmatched;
     struct error problem; /* the latest reason that a file could not be followed */

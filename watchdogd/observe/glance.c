@@ -2,7 +2,7 @@
 
 /* Larger jobs are searched for logs in turns, which must not be drawn out. A node has room for few of them.
  */
-enum { MEMBERS_MOST = 32 };
+enum { MEMBERS_MAX = 32 };
 
 /* Such a job's programs may come and go unseen, since all that they say arrives in the same files. */
 static bool writes_only_standard_streams(const struct files *files)
@@ -32,17 +32,17 @@ static bool goes_on(const struct process *member, double *cpu_s)
     return now.state == 'R' || now.state == 'S';
 }
 
-bool glance_suffices(struct glance *glance, const struct family *family, const struct files *files)
+bool glance_suffices(struct glance *glance, const struct process_set *processes, const struct files *files)
 {
     double cpu_s = 0;
 
-    if (glance->since_survey + 1 >= LOOKS_PER_SURVEY || !family->count || family->count > MEMBERS_MOST)
+    if (glance->since_survey + 1 >= LOOKS_PER_SURVEY || !processes->count || processes->count > MEMBERS_MAX)
         return false;
     /* Slurm suspends all of a job's processes, so one tells. */
     if (writes_only_standard_streams(files))
-        return goes_on(&family->member[0], &cpu_s);
-    for (size_t i = 0; i < family->count; i++)
-        if (!goes_on(&family->member[i], &cpu_s))
+        return goes_on(&processes->member[0], &cpu_s);
+    for (size_t i = 0; i < processes->count; i++)
+        if (!goes_on(&processes->member[i], &cpu_s))
             return false;
     bool was_computing = glance->computing;
 
@@ -60,11 +60,11 @@ void glance_taken(struct glance *glance, struct files *files, int64_t grown)
         files->file[i]->open_at += files->file[i]->open_at > 0;
 }
 
-int64_t glance_surveyed(struct glance *glance, const struct family *family, int64_t grown)
+int64_t glance_surveyed(struct glance *glance, const struct process_set *processes, int64_t grown)
 {
     grown += glance->grown;
     *glance = (struct glance){.surveys = glance->surveys + 1, .computing = glance->computing};
-    for (size_t i = 0; i < family->count; i++)
-        glance->cpu_s += family->member[i].cpu_s;
+    for (size_t i = 0; i < processes->count; i++)
+        glance->cpu_s += processes->member[i].cpu_s;
     return grown;
 }

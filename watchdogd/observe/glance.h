@@ -17,8 +17,8 @@ struct glance {
 };
 
 /* For a job that is far from any verdict. It reads at most one file of /proc for each known process. */
-bool glance_suffices(struct glance *glance, const struct family *family, const struct files *files);
+bool glance_suffices(struct glance *glance, const struct process_set *processes, const struct files *files);
 
 /* Call one of these after each look. The second returns the output's growth since the survey before. */
 void glance_taken(struct glance *glance, struct files *files, int64_t grown);
-int64_t glance_surveyed(struct glance *glance, const struct family *family, int64_t grown);
+int64_t glance_surveyed(struct glance *glance, const struct process_set *processes, int64_t grown);

@@ -78,7 +78,7 @@ int observer_init(struct observer *observer, const struct target *target)
                                                  .excused_s = fmax(target->startup_s, 0),
                                                  .load_s = fmax(target->load_s, 0)};
     /* Outside Slurm the output comes through pipes. */
-    for (size_t i = 0; i < PIPES_MOST && observer->files.tracker && !target->job_id; i++)
+    for (size_t i = 0; i < PIPES_MAX && observer->files.tracker && !target->job_id; i++)
         if (!(observer->pipes[i].stream = tracker_add_stream(observer->files.tracker)))
             return -ENOMEM;
     return observer->files.tracker ? 0 : -ENOMEM;
@@ -100,38 +100,39 @@ static void find_processes(struct observer *observer, const struct target *targe
     struct cgroup *cgroup = &observer->cgroup;
     /* Without a cgroup, finding orphans means reading about every process of the node. */
     bool orphans_too = !target->relaxed || !(target->young || observer->orphans_sought);
-    struct family *family = &observer->family;
+    struct process_set *processes = &observer->processes;
     char mark[64];
     bool by_cgroup =
         cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, cgroup) == 0 &&
-        family_from_cgroup(family, cgroup->members) == 0;
+        process_set_from_cgroup(processes, cgroup->members) == 0;
 
     if (roots_hash != observer->roots_hash)
-        family_forget_strangers(family);
+        process_set_forget_non_members(processes);
     observer->roots_hash = roots_hash;
     observer->orphans_sought |= orphans_too && !target->young;
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
     if (!by_cgroup)
         cgroup->freezer[0] = '\0';
-    if (!by_cgroup && (orphans_too || family_from_children(family, target->roots, target->root_count) < 0))
-        family_from_ancestry(family, target->roots, target->root_count,
-                             target->job_id && !target->step_only ? mark : NULL);
-    if (container_is_unaccounted(family) && container_adopt_monitors(family))
-        family_from_ancestry(family, target->roots, target->root_count, NULL);
+    if (!by_cgroup &&
+        (orphans_too || process_set_from_children(processes, target->roots, target->root_count) < 0))
+        process_set_from_ancestry(processes, target->roots, target->root_count,
+                                  target->job_id && !target->step_only ? mark : NULL);
+    if (container_is_unaccounted(processes) && container_adopt_monitors(processes))
+        process_set_from_ancestry(processes, target->roots, target->root_count, NULL);
 }
 
 /* While one of these runs, the work may be in processes that are not the job's. */
-static bool works_elsewhere(const struct family *family, const struct target *target)
+static bool works_elsewhere(const struct process_set *processes, const struct target *target)
 {
     static const char *const launchers[] = {"ssh", "rsh", "docker", "sbatch", "salloc"};
 
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        if (family_count_named(family, launchers[i]))
+        if (process_set_count_named(processes, launchers[i]))
             return true;
-    if (family_count_named(family, "podman") && !family_count_named(family, "conmon"))
+    if (process_set_count_named(processes, "podman") && !process_set_count_named(processes, "conmon"))
         return true;
     /* Each srun is two processes, and each of its steps on this node is a root beside the script's. */
-    return family_count_named(family, "srun") + 2 > 2 * target->root_count;
+    return process_set_count_named(processes, "srun") + 2 > 2 * target->root_count;
 }
 
 static void add_standard_streams(struct files *files, const struct target *target)
@@ -164,7 +165,7 @@ static void follow_writer(struct observer *observer, const struct target *target
         return;
     if (target->relaxed)
         find_processes(observer, target);
-    if (discover_writer(&observer->family, file->tail.path ? &file->tail : NULL,
+    if (discover_writer(&observer->processes, file->tail.path ? &file->tail : NULL,
                         stream->lines.bytes - stream->program_from, &file->writer))
         stream->writer = WRITER_LIVES;
 }
@@ -179,14 +180,14 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     if (target->directory[0] && target->watch[0])
         files_match(files, target->watch, target->directory, target->started);
     if (target->directory[0] && survey)
-        discover_logs(files, &observer->family, target->directory, target->started, files->looks);
+        discover_logs(files, &observer->processes, target->directory, target->started, files->polls);
     int64_t grown = files_read(files, observer->work_s);
 
     for (size_t i = 0; i < files->tracker->count && target->last; i++)
         stream_flush(files->tracker->streams[i]);
     for (size_t i = 0; i < files->count; i++)
         follow_writer(observer, target, files->file[i]);
-    for (size_t i = 0; i < PIPES_MOST && observer->pipes[i].stream; i++) {
+    for (size_t i = 0; i < PIPES_MAX && observer->pipes[i].stream; i++) {
         follow_writer(observer, target, &observer->pipes[i]);
         grown += observer->pipes[i].grown;
         observer->pipes[i].grown = 0;
@@ -214,11 +215,11 @@ static double advance_work_clock(struct observer *observer, double now_s)
 
 static void follow_containers(struct observer *observer, const struct target *target)
 {
-    startup_measure(&observer->startup, &observer->family, target->startup_limit_s, target->now_s);
-    leftovers_note(&observer->leftovers, &observer->family);
+    startup_measure(&observer->startup, &observer->processes, target->startup_limit_s, target->now_s);
+    container_cleanup_note(&observer->cleanup, &observer->processes);
     /* Outside Slurm, a command may mean to leave a container running. */
     if (target->last)
-        leftovers_end(&observer->leftovers, target->job_id);
+        container_cleanup_end(&observer->cleanup, target->job_id);
     advance_work_clock(observer, target->now_s);
 }
 
@@ -229,11 +230,11 @@ static bool needs_survey(struct observer *observer, const struct target *target)
     if (startup->waiting_s > 0 || (startup->pace_s > 0 && startup->pace_s < settled_pace_s))
         return true;
     for (int kind = 0; kind < AUDIT_KIND_COUNT; kind++)
-        if (observer->audit.streak[kind].looks && observer->meter.activity.busy_s >= observer->meter.at_s)
+        if (observer->audit.streak[kind].polls && observer->meter.activity.busy_s >= observer->meter.at_s)
             return true;
     return !target->relaxed || !observer->orphans_sought || observer->meter.activity.paused ||
            observer->meter.blocked_thread || hash_roots(target) != observer->roots_hash ||
-           is_frozen(observer) || !glance_suffices(&observer->glance, &observer->family, &observer->files);
+           is_frozen(observer) || !glance_suffices(&observer->glance, &observer->processes, &observer->files);
 }
 
 static void survey(struct observer *observer, const struct target *target)
@@ -241,20 +242,20 @@ static void survey(struct observer *observer, const struct target *target)
     find_processes(observer, target);
     follow_containers(observer, target);
     int64_t grown =
-        glance_surveyed(&observer->glance, &observer->family, read_output(observer, target, true));
+        glance_surveyed(&observer->glance, &observer->processes, read_output(observer, target, true));
 
-    activity_measure(&observer->meter, &observer->family, is_frozen(observer), grown, observer->work_s);
+    activity_measure(&observer->meter, &observer->processes, is_frozen(observer), grown, observer->work_s);
     bool rests = target->relaxed && observer->meter.activity.busy_s < observer->work_s;
 
     if (target->allocation.cpus[0] && !observer->meter.activity.paused && !rests)
-        audit_look(&observer->audit, &observer->family, &target->allocation,
+        audit_poll(&observer->audit, &observer->processes, &target->allocation,
                    &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
 }
 
-void observer_look(struct observer *observer, const struct target *target, struct observation *observation)
+void observer_poll(struct observer *observer, const struct target *target, struct observation *observation)
 {
     struct files *files = &observer->files;
-    const struct error *engine_problem = &files->tracker->common.library.problem;
+    const struct error *engine_problem = &files->tracker->common.rule_set.problem;
 
     if (needs_survey(observer, target)) {
         survey(observer, target);
@@ -274,11 +275,11 @@ void observer_look(struct observer *observer, const struct target *target, struc
         startup_review(&observer->startup, target->preloaded, target->now_s, &observation->notices);
     /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */
     observation->misses_output |= target->step_only && !target->output[0] && !target->watch[0] &&
-                                  !files->tracker->common.ledger.programs;
+                                  !files->tracker->common.program_list.programs;
     observation->activity.partial =
-        !target->whole || !observer->family.count || works_elsewhere(&observer->family, target);
+        !target->whole || !observer->processes.count || works_elsewhere(&observer->processes, target);
     /* Each is told once, so with two they take turns. */
-    bool engine_first = engine_problem->text[0] && (files->looks % 2 || !files->problem.text[0]);
+    bool engine_first = engine_problem->text[0] && (files->polls % 2 || !files->problem.text[0]);
 
     TEXT_SET(observation->problem, engine_first ? engine_problem->text : files->problem.text);
 }
@@ -311,7 +312,7 @@ void observer_free(struct observer *observer)
 {
     files_free(&observer->files);
     tracker_free(observer->files.tracker);
-    family_free(&observer->family);
+    process_set_free(&observer->processes);
     audit_free(&observer->audit);
-    leftovers_free(&observer->leftovers);
+    container_cleanup_free(&observer->cleanup);
 }

@@ -11,7 +11,7 @@
 #include "watchdogd/observe/glance.h"
 #include "watchdogd/observe/startup.h"
 
-enum { ROOTS_MOST = 64 };
+enum { ROOTS_MAX = 64 };
 
 /* What to look at. It is whole each time, so a new observer can take over from a lost one. */
 struct target {
@@ -21,7 +21,7 @@ struct target {
     bool step_only;
     bool whole; /* all of the job runs on this node, below these roots */
     size_t root_count;
-    struct process_id roots[ROOTS_MOST];
+    struct process_id roots[ROOTS_MAX];
     char cgroups[2048];
     char directory[PATH_MAX];
     char output[PATH_MAX];
@@ -29,7 +29,7 @@ struct target {
     int64_t output_from;
     int64_t errors_from;
     char watch[WATCH_SIZE];
-    char app[PROFILE_NAME_SIZE];
+    char app[APP_PROFILE_NAME_SIZE];
     char progress[PATTERN_SIZE];
     struct allocation allocation; /* without CPUs, they are not audited */
     double crowded_s;
@@ -63,21 +63,21 @@ extern const struct field observation_fields[];
 /* As before the first look. */
 void observation_init(struct observation *observation);
 
-enum { PIPES_MOST = 2 };
+enum { PIPES_MAX = 2 };
 
 struct observer {
     struct files files;
-    struct family family;
+    struct process_set processes;
     struct activity_meter meter;
     struct audit audit;
     struct startup_meter startup;
-    struct leftovers leftovers;
+    struct container_cleanup cleanup;
     double work_s; /* the work clock, as last read */
     struct glance glance;
     struct cgroup cgroup; /* its names are empty if the job has none */
     uint64_t roots_hash;
     bool orphans_sought;
-    struct followed pipes[PIPES_MOST]; /* of each, only the stream, the growth and the writer are used */
+    struct followed pipes[PIPES_MAX]; /* of each, only the stream, the growth and the writer are used */
 };
 
 /* Call observer_free after a failure too. */
@@ -87,7 +87,7 @@ double observer_interval_s(double poll_s, double elapsed_s);
 /* The poll to give it, which is shorter while containers start. */
 double observation_poll_s(const struct observation *observation, double poll_s);
 
-void observer_look(struct observer *observer, const struct target *target, struct observation *observation);
+void observer_poll(struct observer *observer, const struct target *target, struct observation *observation);
 /* Follows a file that an earlier observer of this run had found. */
 void observer_adopt(struct observer *observer, const struct target *target, const char *path);
 /* Output that reaches the caller through a pipe. */

@@ -13,63 +13,64 @@ static void *with_room(void *items, size_t count, size_t size)
     return full ? reallocarray(items, count ? 2 * count : 1, size) : items;
 }
 
-static int add_member(struct family *family, const struct process *process)
+static int add_member(struct process_set *processes, const struct process *process)
 {
-    struct process *member = with_room(family->member, family->count, sizeof(*member));
+    struct process *member = with_room(processes->member, processes->count, sizeof(*member));
 
     if (!member)
         return -ENOMEM;
-    family->member = member;
-    member[family->count++] = *process;
+    processes->member = member;
+    member[processes->count++] = *process;
     return 0;
 }
 
-static int add_stranger(struct family *family, struct stranger stranger)
+static int add_non_member(struct process_set *processes, struct non_member non_member)
 {
-    struct stranger *strangers = with_room(family->strangers, family->stranger_count, sizeof(*strangers));
+    struct non_member *non_members =
+        with_room(processes->non_members, processes->non_member_count, sizeof(*non_members));
 
-    if (!strangers)
+    if (!non_members)
         return -ENOMEM;
-    family->strangers = strangers;
-    strangers[family->stranger_count++] = stranger;
+    processes->non_members = non_members;
+    non_members[processes->non_member_count++] = non_member;
     return 0;
 }
 
-static void add_from_cgroup(void *family, int64_t pid)
+static void add_from_cgroup(void *processes, int64_t pid)
 {
     struct process process;
 
     if (process_read(pid, &process) == 0 && !text_equal(process.name, "slurmstepd"))
-        add_member(family, &process);
+        add_member(processes, &process);
 }
 
-static int replace(struct family *family, struct family *found, int result)
+static int replace(struct process_set *processes, struct process_set *found, int result)
 {
-    family_free(result < 0 ? found : family);
+    process_set_free(result < 0 ? found : processes);
     if (result >= 0)
-        *family = *found;
+        *processes = *found;
     return result;
 }
 
-/* Both struct process and struct stranger start with the pid, and /proc lists them in its order. */
+/* Both struct process and struct non_member start with the pid, and /proc lists them in its order. */
 static int compare_pids(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static void sort_members(struct family *family)
+static void sort_members(struct process_set *processes)
 {
-    if (family->count)
-        qsort(family->member, family->count, sizeof(*family->member), compare_pids);
+    if (processes->count)
+        qsort(processes->member, processes->count, sizeof(*processes->member), compare_pids);
 }
 
-int family_from_cgroup(struct family *family, const char *folder)
+int process_set_from_cgroup(struct process_set *processes, const char *folder)
 {
-    struct family found = {0};
+    struct process_set found = {0};
     int r = cgroup_visit(folder, add_from_cgroup, &found);
 
     sort_members(&found);
-    return replace(family, &found, r);
+    return replace(processes, &found, r);
 }
 
 static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
@@ -78,7 +79,7 @@ static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
 }
 
 /* Reads each process that is not a known stranger into `all`, and lists every process as a stranger there. */
-static int read_candidates(const struct family *known, struct family *all)
+static int read_candidates(const struct process_set *known, struct process_set *all)
 {
     AUTO_CLOSEDIR DIR *proc = opendir("/proc");
     int r = 0;
@@ -86,22 +87,22 @@ static int read_candidates(const struct family *known, struct family *all)
     if (!proc)
         return errno_code();
     for (const struct dirent *entry = NULL; r == 0 && (entry = readdir(proc));) {
-        struct stranger seen = {.inode = entry->d_ino};
+        struct non_member seen = {.inode = entry->d_ino};
         struct process process;
 
         if (text_to_int(entry->d_name, 1, INT32_MAX, &seen.pid) < 0)
             continue;
-        const struct stranger *old =
-            find_pid(known->strangers, known->stranger_count, sizeof(*old), seen.pid);
+        const struct non_member *old =
+            find_pid(known->non_members, known->non_member_count, sizeof(*old), seen.pid);
 
-        r = add_stranger(all, seen);
+        r = add_non_member(all, seen);
         if (r == 0 && !(old && old->inode == seen.inode) && process_read(seen.pid, &process) == 0)
             r = add_member(all, &process);
     }
     return r;
 }
 
-static bool starts_a_line(const struct process *process, const struct family *known,
+static bool starts_a_line(const struct process *process, const struct process_set *known,
                           const struct process_id *roots, size_t root_count, const char *mark)
 {
     const struct process *old = find_pid(known->member, known->count, sizeof(*old), process->id.pid);
@@ -120,7 +121,7 @@ static bool starts_a_line(const struct process *process, const struct family *kn
 }
 
 /* A child's pid is usually above its parent's, so one pass nearly always does. */
-static void mark_descendants(const struct family *all, bool *belongs)
+static void mark_descendants(const struct process_set *all, bool *belongs)
 {
     for (bool grew = true; grew;) {
         grew = false;
@@ -134,94 +135,95 @@ static void mark_descendants(const struct family *all, bool *belongs)
     }
 }
 
-int family_from_ancestry(struct family *family, const struct process_id *roots, size_t root_count,
-                         const char *mark)
+int process_set_from_ancestry(struct process_set *processes, const struct process_id *roots,
+                              size_t root_count, const char *mark)
 {
-    CLEANUP(family_free) struct family all = {0};
-    struct family found = {0};
-    int r = read_candidates(family, &all);
+    CLEANUP(process_set_free) struct process_set all = {0};
+    struct process_set found = {0};
+    int r = read_candidates(processes, &all);
     AUTO_FREE bool *belongs = calloc(all.count + 1, sizeof(*belongs));
 
     if (r < 0 || !belongs)
         return r < 0 ? r : -ENOMEM;
     for (size_t i = 0; i < all.count; i++)
-        belongs[i] = starts_a_line(&all.member[i], family, roots, root_count, mark);
+        belongs[i] = starts_a_line(&all.member[i], processes, roots, root_count, mark);
     mark_descendants(&all, belongs);
     for (size_t i = 0; i < all.count && r == 0; i++)
         if (belongs[i])
             r = add_member(&found, &all.member[i]);
-    for (size_t i = 0; i < all.stranger_count && r == 0; i++)
-        if (!find_pid(found.member, found.count, sizeof(*found.member), all.strangers[i].pid))
-            r = add_stranger(&found, all.strangers[i]);
-    return replace(family, &found, r);
+    for (size_t i = 0; i < all.non_member_count && r == 0; i++)
+        if (!find_pid(found.member, found.count, sizeof(*found.member), all.non_members[i].pid))
+            r = add_non_member(&found, all.non_members[i]);
+    return replace(processes, &found, r);
 }
 
 static void add_child(void *context, int64_t pid)
 {
-    struct family *family = context;
+    struct process_set *processes = context;
     struct process process;
 
-    for (size_t i = 0; i < family->count; i++)
-        if (family->member[i].id.pid == pid)
+    for (size_t i = 0; i < processes->count; i++)
+        if (processes->member[i].id.pid == pid)
             return;
     if (process_read(pid, &process) == 0)
-        add_member(family, &process);
+        add_member(processes, &process);
 }
 
-int family_from_children(struct family *family, const struct process_id *roots, size_t root_count)
+int process_set_from_children(struct process_set *processes, const struct process_id *roots,
+                              size_t root_count)
 {
-    struct family found = {0};
+    struct process_set found = {0};
     struct process process;
 
-    for (size_t i = 0; i < family->count; i++)
-        if (process_read(family->member[i].id.pid, &process) == 0 &&
-            process.id.started == family->member[i].id.started && add_member(&found, &process) < 0)
-            return replace(family, &found, -ENOMEM);
+    for (size_t i = 0; i < processes->count; i++)
+        if (process_read(processes->member[i].id.pid, &process) == 0 &&
+            process.id.started == processes->member[i].id.started && add_member(&found, &process) < 0)
+            return replace(processes, &found, -ENOMEM);
     /* slurmstepd starts its tasks from its main thread. */
     for (size_t i = 0; i < root_count; i++)
         if (!process_visit_children(&(struct process){.id = roots[i]}, add_child, &found))
-            return replace(family, &found, -EOPNOTSUPP);
+            return replace(processes, &found, -EOPNOTSUPP);
     for (size_t i = 0; i < found.count; i++) {
         process = found.member[i];
         process_visit_children(&process, add_child, &found);
     }
     sort_members(&found);
-    return replace(family, &found, 0);
+    return replace(processes, &found, 0);
 }
 
-void family_adopt(struct family *family, const struct process *process)
+void process_set_adopt(struct process_set *processes, const struct process *process)
 {
-    if (find_pid(family->member, family->count, sizeof(*process), process->id.pid) ||
-        add_member(family, process) < 0)
+    if (find_pid(processes->member, processes->count, sizeof(*process), process->id.pid) ||
+        add_member(processes, process) < 0)
         return;
-    sort_members(family);
-    family_forget_strangers(family);
+    sort_members(processes);
+    process_set_forget_non_members(processes);
 }
 
-const struct process *family_find(const struct family *family, int64_t pid)
+const struct process *process_set_find(const struct process_set *processes, int64_t pid)
 {
-    return find_pid(family->member, family->count, sizeof(*family->member), pid);
+    return find_pid(processes->member, processes->count, sizeof(*processes->member), pid);
 }
 
-size_t family_count_named(const struct family *family, const char *name)
+size_t process_set_count_named(const struct process_set *processes, const char *name)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < family->count; i++)
-        count += text_equal(family->member[i].name, name);
+    for (size_t i = 0; i < processes->count; i++)
+        count += text_equal(processes->member[i].name, name);
     return count;
 }
 
-void family_forget_strangers(struct family *family)
+void process_set_forget_non_members(struct process_set *processes)
 {
-    free(family->strangers);
-    family->strangers = NULL;
-    family->stranger_count = 0;
+    free(processes->non_members);
+    processes->non_members = NULL;
+    processes->non_member_count = 0;
 }
 
-void family_free(struct family *family)
+void process_set_free(struct process_set *processes)
 {
-    family_forget_strangers(family);
-    free(family->member);
-    *family = (struct family){0};
+    process_set_forget_non_members(processes);
+    free(processes->member);
+    *processes = (struct process_set){0};
 }

@@ -104,14 +104,14 @@ static void add_node(struct resources *sum)
     sum->node_available_bytes = 1024 * after(text, "MemAvailable:");
 }
 
-void resources_look(struct resource_meter *meter, const struct family *family, double now_s)
+void resources_poll(struct resource_meter *meter, const struct process_set *processes, double now_s)
 {
     struct resources now = {.seconds = now_s};
     char text[128];
 
-    for (size_t i = 0; i < family->count; i++)
-        add_process(&now, &family->member[i]);
-    threads_look(&meter->threads, family);
+    for (size_t i = 0; i < processes->count; i++)
+        add_process(&now, &processes->member[i]);
+    threads_poll(&meter->threads, processes);
     for (size_t i = 0; i < meter->threads.count; i++)
         if (process_read_entry(meter->threads.item[i].id, "schedstat", text, sizeof(text)) > 0)
             now.queue_s += word(text, 1) / 1e9;

@@ -28,5 +28,5 @@ struct resource_meter {
     struct threads threads;
 };
 
-void resources_look(struct resource_meter *meter, const struct family *family, double now_s);
+void resources_poll(struct resource_meter *meter, const struct process_set *processes, double now_s);
 void resource_meter_free(struct resource_meter *meter);

@@ -13,7 +13,7 @@ const struct field startup_fields[] = {
     FIELD(struct startup, pace_s),    {0},
 };
 
-enum { NAMINGS_MOST = 16 };
+enum { NAMINGS_MAX = 16 };
 /* A `run` that has written this much is pulling or unpacking its image. */
 static const int64_t loading_bytes = 16 << 20;
 /* Every container takes some tenths of a second, for which there is no remedy. */
@@ -63,7 +63,7 @@ static double age_s(const struct process *process)
 static void note_command(const struct startup_meter *meter, const struct process *process,
                          struct sighting *sighting)
 {
-    enum role role = engine_role(process);
+    enum role role = container_runtime_role(process);
     int64_t read_bytes = 0;
     int64_t written_bytes = 0;
 
@@ -78,26 +78,27 @@ static void note_command(const struct startup_meter *meter, const struct process
     sighting->newest_age_s = fmin(sighting->newest_age_s, age_s(process));
 }
 
-void startup_measure(struct startup_meter *meter, const struct family *family, double limit_s, double now_s)
+void startup_measure(struct startup_meter *meter, const struct process_set *processes, double limit_s,
+                     double now_s)
 {
     struct sighting sighting = {NAN, NAN, NAN, false};
     int64_t latest = meter->latest_container;
 
-    for (size_t i = 0; i < family->count; i++) {
-        const struct process *process = &family->member[i];
-        const struct process *parent = family_find(family, process->parent);
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct process *process = &processes->member[i];
+        const struct process *parent = process_set_find(processes, process->parent);
 
-        if (!engine_is_container(process, parent))
+        if (!container_runtime_is_container(process, parent))
             continue;
         sighting.container_age_s = fmax(sighting.container_age_s, age_s(process));
         sighting.newest_age_s = fmin(sighting.newest_age_s, age_s(process));
         /* A monitor forks as it starts, and the first one seen may have gone by now. */
-        if (!meter->image.name[0] && meter->namings++ < NAMINGS_MOST)
-            engine_describe(process, parent, &meter->image);
+        if (!meter->image.name[0] && meter->namings++ < NAMINGS_MAX)
+            container_runtime_describe(process, parent, &meter->image);
         latest = process->id.started > latest ? process->id.started : latest;
     }
-    for (size_t i = 0; i < family->count; i++)
-        note_command(meter, &family->member[i], &sighting);
+    for (size_t i = 0; i < processes->count; i++)
+        note_command(meter, &processes->member[i], &sighting);
     meter->latest_container = latest;
     TEXT_SET(meter->startup.image, meter->image.name);
     startup_account(meter, &sighting, limit_s, now_s);

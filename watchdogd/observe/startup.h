@@ -37,7 +37,8 @@ struct startup_meter {
 /* Pure. A start-up's beginning and end come from the ages, so they need not fall on a look. */
 void startup_account(struct startup_meter *meter, const struct sighting *sighting, double limit_s,
                      double now_s);
-void startup_measure(struct startup_meter *meter, const struct family *family, double limit_s, double now_s);
+void startup_measure(struct startup_meter *meter, const struct process_set *processes, double limit_s,
+                     double now_s);
 
 /* For a run that has ended: tells the remedy if start-up took longer than the rest. */
 void startup_review(const struct startup_meter *meter, bool preloaded, double total_s,

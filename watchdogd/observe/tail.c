@@ -59,8 +59,8 @@ static int read_up_to(struct tail *tail, int fd, int64_t end, const struct tail_
     return 0;
 }
 
-static int64_t read_news(struct tail *tail, int fd, const struct stat *status, int64_t budget,
-                         const struct tail_sink *sink)
+static int64_t read_change(struct tail *tail, int fd, const struct stat *status, int64_t budget,
+                           const struct tail_sink *sink)
 {
     int r = 0;
 
@@ -119,19 +119,19 @@ int64_t tail_read(struct tail *tail, int64_t budget, const struct tail_sink *sin
     struct stat held_status;
 
     if (tail->held && stat(tail->path, &status) == 0 && tail_is(tail, &status))
-        return read_news(tail, tail->held, &status, budget, sink);
+        return read_change(tail, tail->held, &status, budget, sink);
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, tail->path, O_RDONLY, &status);
     int64_t before = 0;
 
     if (tail->held && (fd < 0 || !tail_is(tail, &status)) && fstat(tail->held, &held_status) == 0) {
-        before = read_news(tail, tail->held, &held_status, budget, sink);
+        before = read_change(tail, tail->held, &held_status, budget, sink);
         if (fd == -ENOENT)
             return before;
         tail_release(tail, true);
     }
     if (fd < 0)
         return fd;
-    int64_t grown = read_news(tail, fd, &status, budget, sink);
+    int64_t grown = read_change(tail, fd, &status, budget, sink);
 
     if (!tail->held && is_on_local_disk(fd))
         tail->held = take_fd(&fd);

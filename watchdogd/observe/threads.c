@@ -5,7 +5,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { THREADS_MOST = 16384 };
+enum { THREADS_MAX = 16384 };
 /* Numbered as in proc(5). */
 enum { STAT_STATE = 3, STAT_UTIME = 14, STAT_STIME = 15, STAT_PROCESSOR = 39 };
 
@@ -25,7 +25,7 @@ int thread_parse_stat(const char *text, struct thread *thread)
             long cpu = strtol(at, NULL, 10);
 
             thread->cpu = (int)cpu;
-            return cpu >= 0 && cpu < CPUS_MOST ? 0 : -EBADMSG;
+            return cpu >= 0 && cpu < CPUS_MAX ? 0 : -EBADMSG;
         }
     }
     return -EBADMSG;
@@ -40,7 +40,7 @@ static void read_process(struct threads *threads, int64_t pid)
     AUTO_CLOSEDIR DIR *folder = opendir(path);
 
     for (const struct dirent *entry = NULL;
-         folder && threads->count < THREADS_MOST && (entry = readdir(folder));) {
+         folder && threads->count < THREADS_MAX && (entry = readdir(folder));) {
         TEXT_FORMAT(path, "/proc/%lld/task/%s/stat", (long long)pid, entry->d_name);
         if (entry->d_name[0] != '.' && file_read_start(path, text, sizeof(text)) > 0 &&
             thread_parse_stat(text, &threads->item[threads->count]) == 0)
@@ -56,15 +56,15 @@ static int by_id(const void *a, const void *b)
     return (first->id > second->id) - (first->id < second->id);
 }
 
-int threads_look(struct threads *threads, const struct family *family)
+int threads_poll(struct threads *threads, const struct process_set *processes)
 {
     /* Pages that are not used cost nothing. */
-    struct threads now = {.item = malloc(THREADS_MOST * sizeof(struct thread))};
+    struct threads now = {.item = malloc(THREADS_MAX * sizeof(struct thread))};
 
     if (!now.item)
         return -ENOMEM;
-    for (size_t i = 0; i < family->count; i++)
-        read_process(&now, family->member[i].id.pid);
+    for (size_t i = 0; i < processes->count; i++)
+        read_process(&now, processes->member[i].id.pid);
     qsort(now.item, now.count, sizeof(*now.item), by_id);
     for (size_t i = 0; threads->count && i < now.count; i++) {
         struct thread *thread = &now.item[i];

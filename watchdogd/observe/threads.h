@@ -22,5 +22,5 @@ struct threads {
 
 int thread_parse_stat(const char *text, struct thread *thread);
 /* Replaces the last look with a new one. */
-int threads_look(struct threads *threads, const struct family *family);
+int threads_poll(struct threads *threads, const struct process_set *processes);
 void threads_free(struct threads *threads);

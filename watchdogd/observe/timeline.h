@@ -4,7 +4,7 @@
 #include "watchdogd/observe/files.h"
 #include "watchdogd/observe/resources.h"
 
-enum { HISTORY_VERSION = 1, HISTORY_POINTS = 48, HISTORY_STEPS = 160, LOG_TAIL_BYTES = 4096 };
+enum { TIMELINE_VERSION = 1, TIMELINE_POINTS = 48, TIMELINE_STEPS = 160, LOG_TAIL_BYTES = 4096 };
 
 struct search_step {
     double step;
@@ -20,7 +20,7 @@ struct cpu_load {
 };
 
 /* Start from zeros. The lists grow as they are needed, since most runs are short. */
-struct history {
+struct timeline {
     struct resource_meter meter;
     size_t point_count;
     struct resources *points;
@@ -35,17 +35,17 @@ struct history {
 };
 
 /* Call it at each look. It reads the processes the more rarely, the longer the run. */
-void history_look(struct history *history, const struct family *family, const struct tracker *tracker,
-                  double now_s);
+void timeline_poll(struct timeline *timeline, const struct process_set *processes,
+                   const struct tracker *tracker, double now_s);
 /* `cpus` is the job's allocation. It reads the end of the log that last had news. */
-json_t *history_encode(const struct history *history, const char *cpus, const struct files *files);
-void history_release(struct history *history);
+json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const struct files *files);
+void timeline_release(struct timeline *timeline);
 
 /* A history as it is stored. */
-struct told_history {
+struct stored_timeline {
     size_t point_count, step_count, cpu_count;
-    struct resources points[HISTORY_POINTS];
-    struct search_step steps[HISTORY_STEPS];
+    struct resources points[TIMELINE_POINTS];
+    struct search_step steps[TIMELINE_STEPS];
     struct cpu_load cpus[512];
     char search[WORD_SIZE];
     double threshold;
@@ -54,4 +54,4 @@ struct told_history {
 };
 
 /* The caller frees the result. NULL if the object is not a history. */
-struct told_history *history_decode(const json_t *object);
+struct stored_timeline *timeline_decode(const json_t *object);

@@ -8,12 +8,12 @@ static int entries_read;
 static void *open_folder(const char *path)
 {
     errno = E2BIG;
-    return entries_read > WILDCARD_ENTRIES_MOST ? NULL : opendir(path);
+    return entries_read > WILDCARD_ENTRIES_MAX ? NULL : opendir(path);
 }
 
 static struct dirent *read_folder(void *folder)
 {
-    return ++entries_read > WILDCARD_ENTRIES_MOST ? NULL : readdir(folder);
+    return ++entries_read > WILDCARD_ENTRIES_MAX ? NULL : readdir(folder);
 }
 
 static void close_folder(void *folder)
@@ -31,10 +31,10 @@ int wildcard_expand(const char *pattern, glob_t *found, struct error *error)
     entries_read = 0;
     int r = glob(pattern, GLOB_ERR | GLOB_ALTDIRFUNC, NULL, found);
 
-    if (entries_read > WILDCARD_ENTRIES_MOST)
+    if (entries_read > WILDCARD_ENTRIES_MAX)
         return fail(error, -E2BIG,
                     "cannot follow %s: it takes reading more than %d entries of folders; name fewer", pattern,
-                    WILDCARD_ENTRIES_MOST);
+                    WILDCARD_ENTRIES_MAX);
     if (r == GLOB_ABORTED && errno != ENOENT)
         return fail_errno(error, "cannot follow %s", pattern);
     return r == 0 ? 0 : -ENOENT;

@@ -5,7 +5,7 @@
 
 #include "common/base/error.h"
 
-enum { WILDCARD_ENTRIES_MOST = 50000 };
+enum { WILDCARD_ENTRIES_MAX = 50000 };
 
 /* Returns -ENOENT, and leaves `error` alone, if nothing matches, and -E2BIG if it would take reading more
  * entries of folders than that. Call globfree after a failure too. One thread at a time. */

@@ -10,7 +10,7 @@
 #include "watchdogd/profiler/demangle.h"
 
 /* Debug data is mapped and read in part, unless it is compressed. */
-enum { PLACES_MOST = 8192, COMPRESSED_MOST = 1 << 20, NAME_SIZE = 256 };
+enum { PLACES_MAX = 8192, COMPRESSED_MAX = 1 << 20, NAME_SIZE = 256 };
 
 struct symbol {
     uint64_t address, size;
@@ -105,7 +105,7 @@ static void read_symbols(struct binary *binary)
     }
     if (binary->symbols)
         qsort(binary->symbols, binary->symbol_count, sizeof(*binary->symbols), compare_symbols);
-    binary->has_inlines = holder && compressed_bytes(holder) <= COMPRESSED_MOST;
+    binary->has_inlines = holder && compressed_bytes(holder) <= COMPRESSED_MAX;
 }
 
 static void find_starts(struct binary *binary, Elf *elf)
@@ -242,7 +242,7 @@ static size_t add_inlined(struct binary *binary, uint64_t address, struct stacks
         return 0;
     int depth = dwarf_getscopes_die(innermost, &scopes);
 
-    for (int i = 0; i < depth && count < INLINED_MOST && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+    for (int i = 0; i < depth && count < INLINED_MAX && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
         Dwarf_Attribute attribute;
         const char *symbol =
             dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
@@ -257,7 +257,7 @@ static size_t add_inlined(struct binary *binary, uint64_t address, struct stacks
 }
 
 size_t binary_frames(struct binary *binary, uint64_t address, struct stacks *stacks,
-                     uint32_t frames[INLINED_MOST + 1])
+                     uint32_t frames[INLINED_MAX + 1])
 {
     char key[24];
     char name[NAME_SIZE];
@@ -270,7 +270,7 @@ size_t binary_frames(struct binary *binary, uint64_t address, struct stacks *sta
         return json_string_length(known) / sizeof(*frames);
     }
     /* Finding what is inlined takes too long to do for every sample. */
-    bool remembers = json_object_size(binary->places) < PLACES_MOST;
+    bool remembers = json_object_size(binary->places) < PLACES_MAX;
     size_t count = remembers && binary->has_inlines ? add_inlined(binary, address, stacks, frames) : 0;
 
     name_function(binary, address, name);

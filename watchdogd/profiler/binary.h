@@ -6,7 +6,7 @@
 #include "watchdogd/profiler/mapped.h"
 #include "watchdogd/stacks/stacks.h"
 
-enum { INLINED_MOST = 8 };
+enum { INLINED_MAX = 8 };
 
 struct binary;
 
@@ -18,7 +18,7 @@ void binary_free(struct binary *binary);
 /* The frames at an address of the file: those inlined there, innermost first, and then the function that has
  * them. One without a symbol is named by its file and its start. Returns their number, at least one. */
 size_t binary_frames(struct binary *binary, uint64_t address, struct stacks *stacks,
-                     uint32_t frames[INLINED_MOST + 1]);
+                     uint32_t frames[INLINED_MAX + 1]);
 
 /* A new handle on the file, which must be ended before the binary is freed. Both take NULL. */
 Elf *binary_elf(const struct binary *binary);

@@ -25,7 +25,7 @@ struct loaded {
     int clock_program, setups, members;
     struct cpus clocked;
     size_t clock_count;
-    int clocks[CPUS_MOST];
+    int clocks[CPUS_MAX];
 };
 
 static struct sample *start_sample(struct probe *probe, const struct bpf_thread *thread,
@@ -91,7 +91,7 @@ static int load(struct probe *probe, struct error *error)
     return 0;
 }
 
-static void forget_departed(int map, const struct family *family)
+static void forget_departed(int map, const struct process_set *processes)
 {
     __u32 pid = 0;
 
@@ -99,7 +99,7 @@ static void forget_departed(int map, const struct family *family)
         __u32 known = pid;
 
         more = bpf_map_get_next_key(map, &known, &pid) == 0;
-        if (!family_find(family, known))
+        if (!process_set_find(processes, known))
             bpf_map_delete_elem(map, &known);
     }
 }
@@ -110,9 +110,9 @@ static int follow(struct probe *probe, struct error *error)
     struct loaded *loaded = probe->state;
     const struct members *members = probe->members;
 
-    forget_departed(loaded->members, &members->family);
-    for (size_t i = 0; i < members->family.count; i++) {
-        const struct process_id *id = &members->family.member[i].id;
+    forget_departed(loaded->members, &members->processes);
+    for (size_t i = 0; i < members->processes.count; i++) {
+        const struct process_id *id = &members->processes.member[i].id;
 
         bpf_map_update_elem(loaded->members, &(__u32){(__u32)id->pid}, &(__u64){(__u64)id->started}, BPF_ANY);
     }

@@ -12,7 +12,7 @@
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/otlp.h"
 
-enum { SUBJECTS_MOST = 512 };
+enum { SUBJECTS_MAX = 512 };
 /* A process's mappings are read again after this long, or sooner if they no longer explain its stacks. */
 static const double stale_s = 300, reread_s = 1;
 static const double rest_every_s = 5;
@@ -21,17 +21,17 @@ struct known_process {
     int64_t pid;
     char name[16];
     int64_t number; /* in the profile */
-    struct space *space;
+    struct address_space *space;
     double read_s, used_s;
     int rereads;
 };
 
 struct collector {
-    const struct order *order;
+    const struct profiler_request *request;
     struct stacks stacks;
     struct binaries binaries;
     size_t count;
-    struct known_process process[SUBJECTS_MOST];
+    struct known_process process[SUBJECTS_MAX];
     double exported_s;
     double rested_s;
     union {
@@ -43,14 +43,15 @@ struct collector {
 /* What was read of a process that has gone since stays good for its last samples. */
 static void read_process(struct collector *collector, struct known_process *process)
 {
-    struct space *space = space_open(process->pid, &collector->binaries);
+    struct address_space *space = address_space_open(process->pid, &collector->binaries);
 
     process->read_s = clock_steady_s();
     if (!space && process->space)
         return;
-    AUTO_JSON json_t *labels = labels_of_process(process->pid, process->name, collector->order->environment);
+    AUTO_JSON json_t *labels =
+        labels_of_process(process->pid, process->name, collector->request->environment);
 
-    space_free(process->space);
+    address_space_free(process->space);
     process->space = space;
     process->number = stacks_process(&collector->stacks, labels);
 }
@@ -67,11 +68,10 @@ static struct known_process *find_process(struct collector *collector, const str
          at++)
         oldest = at->used_s < oldest->used_s ? at : oldest;
     if (at == end) {
-        bool replaces =
-            collector->count == SUBJECTS_MOST || (collector->count && now_s - oldest->used_s > 15);
+        bool replaces = collector->count == SUBJECTS_MAX || (collector->count && now_s - oldest->used_s > 15);
 
         at = replaces ? oldest : &collector->process[collector->count++];
-        space_free(at->space);
+        address_space_free(at->space);
         *at = (struct known_process){.pid = sample->pid};
         TEXT_SET(at->name, sample->name);
         read_process(collector, at);
@@ -83,7 +83,7 @@ static struct known_process *find_process(struct collector *collector, const str
 }
 
 static size_t unwind(struct collector *collector, struct known_process *process, const struct sample *sample,
-                     uint32_t *frames, size_t most)
+                     uint32_t *frames, size_t max)
 {
     enum { FREE_REREADS = 8 };
     bool strays = false;
@@ -92,25 +92,25 @@ static size_t unwind(struct collector *collector, struct known_process *process,
         frames[0] = stacks_frame(&collector->stacks, "[unknown]", "");
         return 1;
     }
-    size_t depth = space_unwind(process->space, sample, &collector->stacks, frames, most, &strays);
+    size_t depth = address_space_unwind(process->space, sample, &collector->stacks, frames, max, &strays);
 
     /* Code that is made at run time is in no file, however often we look. */
     if (!strays || (process->rereads >= FREE_REREADS && clock_steady_s() - process->read_s < reread_s))
         return depth;
     process->rereads++;
     read_process(collector, process);
-    return space_unwind(process->space, sample, &collector->stacks, frames, most, &strays);
+    return address_space_unwind(process->space, sample, &collector->stacks, frames, max, &strays);
 }
 
 static void take_sample(struct collector *collector, struct sample *sample)
 {
     struct known_process *process = find_process(collector, sample);
-    uint32_t frames[DEPTH_MOST];
+    uint32_t frames[DEPTH_MAX];
     struct stack stack = {.state = sample->state, .count = 1, .ns = sample->ns, .frames = frames};
 
-    for (char *rest = sample->kernel; rest && *rest && stack.depth < KERNEL_DEPTH_MOST;)
+    for (char *rest = sample->kernel; rest && *rest && stack.depth < KERNEL_DEPTH_MAX;)
         frames[stack.depth++] = stacks_frame(&collector->stacks, strsep(&rest, "\n"), KERNEL_MODULE);
-    stack.depth += unwind(collector, process, sample, frames + stack.depth, DEPTH_MOST - stack.depth);
+    stack.depth += unwind(collector, process, sample, frames + stack.depth, DEPTH_MAX - stack.depth);
     for (size_t i = 0; i < stack.depth / 2; i++) {
         uint32_t inner = frames[i];
 
@@ -127,7 +127,7 @@ static void take_sample(struct collector *collector, struct sample *sample)
 }
 
 /* Each body has what is new since the one before. */
-static void export_news(struct collector *collector, int daemon)
+static void export_change(struct collector *collector, int daemon)
 {
     struct stacks *stacks = &collector->stacks;
     AUTO_JSON json_t *body = otlp_encode(&(struct selection){1, stacks}, collector->exported_s);
@@ -150,10 +150,11 @@ static int store(struct collector *collector, const struct stacks_head *head, in
 
     stacks->head = *head;
     stacks->head.lost += own_lost;
-    if (collector->order->exports)
-        export_news(collector, daemon);
-    AUTO_CLOSE int folder = store_open(collector->order->store, true, error);
-    int r = folder < 0 ? folder : shelf_put_stacks(folder, collector->order->wish.run, stacks, error);
+    if (collector->request->exports)
+        export_change(collector, daemon);
+    AUTO_CLOSE int folder = store_open(collector->request->store, true, error);
+    int r = folder < 0 ? folder
+                       : profile_store_put_stacks(folder, collector->request->sampling.run, stacks, error);
 
     stacks->head.lost = own_lost;
     return r;
@@ -165,22 +166,22 @@ static void forget_processes(struct collector *collector)
     while (collector->count) {
         struct known_process *process = &collector->process[--collector->count];
 
-        space_free(process->space);
+        address_space_free(process->space);
         process->space = NULL;
     }
     binaries_free(&collector->binaries);
 }
 
-int collector_run(const struct order *order, int sampler, int daemon, struct error *error)
+int collector_run(const struct profiler_request *request, int sampler, int daemon, struct error *error)
 {
     AUTO_FREE struct collector *collector = calloc(1, sizeof(*collector));
     int r = fail(error, -EPIPE, "the sampler ended early");
 
     if (!collector || stacks_init(&collector->stacks) < 0)
         return fail_memory(error);
-    collector->order = order;
+    collector->request = request;
     mapped_prepare();
-    labels_of_job(order, collector->stacks.labels);
+    labels_of_job(request, collector->stacks.labels);
     for (ssize_t length = 0;
          (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;) {
         if (length != sizeof(struct flush)) {

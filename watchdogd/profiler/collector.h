@@ -4,4 +4,4 @@
 #include "common/ipc/profiler_request.h"
 
 /* Takes packets from `sampler` until that ends. Bodies for export go to `daemon`. */
-int collector_run(const struct order *order, int sampler, int daemon, struct error *error);
+int collector_run(const struct profiler_request *request, int sampler, int daemon, struct error *error);

@@ -8,7 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256, ENVIRONMENT_MOST = 2 << 20 };
+enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256, ENVIRONMENT_MAX = 2 << 20 };
 
 static void set(json_t *labels, const char *key, const char *text)
 {
@@ -27,16 +27,16 @@ static void set_named(json_t *labels, const char *key, const char *name, long lo
     set(labels, key, name ? name : text);
 }
 
-void labels_of_job(const struct order *order, json_t *labels)
+void labels_of_job(const struct profiler_request *request, json_t *labels)
 {
     const struct passwd *user = getpwuid(getuid());
     const struct group *group = getgrgid(getgid());
 
-    set(labels, "job", order->wish.job);
-    set(labels, "node", order->node);
+    set(labels, "job", request->sampling.job);
+    set(labels, "node", request->node);
     set_named(labels, "user", user ? user->pw_name : NULL, getuid());
     set_named(labels, "group", group ? group->gr_name : NULL, getgid());
-    set(labels, "account", order->wish.account);
+    set(labels, "account", request->sampling.account);
 }
 
 static bool is_listed(const char *name, const char *globs)
@@ -103,7 +103,7 @@ json_t *labels_of_process(int64_t pid, const char *name, const char *globs)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     set(labels, "process", name[0] ? name : "[exited]");
-    if (fd >= 0 && file_read_all(fd, ENVIRONMENT_MOST, &environment, &length) == 0) {
+    if (fd >= 0 && file_read_all(fd, ENVIRONMENT_MAX, &environment, &length) == 0) {
         set_named(labels, "pid", NULL, pid);
         labels_from_environment(environment, length, globs, labels);
     }

@@ -4,7 +4,7 @@
 #include "common/ipc/profiler_request.h"
 
 /* The job, node, user, group and account. It asks the name service, so it can block. */
-void labels_of_job(const struct order *order, json_t *labels);
+void labels_of_job(const struct profiler_request *request, json_t *labels);
 
 /* A new object with a process's name, pid, step and rank, and those of its variables that `globs` names. Of a
  * process that has gone, only the name is known. */

@@ -17,7 +17,7 @@
 enum { BACKLOG_BYTES = 4 << 20, ANSWER_WAIT_S = 30 };
 
 /* It takes the user's ids without an exec, so that the user cannot attach to it or read its memory. */
-static int collect(const struct order *order, const struct identity *identity, int sampler,
+static int collect(const struct profiler_request *request, const struct identity *identity, int sampler,
                    struct error *error)
 {
     int r = identity_assume(identity);
@@ -25,7 +25,7 @@ static int collect(const struct order *order, const struct identity *identity, i
     if (r < 0)
         return fail(error, r, "cannot take the user's ids: %s", strerror(-r));
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    return collector_run(order, sampler, STDIN_FILENO, error);
+    return collector_run(request, sampler, STDIN_FILENO, error);
 }
 
 /* When the collector falls behind, the sampler waits a moment, and then counts samples as lost. */
@@ -40,14 +40,14 @@ static void make_room(int socket)
 
 static int sample(struct error *error)
 {
-    static struct order order;
-    AUTO_JSON json_t *request = json_loadfd(STDIN_FILENO, JSON_DISABLE_EOF_CHECK, NULL);
+    static struct profiler_request request;
+    AUTO_JSON json_t *json = json_loadfd(STDIN_FILENO, JSON_DISABLE_EOF_CHECK, NULL);
     CLEANUP(identity_free) struct identity identity = {0};
     int pair[2];
     int status = 0;
 
-    if (fields_decode(order_fields, request, &order, error) < 0 ||
-        identity_decode(&identity, json_object_get(request, "identity"), error) < 0)
+    if (fields_decode(profiler_request_fields, json, &request, error) < 0 ||
+        identity_decode(&identity, json_object_get(json, "identity"), error) < 0)
         return -EBADMSG;
     signal(SIGPIPE, SIG_IGN);
     pid_t collector = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0 ? -1 : fork();
@@ -56,9 +56,9 @@ static int sample(struct error *error)
         return fail_errno(error, "cannot start the collector");
     close(pair[collector ? 1 : 0]);
     if (collector == 0)
-        return collect(&order, &identity, pair[1], error);
+        return collect(&request, &identity, pair[1], error);
     make_room(pair[0]);
-    int r = sampler_run(&order, identity.uid, STDIN_FILENO, pair[0], error);
+    int r = sampler_run(&request, identity.uid, STDIN_FILENO, pair[0], error);
 
     close(pair[0]);
     if (waitpid(collector, &status, 0) < 0 || WIFSIGNALED(status))
@@ -73,14 +73,14 @@ static int sample(struct error *error)
 static int ask(const char *runtime_dir, const char *text)
 {
     struct policy policy = {0};
-    AUTO_JSON json_t *wish = json_loads(text, 0, NULL);
+    AUTO_JSON json_t *sampling = json_loads(text, 0, NULL);
     const char *node = getenv("SLURMD_NODENAME");
 
     TEXT_FORMAT(policy.runtime_dir, "%s", runtime_dir);
-    AUTO_CLOSE int daemon = node && wish ? message_connect(&policy, node, NULL) : -1;
-    double wait_s = json_number_value(json_object_get(wish, "seconds")) + ANSWER_WAIT_S;
+    AUTO_CLOSE int daemon = node && sampling ? message_connect(&policy, node, NULL) : -1;
+    double wait_s = json_number_value(json_object_get(sampling, "seconds")) + ANSWER_WAIT_S;
 
-    if (daemon >= 0 && message_send(daemon, "profile", wish) == 0)
+    if (daemon >= 0 && message_send(daemon, "profile", sampling) == 0)
         poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, (int)(1000 * wait_s));
     return 0;
 }

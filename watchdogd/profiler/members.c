@@ -7,26 +7,26 @@
 #include "common/linux/cpu_kin.h"
 #include "watchdogd/observe/container.h"
 
-static void add_root(struct order *order, int64_t pid)
+static void add_root(struct profiler_request *request, int64_t pid)
 {
     struct process stepd;
 
-    for (size_t i = order->root_count; i-- > 0;)
-        if (order->roots[i].pid == pid || !process_lives(&order->roots[i]))
-            order->roots[i] = order->roots[--order->root_count];
-    if (order->root_count < ROOTS_MOST && process_read(pid, &stepd) == 0)
-        order->roots[order->root_count++] = stepd.id;
+    for (size_t i = request->root_count; i-- > 0;)
+        if (request->roots[i].pid == pid || !process_lives(&request->roots[i]))
+            request->roots[i] = request->roots[--request->root_count];
+    if (request->root_count < ROOTS_MAX && process_read(pid, &stepd) == 0)
+        request->roots[request->root_count++] = stepd.id;
 }
 
-void members_find_steps(struct order *order, uid_t uid)
+void members_find_steps(struct profiler_request *request, uid_t uid)
 {
     AUTO_NAMES struct names names = {0};
     char marks[3][128];
 
-    TEXT_FORMAT(marks[0], "SLURM_JOB_ID=%lld", (long long)order->wish.job_id);
-    TEXT_FORMAT(marks[1], "SLURMD_NODENAME=%s", order->node);
-    TEXT_FORMAT(marks[2], "SLURM_STEP_ID=%lld", (long long)order->wish.step_id);
-    folder_list(AT_FDCWD, "/proc", &names);
+    TEXT_FORMAT(marks[0], "SLURM_JOB_ID=%lld", (long long)request->sampling.job_id);
+    TEXT_FORMAT(marks[1], "SLURMD_NODENAME=%s", request->node);
+    TEXT_FORMAT(marks[2], "SLURM_STEP_ID=%lld", (long long)request->sampling.step_id);
+    dir_list(AT_FDCWD, "/proc", &names);
     for (int i = 0; i < names.count; i++) {
         int64_t pid = 0;
         struct stat status;
@@ -39,30 +39,30 @@ void members_find_steps(struct order *order, uid_t uid)
         pid_t stepd = task_stepd((pid_t)pid);
 
         if (stepd && process_has_variable(pid, marks[0]) && process_has_variable(pid, marks[1]) &&
-            (order->wish.step_id < 0 || process_has_variable(pid, marks[2])))
-            add_root(order, stepd);
+            (request->sampling.step_id < 0 || process_has_variable(pid, marks[2])))
+            add_root(request, stepd);
     }
 }
 
-void members_add_step(struct members *members, struct order *order, int64_t stepd)
+void members_add_step(struct members *members, struct profiler_request *request, int64_t stepd)
 {
-    add_root(order, stepd);
-    family_forget_strangers(&members->family);
+    add_root(request, stepd);
+    process_set_forget_non_members(&members->processes);
 }
 
-static void find_family(struct family *family, const struct order *order)
+static void find_processes(struct process_set *processes, const struct profiler_request *request)
 {
     struct cgroup cgroup;
-    bool step_only = order->wish.step_id >= 0;
+    bool step_only = request->sampling.step_id >= 0;
     char mark[64];
 
-    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)order->wish.job_id);
-    if (cgroup_locate(order->cgroups, "/sys/fs/cgroup", order->wish.job_id, step_only, &cgroup) < 0 ||
-        family_from_cgroup(family, cgroup.members) < 0)
-        family_from_ancestry(family, order->roots, order->root_count,
-                             order->alone && !step_only ? mark : NULL);
-    if (container_is_unaccounted(family) && container_adopt_monitors(family))
-        family_from_ancestry(family, order->roots, order->root_count, NULL);
+    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)request->sampling.job_id);
+    if (cgroup_locate(request->cgroups, "/sys/fs/cgroup", request->sampling.job_id, step_only, &cgroup) < 0 ||
+        process_set_from_cgroup(processes, cgroup.members) < 0)
+        process_set_from_ancestry(processes, request->roots, request->root_count,
+                                  request->alone && !step_only ? mark : NULL);
+    if (container_is_unaccounted(processes) && container_adopt_monitors(processes))
+        process_set_from_ancestry(processes, request->roots, request->root_count, NULL);
 }
 
 static void add_threads(struct members *members, const struct process *process)
@@ -71,8 +71,8 @@ static void add_threads(struct members *members, const struct process *process)
     char path[64];
 
     TEXT_FORMAT(path, "/proc/%lld/task", (long long)process->id.pid);
-    folder_list(AT_FDCWD, path, &names);
-    for (int i = 0; i < names.count && members->thread_count < THREADS_MOST; i++) {
+    dir_list(AT_FDCWD, path, &names);
+    for (int i = 0; i < names.count && members->thread_count < THREADS_MAX; i++) {
         int64_t id = strtoll(names.entry[i]->d_name, NULL, 10);
         struct cpus cpus;
 
@@ -82,19 +82,19 @@ static void add_threads(struct members *members, const struct process *process)
     }
 }
 
-void members_look(struct members *members, const struct order *order)
+void members_poll(struct members *members, const struct profiler_request *request)
 {
-    find_family(&members->family, order);
+    find_processes(&members->processes, request);
     members->thread_count = 0;
     if (!members->thread)
-        members->thread = calloc(THREADS_MOST, sizeof(*members->thread));
-    for (size_t i = 0; members->thread && i < members->family.count; i++)
-        add_threads(members, &members->family.member[i]);
+        members->thread = calloc(THREADS_MAX, sizeof(*members->thread));
+    for (size_t i = 0; members->thread && i < members->processes.count; i++)
+        add_threads(members, &members->processes.member[i]);
 }
 
 void members_free(struct members *members)
 {
-    family_free(&members->family);
+    process_set_free(&members->processes);
     free(members->thread);
     *members = (struct members){0};
 }

@@ -3,7 +3,7 @@
 
 #include "common/ipc/profiler_request.h"
 
-enum { THREADS_MOST = 16384 };
+enum { THREADS_MAX = 16384 };
 
 struct member_thread {
     int64_t id;
@@ -12,14 +12,14 @@ struct member_thread {
 
 /* Start from zeros. */
 struct members {
-    struct family family;
+    struct process_set processes;
     size_t thread_count;
     struct member_thread *thread;
     struct cpus cpus; /* where any of them has been allowed to run */
 };
 
 /* Adds the slurmstepd of each step of the job that has a task of this user's on this node. */
-void members_find_steps(struct order *order, uid_t uid);
-void members_add_step(struct members *members, struct order *order, int64_t stepd);
-void members_look(struct members *members, const struct order *order);
+void members_find_steps(struct profiler_request *request, uid_t uid);
+void members_add_step(struct members *members, struct profiler_request *request, int64_t stepd);
+void members_poll(struct members *members, const struct profiler_request *request);
 void members_free(struct members *members);

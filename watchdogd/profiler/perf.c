@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "watchdogd/profiler/probe.h"
 
-enum { CLOCKS_MOST = 512, BUFFER_BYTES = 512 * 1024 };
+enum { CLOCKS_MAX = 512, BUFFER_BYTES = 512 * 1024 };
 
 struct clock {
     int64_t thread;
@@ -18,7 +18,7 @@ struct clock {
 
 struct clocks {
     size_t count;
-    struct clock item[CLOCKS_MOST];
+    struct clock item[CLOCKS_MAX];
     uint64_t record[65536 / sizeof(uint64_t)];
 };
 
@@ -155,7 +155,7 @@ static int follow(struct probe *probe, struct error *error)
             clocks->item[at].wanted = true;
         else if (!is_running(thread))
             continue;
-        else if (at < CLOCKS_MOST && clock_open(&clocks->item[at], probe->period_ns, thread) == 0)
+        else if (at < CLOCKS_MAX && clock_open(&clocks->item[at], probe->period_ns, thread) == 0)
             clocks->count++;
         else
             probe->lost++;

@@ -18,8 +18,8 @@ struct sample {
     int64_t ns;
     char name[16];
     char call[24];
-    char kernel[KERNEL_DEPTH_MOST * 48]; /* functions, innermost first, each ended by a newline */
-    uint64_t known;                      /* a bit for each register */
+    char kernel[KERNEL_DEPTH_MAX * 48]; /* functions, innermost first, each ended by a newline */
+    uint64_t known;                     /* a bit for each register */
     uint64_t registers[REGISTER_PC + 1];
     uint64_t stack_from;
     size_t stack_length;

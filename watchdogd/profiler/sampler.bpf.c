@@ -70,7 +70,7 @@ struct {
 /* By pid, the tick at which the process started, so that a pid that is used again is no member. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, MEMBERS_MOST);
+    __uint(max_entries, MEMBERS_MAX);
     __type(key, __u32);
     __type(value, __u64);
 } members SEC(".maps");

@@ -4,8 +4,8 @@
 #include <linux/types.h>
 
 /* A function may keep data just below the stack pointer, and its epilogue leaves saved registers there. */
-enum { STACK_COPY_BYTES = 61440, RED_ZONE_BYTES = 128, KERNEL_DEPTH_MOST = 32, TASK_REGISTERS = 34 };
-enum { MEMBERS_MOST = 16384, RING_BYTES = 4 << 20 };
+enum { STACK_COPY_BYTES = 61440, RED_ZONE_BYTES = 128, KERNEL_DEPTH_MAX = 32, TASK_REGISTERS = 34 };
+enum { MEMBERS_MAX = 16384, RING_BYTES = 4 << 20 };
 #define MIXED_IDS 0xffffffffU
 
 struct bpf_setup {
@@ -24,7 +24,7 @@ struct bpf_thread {
     __u32 stack_length;
     char name[16];
     __u64 registers[TASK_REGISTERS];
-    __u64 kernel[KERNEL_DEPTH_MOST];
+    __u64 kernel[KERNEL_DEPTH_MAX];
 };
 
 struct bpf_running {

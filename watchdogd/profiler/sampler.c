@@ -12,7 +12,7 @@
 #include "watchdogd/profiler/probe.h"
 
 /* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */
-static const double steady_hz = 19, brief_hz = 97, samples_most_hz = 2000;
+static const double steady_hz = 19, brief_hz = 97, samples_max_hz = 2000;
 /* Threads off the CPU are looked at this often, unless that would take more than this share of one CPU. */
 static const struct pace {
     double tick_s, poll_s, share;
@@ -21,7 +21,7 @@ static const struct pace {
 static const double linger_s = 60;
 
 struct run {
-    struct order *order;
+    struct profiler_request *request;
     uid_t uid;
     int collector;
     const struct probe_type *type;
@@ -88,11 +88,11 @@ static void open_probe(struct run *run)
     struct stacks_head *head = &run->head;
     double hz = head->occasion == OCCASION_ALWAYS
                     ? steady_hz
-                    : fmax(steady_hz, fmin(brief_hz, samples_most_hz / cpus_count(&run->members.cpus)));
+                    : fmax(steady_hz, fmin(brief_hz, samples_max_hz / cpus_count(&run->members.cpus)));
     struct error error;
 
     head->period_ns = run->probe.period_ns = (int64_t)(1e9 / hz);
-    for (head->sampler = run->order->sampler; head->sampler < SAMPLER_PROC; head->sampler++) {
+    for (head->sampler = run->request->sampler; head->sampler < SAMPLER_PROC; head->sampler++) {
         run->type = types[head->sampler];
         if (run->type->open(&run->probe, &error) == 0 && run->type->follow(&run->probe, &error) == 0)
             return;
@@ -110,10 +110,10 @@ static int flush(struct run *run)
     memset(&message, 0, sizeof(message));
     message.head = run->head;
     message.head.seconds = clock_steady_s() - run->begun_s;
-    resources_look(&run->meter, &run->members.family, message.head.seconds);
+    resources_poll(&run->meter, &run->members.processes, message.head.seconds);
     message.head.resources = run->meter.total;
     message.head.lost = run->probe.lost + run->unsent;
-    message.deserted = !run->members.family.count;
+    message.deserted = !run->members.processes.count;
     message.head.cpus = cpus_count(&run->members.cpus);
     return send(run->collector, &message, sizeof(message), MSG_NOSIGNAL) < 0 ? errno_code() : 0;
 }
@@ -133,7 +133,7 @@ static bool await_tick(struct run *run, int control, double wait_s)
         int64_t stepd = 0;
 
         if (text_to_int(strsep(&rest, "\n"), 1, INT32_MAX, &stepd) == 0)
-            members_add_step(&run->members, run->order, stepd);
+            members_add_step(&run->members, run->request, stepd);
     }
     return length > 0;
 }
@@ -147,12 +147,12 @@ static double cpu_used_s(void)
 }
 
 /* Returns how long to wait for the next time. */
-static double look(struct run *run, const struct pace *pace, double since_s)
+static double take_poll(struct run *run, const struct pace *pace, double since_s)
 {
     double used_s = cpu_used_s();
     bool named = run->probe.kernel_names.loaded;
 
-    members_look(&run->members, run->order);
+    members_poll(&run->members, run->request);
     if (run->type->follow)
         run->type->follow(&run->probe, NULL);
     run->type->poll(&run->probe, (int64_t)(1e9 * since_s));
@@ -165,10 +165,10 @@ static int sample(struct run *run, int control)
 {
     bool always = run->head.occasion == OCCASION_ALWAYS;
     const struct pace *pace = always ? &steady : &brief;
-    double end_s = always ? INFINITY : run->begun_s + run->order->wish.seconds;
+    double end_s = always ? INFINITY : run->begun_s + run->request->sampling.seconds;
     double looked_s = run->begun_s;
     double look_s = looked_s + brief.poll_s;
-    double flush_s = always ? looked_s + run->order->flush_s : INFINITY;
+    double flush_s = always ? looked_s + run->request->flush_s : INFINITY;
     double alone_s = INFINITY;
     int r = 0;
 
@@ -178,41 +178,41 @@ static int sample(struct run *run, int control)
             run->type->drain(&run->probe);
         double now_s = clock_steady_s();
 
-        going &= now_s < fmin(end_s, alone_s + (run->order->wish.step_id < 0 ? linger_s : 0));
+        going &= now_s < fmin(end_s, alone_s + (run->request->sampling.step_id < 0 ? linger_s : 0));
         if (now_s >= look_s || !going) {
             /* A script starts its program in its first moments. */
-            look_s = now_s + fmin(look(run, pace, now_s - looked_s), now_s - run->begun_s);
+            look_s = now_s + fmin(take_poll(run, pace, now_s - looked_s), now_s - run->begun_s);
             looked_s = now_s;
-            flush_s = always && !run->members.family.count && isinf(alone_s) ? now_s : flush_s;
-            alone_s = run->members.family.count ? INFINITY : fmin(alone_s, now_s);
+            flush_s = always && !run->members.processes.count && isinf(alone_s) ? now_s : flush_s;
+            alone_s = run->members.processes.count ? INFINITY : fmin(alone_s, now_s);
         }
         if (now_s >= flush_s || !going) {
             r = flush(run);
-            flush_s = now_s + run->order->flush_s;
+            flush_s = now_s + run->request->flush_s;
         }
     }
     return r;
 }
 
-int sampler_run(struct order *order, uid_t uid, int control, int collector, struct error *error)
+int sampler_run(struct profiler_request *request, uid_t uid, int control, int collector, struct error *error)
 {
     AUTO_FREE struct run *run = calloc(1, sizeof(*run));
 
     if (!run)
         return fail_memory(error);
-    run->order = order;
+    run->request = request;
     run->uid = uid;
     run->collector = collector;
-    run->head = (struct stacks_head){.occasion = order->wish.occasion, .time = order->wish.time};
+    run->head = (struct stacks_head){.occasion = request->sampling.occasion, .time = request->sampling.time};
     run->probe.sink = (struct sample_sink){pass_on, run};
     run->probe.members = &run->members;
     run->probe.wake = -1;
-    if (order->finds_steps)
-        members_find_steps(order, uid);
-    members_look(&run->members, order);
+    if (request->finds_steps)
+        members_find_steps(request, uid);
+    members_poll(&run->members, request);
     open_probe(run);
     run->begun_s = clock_steady_s();
-    resources_look(&run->meter, &run->members.family, 0);
+    resources_poll(&run->meter, &run->members.processes, 0);
     int r = sample(run, control);
 
     close_probe(run);

@@ -13,4 +13,4 @@ struct flush {
 };
 
 /* Samples until the time is up, `control` ends, or the job has long had no process here. */
-int sampler_run(struct order *order, uid_t uid, int control, int collector, struct error *error);
+int sampler_run(struct profiler_request *request, uid_t uid, int control, int collector, struct error *error);

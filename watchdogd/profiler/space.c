@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { BINARIES_MOST = 1024, MODULES_MOST = 1024, LIVE_BYTES = 4096 };
+enum { BINARIES_MAX = 1024, MODULES_MAX = 1024, LIVE_BYTES = 4096 };
 
 struct known_binary {
     char *key;
@@ -16,7 +16,7 @@ struct known_binary {
 
 /* The mappings of one file, from its start. */
 struct module {
-    struct space *space;
+    struct address_space *space;
     uint64_t start, end, inode;
     bool executable;
     char *key; /* its device, inode and path, which no other file has */
@@ -25,7 +25,7 @@ struct module {
     struct binary *binary;
 };
 
-struct space {
+struct address_space {
     int64_t pid;
     struct binaries *binaries;
     Dwfl *dwfl;
@@ -36,7 +36,7 @@ struct space {
     const struct sample *sample;
     struct stacks *stacks;
     uint32_t *frames;
-    size_t depth, most;
+    size_t depth, max;
     size_t sure_depth; /* of the frames that came from the sample's own copy */
     Dwarf_Addr last;
     bool strays;
@@ -108,8 +108,8 @@ static struct binary *binary_of(struct module *module)
             module->binary = binaries->item[i].binary;
             module->named = true;
         }
-    if (module->named || binaries->count == BINARIES_MOST ||
-        (!binaries->item && !(binaries->item = calloc(BINARIES_MOST, sizeof(*binaries->item)))))
+    if (module->named || binaries->count == BINARIES_MAX ||
+        (!binaries->item && !(binaries->item = calloc(BINARIES_MAX, sizeof(*binaries->item)))))
         return module->binary;
     struct mapped image = open_image(module, path);
 
@@ -130,7 +130,7 @@ static int find_elf(Dwfl_Module *handle, void **data, const char *name, Dwarf_Ad
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static void add_mapping(struct space *space, char *line)
+static void add_mapping(struct address_space *space, char *line)
 {
     char *rest = line;
     uint64_t start = strtoull(strsep(&rest, "-"), NULL, 16);
@@ -155,7 +155,7 @@ static void add_mapping(struct space *space, char *line)
     }
     if (last && !last->executable)
         free(space->module[--space->count].key);
-    char *kept = offset || space->count == MODULES_MOST ? NULL : strdup(key);
+    char *kept = offset || space->count == MODULES_MAX ? NULL : strdup(key);
 
     if (kept)
         space->module[space->count++] = (struct module){.space = space,
@@ -180,7 +180,7 @@ static bool get_thread(Dwfl *dwfl, pid_t id, void *context, void **thread)
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    const struct sample *sample = ((const struct space *)context)->sample;
+    const struct sample *sample = ((const struct address_space *)context)->sample;
 
     for (int i = 0; i < REGISTER_PC; i++)
         if (sample->known >> i & 1)
@@ -193,7 +193,7 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
  * the process as it is now, and count only if they lead to the thread's start. */
 static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
-    struct space *space = context;
+    struct address_space *space = context;
     const struct sample *sample = space->sample;
     uint64_t offset = address - sample->stack_from;
 
@@ -216,25 +216,25 @@ static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *
     return true;
 }
 
-struct space *space_open(int64_t pid, struct binaries *binaries)
+struct address_space *address_space_open(int64_t pid, struct binaries *binaries)
 {
     static const Dwfl_Callbacks files = {.find_elf = find_elf, .find_debuginfo = find_no_debug_file};
     static const Dwfl_Thread_Callbacks threads = {.next_thread = next_thread,
                                                   .get_thread = get_thread,
                                                   .memory_read = read_memory,
                                                   .set_initial_registers = set_registers};
-    struct space *space = calloc(1, sizeof(*space));
+    struct address_space *space = calloc(1, sizeof(*space));
     char line[PATH_MAX + 128];
 
     TEXT_FORMAT(line, "/proc/%lld/maps", (long long)pid);
     AUTO_FCLOSE FILE *maps = fopen(line, "re");
 
     if (space) {
-        *space = (struct space){.pid = pid, .binaries = binaries, .dwfl = dwfl_begin(&files)};
-        space->module = reallocarray(NULL, MODULES_MOST, sizeof(*space->module));
+        *space = (struct address_space){.pid = pid, .binaries = binaries, .dwfl = dwfl_begin(&files)};
+        space->module = reallocarray(NULL, MODULES_MAX, sizeof(*space->module));
     }
     if (!space || !space->dwfl || !space->module || !maps) {
-        space_free(space);
+        address_space_free(space);
         return NULL;
     }
     while (fgets(line, sizeof(line), maps))
@@ -249,11 +249,11 @@ struct space *space_open(int64_t pid, struct binaries *binaries)
     dwfl_report_end(space->dwfl, NULL, NULL);
     if (dwfl_attach_state(space->dwfl, NULL, (pid_t)pid, &threads, space))
         return space;
-    space_free(space);
+    address_space_free(space);
     return NULL;
 }
 
-void space_free(struct space *space)
+void address_space_free(struct address_space *space)
 {
     if (!space)
         return;
@@ -266,14 +266,14 @@ void space_free(struct space *space)
 
 static int on_frame(Dwfl_Frame *frame, void *context)
 {
-    struct space *space = context;
+    struct address_space *space = context;
     size_t sure_depth = space->sure_depth;
     Dwarf_Addr address = 0;
     Dwarf_Addr bias = 0;
     bool exact = false;
     void **data = NULL;
 
-    if (space->depth + INLINED_MOST + 2 > space->most || !dwfl_frame_pc(frame, &address, &exact))
+    if (space->depth + INLINED_MAX + 2 > space->max || !dwfl_frame_pc(frame, &address, &exact))
         return DWARF_CB_ABORT;
     /* A return address may already belong to what follows the call. */
     space->last = address -= !exact;
@@ -301,7 +301,7 @@ static int on_frame(Dwfl_Frame *frame, void *context)
 
 /* libdwfl also ends quietly where it lacks a register. A thread's first function says that it has no caller.
  */
-static bool is_outermost(const struct space *space)
+static bool is_outermost(const struct address_space *space)
 {
     Dwfl_Module *handle = dwfl_addrmodule(space->dwfl, space->last);
     Dwarf_Addr bias = 0;
@@ -317,13 +317,13 @@ static bool is_outermost(const struct space *space)
            length == 0 && rule == room;
 }
 
-size_t space_unwind(struct space *space, const struct sample *sample, struct stacks *stacks, uint32_t *frames,
-                    size_t most, bool *strays)
+size_t address_space_unwind(struct address_space *space, const struct sample *sample, struct stacks *stacks,
+                            uint32_t *frames, size_t max, bool *strays)
 {
     space->sample = sample;
     space->stacks = stacks;
     space->frames = frames;
-    space->most = most;
+    space->max = max;
     space->depth = space->last = space->live_from = 0;
     space->sure_depth = SIZE_MAX;
     space->strays = false;

@@ -13,13 +13,13 @@ void binaries_rest(struct binaries *binaries);
 /* After the spaces. */
 void binaries_free(struct binaries *binaries);
 
-struct space;
+struct address_space;
 
 /* From the process's mappings as they are now. NULL if they cannot be read. */
-struct space *space_open(int64_t pid, struct binaries *binaries);
-void space_free(struct space *space);
+struct address_space *address_space_open(int64_t pid, struct binaries *binaries);
+void address_space_free(struct address_space *space);
 
 /* Gives the sample's user frames, innermost first, and returns their number. *strays says that one was in no
  * file that the space knows, as when a library has been loaded since. */
-size_t space_unwind(struct space *space, const struct sample *sample, struct stacks *stacks, uint32_t *frames,
-                    size_t most, bool *strays);
+size_t address_space_unwind(struct address_space *space, const struct sample *sample, struct stacks *stacks,
+                            uint32_t *frames, size_t max, bool *strays);

@@ -6,44 +6,45 @@
 
 struct application {
     char *path;
-    struct profile profile;
-    struct pattern *signatures[SIGNATURES_MOST];
+    struct app_profile profile;
+    struct pattern *signatures[SIGNATURES_MAX];
     size_t signature_count;
     enum { SIGNATURES_ONLY, LOADED, BROKEN } state;
-    struct sieve *rules;
+    struct prefix_filter *rules;
 };
 
 struct signatures {
-    struct sieve sieve;
-    struct application *owner[SIEVE_PATTERNS];
+    struct prefix_filter filter;
+    struct application *owner[PREFIX_FILTER_PATTERNS];
 };
 
 /* Start from zeros. */
-struct library {
+struct app_rule_set {
     size_t count;
-    struct application *applications[SIEVE_PATTERNS];
+    struct application *applications[PREFIX_FILTER_PATTERNS];
     struct signatures strong, weak;
     struct error problem; /* why a profile cannot be used; the others still can */
 };
 
 /* Reads the profiles, or only the one of that name, or none for "generic". `only` may be "auto". */
-void library_open(struct library *library, const char *only);
-void library_free(struct library *library);
+void app_rule_set_open(struct app_rule_set *rule_set, const char *only);
+void app_rule_set_free(struct app_rule_set *rule_set);
 
 /* Compiles an application's rules. Returns false, and sets the library's problem, if they are faulty. */
-bool library_load(struct library *library, struct application *application);
+bool app_rule_set_load(struct app_rule_set *rule_set, struct application *application);
 
-struct application *library_search(struct library *library, struct signatures *signatures,
-                                   uint64_t candidates, const char *line, size_t length);
+struct application *app_rule_set_search(struct app_rule_set *rule_set, struct signatures *signatures,
+                                        uint64_t candidates, const char *line, size_t length);
 
 /* The application, loaded, that this line is one of these signatures of, or NULL. It runs for every line. */
-static inline struct application *library_recognise(struct library *library, struct signatures *signatures,
-                                                    const char *line, size_t length)
+static inline struct application *app_rule_set_recognise(struct app_rule_set *rule_set,
+                                                         struct signatures *signatures, const char *line,
+                                                         size_t length)
 {
-    uint64_t candidates = sieve_candidates(&signatures->sieve, line, length);
+    uint64_t candidates = prefix_filter_candidates(&signatures->filter, line, length);
 
-    return candidates ? library_search(library, signatures, candidates, line, length) : NULL;
+    return candidates ? app_rule_set_search(rule_set, signatures, candidates, line, length) : NULL;
 }
 
 /* Loads every profile in full, also those that another replaces. Returns how many are good. */
-size_t library_check(void (*fault)(const char *message));
+size_t app_rule_set_check(void (*fault)(const char *message));

@@ -48,10 +48,10 @@ static void note_repeat(struct content *content, const struct line *line, uint64
 
     if (content->repeat.strength == SIGN_STRONG || (content->repeat.strength && !strong))
         return;
-    content->news |= period > 1
-                         ? sign_raise(&content->repeat, strong, now_s,
-                                      "the same %lld lines come round again and again", (long long)period)
-                         : sign_raise(&content->repeat, strong, now_s, "the same line comes again and again");
+    content->changed |=
+        period > 1 ? sign_raise(&content->repeat, strong, now_s,
+                                "the same %lld lines come round again and again", (long long)period)
+                   : sign_raise(&content->repeat, strong, now_s, "the same line comes again and again");
     content->repeat.until_s = now_s;
     quote(&content->repeat, line);
 }
@@ -60,8 +60,8 @@ static void note_frozen(struct content *content, const struct line *line, double
 {
     if (++content->frozen_lines != FROZEN_WEAK && content->frozen_lines != FROZEN_STRONG)
         return;
-    content->news |= sign_raise(&content->frozen, content->frozen_lines == FROZEN_STRONG, now_s,
-                                "its steps count on, but no value that it prints changes");
+    content->changed |= sign_raise(&content->frozen, content->frozen_lines == FROZEN_STRONG, now_s,
+                                   "its steps count on, but no value that it prints changes");
     quote(&content->frozen, line);
 }
 
@@ -93,27 +93,28 @@ static void note_reading(struct content *content, const struct reading *reading,
         (!strong && content->nan.strength == SIGN_STRONG && content->nan_label != reading->label))
         return;
     content->nan_label = reading->label;
-    content->news |= sign_raise(&content->nan, strong, now_s, "a value has been %s %lld times in a row",
-                                reading->value == READING_NAN ? "NaN" : "infinite", (long long)label->streak);
+    content->changed |=
+        sign_raise(&content->nan, strong, now_s, "a value has been %s %lld times in a row",
+                   reading->value == READING_NAN ? "NaN" : "infinite", (long long)label->streak);
     content->nan.until_s = now_s + lapse_intervals * (now_s - label->since_s) / (double)(label->streak - 1);
     quote(&content->nan, line);
 }
 
-static void judge_values(struct content *content, const struct line *line, const struct digest *digest,
+static void judge_values(struct content *content, const struct line *line, const struct line_summary *summary,
                          bool is_new, double now_s)
 {
     bool not_finite = false;
 
-    if (remember(&content->measured, digest->measured)) {
+    if (remember(&content->measured, summary->measured)) {
         content->frozen_lines = 0;
         content->frozen.strength = SIGN_ABSENT;
-        content->moves += digest->has_real;
-    } else if (digest->has_real) {
+        content->moves += summary->has_real;
+    } else if (summary->has_real) {
         note_frozen(content, line, now_s);
     }
-    for (size_t i = 0; i < digest->reading_count; i++) {
-        note_reading(content, &digest->readings[i], line, is_new, now_s);
-        not_finite |= digest->readings[i].value != READING_FINITE;
+    for (size_t i = 0; i < summary->reading_count; i++) {
+        note_reading(content, &summary->readings[i], line, is_new, now_s);
+        not_finite |= summary->readings[i].value != READING_FINITE;
     }
     if (not_finite)
         content->moves_at_nan = content->moves;
@@ -121,24 +122,24 @@ static void judge_values(struct content *content, const struct line *line, const
 
 bool content_take(struct content *content, const struct line *line, bool unknown, double now_s)
 {
-    struct digest digest;
+    struct line_summary summary;
 
-    digest_line(line, &digest);
+    summarise_line(line, &summary);
     /* What was cut off may be new. */
-    bool is_new = remember(&content->lines, digest.content) || line->cut;
+    bool is_new = remember(&content->lines, summary.content) || line->cut;
 
     if (is_new) {
         content->repeats = content->rounds = 0;
         content->repeat.strength = SIGN_ABSENT;
     } else {
-        note_repeat(content, line, digest.content, unknown, now_s);
+        note_repeat(content, line, summary.content, unknown, now_s);
     }
     if (unknown && !line->cut)
-        judge_values(content, line, &digest, is_new, now_s);
+        judge_values(content, line, &summary, is_new, now_s);
     return is_new;
 }
 
-void content_calm(struct content *content)
+void content_clear_signs(struct content *content)
 {
     memset(content->labels, 0, sizeof(content->labels));
     content->repeats = content->rounds = content->frozen_lines = 0;

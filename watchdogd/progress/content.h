@@ -35,7 +35,7 @@ struct content {
     uint32_t nan_label;
 
     struct sign repeat, frozen, nan;
-    bool news; /* a sign has appeared or grown; the caller clears it */
+    bool changed; /* a sign has appeared or grown; the caller clears it */
 };
 
 /* Returns whether the line is new. Values are judged only in `unknown` output: a profile knows them better.
@@ -43,4 +43,4 @@ struct content {
 bool content_take(struct content *content, const struct line *line, bool unknown, double now_s);
 
 /* Drops the signs, but remembers the lines. */
-void content_calm(struct content *content);
+void content_clear_signs(struct content *content);

@@ -16,7 +16,7 @@ static const char *const vital_words[] = {"e", "energy", "etot", "loss", "residu
 
 struct scan {
     const char *start, *at, *end;
-    struct digest *digest;
+    struct line_summary *summary;
     uint64_t durations; /* a hash of the lengths of time, which count unless a clock word turns up */
     bool real_duration;
     const char *word; /* the last one, until a value takes it as its label */
@@ -60,18 +60,18 @@ static void mix(struct scan *scan, const char *end, bool measured)
 {
     uint64_t piece = hash_bytes(HASH_START, scan->at, (size_t)(end - scan->at));
 
-    scan->digest->content = (scan->digest->content ^ piece) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    scan->summary->content = (scan->summary->content ^ piece) * UINT64_C(0x9e3779b97f4a7c15) + 1;
     if (measured)
-        scan->digest->measured = (scan->digest->measured ^ piece) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+        scan->summary->measured = (scan->summary->measured ^ piece) * UINT64_C(0x9e3779b97f4a7c15) + 1;
     scan->at = end;
 }
 
 static void add_reading(struct scan *scan, int value)
 {
-    struct digest *digest = scan->digest;
+    struct line_summary *summary = scan->summary;
 
-    if (digest->reading_count < READINGS_MOST)
-        digest->readings[digest->reading_count++] = (struct reading){
+    if (summary->reading_count < READINGS_MAX)
+        summary->readings[summary->reading_count++] = (struct reading){
             .label = scan->word ? (uint32_t)hash_bytes(HASH_START, scan->word, scan->word_length)
                                 : scan->column + 1,
             .value = value,
@@ -179,7 +179,7 @@ static void scan_number(struct scan *scan)
         scan->at = end;
     } else {
         mix(scan, end, real);
-        scan->digest->has_real |= real;
+        scan->summary->has_real |= real;
         if (real)
             add_reading(scan, READING_FINITE);
     }
@@ -198,14 +198,14 @@ static bool has_clock_word(const struct scan *scan)
     return false;
 }
 
-void digest_line(const struct line *line, struct digest *digest)
+void summarise_line(const struct line *line, struct line_summary *summary)
 {
     struct scan scan = {
-        .start = line->text, .at = line->text, .end = line->text + line->length, .digest = digest};
+        .start = line->text, .at = line->text, .end = line->text + line->length, .summary = summary};
 
-    digest->content = digest->measured = HASH_START;
-    digest->has_real = false;
-    digest->reading_count = 0;
+    summary->content = summary->measured = HASH_START;
+    summary->has_real = false;
+    summary->reading_count = 0;
     while (scan.at < scan.end) {
         char c = *scan.at;
 
@@ -222,8 +222,8 @@ void digest_line(const struct line *line, struct digest *digest)
         }
     }
     if (scan.durations && !has_clock_word(&scan)) {
-        digest->content = hash_bytes(digest->content, &scan.durations, sizeof(scan.durations));
-        digest->measured = hash_bytes(digest->measured, &scan.durations, sizeof(scan.durations));
-        digest->has_real |= scan.real_duration;
+        summary->content = hash_bytes(summary->content, &scan.durations, sizeof(scan.durations));
+        summary->measured = hash_bytes(summary->measured, &scan.durations, sizeof(scan.durations));
+        summary->has_real |= scan.real_duration;
     }
 }

@@ -4,7 +4,7 @@
 
 #include "watchdogd/progress/lines.h"
 
-enum { READINGS_MOST = 16 };
+enum { READINGS_MAX = 16 };
 
 /* A real number, NaN or infinity in the line, known by the word before it or else by its column. */
 struct reading {
@@ -14,12 +14,12 @@ struct reading {
     bool vital;    /* named like the quantity that a computation is about */
 };
 
-struct digest {
+struct line_summary {
     uint64_t content;  /* a hash of all but the clocks */
     uint64_t measured; /* the same without whole numbers, which are usually counters */
     bool has_real;
     size_t reading_count;
-    struct reading readings[READINGS_MOST];
+    struct reading readings[READINGS_MAX];
 };
 
-void digest_line(const struct line *line, struct digest *digest);
+void summarise_line(const struct line *line, struct line_summary *summary);

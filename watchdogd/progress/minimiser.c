@@ -14,7 +14,7 @@ static const double net_of_swing = 0.25;
 static const double net_of_gain = 0.05;
 /* With this share of its steps used, a search that still has setbacks will probably run out. */
 static const double late_share = 0.8;
-enum { LATE_LIMIT_LEAST = 20, LATE_SETBACK_STEPS = 4 };
+enum { LATE_LIMIT_MIN = 20, LATE_SETBACK_STEPS = 4 };
 
 void minimiser_reset(struct minimiser *minimiser)
 {
@@ -70,7 +70,7 @@ static bool judge_cycle(struct minimiser *minimiser, const struct minimiser_spec
     int found = 0;
     double force = 0;
 
-    for (int period = PERIOD_MOST; period >= 1; period--) {
+    for (int period = PERIOD_MAX; period >= 1; period--) {
         bool same = period < minimiser->steps &&
                     are_alike(before(minimiser, 0), before(minimiser, period), spec->measure_count);
 
@@ -120,7 +120,7 @@ static bool judge_plateau(struct minimiser *minimiser, const struct minimiser_sp
     if (idle >= spec->patience * (climbs ? 2 : 1))
         return sign_raise(&minimiser->plateau, false, now_s, "its %s has found nothing better for %lld steps",
                           spec->name, (long long)idle);
-    if (limit >= LATE_LIMIT_LEAST && (double)minimiser->steps >= late_share * limit &&
+    if (limit >= LATE_LIMIT_MIN && (double)minimiser->steps >= late_share * limit &&
         (minimiser->plateau.strength || minimiser->steps - minimiser->setback_at < LATE_SETBACK_STEPS))
         return sign_raise(&minimiser->plateau, false, now_s,
                           "its %s has used %lld of its %.0f steps, and still has setbacks", spec->name,
@@ -138,7 +138,7 @@ bool minimiser_step(struct minimiser *minimiser, const struct minimiser_spec *sp
     for (size_t i = 0; i < spec->measure_count; i++)
         latest->measures[i] = fabs(variables[spec->measures[i]]);
     latest->gain = fabs(variable(variables, spec->measures[0]) * variable(variables, spec->move));
-    bool news = judge_cycle(minimiser, spec, variable(variables, spec->threshold), now_s);
+    bool changed = judge_cycle(minimiser, spec, variable(variables, spec->threshold), now_s);
 
-    return judge_plateau(minimiser, spec, variables, now_s) || news;
+    return judge_plateau(minimiser, spec, variables, now_s) || changed;
 }

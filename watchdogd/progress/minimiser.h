@@ -4,11 +4,11 @@
 #include "common/config/app_profile.h"
 #include "common/model/progress.h"
 
-enum { PERIOD_MOST = 12, ITERATES_KEPT = 32 };
+enum { PERIOD_MAX = 12, ITERATES_KEPT = 32 };
 
 struct iterate {
     double objective;
-    double measures[MEASURES_MOST];
+    double measures[MEASURES_MAX];
     double gain; /* what the objective should change by over this step: force x move */
 };
 
@@ -17,7 +17,7 @@ struct minimiser {
     int64_t steps;
     struct iterate recent[ITERATES_KEPT];
     int64_t
-        repeats[PERIOD_MOST + 1]; /* for each period, how many steps in a row were like that much earlier */
+        repeats[PERIOD_MAX + 1]; /* for each period, how many steps in a row were like that much earlier */
     double best_objective, best_force;
     int64_t better_at;  /* the last step that improved on either */
     int64_t setback_at; /* the last step that did not improve on the objective */

@@ -23,7 +23,7 @@ double program_count(const struct program *program, size_t counter)
 
 void program_start(struct program *program, struct application *application)
 {
-    double counted[COUNTERS_MOST] = {0};
+    double counted[COUNTERS_MAX] = {0};
 
     for (size_t i = 0;
          application && application == program->application && i < application->profile.counter_count; i++)
@@ -32,7 +32,7 @@ void program_start(struct program *program, struct application *application)
     memcpy(program->counted_before, counted, sizeof(counted));
     program->application = application;
     program->phase = "";
-    program->news = true;
+    program->changed = true;
 }
 
 static double evaluate(const struct program *program, const struct sum *sum, const struct match *match)
@@ -79,7 +79,7 @@ static bool conditions_hold(const struct program *program, const struct rule *ru
 /* The first counter that has moved is the one that users think in. */
 static size_t main_counter(const struct program *program)
 {
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
     size_t i = 0;
 
     while (i < profile->counter_count && program->variables[profile->counters[i].value] == 0)
@@ -89,13 +89,13 @@ static size_t main_counter(const struct program *program)
 
 static void track(struct program *program, int variable, double value, const struct match *match)
 {
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
     bool any = false;
 
     if (!isfinite(value)) {
         int64_t streak = ++program->nan_streak[variable];
 
-        program->news |= sign_raise(
+        program->changed |= sign_raise(
             &program->nan, streak >= NAN_STRONG || program->nan.strength == SIGN_STRONG, match->now_s,
             "its %s has become %s", profile->variables[variable], isnan(value) ? "NaN" : "infinite");
         text_set_bytes(program->nan.quote, sizeof(program->nan.quote), match->line->text,
@@ -111,7 +111,7 @@ static void track(struct program *program, int variable, double value, const str
 
 static void assign(struct program *program, int variable, double value, struct match *match)
 {
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
     double old = program->variables[variable];
     size_t counter = 0;
 
@@ -148,7 +148,7 @@ static void add_size(struct program *program, const char *label, struct span val
         *at = (char)(*at == ' ' || *at == ';' ? '_' : tolower((unsigned char)*at));
     TEXT_APPEND(program->size, "%s %s=%s", program->size[0] ? "" : program->application->profile.name, label,
                 word);
-    program->news = true;
+    program->changed = true;
 }
 
 static void end(struct program *program, enum ending ending, const struct match *match)
@@ -159,7 +159,7 @@ static void end(struct program *program, enum ending ending, const struct match 
     program->unconverged |= ending == END_NONCONVERGING;
     program->ended = true;
     program->ending = ending;
-    program->news = true;
+    program->changed = true;
     if (ending == END_FATAL && sign_raise(&program->fatal, false, match->now_s, "it printed a fatal error"))
         text_set_bytes(program->fatal.quote, sizeof(program->fatal.quote), match->line->text,
                        match->line->length);
@@ -167,7 +167,7 @@ static void end(struct program *program, enum ending ending, const struct match 
 
 static void apply(struct program *program, const struct effect *effect, struct match *match)
 {
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
     int target = effect->target;
 
     switch (effect->verb) {
@@ -184,8 +184,8 @@ static void apply(struct program *program, const struct effect *effect, struct m
         program->phase = effect->text;
         break;
     case VERB_ITERATE:
-        program->news |= minimiser_step(&program->minimisers[target], &profile->minimisers[target],
-                                        program->variables, match->now_s);
+        program->changed |= minimiser_step(&program->minimisers[target], &profile->minimisers[target],
+                                           program->variables, match->now_s);
         break;
     case VERB_RESET:
         minimiser_reset(&program->minimisers[target]);
@@ -202,7 +202,7 @@ static void apply(struct program *program, const struct effect *effect, struct m
         break;
     case VERB_WARN:
         if (effect->text[0])
-            program->news |= sign_raise(&program->warning, false, match->now_s, "%s", effect->text);
+            program->changed |= sign_raise(&program->warning, false, match->now_s, "%s", effect->text);
         else
             program->warning.strength = SIGN_ABSENT;
         break;
@@ -224,8 +224,8 @@ static bool begins(const struct rule *rule)
 enum line_use program_take(struct program *program, const struct line *line, double now_s,
                            struct error *problem)
 {
-    const struct profile *profile = &program->application->profile;
-    uint64_t left = sieve_candidates(program->application->rules, line->text, line->length);
+    const struct app_profile *profile = &program->application->profile;
+    uint64_t left = prefix_filter_candidates(program->application->rules, line->text, line->length);
     enum line_use use = LINE_IGNORED;
     struct match match;
 
@@ -287,7 +287,7 @@ const struct sign *program_sign(const struct program *program, enum sign_type ty
 
 void program_position(const struct program *program, struct position *position)
 {
-    const struct profile *profile = &program->application->profile;
+    const struct app_profile *profile = &program->application->profile;
     size_t index = main_counter(program);
 
     position_init(position);

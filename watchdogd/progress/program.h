@@ -9,11 +9,11 @@ enum { SIZE_LABELS = 6 };
 
 struct program {
     struct application *application; /* NULL if there is none */
-    double variables[VARIABLES_MOST];
-    double counted_before[COUNTERS_MOST]; /* by earlier runs of the application in the same output */
-    bool restarted[COUNTERS_MOST];        /* the counter has gone back, so its total is not the run's */
-    double steps;                         /* made since the caller last cleared it */
-    struct minimiser minimisers[MINIMISERS_MOST];
+    double variables[VARIABLES_MAX];
+    double counted_before[COUNTERS_MAX]; /* by earlier runs of the application in the same output */
+    bool restarted[COUNTERS_MAX];        /* the counter has gone back, so its total is not the run's */
+    double steps;                        /* made since the caller last cleared it */
+    struct minimiser minimisers[MINIMISERS_MAX];
     const char *phase;
     size_t label_count;
     const char *labels[SIZE_LABELS];
@@ -22,9 +22,9 @@ struct program {
     bool ended;
     enum ending ending;
     bool unconverged;
-    int64_t nan_streak[VARIABLES_MOST];
+    int64_t nan_streak[VARIABLES_MAX];
     struct sign nan, fatal, warning;
-    bool news; /* a sign, the size or the outcome has changed; the caller clears it */
+    bool changed; /* a sign, the size or the outcome has changed; the caller clears it */
 };
 
 /* Starts afresh. Counts go on from those of the run before, if that was of the same application. */

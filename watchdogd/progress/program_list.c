@@ -2,36 +2,36 @@
 
 #include "common/base/text.h"
 
-int64_t ledger_open(struct ledger *ledger)
+int64_t program_list_open(struct program_list *program_list)
 {
-    return ++ledger->programs;
+    return ++program_list->programs;
 }
 
-void ledger_set_size(struct ledger *ledger, int64_t program, const char *size)
+void program_list_set_size(struct program_list *program_list, int64_t program, const char *size)
 {
     if (!size[0])
         return;
-    if (!ledger->first_sized || program <= ledger->first_sized) {
-        ledger->first_sized = program;
-        TEXT_SET(ledger->first_size, size);
+    if (!program_list->first_sized || program <= program_list->first_sized) {
+        program_list->first_sized = program;
+        TEXT_SET(program_list->first_size, size);
     }
-    if (program < LEDGER_ENTRIES)
-        ledger->sizes[program - 1] = hash_text(HASH_START, size);
+    if (program < PROGRAM_LIST_ENTRIES)
+        program_list->sizes[program - 1] = hash_text(HASH_START, size);
     else
-        ledger->sizes[LEDGER_ENTRIES - 1] = hash_text(HASH_START ^ (uint64_t)program, size);
+        program_list->sizes[PROGRAM_LIST_ENTRIES - 1] = hash_text(HASH_START ^ (uint64_t)program, size);
 }
 
 /* Equal neighbours count once: one program often writes the same to its output and to its own log. */
-void ledger_size(const struct ledger *ledger, char size[SIZE_TEXT])
+void program_list_size(const struct program_list *program_list, char size[SIZE_TEXT])
 {
     uint64_t previous = 0;
 
-    text_format(size, SIZE_TEXT, "%.150s", ledger->first_size);
-    for (size_t i = 0; i < LEDGER_ENTRIES; i++) {
-        if (ledger->sizes[i] && previous && ledger->sizes[i] != previous)
-            text_append(size, SIZE_TEXT, ";%04x", (unsigned)(ledger->sizes[i] >> 24) & 0xffff);
-        if (ledger->sizes[i])
-            previous = ledger->sizes[i];
+    text_format(size, SIZE_TEXT, "%.150s", program_list->first_size);
+    for (size_t i = 0; i < PROGRAM_LIST_ENTRIES; i++) {
+        if (program_list->sizes[i] && previous && program_list->sizes[i] != previous)
+            text_append(size, SIZE_TEXT, ";%04x", (unsigned)(program_list->sizes[i] >> 24) & 0xffff);
+        if (program_list->sizes[i])
+            previous = program_list->sizes[i];
     }
 }
 

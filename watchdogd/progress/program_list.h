@@ -3,23 +3,23 @@
 
 #include "common/model/progress.h"
 
-enum { LEDGER_ENTRIES = 32 };
+enum { PROGRAM_LIST_ENTRIES = 32 };
 
 /* Start from zeros. */
-struct ledger {
+struct program_list {
     int64_t programs;
-    uint64_t sizes[LEDGER_ENTRIES]; /* hashes; the last stands for all that do not fit */
+    uint64_t sizes[PROGRAM_LIST_ENTRIES]; /* hashes; the last stands for all that do not fit */
     char first_size[SIZE_TEXT];
     int64_t first_sized;
     enum outcome closed; /* the worst outcome of those that have made way for another */
 };
 
 /* Returns the new program's number, from 1. */
-int64_t ledger_open(struct ledger *ledger);
-void ledger_set_size(struct ledger *ledger, int64_t program, const char *size);
+int64_t program_list_open(struct program_list *program_list);
+void program_list_set_size(struct program_list *program_list, int64_t program, const char *size);
 
 /* The first program's size in words, then a short hash for each later one of another size. While a job runs,
  * its size is therefore the start of the size that it ends with. */
-void ledger_size(const struct ledger *ledger, char size[SIZE_TEXT]);
+void program_list_size(const struct program_list *program_list, char size[SIZE_TEXT]);
 
 enum outcome outcome_worse(enum outcome a, enum outcome b);

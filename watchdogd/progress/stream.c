@@ -9,16 +9,16 @@
 /* Once this many lines of a known program have been digested at one time, and progress is certain, only a
  * sample is: those that its profile counts, and one in so many of the rest. The sample goes by a line's own
  * bytes, so a loop still shows in it. */
-enum { DIGEST_BUDGET = 4096, SAMPLE_BITS = 6 };
+enum { SUMMARY_BUDGET = 4096, SAMPLE_BITS = 6 };
 /* After this many new lines that its profile has no use for, a program has probably died without a word. */
-enum { FOREIGN_LINES_MOST = 20000 };
+enum { FOREIGN_LINES_MAX = 20000 };
 
 void stream_init(struct stream *stream, struct streams_common *common)
 {
     stream->common = common;
     stream->marked_s = -1;
     stream->rank = -1;
-    stream->own_step = stream->own_total = NAN;
+    stream->user_step = stream->user_total = NAN;
 }
 
 static void mark(struct stream *stream)
@@ -30,18 +30,18 @@ static void mark(struct stream *stream)
 
 static void leave_program(struct stream *stream, enum outcome outcome, struct application *next)
 {
-    struct ledger *ledger = &stream->common->ledger;
+    struct program_list *program_list = &stream->common->program_list;
 
-    if (!stream->history) {
-        ledger->closed = outcome_worse(ledger->closed, outcome);
+    if (!stream->timeline) {
+        program_list->closed = outcome_worse(program_list->closed, outcome);
         stream->finished_before |= outcome == OUTCOME_FINISHED;
-        stream->steps[SOURCE_PROFILE] += stream->program.steps;
+        stream->steps[SOURCE_APP_PROFILE] += stream->program.steps;
         stream->program_number = 0;
     }
     program_start(&stream->program, next);
-    content_calm(&stream->content);
+    content_clear_signs(&stream->content);
     if (next && !stream->program_number)
-        stream->program_number = ledger_open(ledger);
+        stream->program_number = program_list_open(program_list);
     stream->program_from = stream->lines.bytes;
     stream->program_since_s = stream->now_s;
     stream->foreign_lines = 0;
@@ -113,17 +113,17 @@ static void take_signature(struct stream *stream, struct application *applicatio
 
 static enum line_use follow_program(struct stream *stream, const struct line *whole)
 {
-    struct library *library = &stream->common->library;
+    struct app_rule_set *rule_set = &stream->common->rule_set;
     struct program *program = &stream->program;
     struct line bare = *whole;
     int64_t rank = take_label(&bare);
 
     if (!bare.length)
         return LINE_IGNORED;
-    struct application *found = library_recognise(library, &library->strong, bare.text, bare.length);
+    struct application *found = app_rule_set_recognise(rule_set, &rule_set->strong, bare.text, bare.length);
 
     if (!found && !program->application)
-        found = library_recognise(library, &library->weak, bare.text, bare.length);
+        found = app_rule_set_recognise(rule_set, &rule_set->weak, bare.text, bare.length);
     if (found || (!program->application && stream->common->forced))
         take_signature(stream, found ? found : stream->common->forced, found ? rank : -1);
     /* Where every rank runs a copy, their lines interleave, and only one can be followed. */
@@ -132,46 +132,46 @@ static enum line_use follow_program(struct stream *stream, const struct line *wh
     const struct line *line = stream->rank >= 0 ? &bare : whole;
 
     /* Most lines end here. */
-    if (!sieve_candidates(program->application->rules, line->text, line->length))
+    if (!prefix_filter_candidates(program->application->rules, line->text, line->length))
         return LINE_IGNORED;
-    enum line_use use = program_take(program, line, stream->now_s, &library->problem);
+    enum line_use use = program_take(program, line, stream->now_s, &rule_set->problem);
 
     if (use != LINE_BEGINS_ANOTHER)
         return use;
     leave_program(stream, final_outcome(program), program->application);
-    return program_take(program, line, stream->now_s, &library->problem);
+    return program_take(program, line, stream->now_s, &rule_set->problem);
 }
 
-static void match_own_pattern(struct stream *stream, const struct line *line)
+static void match_user_pattern(struct stream *stream, const struct line *line)
 {
     struct streams_common *common = stream->common;
     struct span groups[PATTERN_GROUPS];
-    int r = pattern_match(common->own_pattern, line->text, line->length, groups);
+    int r = pattern_match(common->user_pattern, line->text, line->length, groups);
 
     if (r < 0) {
-        error_write(&common->library.problem, 0,
+        error_write(&common->rule_set.problem, 0,
                     "the progress pattern is too slow, backtracking without bound, and is no longer used");
-        pattern_free(common->own_pattern);
-        common->own_pattern = NULL;
-        common->own_seen = false;
+        pattern_free(common->user_pattern);
+        common->user_pattern = NULL;
+        common->user_seen = false;
     }
     if (r <= 0)
         return;
     uint64_t counter =
-        groups[1].start ? hash_bytes(HASH_START, groups[1].start, groups[1].length) : stream->own_last + 1;
+        groups[1].start ? hash_bytes(HASH_START, groups[1].start, groups[1].length) : stream->user_last + 1;
     double step = groups[1].start ? number_parse(groups[1].start, groups[1].length) : NAN;
     double total = groups[2].start ? number_parse(groups[2].start, groups[2].length) : NAN;
 
-    common->own_seen = true;
-    if (counter == stream->own_last)
+    common->user_seen = true;
+    if (counter == stream->user_last)
         return;
     if (!(fabs(step) < 1e15))
-        step = isnan(stream->own_step) ? 1 : stream->own_step + 1;
-    stream->steps[SOURCE_OWN] += step > stream->own_step ? step - stream->own_step : 1;
+        step = isnan(stream->user_step) ? 1 : stream->user_step + 1;
+    stream->steps[SOURCE_USER_PATTERN] += step > stream->user_step ? step - stream->user_step : 1;
     /* A counter that starts again is an inner one, and its total is not the run's. */
-    stream->own_total = step < stream->own_step || stream->own_total < 0 ? -1 : total;
-    stream->own_step = step;
-    stream->own_last = counter;
+    stream->user_total = step < stream->user_step || stream->user_total < 0 ? -1 : total;
+    stream->user_step = step;
+    stream->user_last = counter;
     mark(stream);
 }
 
@@ -206,21 +206,21 @@ static bool is_sampled(const struct line *line)
 static void judge_content(struct stream *stream, const struct line *line, enum line_use use)
 {
     bool known = program_is_running(&stream->program);
-    bool certain = stream->digested >= DIGEST_BUDGET && stream->marked_s >= stream->now_s;
+    bool certain = stream->digested >= SUMMARY_BUDGET && stream->marked_s >= stream->now_s;
 
     if (use != LINE_IGNORED)
         stream->foreign_lines = 0;
     if (known && certain && use != LINE_COUNTED && !is_sampled(line))
         return;
     stream->digested++;
-    if (use == LINE_IGNORED && !stream->history && reports_illegal_instruction(line))
+    if (use == LINE_IGNORED && !stream->timeline && reports_illegal_instruction(line))
         stream->common->progress.illegal_instruction = true;
     if (!content_take(&stream->content, line, !known || stream->program.application->profile.weak,
                       stream->now_s))
         return;
     stream->steps[SOURCE_LINES]++;
     stream->foreign_lines++;
-    if (!stream->common->own_seen)
+    if (!stream->common->user_seen)
         mark(stream);
 }
 
@@ -233,15 +233,15 @@ static void on_line(void *context, const struct line *line)
         return;
     enum line_use use = follow_program(stream, line);
 
-    if (common->own_pattern)
-        match_own_pattern(stream, line);
+    if (common->user_pattern)
+        match_user_pattern(stream, line);
     judge_content(stream, line, use);
-    if (!stream->program.news && !stream->content.news)
+    if (!stream->program.changed && !stream->content.changed)
         return;
-    stream->program.news = stream->content.news = false;
-    ledger_set_size(&common->ledger, stream->program_number, stream->program.size);
-    if (common->on_news)
-        common->on_news(common->context, stream);
+    stream->program.changed = stream->content.changed = false;
+    program_list_set_size(&common->program_list, stream->program_number, stream->program.size);
+    if (common->on_change)
+        common->on_change(common->context, stream);
 }
 
 void stream_feed(struct stream *stream, const char *data, size_t length, double now_s)
@@ -263,7 +263,7 @@ void stream_settle(struct stream *stream, double now_s)
 
     stream->now_s = now_s;
     if (lines->bytes == stream->settled_bytes && lines->pending > stream->settled_pending &&
-        !stream->common->own_seen)
+        !stream->common->user_seen)
         mark(stream);
     stream->settled_bytes = lines->bytes;
     stream->settled_pending = lines->pending;
@@ -281,7 +281,7 @@ void stream_skip(struct stream *stream, int64_t bytes)
 {
     lines_break(&stream->lines, true);
     stream->lines.bytes += bytes;
-    for (size_t i = 0; i < MINIMISERS_MOST; i++)
+    for (size_t i = 0; i < MINIMISERS_MAX; i++)
         minimiser_reset(&stream->program.minimisers[i]);
 }
 
@@ -292,7 +292,7 @@ const struct sign *stream_sign(const struct stream *stream, enum sign_type type)
     if (type == SIGN_FROZEN)
         return program_is_running(&stream->program) ? NULL : &stream->content.frozen;
     bool present = stream->program.application && stream->writer != WRITER_GONE &&
-                   stream->foreign_lines < FOREIGN_LINES_MOST;
+                   stream->foreign_lines < FOREIGN_LINES_MAX;
     const struct sign *sign = present ? program_sign(&stream->program, type) : NULL;
 
     return type == SIGN_NAN && !(sign && sign->strength) ? &stream->content.nan : sign;

@@ -9,19 +9,19 @@ struct stream;
 
 /* What a job's streams share. */
 struct streams_common {
-    struct library library;
-    struct application *forced;  /* by --prebench-app */
-    struct pattern *own_pattern; /* by --prebench-progress */
-    bool own_seen;               /* from its first match on, nothing else is progress */
-    struct ledger ledger;
+    struct app_rule_set rule_set;
+    struct application *forced;   /* by --prebench-app */
+    struct pattern *user_pattern; /* by --prebench-progress */
+    bool user_seen;               /* from its first match on, nothing else is progress */
+    struct program_list program_list;
     struct progress progress;
     /* Optional: called right after a line that raised a sign, or changed the size or the outcome. */
-    void (*on_news)(void *context, const struct stream *stream);
+    void (*on_change)(void *context, const struct stream *stream);
     void *context;
 };
 
 /* Where steps come from. A better source replaces a worse one. */
-enum source { SOURCE_LINES, SOURCE_PROFILE, SOURCE_OWN, SOURCE_COUNT };
+enum source { SOURCE_LINES, SOURCE_APP_PROFILE, SOURCE_USER_PATTERN, SOURCE_COUNT };
 
 enum writer { WRITER_UNKNOWN, WRITER_LIVES, WRITER_GONE };
 
@@ -30,7 +30,7 @@ struct stream {
     struct lines lines;
     struct content content;
     bool standard; /* it is the job's own standard output or error, where Slurm writes too */
-    bool history;  /* what is being fed may be from earlier jobs, so only its last program counts */
+    bool timeline; /* what is being fed may be from earlier jobs, so only its last program counts */
     double now_s;
     double marked_s;      /* of its latest progress, or -1 */
     int64_t marked_bytes; /* its length then */
@@ -47,8 +47,8 @@ struct stream {
     bool finished_before;  /* an earlier program in it has finished well */
     enum writer writer;    /* of the current program; set by whoever can see processes */
 
-    uint64_t own_last;
-    double own_step, own_total;
+    uint64_t user_last;
+    double user_step, user_total;
 };
 
 void stream_init(struct stream *stream, struct streams_common *common);

@@ -4,21 +4,21 @@
 
 #include "common/base/text.h"
 
-struct tracker *tracker_create(const char *app, const char *own_pattern)
+struct tracker *tracker_create(const char *app, const char *user_pattern)
 {
     struct tracker *tracker = calloc(1, sizeof(*tracker));
 
     if (!tracker)
         return NULL;
     struct streams_common *common = &tracker->common;
-    struct library *library = &common->library;
+    struct app_rule_set *rule_set = &common->rule_set;
 
     progress_init(&common->progress);
-    library_open(library, app);
-    if (!text_equal(app, "auto") && library->count && library_load(library, library->applications[0]))
-        common->forced = library->applications[0];
-    if (own_pattern[0])
-        pattern_compile(own_pattern, false, &common->own_pattern, &library->problem);
+    app_rule_set_open(rule_set, app);
+    if (!text_equal(app, "auto") && rule_set->count && app_rule_set_load(rule_set, rule_set->applications[0]))
+        common->forced = rule_set->applications[0];
+    if (user_pattern[0])
+        pattern_compile(user_pattern, false, &common->user_pattern, &rule_set->problem);
     return tracker;
 }
 
@@ -28,14 +28,14 @@ void tracker_free(struct tracker *tracker)
         return;
     for (size_t i = 0; i < tracker->count; i++)
         free(tracker->streams[i]);
-    pattern_free(tracker->common.own_pattern);
-    library_free(&tracker->common.library);
+    pattern_free(tracker->common.user_pattern);
+    app_rule_set_free(&tracker->common.rule_set);
     free(tracker);
 }
 
 struct stream *tracker_add_stream(struct tracker *tracker)
 {
-    struct stream *stream = tracker->count < STREAMS_MOST ? calloc(1, sizeof(*stream)) : NULL;
+    struct stream *stream = tracker->count < STREAMS_MAX ? calloc(1, sizeof(*stream)) : NULL;
 
     if (stream)
         stream_init(tracker->streams[tracker->count++] = stream, &tracker->common);
@@ -63,7 +63,7 @@ static bool takes_lead(const struct tracker *tracker, const struct stream *strea
 {
     const struct stream *lead = tracker->lead;
 
-    return !lead || lead == stream || tracker->source != SOURCE_PROFILE ||
+    return !lead || lead == stream || tracker->source != SOURCE_APP_PROFILE ||
            (program_is_running(&stream->program) &&
             (!program_is_running(&lead->program) || stream->program_since_s > tracker->lead_step_s));
 }
@@ -72,10 +72,10 @@ static void choose_source(struct tracker *tracker)
 {
     static const char *const units[SOURCE_COUNT] = {"lines", "steps", "progress"};
     struct curve *curve = &tracker->common.progress.curve;
-    enum source source = tracker->common.own_seen ? SOURCE_OWN : SOURCE_LINES;
+    enum source source = tracker->common.user_seen ? SOURCE_USER_PATTERN : SOURCE_LINES;
 
-    if (source == SOURCE_LINES && tracker->common.ledger.programs)
-        source = SOURCE_PROFILE;
+    if (source == SOURCE_LINES && tracker->common.program_list.programs)
+        source = SOURCE_APP_PROFILE;
     if (source == tracker->source && curve->unit[0])
         return;
     tracker->source = source;
@@ -93,11 +93,11 @@ void tracker_settle(struct tracker *tracker, double now_s)
         struct stream *stream = tracker->streams[i];
 
         stream_settle(stream, now_s);
-        stream->steps[SOURCE_PROFILE] += stream->program.steps;
+        stream->steps[SOURCE_APP_PROFILE] += stream->program.steps;
         double made = stream->steps[tracker->source];
 
         if ((made > 0 || (!tracker->lead && stream->program.application)) && takes_lead(tracker, stream)) {
-            steps = tracker->source == SOURCE_PROFILE ? fmax(steps, made) : steps + made;
+            steps = tracker->source == SOURCE_APP_PROFILE ? fmax(steps, made) : steps + made;
             tracker->lead = stream;
             tracker->lead_step_s = now_s;
         }
@@ -131,7 +131,8 @@ static void gather_signs(struct tracker *tracker, const struct stream *stream)
         /* A heartbeat beside real progress is no loop. */
         if ((type == SIGN_FATAL && stream->writer != WRITER_LIVES) ||
             (type == SIGN_REPEAT && sign->until_s < progress->last_s) ||
-            (type == SIGN_FROZEN && (tracker->source == SOURCE_OWN || stream->marked_s < progress->last_s)))
+            (type == SIGN_FROZEN &&
+             (tracker->source == SOURCE_USER_PATTERN || stream->marked_s < progress->last_s)))
             continue;
         *gathered = *sign;
     }
@@ -146,13 +147,13 @@ static void locate(struct tracker *tracker)
     position_init(position);
     if (lead && lead->program.application)
         program_position(&lead->program, position);
-    if (lead && tracker->source != SOURCE_PROFILE) {
-        bool own = tracker->source == SOURCE_OWN;
+    if (lead && tracker->source != SOURCE_APP_PROFILE) {
+        bool own = tracker->source == SOURCE_USER_PATTERN;
 
         TEXT_SET(position->counter, own ? "progress" : "new_line");
-        position->step = own ? lead->own_step : curve_steps(&progress->curve);
+        position->step = own ? lead->user_step : curve_steps(&progress->curve);
         position->total =
-            own && lead->own_total >= lead->own_step && lead->own_total < 1e15 ? lead->own_total : NAN;
+            own && lead->user_total >= lead->user_step && lead->user_total < 1e15 ? lead->user_total : NAN;
     }
     position->pace_s = curve_recent_pace(&progress->curve);
 }
@@ -160,7 +161,7 @@ static void locate(struct tracker *tracker)
 const struct progress *tracker_summarise(struct tracker *tracker)
 {
     struct progress *progress = &tracker->common.progress;
-    enum outcome loud = tracker->common.ledger.closed;
+    enum outcome loud = tracker->common.program_list.closed;
 
     progress->bytes = tracker->removed_bytes;
     progress->repeated_bytes = 0;
@@ -184,7 +185,7 @@ const struct progress *tracker_summarise(struct tracker *tracker)
         gather_signs(tracker, stream);
     }
     progress->ends_quietly = progress->outcome == OUTCOME_UNFINISHED && loud != OUTCOME_UNFINISHED;
-    ledger_size(&tracker->common.ledger, progress->size);
+    program_list_size(&tracker->common.program_list, progress->size);
     locate(tracker);
     return progress;
 }

@@ -4,13 +4,13 @@
 #include "common/config/settings.h"
 #include "watchdogd/progress/stream.h"
 
-enum { STREAMS_MOST = 72 };
+enum { STREAMS_MAX = 72 };
 
 /* It must not move. */
 struct tracker {
     struct streams_common common;
     size_t count;
-    struct stream *streams[STREAMS_MOST];
+    struct stream *streams[STREAMS_MAX];
     enum source source;
     struct stream *lead; /* whose steps are the job's */
     double lead_step_s;
@@ -20,7 +20,7 @@ struct tracker {
 
 /* A profile or pattern that cannot be used is left out, and named in the library's problem. NULL without
  * memory. */
-struct tracker *tracker_create(const char *app, const char *own_pattern);
+struct tracker *tracker_create(const char *app, const char *user_pattern);
 void tracker_free(struct tracker *tracker);
 
 /* The tracker owns the stream. NULL if there is no room. */

@@ -11,14 +11,14 @@
         .label = "run time", .from_zero = true, .unit = AXIS_DURATIONS                                       \
     }
 
-void charts_progress(FILE *to, const struct dossier *dossier)
+void charts_progress(FILE *to, const struct run_data *run)
 {
-    const struct record *record = &dossier->record;
+    const struct record *record = &run->record;
     const struct curve *curve = &record->curve;
-    const struct band *band = &dossier->band;
-    struct plot_mark marks[EVENTS_MOST + 1] = {{"expected", record->outlook.expected_s, false, "good"}};
+    const struct band *band = &run->band;
+    struct plot_mark marks[EVENTS_MAX + 1] = {{"expected", record->verdict.expected_s, false, "good"}};
     /* One far above would flatten the curves. */
-    size_t mark_count = record->outlook.expected_s < 4 * record->total_s;
+    size_t mark_count = record->verdict.expected_s < 4 * record->total_s;
     double steps[CURVE_POINTS + 1];
     double seconds[CURVE_POINTS + 1];
     char name[48];
@@ -55,38 +55,38 @@ void charts_progress(FILE *to, const struct dossier *dossier)
                                       .mark_count = mark_count});
 }
 
-void charts_convergence(FILE *to, const struct told_history *history)
+void charts_convergence(FILE *to, const struct stored_timeline *timeline)
 {
-    double steps[HISTORY_STEPS];
-    double forces[HISTORY_STEPS];
-    double excess[HISTORY_STEPS];
+    double steps[TIMELINE_STEPS];
+    double forces[TIMELINE_STEPS];
+    double excess[TIMELINE_STEPS];
     double lowest = NAN;
     char title[96];
 
-    for (size_t i = 0; i < history->step_count; i++)
-        lowest = fmin(lowest, history->steps[i].objective);
-    for (size_t i = 0; i < history->step_count; i++) {
-        steps[i] = history->steps[i].step;
-        forces[i] = fabs(history->steps[i].force);
-        excess[i] = history->steps[i].objective - lowest;
+    for (size_t i = 0; i < timeline->step_count; i++)
+        lowest = fmin(lowest, timeline->steps[i].objective);
+    for (size_t i = 0; i < timeline->step_count; i++) {
+        steps[i] = timeline->steps[i].step;
+        forces[i] = fabs(timeline->steps[i].force);
+        excess[i] = timeline->steps[i].objective - lowest;
     }
     const struct plot_series series[] = {
-        {"residual", PLOT_LINE_POINTS, history->step_count, steps, forces, NULL, NULL},
-        {"objective, above its lowest", PLOT_LINE, history->step_count, steps, excess, NULL, NULL}};
+        {"residual", PLOT_LINE_POINTS, timeline->step_count, steps, forces, NULL, NULL},
+        {"objective, above its lowest", PLOT_LINE, timeline->step_count, steps, excess, NULL, NULL}};
 
-    TEXT_FORMAT(title, "Convergence of the %s", history->search);
-    if (history->step_count)
+    TEXT_FORMAT(title, "Convergence of the %s", timeline->search);
+    if (timeline->step_count)
         plot_write(
             to, &(struct plot){.title = title,
                                .x = {.label = "step", .unit = AXIS_COUNTS},
                                .y = {.log = true},
                                .series = series,
                                .series_count = COUNT_OF(series),
-                               .marks = &(struct plot_mark){"threshold", history->threshold, false, "good"},
+                               .marks = &(struct plot_mark){"threshold", timeline->threshold, false, "good"},
                                .mark_count = 1});
 }
 
-enum { LINES_MOST = 4 };
+enum { LINES_MAX = 4 };
 #define LINE(name, member)                                                                                   \
     {                                                                                                        \
         name, offsetof(struct resources, member)                                                             \
@@ -99,7 +99,7 @@ static const struct resource_chart {
     struct {
         const char *name;
         size_t offset;
-    } lines[LINES_MOST];
+    } lines[LINES_MAX];
 } resource_charts[] = {
     {"CPU", "threads", 1, false, {LINE("running", cpu_s), LINE("waiting for a CPU", queue_s)}},
     {"Memory", "MiB", 1 << 20, true, {LINE("resident", memory_bytes)}},
@@ -123,17 +123,18 @@ static double value_at(const struct resources *point, size_t offset)
     return *(const double *)((const char *)point + offset);
 }
 
-static void write_resource(FILE *to, const struct resource_chart *chart, const struct told_history *history)
+static void write_resource(FILE *to, const struct resource_chart *chart,
+                           const struct stored_timeline *timeline)
 {
     const struct resources birth = {0};
-    struct plot_series series[LINES_MOST];
-    double values[LINES_MOST][HISTORY_POINTS];
-    double seconds[HISTORY_POINTS];
+    struct plot_series series[LINES_MAX];
+    double values[LINES_MAX][TIMELINE_POINTS];
+    double seconds[TIMELINE_POINTS];
     size_t count = 0;
 
-    for (; count < LINES_MOST && chart->lines[count].name; count++) {
-        for (size_t i = 0; i < history->point_count; i++) {
-            const struct resources *now = &history->points[i];
+    for (; count < LINES_MAX && chart->lines[count].name; count++) {
+        for (size_t i = 0; i < timeline->point_count; i++) {
+            const struct resources *now = &timeline->points[i];
             const struct resources *before = i ? now - 1 : &birth;
             double value = value_at(now, chart->lines[count].offset);
             double span_s = now->seconds - before->seconds;
@@ -145,8 +146,8 @@ static void write_resource(FILE *to, const struct resource_chart *chart, const s
             values[count][i] = value / chart->scale;
         }
         series[count] = (struct plot_series){chart->lines[count].name,
-                                             history->point_count < 8 ? PLOT_LINE_POINTS : PLOT_LINE,
-                                             history->point_count,
+                                             timeline->point_count < 8 ? PLOT_LINE_POINTS : PLOT_LINE,
+                                             timeline->point_count,
                                              seconds,
                                              values[count],
                                              NULL,
@@ -159,22 +160,22 @@ static void write_resource(FILE *to, const struct resource_chart *chart, const s
                                   .series_count = count});
 }
 
-void charts_resources(FILE *to, const struct told_history *history)
+void charts_resources(FILE *to, const struct stored_timeline *timeline)
 {
     for (size_t i = 0; i < COUNT_OF(resource_charts); i++)
-        write_resource(to, &resource_charts[i], history);
+        write_resource(to, &resource_charts[i], timeline);
 }
 
-void charts_cores(FILE *to, const struct told_history *history)
+void charts_cores(FILE *to, const struct stored_timeline *timeline)
 {
-    const struct cpu_load *end = history->cpus + history->cpu_count;
+    const struct cpu_load *end = timeline->cpus + timeline->cpu_count;
     bool allocated = false;
 
-    for (const struct cpu_load *cpu = history->cpus; cpu < end; cpu++)
+    for (const struct cpu_load *cpu = timeline->cpus; cpu < end; cpu++)
         allocated |= cpu->own;
     fputs("<div class=\"cores\">", to);
-    for (const struct cpu_load *first = history->cpus; first < end; first++) {
-        const struct cpu_load *cpu = history->cpus;
+    for (const struct cpu_load *first = timeline->cpus; first < end; first++) {
+        const struct cpu_load *cpu = timeline->cpus;
 
         while (cpu->core != first->core)
             cpu++;

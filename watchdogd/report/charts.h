@@ -10,7 +10,7 @@
     ".cpu.crowded{background:color-mix(in srgb,var(--bad) 55%,var(--panel))}"                                \
     ".cpu.foreign{outline:2px dashed var(--warn)}.cpu b{display:block}"
 
-void charts_progress(FILE *to, const struct dossier *dossier);
-void charts_convergence(FILE *to, const struct told_history *history);
-void charts_resources(FILE *to, const struct told_history *history);
-void charts_cores(FILE *to, const struct told_history *history);
+void charts_progress(FILE *to, const struct run_data *run);
+void charts_convergence(FILE *to, const struct stored_timeline *timeline);
+void charts_resources(FILE *to, const struct stored_timeline *timeline);
+void charts_cores(FILE *to, const struct stored_timeline *timeline);

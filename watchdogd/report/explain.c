@@ -7,23 +7,22 @@
 
 static int write_page(int folder, const struct record *record, char path[PAGE_PATH_SIZE], struct error *error)
 {
-    CLEANUP(dossiers_free) struct dossiers dossiers = {0};
-    int r = shelf_page_path(folder, record, path, error);
+    CLEANUP(report_data_free) struct report_data runs = {0};
+    int r = profile_store_page_path(folder, record, path, error);
 
     if (r == 0)
-        r = dossiers_add(&dossiers, folder, record, NULL) < 0
-                ? fail_memory(error)
-                : page_save(path, record->job, &dossiers, error);
+        r = report_data_add(&runs, folder, record, NULL) < 0 ? fail_memory(error)
+                                                             : page_save(path, record->job, &runs, error);
     if (r < 0)
         path[0] = '\0';
     return r;
 }
 
-int errand_explain(const json_t *request, json_t *reply, struct error *error)
+int serve_explain(const json_t *request, json_t *reply, struct error *error)
 {
     AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
     CLEANUP(selection_free) struct selection selection = {0};
-    const json_t *history = json_object_get(request, "history");
+    const json_t *timeline = json_object_get(request, "history");
     double time = json_number_value(json_object_get(request, "time"));
     struct record record;
 
@@ -33,9 +32,9 @@ int errand_explain(const json_t *request, json_t *reply, struct error *error)
 
     if (folder < 0)
         return folder;
-    if (history)
-        shelf_put_history(folder, &record, history, NULL);
-    if (time > 0 && shelf_select(folder, &record, ANY_OCCASION, time, NULL, &selection) == 0 &&
+    if (timeline)
+        profile_store_put_timeline(folder, &record, timeline, NULL);
+    if (time > 0 && profile_store_select(folder, &record, ANY_OCCASION, time, NULL, &selection) == 0 &&
         selection.count)
         diagnose(&selection, &record, &record.diagnosis);
     else if (time > 0)
@@ -47,12 +46,12 @@ int errand_explain(const json_t *request, json_t *reply, struct error *error)
     return json_object_set_new(reply, "diagnosis", fields_encode(diagnosis_fields, &diagnosis));
 }
 
-void explain_end(int folder, const struct record *record, const json_t *history)
+void explain_end(int folder, const struct record *record, const json_t *timeline)
 {
     char path[PAGE_PATH_SIZE];
 
-    if (history)
-        shelf_put_history(folder, record, history, NULL);
+    if (timeline)
+        profile_store_put_timeline(folder, record, timeline, NULL);
     if (record->diagnosis.report[0])
         write_page(folder, record, path, NULL);
 }

@@ -6,7 +6,7 @@
 /* The request has "store" and "record"; "history" if there is a newer one to keep; and "time" if the profile
  * that began then is to be diagnosed, with any "failure" of it. The reply has the "diagnosis". A run that has
  * one gets its page. */
-int errand_explain(const json_t *request, json_t *reply, struct error *error);
+int serve_explain(const json_t *request, json_t *reply, struct error *error);
 
 /* The same for a run that has ended. Its record matters more, so a failure is passed over. */
-void explain_end(int folder, const struct record *record, const json_t *history);
+void explain_end(int folder, const struct record *record, const json_t *timeline);

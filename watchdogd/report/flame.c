@@ -6,8 +6,8 @@
 #include "watchdogd/stacks/stack_classify.h"
 
 /* Narrower boxes are left out, which bounds the page. */
-static const double least_share = 0.001;
-enum { BOXES_MOST = 6000 };
+static const double min_share = 0.001;
+enum { BOXES_MAX = 6000 };
 
 struct graph {
     FILE *to;
@@ -21,7 +21,7 @@ static json_t *descend(json_t *node, const char *name, const char *module, doubl
 {
     json_t *below = json_object_get(node, "below");
 
-    tally_add(json_object_get(node, "ns"), name, ns);
+    counter_map_add(json_object_get(node, "ns"), name, ns);
     if (!json_object_get(below, name))
         json_object_set_new_nocheck(below, name,
                                     json_pack("{s:{}, s:{}, s:s}", "ns", "below", "module", module));
@@ -61,9 +61,9 @@ static void write_calls(struct graph *graph, const json_t *node, double node_ns)
         const char *name = json_string_value(json_array_get(ranking, i));
         const json_t *below = json_object_get(json_object_get(node, "below"), name);
         const char *module = json_text_at(below, "module");
-        double ns = tally_get(json_object_get(node, "ns"), name);
+        double ns = counter_map_get(json_object_get(node, "ns"), name);
 
-        if (ns < least_share * graph->total_ns || graph->boxes++ >= BOXES_MOST)
+        if (ns < min_share * graph->total_ns || graph->boxes++ >= BOXES_MAX)
             break;
         html_printf(graph->to,
                     "<div class=\"box\" style=\"width:%.2f%%\"><button class=\"%s\" style=\"--hue:%d\" "
@@ -88,7 +88,7 @@ void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const
         if (on_cpu ? at.stack->state == THREAD_ON_CPU
                    : at.stack->state != THREAD_ON_CPU && !(others_wait && is_bystander(&at)))
             add_stack(root, &at);
-    struct graph graph = {to, on_cpu, tally_get(json_object_get(root, "ns"), "all"), 0};
+    struct graph graph = {to, on_cpu, counter_map_get(json_object_get(root, "ns"), "all"), 0};
 
     if (graph.total_ns <= 0)
         return;

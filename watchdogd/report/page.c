@@ -22,9 +22,9 @@ static const struct event *weightiest(const struct record *record)
     return found;
 }
 
-static void write_verdict(FILE *to, const struct dossier *dossier)
+static void write_verdict(FILE *to, const struct run_data *run)
 {
-    const struct record *record = &dossier->record;
+    const struct record *record = &run->record;
     const struct event *event = weightiest(record);
     bool well = record->outcome == OUTCOME_FINISHED || record->outcome == OUTCOME_RUNNING;
     struct diagnosis diagnosis = record->diagnosis;
@@ -40,8 +40,8 @@ static void write_verdict(FILE *to, const struct dossier *dossier)
                     "<div class=\"callout %s\"><p><b>Verdict: %s.</b> The watchdog found nothing amiss.</p>",
                     well ? "good" : "warn", outcome_names[record->outcome]);
     }
-    if (!diagnosis.cause[0] && dossier->selection.count)
-        diagnose(&dossier->selection, record, &diagnosis);
+    if (!diagnosis.cause[0] && run->selection.count)
+        diagnose(&run->selection, record, &diagnosis);
     if (diagnosis.cause[0])
         html_printf(to, "<p><b>Diagnosis:</b> %s.</p>", diagnosis.text);
     fputs("</div>\n", to);
@@ -65,7 +65,7 @@ static void write_cards(FILE *to, const struct record *record)
     TEXT_FORMAT(note, "started %s", DATE(record->started));
     write_card(to, "Outcome", outcome_names[record->outcome], note);
     TEXT_FORMAT(note, "expected: %s",
-                isfinite(record->outlook.expected_s) ? DURATION(record->outlook.expected_s) : "unknown");
+                isfinite(record->verdict.expected_s) ? DURATION(record->verdict.expected_s) : "unknown");
     write_card(to, "Run time", DURATION(record->total_s), note);
     TEXT_FORMAT(figure, "%.15g", record->position.step);
     if (record->position.counter[0] && isfinite(record->position.step))
@@ -92,14 +92,14 @@ static void write_text_report(FILE *to, const struct record *record)
         html_printf(to, "<details><summary>All events and notes</summary><pre>%s</pre></details>\n", text);
 }
 
-static void write_stacks(FILE *to, const struct dossier *dossier)
+static void write_stacks(FILE *to, const struct run_data *run)
 {
-    const struct selection *selection = &dossier->selection;
+    const struct selection *selection = &run->selection;
     char text[600];
 
     if (!selection->count)
         return;
-    selection_describe(selection, dossier->record.configuration.nodes, text, sizeof(text));
+    selection_describe(selection, run->record.configuration.nodes, text, sizeof(text));
     flame_write(to, selection, true, "Where it computed");
     flame_write(to, selection, false, "Where it waited");
     html_printf(to,
@@ -109,47 +109,47 @@ static void write_stacks(FILE *to, const struct dossier *dossier)
                 DATE(selection->part[0].head.time), text);
 }
 
-static void write_run(FILE *to, const struct dossier *dossier)
+static void write_run(FILE *to, const struct run_data *run)
 {
-    const struct record *record = &dossier->record;
-    const struct told_history *history = dossier->history;
+    const struct record *record = &run->record;
+    const struct stored_timeline *timeline = run->timeline;
 
     html_printf(to, "<section>\n<h2>Job %s, attempt %lld, on %s</h2>\n", record->job,
                 (long long)record->restart + 1, record->node);
-    write_verdict(to, dossier);
+    write_verdict(to, run);
     write_cards(to, record);
     write_text_report(to, record);
     fputs("<div class=\"plots\">", to);
-    charts_progress(to, dossier);
-    if (history)
-        charts_convergence(to, history);
+    charts_progress(to, run);
+    if (timeline)
+        charts_convergence(to, timeline);
     fputs("</div>\n", to);
-    if (history && history->point_count) {
+    if (timeline && timeline->point_count) {
         html_printf(to, "<h3>Resource use on %s</h3>\n<div class=\"plots\">", record->node);
-        charts_resources(to, history);
+        charts_resources(to, timeline);
         html_printf(to, "</div>\n<h3>Cores on %s</h3>\n", record->node);
-        charts_cores(to, history);
+        charts_cores(to, timeline);
     }
-    write_stacks(to, dossier);
-    if (history && history->tail[0])
-        html_printf(to, "<h3>The end of %s</h3>\n<pre>%s</pre>\n", history->log, history->tail);
+    write_stacks(to, run);
+    if (timeline && timeline->tail[0])
+        html_printf(to, "<h3>The end of %s</h3>\n<pre>%s</pre>\n", timeline->log, timeline->tail);
     fputs("</section>\n", to);
 }
 
 static void write_body(FILE *to, const void *context)
 {
-    const struct dossiers *dossiers = context;
+    const struct report_data *runs = context;
 
-    for (size_t i = 0; i < dossiers->count; i++)
-        write_run(to, dossiers->item[i]);
-    if (dossiers->left_out)
+    for (size_t i = 0; i < runs->count; i++)
+        write_run(to, runs->item[i]);
+    if (runs->left_out)
         fprintf(to, "<p class=\"muted\">%zu more runs are left out. Ask for one task to see its own.</p>\n",
-                dossiers->left_out);
+                runs->left_out);
 }
 
-int page_save(const char *path, const char *job, const struct dossiers *dossiers, struct error *error)
+int page_save(const char *path, const char *job, const struct report_data *runs, struct error *error)
 {
-    const struct record *first = dossiers->count ? &dossiers->item[0]->record : NULL;
+    const struct record *first = runs->count ? &runs->item[0]->record : NULL;
     char title[256];
     char subtitle[256] = "";
 
@@ -162,5 +162,5 @@ int page_save(const char *path, const char *job, const struct dossiers *dossiers
         title, subtitle, FLAME_CSS CHARTS_CSS "h3,.callout{overflow-wrap:anywhere}details{margin:1rem 0}",
         FLAME_SCRIPT};
 
-    return html_save(path, &page, write_body, dossiers, error);
+    return html_save(path, &page, write_body, runs, error);
 }

@@ -4,4 +4,4 @@
 #include "watchdogd/report/report_data.h"
 
 /* "-" is standard output. */
-int page_save(const char *path, const char *job, const struct dossiers *dossiers, struct error *error);
+int page_save(const char *path, const char *job, const struct report_data *runs, struct error *error);

@@ -7,13 +7,13 @@
 #include "common/base/text.h"
 #include "watchdogd/observe/timeline.h"
 
-enum { NAME_SIZE = 256, FILE_MOST = 32 << 20, FILES_KEPT = 10000, BYTES_KEPT = 256 << 20, TIDY_ONE_IN = 64 };
-enum { PAGE_STACKS_ENOUGH = 2 * STACKS_MOST };
-static const char shelf[] = "evidence";
+enum { NAME_SIZE = 256, FILE_MAX = 32 << 20, FILES_KEPT = 10000, BYTES_KEPT = 256 << 20, TIDY_ONE_IN = 64 };
+enum { PAGE_STACKS_ENOUGH = 2 * STACKS_MAX };
+static const char area[] = "evidence";
 /* Slurm uses a job's id again in time, so a file must also be of the run's time, by another node's clock. */
 static const double clock_slack_s = 120;
 
-void shelf_key(const struct record *record, char key[RUN_KEY_SIZE])
+void record_run_key(const struct record *record, char key[RUN_KEY_SIZE])
 {
     if (record->job_id)
         sampling_run_key(record->job_id, record->restart, record->step_id, key);
@@ -36,7 +36,7 @@ static void name_for_run(const struct record *record, const char *what, const ch
 {
     char key[RUN_KEY_SIZE];
 
-    shelf_key(record, key);
+    record_run_key(record, key);
     name_for(record->started, key, what, rest, name);
 }
 
@@ -45,7 +45,7 @@ static void tidy(int dir)
     AUTO_NAMES struct names names = {0};
     int64_t bytes = 0;
 
-    folder_list(dir, ".", &names);
+    dir_list(dir, ".", &names);
     for (int i = names.count - 1; i >= 0; i--) {
         struct stat status;
 
@@ -58,17 +58,17 @@ static void tidy(int dir)
 
 static int put(int folder, const char *name, const json_t *object, struct error *error)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelf, true, error);
+    AUTO_CLOSE int dir = dir_open(folder, area, true, error);
 
     if (dir < 0)
         return dir;
     /* Listing thousands of files each time would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)
         tidy(dir);
-    return object ? file_save_json_within(dir, name, object, FILE_MOST, false, error) : fail_memory(error);
+    return object ? file_save_json_within(dir, name, object, FILE_MAX, false, error) : fail_memory(error);
 }
 
-int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error)
+int profile_store_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error)
 {
     AUTO_JSON json_t *object = stacks_encode(stacks);
     char rest[128];
@@ -82,7 +82,7 @@ int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, s
 static int load_stacks(int dir, const char *name, struct stacks *stacks, struct error *error)
 {
     AUTO_JSON json_t *object = NULL;
-    int r = file_load_json_within(dir, name, STACKS_VERSION, FILE_MOST, &object, error);
+    int r = file_load_json_within(dir, name, STACKS_VERSION, FILE_MAX, &object, error);
 
     if (r == 0 && (r = stacks_decode(stacks, object, error)) < 0)
         return fail(error, r, "cannot use the profile %s: %s", name, error->text);
@@ -96,7 +96,7 @@ static int occasion_in(const char *name, const struct record *record, double *ti
     char copy[NAME_SIZE];
     char *rest = copy;
 
-    shelf_key(record, key);
+    record_run_key(record, key);
     TEXT_SET(copy, name);
     *time_ms = strtod(strsep(&rest, "."), NULL);
     if (!rest || !text_equal(strsep(&rest, "."), key) || !rest ||
@@ -110,7 +110,7 @@ static int occasion_in(const char *name, const struct record *record, double *ti
 static int select_parts(int folder, const struct record *record, int occasion, double time, size_t enough,
                         void (*damaged)(void *context, const char *message), struct selection *selection)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelf, false, NULL);
+    AUTO_CLOSE int dir = dir_open(folder, area, false, NULL);
     AUTO_NAMES struct names names = {0};
     double chosen_ms = time * 1000;
     double time_ms = 0;
@@ -118,7 +118,7 @@ static int select_parts(int folder, const struct record *record, int occasion, d
     size_t stacks = 0;
     int r = 0;
 
-    if (dir < 0 || folder_list(dir, ".", &names) < 0)
+    if (dir < 0 || dir_list(dir, ".", &names) < 0)
         return 0;
     for (int i = 0; i < names.count && time <= 0; i++) {
         int found = occasion_in(names.entry[i]->d_name, record, &time_ms);
@@ -146,39 +146,42 @@ static int select_parts(int folder, const struct record *record, int occasion, d
     return r;
 }
 
-int shelf_select(int folder, const struct record *record, int occasion, double time,
-                 void (*damaged)(void *context, const char *message), struct selection *selection)
+int profile_store_select(int folder, const struct record *record, int occasion, double time,
+                         void (*damaged)(void *context, const char *message), struct selection *selection)
 {
     return select_parts(folder, record, occasion, time, SIZE_MAX, damaged, selection);
 }
 
-int shelf_select_for_page(int folder, const struct record *record,
-                          void (*damaged)(void *context, const char *message), struct selection *selection)
+int profile_store_select_for_page(int folder, const struct record *record,
+                                  void (*damaged)(void *context, const char *message),
+                                  struct selection *selection)
 {
     return select_parts(folder, record, ANY_OCCASION, 0, PAGE_STACKS_ENOUGH, damaged, selection);
 }
 
-int shelf_put_history(int folder, const struct record *record, const json_t *history, struct error *error)
+int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,
+                               struct error *error)
 {
     char name[NAME_SIZE];
 
     name_for_run(record, "history", "json", name);
-    return put(folder, name, history, error);
+    return put(folder, name, timeline, error);
 }
 
-json_t *shelf_get_history(int folder, const struct record *record)
+json_t *profile_store_get_timeline(int folder, const struct record *record)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelf, false, NULL);
-    json_t *history = NULL;
+    AUTO_CLOSE int dir = dir_open(folder, area, false, NULL);
+    json_t *timeline = NULL;
     char name[NAME_SIZE];
 
     name_for_run(record, "history", "json", name);
-    return dir >= 0 && file_load_json(dir, name, HISTORY_VERSION, &history, NULL) == 0 ? history : NULL;
+    return dir >= 0 && file_load_json(dir, name, TIMELINE_VERSION, &timeline, NULL) == 0 ? timeline : NULL;
 }
 
-int shelf_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE], struct error *error)
+int profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE],
+                            struct error *error)
 {
-    AUTO_CLOSE int dir = folder_open(folder, shelf, true, error);
+    AUTO_CLOSE int dir = dir_open(folder, area, true, error);
     char name[NAME_SIZE];
 
     if (dir < 0)

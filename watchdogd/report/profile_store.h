@@ -8,23 +8,26 @@
 enum { ANY_OCCASION = -1 };
 
 /* The run's key, as sampling_run_key gives it; outside Slurm, its name. */
-void shelf_key(const struct record *record, char key[RUN_KEY_SIZE]);
+void record_run_key(const struct record *record, char key[RUN_KEY_SIZE]);
 
-int shelf_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error);
+int profile_store_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error);
 
 /* Adds the parts of one profile of the run: the one that began at `time` if that is above zero, or else the
  * latest of that occasion. For any occasion, a profile of the whole run goes before the latest.
  * `damaged`, if given, hears of each file that cannot be used. */
-int shelf_select(int folder, const struct record *record, int occasion, double time,
-                 void (*damaged)(void *context, const char *message), struct selection *selection);
+int profile_store_select(int folder, const struct record *record, int occasion, double time,
+                         void (*damaged)(void *context, const char *message), struct selection *selection);
 /* The same for any occasion, but of a large profile only the first parts: a compute node makes pages too, in
  * memory that no job is charged for. */
-int shelf_select_for_page(int folder, const struct record *record,
-                          void (*damaged)(void *context, const char *message), struct selection *selection);
+int profile_store_select_for_page(int folder, const struct record *record,
+                                  void (*damaged)(void *context, const char *message),
+                                  struct selection *selection);
 
-int shelf_put_history(int folder, const struct record *record, const json_t *history, struct error *error);
+int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,
+                               struct error *error);
 /* A new reference, or NULL. */
-json_t *shelf_get_history(int folder, const struct record *record);
+json_t *profile_store_get_timeline(int folder, const struct record *record);
 
 /* Where the run's page goes, as an absolute path. */
-int shelf_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE], struct error *error);
+int profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE],
+                            struct error *error);

@@ -12,13 +12,13 @@ static const double stale_slack_s = 60;
 bool status_is_stale(const struct record *record, double unix_s)
 {
     return record->outcome == OUTCOME_RUNNING &&
-           unix_s - record->updated > 2 * record->outlook.refresh_s + stale_slack_s;
+           unix_s - record->updated > 2 * record->verdict.refresh_s + stale_slack_s;
 }
 
 /* A status is replaced only now and then, so its clock is run on to the present. */
 static double elapsed_s(const struct record *record, double unix_s)
 {
-    bool ticking = record->outcome == OUTCOME_RUNNING && !text_equal(record->outlook.state, "suspended") &&
+    bool ticking = record->outcome == OUTCOME_RUNNING && !text_equal(record->verdict.state, "suspended") &&
                    !status_is_stale(record, unix_s);
 
     return record->total_s + (ticking ? fmax(unix_s - record->updated, 0) : 0);
@@ -26,7 +26,7 @@ static double elapsed_s(const struct record *record, double unix_s)
 
 static double expected_end(const struct record *record, double unix_s)
 {
-    double end_s = isfinite(record->outlook.end_s) ? record->outlook.end_s : record->outlook.expected_s;
+    double end_s = isfinite(record->verdict.end_s) ? record->verdict.end_s : record->verdict.expected_s;
 
     return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + end_s : NAN;
 }
@@ -68,7 +68,7 @@ void status_write_row(FILE *to, const struct record *record, double unix_s)
 
     position_describe(&record->position, step, sizeof(step));
     fprintf(to, row_format, record->job, record->user, record->workload, record->node,
-            status_is_stale(record, unix_s) ? "stale" : record->outlook.state,
+            status_is_stale(record, unix_s) ? "stale" : record->verdict.state,
             DURATION(elapsed_s(record, unix_s)), record->position.app, step[0] ? step : "-",
             describe_pace(record->position.pace_s).text,
             isnan(end)     ? "-"
@@ -99,7 +99,7 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
     if (status_is_stale(record, unix_s))
         fprintf(to, "no news from its node since %s", DATE(record->updated));
     else if (record->outcome == OUTCOME_RUNNING)
-        fprintf(to, "running (%s)", record->outlook.state);
+        fprintf(to, "running (%s)", record->verdict.state);
     else if (stop)
         fprintf(to, "stopped by prebench (%s)", action_names[stop->action]);
     else if (record->outcome == OUTCOME_UNKNOWN)
@@ -122,28 +122,28 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
 
 static void write_limits(FILE *to, const struct record *record)
 {
-    const struct outlook *outlook = &record->outlook;
+    const struct verdict_summary *verdict = &record->verdict;
 
-    if (isnan(outlook->expected_s)) {
+    if (isnan(verdict->expected_s)) {
         fprintf(to, "  Expected:  unknown; no good run to compare with\n");
     } else {
         char source[64] = "as given";
 
-        if (!outlook->given && outlook->baseline_runs)
-            TEXT_FORMAT(source, "%lld good run%s%s", (long long)outlook->baseline_runs,
-                        text_plural(outlook->baseline_runs),
-                        outlook->borrowed ? " on other kinds of node" : "");
-        fprintf(to, "  Expected:  %s (%s); warn at %s", DURATION(outlook->expected_s), source,
-                DURATION(outlook->warn_s));
-        if (isfinite(outlook->act_s))
-            fprintf(to, ", %s at %s", record->action, DURATION(outlook->act_s));
+        if (!verdict->given && verdict->baseline_runs)
+            TEXT_FORMAT(source, "%lld good run%s%s", (long long)verdict->baseline_runs,
+                        text_plural(verdict->baseline_runs),
+                        verdict->borrowed ? " on other kinds of node" : "");
+        fprintf(to, "  Expected:  %s (%s); warn at %s", DURATION(verdict->expected_s), source,
+                DURATION(verdict->warn_s));
+        if (isfinite(verdict->act_s))
+            fprintf(to, ", %s at %s", record->action, DURATION(verdict->act_s));
         fputc('\n', to);
     }
-    if (isfinite(outlook->progress_s) && isfinite(outlook->stall_s))
-        fprintf(to, "  Progress:  last seen at %s; stall limit %s\n", DURATION(outlook->progress_s),
-                DURATION(outlook->stall_s));
-    if (outlook->snoozed_until > 0)
-        fprintf(to, "  Snoozed:   until %s\n", DATE(outlook->snoozed_until));
+    if (isfinite(verdict->progress_s) && isfinite(verdict->stall_s))
+        fprintf(to, "  Progress:  last seen at %s; stall limit %s\n", DURATION(verdict->progress_s),
+                DURATION(verdict->stall_s));
+    if (verdict->snoozed_until > 0)
+        fprintf(to, "  Snoozed:   until %s\n", DATE(verdict->snoozed_until));
 }
 
 static void write_node(FILE *to, const struct record *record)

@@ -27,7 +27,7 @@ static int on_run(void *context, const struct record *run)
 static void find_band(int folder, const struct record *record, struct band *band)
 {
     AUTO_FREE struct peers_of_run *peers = calloc(1, sizeof(*peers));
-    double most = 0;
+    double max = 0;
 
     if (!peers || !record->workload[0])
         return;
@@ -36,9 +36,9 @@ static void find_band(int folder, const struct record *record, struct band *band
                   NULL);
     band->runs = peers->samples.count;
     for (size_t run = 0; run < band->runs; run++)
-        most = fmax(most, curve_steps(&peers->samples.curve[run]));
+        max = fmax(max, curve_steps(&peers->samples.curve[run]));
     for (size_t i = 0; i < BAND_POINTS; i++) {
-        band->steps[i] = most * (double)i / (BAND_POINTS - 1);
+        band->steps[i] = max * (double)i / (BAND_POINTS - 1);
         band->earliest_s[i] = band->latest_s[i] = NAN;
         for (size_t run = 0; run < band->runs; run++) {
             double seconds = curve_time_at(&peers->samples.curve[run], band->steps[i]);
@@ -49,48 +49,48 @@ static void find_band(int folder, const struct record *record, struct band *band
     }
 }
 
-static void dossier_free(struct dossier *dossier)
+static void run_data_free(struct run_data *run)
 {
-    selection_free(&dossier->selection);
-    free(dossier->history);
-    free(dossier);
+    selection_free(&run->selection);
+    free(run->timeline);
+    free(run);
 }
 
-static bool make_room(struct dossiers *dossiers, const struct record *record)
+static bool make_room(struct report_data *runs, const struct record *record)
 {
     size_t i = 0;
 
-    if (dossiers->count < DOSSIERS_MOST)
+    if (runs->count < REPORT_RUNS_MAX)
         return true;
-    dossiers->left_out++;
-    while (i < dossiers->count && dossiers->item[i]->record.event_count)
+    runs->left_out++;
+    while (i < runs->count && runs->item[i]->record.event_count)
         i++;
-    if (i == dossiers->count || !record->event_count)
+    if (i == runs->count || !record->event_count)
         return false;
-    dossier_free(dossiers->item[i]);
-    memmove(dossiers->item + i, dossiers->item + i + 1, (--dossiers->count - i) * sizeof(struct dossier *));
+    run_data_free(runs->item[i]);
+    memmove(runs->item + i, runs->item + i + 1, (--runs->count - i) * sizeof(struct run_data *));
     return true;
 }
 
-int dossiers_add(struct dossiers *dossiers, int folder, const struct record *record,
-                 void (*damaged)(void *context, const char *message))
+int report_data_add(struct report_data *runs, int folder, const struct record *record,
+                    void (*damaged)(void *context, const char *message))
 {
-    if (!make_room(dossiers, record))
+    if (!make_room(runs, record))
         return 0;
-    struct dossier *dossier = calloc(1, sizeof(*dossier));
-    AUTO_JSON json_t *history = shelf_get_history(folder, record);
+    struct run_data *run = calloc(1, sizeof(*run));
+    AUTO_JSON json_t *timeline = profile_store_get_timeline(folder, record);
 
-    if (!dossier)
+    if (!run)
         return -ENOMEM;
-    dossiers->item[dossiers->count++] = dossier;
-    dossier->record = *record;
-    dossier->history = history ? history_decode(history) : NULL;
-    find_band(folder, record, &dossier->band);
-    return shelf_select_for_page(folder, record, damaged, &dossier->selection);
+    runs->item[runs->count++] = run;
+    run->record = *record;
+    run->timeline = timeline ? timeline_decode(timeline) : NULL;
+    find_band(folder, record, &run->band);
+    return profile_store_select_for_page(folder, record, damaged, &run->selection);
 }
 
-void dossiers_free(struct dossiers *dossiers)
+void report_data_free(struct report_data *runs)
 {
-    while (dossiers->count)
-        dossier_free(dossiers->item[--dossiers->count]);
+    while (runs->count)
+        run_data_free(runs->item[--runs->count]);
 }

@@ -6,7 +6,7 @@
 #include "watchdogd/stacks/selection.h"
 
 /* An array can have thousands of runs. Those without an event give way. */
-enum { DOSSIERS_MOST = 20, BAND_POINTS = 33 };
+enum { REPORT_RUNS_MAX = 20, BAND_POINTS = 33 };
 
 /* When the workload's other good runs had made so many steps. */
 struct band {
@@ -14,20 +14,20 @@ struct band {
     double steps[BAND_POINTS], earliest_s[BAND_POINTS], latest_s[BAND_POINTS];
 };
 
-struct dossier {
+struct run_data {
     struct record record;
     struct selection selection;
-    struct told_history *history; /* NULL if there is none */
+    struct stored_timeline *timeline; /* NULL if there is none */
     struct band band;
 };
 
 /* Start from zeros. */
-struct dossiers {
+struct report_data {
     size_t count, left_out;
-    struct dossier *item[DOSSIERS_MOST];
+    struct run_data *item[REPORT_RUNS_MAX];
 };
 
 /* With the ids of the folder's user. `damaged` may be NULL. */
-int dossiers_add(struct dossiers *dossiers, int folder, const struct record *record,
-                 void (*damaged)(void *context, const char *message));
-void dossiers_free(struct dossiers *dossiers);
+int report_data_add(struct report_data *runs, int folder, const struct record *record,
+                    void (*damaged)(void *context, const char *message));
+void report_data_free(struct report_data *runs);

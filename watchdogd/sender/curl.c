@@ -6,7 +6,7 @@
 #include "common/base/textfile.h"
 #include "watchdogd/sender/transport.h"
 
-enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MOST = 4096 };
+enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MAX = 4096 };
 
 struct transfer {
     CURL *curl;
@@ -26,7 +26,7 @@ static size_t discard(const char *data, size_t size, size_t count, void *context
     return size * count;
 }
 
-static int transfer_init(struct transfer *transfer, const struct way *way, const char *url,
+static int transfer_init(struct transfer *transfer, const struct transport_config *config, const char *url,
                          struct error *error)
 {
     CURL *curl = transfer->curl = curl_easy_init();
@@ -37,16 +37,16 @@ static int transfer_init(struct transfer *transfer, const struct way *way, const
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->cause);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)COURIER_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)SENDER_TIMEOUT_S);
     /* Only the policy names a proxy, and not the daemon's environment. */
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
-    if (way->ca_file[0])
-        curl_easy_setopt(curl, CURLOPT_CAINFO, way->ca_file);
-    if (way->netrc[0]) {
-        if (access(way->netrc, R_OK) < 0)
-            return fail_errno(error, "cannot read %s", way->netrc);
-        curl_easy_setopt(curl, CURLOPT_NETRC_FILE, way->netrc);
+    if (config->ca_file[0])
+        curl_easy_setopt(curl, CURLOPT_CAINFO, config->ca_file);
+    if (config->netrc[0]) {
+        if (access(config->netrc, R_OK) < 0)
+            return fail_errno(error, "cannot read %s", config->netrc);
+        curl_easy_setopt(curl, CURLOPT_NETRC_FILE, config->netrc);
         curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     }
     return 0;
@@ -76,7 +76,7 @@ static int transfer_run(struct transfer *transfer, struct error *error)
 static int find_url(const char *destination, char *url, size_t size, struct error *error)
 {
     AUTO_FREE char *text = NULL;
-    int r = destination[0] == '/' ? textfile_load(destination, URL_FILE_MOST, &text, error) : 0;
+    int r = destination[0] == '/' ? textfile_load(destination, URL_FILE_MAX, &text, error) : 0;
 
     if (r < 0)
         return r;
@@ -91,18 +91,18 @@ static int find_url(const char *destination, char *url, size_t size, struct erro
 int transport_http(const struct shipment *shipment, struct error *error)
 {
     CLEANUP(transfer_free) struct transfer transfer = {0};
-    char url[URL_FILE_MOST + 1];
+    char url[URL_FILE_MAX + 1];
     char type[192];
     char key[64];
-    int r = find_url(shipment->way->destination, url, sizeof(url), error);
+    int r = find_url(shipment->config->destination, url, sizeof(url), error);
 
-    TEXT_FORMAT(type, "Content-Type: %s", shipment->parcel->content_type);
-    TEXT_FORMAT(key, "Idempotency-Key: \"%s\"", shipment->parcel->id);
-    if (r < 0 || (r = transfer_init(&transfer, shipment->way, url, error)) < 0 ||
+    TEXT_FORMAT(type, "Content-Type: %s", shipment->queued->content_type);
+    TEXT_FORMAT(key, "Idempotency-Key: \"%s\"", shipment->queued->id);
+    if (r < 0 || (r = transfer_init(&transfer, shipment->config, url, error)) < 0 ||
         (r = transfer_add(&transfer, type, error)) < 0 || (r = transfer_add(&transfer, key, error)) < 0 ||
         (r = transfer_add(&transfer, "Expect:", error)) < 0)
         return r;
-    curl_easy_setopt(transfer.curl, CURLOPT_PROXY, shipment->way->proxy);
+    curl_easy_setopt(transfer.curl, CURLOPT_PROXY, shipment->config->proxy);
     curl_easy_setopt(transfer.curl, CURLOPT_USERAGENT, "prebench/" PREBENCH_VERSION);
     curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, transfer.list);
     curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, shipment->body);
@@ -135,31 +135,31 @@ static char *with_network_line_ends(const struct shipment *shipment, size_t *len
 int transport_smtp(const struct shipment *shipment, struct error *error)
 {
     CLEANUP(transfer_free) struct transfer transfer = {0};
-    const struct way *way = shipment->way;
+    const struct transport_config *config = shipment->config;
     size_t length = 0;
     AUTO_FREE char *text = with_network_line_ends(shipment, &length);
     AUTO_FCLOSE FILE *message = text ? fmemopen(text, length, "r") : NULL;
-    char list[sizeof(shipment->parcel->to)];
-    struct way own = *way;
+    char list[sizeof(shipment->queued->to)];
+    struct transport_config own = *config;
 
     /* A password never travels in the clear. */
-    if (!way->starttls && strncasecmp(way->destination, "smtps:", 6) != 0)
+    if (!config->starttls && strncasecmp(config->destination, "smtps:", 6) != 0)
         own.netrc[0] = '\0';
-    int r = message ? transfer_init(&transfer, &own, way->destination, error) : fail_memory(error);
+    int r = message ? transfer_init(&transfer, &own, config->destination, error) : fail_memory(error);
 
-    TEXT_SET(list, shipment->parcel->to);
+    TEXT_SET(list, shipment->queued->to);
     for (char *rest = list; rest && r == 0;)
         r = transfer_add(&transfer, strsep(&rest, ","), error);
     if (r < 0)
         return r;
-    if (way->starttls)
+    if (config->starttls)
         curl_easy_setopt(transfer.curl, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
 #if LIBCURL_VERSION_NUM >= 0x080200
     curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT_ALLOWFAILS, 1L);
 #elif LIBCURL_VERSION_NUM >= 0x074500
     curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
 #endif
-    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_FROM, way->from);
+    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_FROM, config->from);
     curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT, transfer.list);
     curl_easy_setopt(transfer.curl, CURLOPT_READDATA, message);
     curl_easy_setopt(transfer.curl, CURLOPT_UPLOAD, 1L);

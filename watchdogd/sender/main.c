@@ -13,27 +13,27 @@
 
 static int transport(const struct shipment *shipment, struct error *error)
 {
-    if (shipment->parcel->channel != CHANNEL_MAIL)
+    if (shipment->queued->channel != CHANNEL_MAIL)
         return transport_http(shipment, error);
-    return shipment->way->destination[0] == '/' ? transport_sendmail(shipment, error)
-                                                : transport_smtp(shipment, error);
+    return shipment->config->destination[0] == '/' ? transport_sendmail(shipment, error)
+                                                   : transport_smtp(shipment, error);
 }
 
-static int send_parcel(const struct way *way, struct error *error)
+static int send_message(const struct transport_config *config, struct error *error)
 {
-    CLEANUP(parcel_free) struct parcel parcel = {0};
+    CLEANUP(queued_message_free) struct queued_message queued = {0};
     AUTO_FREE char *body = NULL;
     size_t length = 0;
 
     if (flock(STDIN_FILENO, LOCK_EX) < 0)
         return fail_errno(error, "cannot lock the parcel");
-    int head = parcel_read(STDIN_FILENO, &parcel, error);
+    int head = queued_message_read(STDIN_FILENO, &queued, error);
 
     if (head < 0)
         return head == -ENODATA ? 0 : head;
-    if (lseek(STDIN_FILENO, head, SEEK_SET) < 0 || file_read_all(STDIN_FILENO, POST_MOST, &body, &length) < 0)
+    if (lseek(STDIN_FILENO, head, SEEK_SET) < 0 || file_read_all(STDIN_FILENO, POST_MAX, &body, &length) < 0)
         return fail(error, -EIO, "cannot read the parcel");
-    int r = transport(&(struct shipment){way, &parcel, body, length}, error);
+    int r = transport(&(struct shipment){config, &queued, body, length}, error);
 
     /* If this fails, the reply still tells the daemon. */
     if (r == 0 && ftruncate(STDIN_FILENO, 0) == 0)
@@ -43,19 +43,19 @@ static int send_parcel(const struct way *way, struct error *error)
 
 int main(int argc, char **argv)
 {
-    const char *variable = getenv(WAY_VARIABLE);
+    const char *variable = getenv(TRANSPORT_VARIABLE);
     AUTO_JSON json_t *given = variable ? json_loads(variable, 0, NULL) : NULL;
-    struct way way = {0};
+    struct transport_config config = {0};
     struct error error;
 
-    if (argc > 1 || !given || fields_decode(way_fields, given, &way, NULL) < 0) {
+    if (argc > 1 || !given || fields_decode(transport_config_fields, given, &config, NULL) < 0) {
         fputs("prebench-courier is started by prebench-watchdogd, and is not for direct use\n", stderr);
         return 2;
     }
-    unsetenv(WAY_VARIABLE);
+    unsetenv(TRANSPORT_VARIABLE);
     /* With no daemon left to end it, a courier whose sendmail hangs would hold the lock for ever. */
-    alarm(3 * COURIER_TIMEOUT_S);
-    int r = send_parcel(&way, &error);
+    alarm(3 * SENDER_TIMEOUT_S);
+    int r = send_message(&config, &error);
     AUTO_JSON json_t *reply =
         r < 0 ? json_pack("{s:o, s:i}", "error", json_from_text(error.text), "errno", -r) : json_object();
 

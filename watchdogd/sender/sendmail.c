@@ -10,9 +10,9 @@
 #include "watchdogd/sender/transport.h"
 
 /* The recipients stay in the message (-t), where other users cannot see them as they can arguments. */
-static int run(const struct way *way, int input, int output, int *status)
+static int run(const struct transport_config *config, int input, int output, int *status)
 {
-    const char *argv[] = {way->destination, "-oi", "-t", "-f", way->from, NULL};
+    const char *argv[] = {config->destination, "-oi", "-t", "-f", config->from, NULL};
     posix_spawn_file_actions_t actions;
     pid_t pid = 0;
 
@@ -28,7 +28,7 @@ static int run(const struct way *way, int input, int output, int *status)
 
 int transport_sendmail(const struct shipment *shipment, struct error *error)
 {
-    const char *program = shipment->way->destination;
+    const char *program = shipment->config->destination;
     AUTO_CLOSE int input = memfd_create("mail", MFD_CLOEXEC);
     AUTO_CLOSE int output = memfd_create("sendmail", MFD_CLOEXEC);
     char said[300] = "";
@@ -37,7 +37,7 @@ int transport_sendmail(const struct shipment *shipment, struct error *error)
     if (input < 0 || output < 0 || file_write_all(input, shipment->body, shipment->length) < 0 ||
         lseek(input, 0, SEEK_SET) < 0)
         return fail_errno(error, "cannot hand the mail to %s", program);
-    int r = run(shipment->way, input, output, &status);
+    int r = run(shipment->config, input, output, &status);
 
     if (r < 0)
         return fail(error, r, "cannot run %s: %s", program, strerror(-r));

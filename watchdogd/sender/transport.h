@@ -6,8 +6,8 @@
 #include "watchdogd/notify/transport_config.h"
 
 struct shipment {
-    const struct way *way;
-    const struct parcel *parcel;
+    const struct transport_config *config;
+    const struct queued_message *queued;
     const char *body;
     size_t length;
 };

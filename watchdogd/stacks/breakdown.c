@@ -21,7 +21,8 @@ static json_t *in_order(json_t *object)
     json_t *value = NULL;
 
     json_object_foreach (object, key, value)
-        tally_add(weights, key, tally_get(value, columns[0]) + 1e-9 * tally_get(value, columns[1]));
+        counter_map_add(weights, key,
+                        counter_map_get(value, columns[0]) + 1e-9 * counter_map_get(value, columns[1]));
     AUTO_JSON json_t *ranking = tally_ranking(weights);
 
     for (size_t i = 0; i < json_array_size(ranking); i++)
@@ -31,8 +32,8 @@ static json_t *in_order(json_t *object)
 
 static void add_time(json_t *to, const struct stack *stack)
 {
-    tally_add(to, columns[0], stack->state == THREAD_ON_CPU ? (double)stack->ns / 1e9 : 0);
-    tally_add(to, columns[1], stack->state == THREAD_ON_CPU ? 0 : (double)stack->ns / 1e9);
+    counter_map_add(to, columns[0], stack->state == THREAD_ON_CPU ? (double)stack->ns / 1e9 : 0);
+    counter_map_add(to, columns[1], stack->state == THREAD_ON_CPU ? 0 : (double)stack->ns / 1e9);
 }
 
 json_t *breakdown_compute(const struct selection *selection, const char *const *keys)
@@ -70,21 +71,21 @@ static void write_column(FILE *to, const json_t *group, const char *column, cons
 {
     AUTO_JSON json_t *times = json_object();
     const json_t *functions = json_object_get(group, "functions");
-    double total_s = tally_get(group, column);
+    double total_s = counter_map_get(group, column);
 
     if (total_s <= 0)
         return;
     for (size_t i = 0; i < json_array_size(functions); i++)
-        tally_add(times, json_text_at(json_array_get(functions, i), "function"),
-                  tally_get(json_array_get(functions, i), column));
+        counter_map_add(times, json_text_at(json_array_get(functions, i), "function"),
+                        counter_map_get(json_array_get(functions, i), column));
     AUTO_JSON json_t *ranking = tally_ranking(times);
 
     fprintf(to, "  %s: %s\n", heading, DURATION(total_s));
     for (size_t i = 0; i < json_array_size(ranking) && i < FUNCTIONS_SHOWN; i++) {
         const char *name = json_string_value(json_array_get(ranking, i));
 
-        if (tally_get(times, name) > 0)
-            fprintf(to, "    %5.1f%%  %s\n", 100 * tally_get(times, name) / total_s, name);
+        if (counter_map_get(times, name) > 0)
+            fprintf(to, "    %5.1f%%  %s\n", 100 * counter_map_get(times, name) / total_s, name);
     }
 }
 

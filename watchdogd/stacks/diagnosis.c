@@ -12,7 +12,7 @@ static const char *const cause_names[] = {"unknown",        "computing",    "spi
                                           "oversubscribed", "slow_node"};
 static const char nothing[] = "unknown: no profile could be taken";
 enum { WORDS_SIZE = 320, ODD_GROUPS_NAMED = 2, ODD_RANKS_NAMED = 4 };
-static const double reclaim_share = 0.3, faults_most_hz = 50, available_least = 0.05, crowded_above = 1.5;
+static const double reclaim_share = 0.3, faults_max_hz = 50, available_min = 0.05, crowded_above = 1.5;
 
 static bool had(const struct record *record, const char *kind)
 {
@@ -22,12 +22,12 @@ static bool had(const struct record *record, const char *kind)
     return false;
 }
 
-static enum cause word(const struct pursuit *pursuit, bool stuck, char words[WORDS_SIZE])
+static enum cause word(const struct stack_class *class, bool stuck, char words[WORDS_SIZE])
 {
-    enum cause cause = pursuit->cause == CAUSE_COMPUTING && stuck ? CAUSE_SPINNING : pursuit->cause;
+    enum cause cause = class->cause == CAUSE_COMPUTING && stuck ? CAUSE_SPINNING : class->cause;
 
-    text_format(words, WORDS_SIZE, "%s%s%s", pursuit->manner[0] ? pursuit->manner : cause_names[cause],
-                pursuit->place[0] ? " in " : "", pursuit->place);
+    text_format(words, WORDS_SIZE, "%s%s%s", class->manner[0] ? class->manner : cause_names[cause],
+                class->place[0] ? " in " : "", class->place);
     return cause;
 }
 
@@ -40,22 +40,22 @@ static void group_ranks(const struct selection *selection, bool stuck, json_t *g
 
         for (struct cursor at = {0}; selection_next(&one, &at);) {
             const char *rank = cursor_label(&at, "rank");
-            struct pursuit pursuit;
+            struct stack_class class;
             char words[WORDS_SIZE];
 
             TEXT_FORMAT(words, "%s %s", cursor_label(&at, "step"), rank);
             if (!rank[0] || is_bystander(&at) || json_object_get(seen, words))
                 continue;
-            tally_add(seen, words, 1);
-            pursuit_find(&one, cursor_label(&at, "step"), rank, &pursuit);
-            enum cause cause = word(&pursuit, stuck, words);
+            counter_map_add(seen, words, 1);
+            stack_classify(&one, cursor_label(&at, "step"), rank, &class);
+            enum cause cause = word(&class, stuck, words);
 
             if (!json_object_get(groups, words))
                 json_object_set_new_nocheck(groups, words, json_pack("{s:i, s:[]}", "cause", cause, "ranks"));
             json_array_append_new(json_object_get(json_object_get(groups, words), "ranks"),
                                   json_sprintf("%s on %s", rank, cursor_label(&at, "node")));
             /* Of two groups of one size, those who wait for the others are the rest. */
-            tally_add(sizes, words, cause == CAUSE_WAITING_RANK ? 1.001 : 1);
+            counter_map_add(sizes, words, cause == CAUSE_WAITING_RANK ? 1.001 : 1);
         }
     }
 }
@@ -133,8 +133,8 @@ static bool lacks_memory(struct stacks *part, char *text, size_t size)
         text_format(text, size,
                     "short of memory on %s: %.0f%% of its time goes to reclaiming and swapping pages", node,
                     100 * reclaim / active);
-    else if (faults_hz > faults_most_hz &&
-             used->node_available_bytes < available_least * used->node_memory_bytes)
+    else if (faults_hz > faults_max_hz &&
+             used->node_available_bytes < available_min * used->node_memory_bytes)
         text_format(
             text, size,
             "short of memory on %s: it reads back %.0f pages a second, and the node has %.0f MiB left", node,
@@ -177,21 +177,21 @@ static enum cause find_shortage(const struct selection *selection, const struct 
 void diagnose(const struct selection *selection, const struct record *record, struct diagnosis *diagnosis)
 {
     /* A job that is only late may still be getting somewhere. On a sound node, we suspect that it is not. */
-    bool stuck = record->outlook.level != LEVEL_NONE || record_stopped_by(record);
+    bool stuck = record->verdict.level != LEVEL_NONE || record_stopped_by(record);
     char text[2 * DIAGNOSIS_SIZE];
     char shortage[2 * DIAGNOSIS_SIZE];
-    struct pursuit pursuit;
+    struct stack_class class;
 
     stuck &= !calibration_is_slow(&record->calibration) || had(record, "stalled") || had(record, "looping");
     enum cause cause = compare_ranks(selection, stuck, text, sizeof(text));
 
     if (cause == CAUSE_UNKNOWN) {
-        pursuit_find(selection, NULL, NULL, &pursuit);
-        cause = word(&pursuit, stuck, text);
+        stack_classify(selection, NULL, NULL, &class);
+        cause = word(&class, stuck, text);
         if (cause == CAUSE_UNKNOWN)
             TEXT_SET(text, "unknown: no thread was seen to work or to wait for long");
         else
-            TEXT_APPEND(text, " (process %s)", pursuit.process);
+            TEXT_APPEND(text, " (process %s)", class.process);
     }
     enum cause lack = find_shortage(selection, record, cause, shortage, sizeof(shortage));
 
@@ -223,7 +223,7 @@ void selection_describe(const struct selection *selection, int64_t nodes, char *
     long long lost = 0;
 
     for (const struct stacks *part = selection->part; part < selection->part + selection->count; part++) {
-        tally_add(seen, json_text_at(part->labels, "node"), 1);
+        counter_map_add(seen, json_text_at(part->labels, "node"), 1);
         worst = !worst || part->head.sampler > worst->sampler ? &part->head : worst;
         seconds = fmax(seconds, part->head.seconds);
         lost += part->head.lost;

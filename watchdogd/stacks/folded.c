@@ -35,7 +35,7 @@ static char *fold(const struct cursor *at, const char *const *keys)
 
 void folded_write(FILE *to, const struct selection *selection, const char *const *keys)
 {
-    AUTO_JSON json_t *tally = json_object();
+    AUTO_JSON json_t *counters = json_object();
     double period_ns = INFINITY;
 
     for (struct cursor at = {0}; selection_next(selection, &at);) {
@@ -43,13 +43,13 @@ void folded_write(FILE *to, const struct selection *selection, const char *const
 
         period_ns = fmin(period_ns, (double)at.part->head.period_ns);
         if (line)
-            tally_add(tally, line, (double)at.stack->ns);
+            counter_map_add(counters, line, (double)at.stack->ns);
     }
-    AUTO_JSON json_t *ranking = tally_ranking(tally);
+    AUTO_JSON json_t *ranking = tally_ranking(counters);
 
     for (size_t i = 0; i < json_array_size(ranking); i++) {
         const char *line = json_string_value(json_array_get(ranking, i));
 
-        fprintf(to, "%s %.0f\n", line, fmax(1, round(tally_get(tally, line) / period_ns)));
+        fprintf(to, "%s %.0f\n", line, fmax(1, round(counter_map_get(counters, line) / period_ns)));
     }
 }

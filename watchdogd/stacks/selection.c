@@ -76,36 +76,36 @@ bool label_is_known(const char *key)
     return variable && variable[0];
 }
 
-double tally_get(const json_t *tally, const char *name)
+double counter_map_get(const json_t *counters, const char *name)
 {
-    return json_number_value(json_object_get(tally, name));
+    return json_number_value(json_object_get(counters, name));
 }
 
-void tally_add(json_t *tally, const char *name, double amount)
+void counter_map_add(json_t *counters, const char *name, double amount)
 {
-    json_object_set_new_nocheck(tally, name, json_real(tally_get(tally, name) + amount));
+    json_object_set_new_nocheck(counters, name, json_real(counter_map_get(counters, name) + amount));
 }
 
-static int larger_first(const void *a, const void *b, void *tally)
+static int larger_first(const void *a, const void *b, void *counters)
 {
     const char *first = *(const char *const *)a;
     const char *second = *(const char *const *)b;
-    double difference = tally_get(tally, second) - tally_get(tally, first);
+    double difference = counter_map_get(counters, second) - counter_map_get(counters, first);
 
     return difference > 0 ? 1 : difference < 0 ? -1 : strverscmp(first, second);
 }
 
-json_t *tally_ranking(json_t *tally)
+json_t *tally_ranking(json_t *counters)
 {
-    AUTO_FREE const char **names = calloc(json_object_size(tally) + 1, sizeof(*names));
+    AUTO_FREE const char **names = calloc(json_object_size(counters) + 1, sizeof(*names));
     json_t *ranking = json_array();
     size_t count = 0;
 
     if (!names)
         return ranking;
-    for (void *at = json_object_iter(tally); at; at = json_object_iter_next(tally, at))
+    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at))
         names[count++] = json_object_iter_key(at);
-    qsort_r(names, count, sizeof(*names), larger_first, tally);
+    qsort_r(names, count, sizeof(*names), larger_first, counters);
     for (size_t i = 0; i < count; i++)
         json_array_append_new(ranking, json_string_nocheck(names[i]));
     return ranking;

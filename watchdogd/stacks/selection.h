@@ -43,7 +43,7 @@ void selection_filter(struct selection *selection, const char *key, const char *
 bool label_is_known(const char *key);
 
 /* Sums by name, in a JSON object. */
-void tally_add(json_t *tally, const char *name, double amount);
-double tally_get(const json_t *tally, const char *name);
+void counter_map_add(json_t *counters, const char *name, double amount);
+double counter_map_get(const json_t *counters, const char *name);
 /* A new array of the names, the largest sum first. */
-json_t *tally_ranking(json_t *tally);
+json_t *tally_ranking(json_t *counters);

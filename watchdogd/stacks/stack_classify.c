@@ -6,9 +6,9 @@
 #include "common/base/text.h"
 
 /* In threads. Less than this is a heartbeat, even on a crowded node. */
-static const double busy_least = 0.04;
+static const double busy_min = 0.04;
 /* A function that is on this share of the stacks stands for them. */
-static const double most_of = 0.6;
+static const double majority_of = 0.6;
 static const double in_mpi_share = 0.8;
 
 struct wait {
@@ -97,20 +97,20 @@ static bool is_runtime(const struct cursor *at, size_t depth)
 }
 
 /* Names a frame, and the program's own code that led there. */
-static void name_place(const struct cursor *at, size_t depth, struct pursuit *pursuit)
+static void name_place(const struct cursor *at, size_t depth, struct stack_class *class)
 {
     size_t caller = depth;
 
-    TEXT_FORMAT(pursuit->place, "%.110s", cursor_function(at, depth));
-    TEXT_SET(pursuit->process, cursor_label(at, "process"));
+    TEXT_FORMAT(class->place, "%.110s", cursor_function(at, depth));
+    TEXT_SET(class->process, cursor_label(at, "process"));
     while (caller > 0 && is_runtime(at, caller - 1))
         caller--;
     if (caller > 0)
-        TEXT_APPEND(pursuit->place, ", called from %.110s", cursor_function(at, caller - 1));
+        TEXT_APPEND(class->place, ", called from %.110s", cursor_function(at, caller - 1));
 }
 
 /* The library function that the program called says more than its inner workings. */
-static void name_wait(const struct cursor *at, struct pursuit *pursuit)
+static void name_wait(const struct cursor *at, struct stack_class *class)
 {
     size_t user_depth = stacks_user_depth(at->part, at->stack);
     size_t depth = user_depth;
@@ -119,17 +119,17 @@ static void name_wait(const struct cursor *at, struct pursuit *pursuit)
         depth--;
     while (depth < user_depth && cursor_function(at, depth)[0] == '[')
         depth++;
-    TEXT_SET(pursuit->process, cursor_label(at, "process"));
+    TEXT_SET(class->process, cursor_label(at, "process"));
     if (depth < user_depth)
-        name_place(at, depth, pursuit);
+        name_place(at, depth, class);
     else if (user_depth && cursor_function(at, user_depth - 1)[0] != '[')
-        name_place(at, user_depth - 1, pursuit);
+        name_place(at, user_depth - 1, class);
     else
-        TEXT_SET(pursuit->place, at->stack->call[0] || user_depth == at->stack->depth
-                                     ? at->stack->call
-                                     : cursor_function(at, at->stack->depth - 1));
-    if (!strstr(pursuit->place, at->stack->call))
-        TEXT_APPEND(pursuit->place, " (system call %s)", at->stack->call);
+        TEXT_SET(class->place, at->stack->call[0] || user_depth == at->stack->depth
+                                   ? at->stack->call
+                                   : cursor_function(at, at->stack->depth - 1));
+    if (!strstr(class->place, at->stack->call))
+        TEXT_APPEND(class->place, " (system call %s)", at->stack->call);
 }
 
 static size_t wait_of(const struct cursor *at)
@@ -164,7 +164,7 @@ static void keep_heavier(struct cursor *best, const struct cursor *at)
 
 /* The innermost function that most of the stacks pass through; if that is only the program's start, the one
  * in which most time is spent. */
-static void name_computation(const struct scope *scope, double busy, struct pursuit *pursuit)
+static void name_computation(const struct scope *scope, double busy, struct stack_class *class)
 {
     AUTO_JSON json_t *through = json_object();
     AUTO_JSON json_t *own = json_object();
@@ -176,11 +176,11 @@ static void name_computation(const struct scope *scope, double busy, struct purs
 
         for (size_t i = 0; i < depth; i++)
             if (!json_object_get(seen, cursor_function(&at, i))) {
-                tally_add(seen, cursor_function(&at, i), 1);
-                tally_add(through, cursor_function(&at, i), threads_at(&at));
+                counter_map_add(seen, cursor_function(&at, i), 1);
+                counter_map_add(through, cursor_function(&at, i), threads_at(&at));
             }
         if (depth)
-            tally_add(own, cursor_function(&at, depth - 1), threads_at(&at));
+            counter_map_add(own, cursor_function(&at, depth - 1), threads_at(&at));
     }
     AUTO_JSON json_t *ranking = tally_ranking(own);
     const char *top = json_string_value(json_array_get(ranking, 0));
@@ -196,16 +196,16 @@ static void name_computation(const struct scope *scope, double busy, struct purs
     size_t last = stacks_user_depth(heaviest.part, heaviest.stack) - 1;
     size_t depth = last;
 
-    while (depth > 0 && tally_get(through, cursor_function(&heaviest, depth)) < most_of * busy)
+    while (depth > 0 && counter_map_get(through, cursor_function(&heaviest, depth)) < majority_of * busy)
         depth--;
     depth = is_runtime(&heaviest, depth) ? last : depth;
-    TEXT_SET(pursuit->process, cursor_label(&heaviest, "process"));
+    TEXT_SET(class->process, cursor_label(&heaviest, "process"));
     if (cursor_function(&heaviest, depth)[0] != '[')
-        name_place(&heaviest, depth, pursuit);
+        name_place(&heaviest, depth, class);
 }
 
-void pursuit_find(const struct selection *selection, const char *step, const char *rank,
-                  struct pursuit *pursuit)
+void stack_classify(const struct selection *selection, const char *step, const char *rank,
+                    struct stack_class *class)
 {
     const struct scope scope = {selection, step, rank};
     struct cursor waiter[COUNT_OF(waits)] = {0};
@@ -215,7 +215,7 @@ void pursuit_find(const struct selection *selection, const char *step, const cha
     double in_mpi = 0;
     size_t wait = 0;
 
-    *pursuit = (struct pursuit){.cause = CAUSE_UNKNOWN};
+    *class = (struct stack_class){.cause = CAUSE_UNKNOWN};
     for (struct cursor at = {0}; next_in(&scope, &at);) {
         if (mpi_call(&at) >= 0) {
             in_mpi += threads_at(&at);
@@ -232,16 +232,16 @@ void pursuit_find(const struct selection *selection, const char *step, const cha
         wait++;
     bool blocked = wait == 0 && waiting[0] > busy + in_mpi;
 
-    if (!blocked && talker.stack && in_mpi >= busy_least && in_mpi >= in_mpi_share * (busy + in_mpi)) {
-        *pursuit = (struct pursuit){CAUSE_WAITING_RANK, "waiting for another rank", "", ""};
-        name_place(&talker, (size_t)mpi_call(&talker), pursuit);
-    } else if (!blocked && busy >= busy_least) {
-        pursuit->cause = CAUSE_COMPUTING;
-        name_computation(&scope, busy + in_mpi, pursuit);
+    if (!blocked && talker.stack && in_mpi >= busy_min && in_mpi >= in_mpi_share * (busy + in_mpi)) {
+        *class = (struct stack_class){CAUSE_WAITING_RANK, "waiting for another rank", "", ""};
+        name_place(&talker, (size_t)mpi_call(&talker), class);
+    } else if (!blocked && busy >= busy_min) {
+        class->cause = CAUSE_COMPUTING;
+        name_computation(&scope, busy + in_mpi, class);
     } else if (wait < COUNT_OF(waits) && waiter[wait].stack) {
-        pursuit->cause = waits[wait].cause;
-        TEXT_SET(pursuit->manner,
+        class->cause = waits[wait].cause;
+        TEXT_SET(class->manner,
                  waiter[wait].stack->state == THREAD_STOPPED ? "stopped by a signal" : waits[wait].manner);
-        name_wait(&waiter[wait], pursuit);
+        name_wait(&waiter[wait], class);
     }
 }

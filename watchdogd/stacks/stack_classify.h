@@ -16,7 +16,7 @@ enum cause {
     CAUSE_SLOW_NODE,
 };
 
-struct pursuit {
+struct stack_class {
     enum cause cause; /* up to CAUSE_WAITING_RANK, and never CAUSE_SPINNING: stacks cannot tell that */
     char manner[48];  /* "waiting for a lock"; empty if it computes */
     char place[240];  /* "flock, called from save"; empty without stacks */
@@ -24,8 +24,8 @@ struct pursuit {
 };
 
 /* Of one rank if `step` and `rank` are given, or else of all. */
-void pursuit_find(const struct selection *selection, const char *step, const char *rank,
-                  struct pursuit *pursuit);
+void stack_classify(const struct selection *selection, const char *step, const char *rank,
+                    struct stack_class *class);
 
 /* A launcher, or a thread that only waits for its children. */
 bool is_bystander(const struct cursor *at);

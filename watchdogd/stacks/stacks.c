@@ -4,10 +4,10 @@
 
 #include "common/base/text.h"
 
-enum { NAME_SIZE = 256, FRAMES_TEXT_SIZE = 8 * DEPTH_MOST };
+enum { NAME_SIZE = 256, FRAMES_TEXT_SIZE = 8 * DEPTH_MAX };
 /* The counts of many parts are summed as integers. Times are not, since a job's threads live for centuries.
  */
-static const int64_t samples_most = INT64_C(1) << 40;
+static const int64_t samples_max = INT64_C(1) << 40;
 
 const char *const thread_state_names[] = {"cpu", "sleep", "io", "stopped", NULL};
 
@@ -81,7 +81,7 @@ uint32_t stacks_frame(struct stacks *stacks, const char *function, const char *m
 
     if (number >= 0)
         return (uint32_t)number;
-    if (json_array_size(stacks->frames) >= FRAMES_MOST && function != others)
+    if (json_array_size(stacks->frames) >= FRAMES_MAX && function != others)
         return stacks_frame(stacks, others, "");
     if (json_array_append_new(stacks->frames, frame_encode(function, module)) < 0)
         return 0;
@@ -96,7 +96,7 @@ int64_t stacks_process(struct stacks *stacks, json_t *labels)
 
     if (number >= 0)
         return number;
-    if (json_array_size(stacks->processes) >= PROCESSES_MOST && others && !json_equal(labels, others))
+    if (json_array_size(stacks->processes) >= PROCESSES_MAX && others && !json_equal(labels, others))
         return stacks_process(stacks, others);
     return json_array_append(stacks->processes, labels) < 0
                ? 0
@@ -147,13 +147,13 @@ void stacks_add(struct stacks *stacks, const struct stack *sample)
     if (number >= 0) {
         stacks->stack[number].count += sample->count;
         stacks->stack[number].ns += sample->ns;
-    } else if (stacks->count >= STACKS_MOST / 4 * 3 && sample->depth > 2) {
+    } else if (stacks->count >= STACKS_MAX / 4 * 3 && sample->depth > 2) {
         struct stack last = *sample;
 
         last.frames = (uint32_t[]){stacks_frame(stacks, FRAME_CUT, ""), sample->frames[sample->depth - 1]};
         last.depth = 2;
         stacks_add(stacks, &last);
-    } else if (stacks->count >= STACKS_MOST || append(stacks, sample) < 0) {
+    } else if (stacks->count >= STACKS_MAX || append(stacks, sample) < 0) {
         stacks->head.lost += sample->count;
     } else {
         enter(stacks, key, stacks->count - 1);
@@ -234,19 +234,19 @@ static json_t *clean_labels(json_t *labels)
 
 static int decode_stack(struct stacks *stacks, const json_t *object, int64_t *total)
 {
-    uint32_t frames[DEPTH_MOST];
+    uint32_t frames[DEPTH_MAX];
     struct stack stack = {.frames = frames};
     const char *text = json_text_at(object, "frames");
 
     if (fields_decode(stack_fields, object, &stack, NULL) < 0 || stack.count < 0 || stack.ns < 0 ||
-        stack.count > stack.ns || stack.count > samples_most - *total || stack.process < 0 ||
+        stack.count > stack.ns || stack.count > samples_max - *total || stack.process < 0 ||
         (size_t)stack.process >= json_array_size(stacks->processes))
         return -EBADMSG;
     *total += stack.count;
     for (char *end = NULL; *text; text = end) {
         unsigned long frame = strtoul(text, &end, 10);
 
-        if (end == text || frame >= json_array_size(stacks->frames) || stack.depth == DEPTH_MOST)
+        if (end == text || frame >= json_array_size(stacks->frames) || stack.depth == DEPTH_MAX)
             return -EBADMSG;
         frames[stack.depth++] = (uint32_t)frame;
     }
@@ -264,7 +264,7 @@ int stacks_decode(struct stacks *stacks, const json_t *object, struct error *err
         return fail_memory(error);
     if (fields_decode(stacks_head_fields, object, &stacks->head, error) < 0)
         return -EBADMSG;
-    if (!json_is_array(list) || json_array_size(list) > STACKS_MOST || stacks->head.period_ns <= 0 ||
+    if (!json_is_array(list) || json_array_size(list) > STACKS_MAX || stacks->head.period_ns <= 0 ||
         stacks->head.lost < 0 || stacks->head.lost > INT32_MAX)
         return fail(error, -EBADMSG, "it is not a profile");
     json_decref(stacks->labels);

@@ -4,13 +4,7 @@
 #include "common/model/sampling.h"
 #include "watchdogd/observe/resources.h"
 
-enum {
-    STACKS_VERSION = 1,
-    DEPTH_MOST = 192,
-    STACKS_MOST = 10000,
-    FRAMES_MOST = 20000,
-    PROCESSES_MOST = 4096
-};
+enum { STACKS_VERSION = 1, DEPTH_MAX = 192, STACKS_MAX = 10000, FRAMES_MAX = 20000, PROCESSES_MAX = 4096 };
 
 #define KERNEL_MODULE "[kernel]"
 /* Stands for the outer frames of a stack that could not be followed to its start. */

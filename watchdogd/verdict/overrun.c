@@ -11,10 +11,10 @@ static const double act_factor = 2;
 static const double longest_margin = 1.25;
 static const double hopeless_reruns = 2;
 
-static void set_limits(const struct evidence *evidence, struct verdict *verdict)
+static void set_limits(const struct verdict_input *input, struct verdict *verdict)
 {
-    const struct settings *settings = evidence->settings;
-    const struct baseline *baseline = evidence->baseline;
+    const struct settings *settings = input->settings;
+    const struct baseline *baseline = input->baseline;
     double widening = baseline->runs ? 1 + baseline->spread : 1;
 
     verdict->expected_s = settings->expect_s > 0 ? settings->expect_s : baseline->typical_s;
@@ -24,17 +24,17 @@ static void set_limits(const struct evidence *evidence, struct verdict *verdict)
         return;
     verdict->warn_s = fmax(verdict->warn_s, settings->min_limit_s);
     verdict->act_s = fmax(fmax(verdict->act_s, baseline->longest_s * longest_margin), settings->min_limit_s);
-    if (!baseline_can_act(evidence))
+    if (!baseline_can_act(input))
         verdict->act_s = NAN;
 }
 
-static void explain(const struct evidence *evidence, const struct verdict *verdict, struct finding *finding)
+static void explain(const struct verdict_input *input, const struct verdict *verdict, struct finding *finding)
 {
-    const struct settings *settings = evidence->settings;
-    const struct baseline *baseline = evidence->baseline;
+    const struct settings *settings = input->settings;
+    const struct baseline *baseline = input->baseline;
     double limit_s = finding->level == LEVEL_ACT ? finding->act_s : verdict->warn_s;
 
-    TEXT_FORMAT(finding->reason, "it has run for %s, past the limit of %s (", DURATION(evidence->now_s),
+    TEXT_FORMAT(finding->reason, "it has run for %s, past the limit of %s (", DURATION(input->now_s),
                 DURATION(limit_s));
     if (settings->expect_s <= 0 && limit_s <= settings->min_limit_s)
         TEXT_APPEND(finding->reason, "min_limit, well above the ");
@@ -55,25 +55,25 @@ static void explain(const struct evidence *evidence, const struct verdict *verdi
         TEXT_SET(finding->advice, "If this run does more work, give it a workload name of its own.");
 }
 
-void judge_overrun(const struct evidence *evidence, struct verdict *verdict)
+void judge_overrun(const struct verdict_input *input, struct verdict *verdict)
 {
     struct finding *finding = &verdict->of[KIND_OVERRUN];
 
-    set_limits(evidence, verdict);
-    if (!(evidence->now_s >= verdict->warn_s))
+    set_limits(input, verdict);
+    if (!(input->now_s >= verdict->warn_s))
         return;
     /* To stop a run that ends sooner than a rerun would only costs time. */
-    bool nearly_done = verdict->end_s - evidence->now_s < verdict->expected_s;
+    bool nearly_done = verdict->end_s - input->now_s < verdict->expected_s;
     /* Nor does it help to wait for the limit, if a slow run will then still be far from its end. */
-    bool hopeless = verdict->of[KIND_SLOW].level && evidence->settings->expect_s <= 0 &&
+    bool hopeless = verdict->of[KIND_SLOW].level && input->settings->expect_s <= 0 &&
                     verdict->end_s - verdict->act_s > hopeless_reruns * verdict->expected_s;
 
     finding->act_s = nearly_done ? NAN
-                     : hopeless  ? fmax(verdict->warn_s, evidence->baseline->longest_s * longest_margin)
+                     : hopeless  ? fmax(verdict->warn_s, input->baseline->longest_s * longest_margin)
                                  : verdict->act_s;
-    finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
-    explain(evidence, verdict, finding);
+    finding->level = input->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
+    explain(input, verdict, finding);
     if (nearly_done || hopeless)
         TEXT_APPEND(finding->reason, "; at its present pace it ends in %s",
-                    DURATION(verdict->end_s - evidence->now_s));
+                    DURATION(verdict->end_s - input->now_s));
 }

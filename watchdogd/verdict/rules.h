@@ -5,13 +5,13 @@
 
 #include "watchdogd/verdict/verdict.h"
 
-void judge_startup(const struct evidence *evidence, struct verdict *verdict);
-void judge_stall(const struct evidence *evidence, struct verdict *verdict);
-void judge_signs(const struct evidence *evidence, struct verdict *verdict);
-void judge_pace(const struct evidence *evidence, struct verdict *verdict);
-void judge_overrun(const struct evidence *evidence, struct verdict *verdict);
+void judge_startup(const struct verdict_input *input, struct verdict *verdict);
+void judge_stall(const struct verdict_input *input, struct verdict *verdict);
+void judge_signs(const struct verdict_input *input, struct verdict *verdict);
+void judge_pace(const struct verdict_input *input, struct verdict *verdict);
+void judge_overrun(const struct verdict_input *input, struct verdict *verdict);
 
 /* Whether the baseline is good enough to stop a run by. */
-bool baseline_can_act(const struct evidence *evidence);
+bool baseline_can_act(const struct verdict_input *input);
 /* How long a sign in the output must last before it counts. */
-double persistence_s(const struct evidence *evidence);
+double persistence_s(const struct verdict_input *input);

@@ -20,25 +20,25 @@ static void report(struct finding *finding, const struct sign *sign, double act_
     TEXT_SET(finding->advice, advice);
 }
 
-static void judge_diverged(const struct evidence *evidence, struct finding *finding)
+static void judge_diverged(const struct verdict_input *input, struct finding *finding)
 {
-    const struct progress *progress = &evidence->observation->progress;
+    const struct progress *progress = &input->observation->progress;
     const struct sign *nan = &progress->nan;
-    double now_s = evidence->now_s;
+    double now_s = input->now_s;
     double quiet_s =
-        fmax(fmax(progress->last_s, progress->fatal.since_s), evidence->observation->activity.side_write_s);
+        fmax(fmax(progress->last_s, progress->fatal.since_s), input->observation->activity.side_write_s);
 
     /* A program may take a while to write its restart files and go. */
-    if (progress->fatal.strength && !evidence->untimed && now_s - quiet_s >= persistence_s(evidence)) {
+    if (progress->fatal.strength && !input->untimed && now_s - quiet_s >= persistence_s(input)) {
         report(finding, &progress->fatal, now_s, now_s, "");
         TEXT_APPEND(finding->reason, " %s ago, and has neither ended nor gone on",
                     DURATION(now_s - progress->fatal.since_s));
         /* Unlike NaN, an I/O or MPI error often passes. */
         finding->repeats = progress->outcome == OUTCOME_NONCONVERGING;
-    } else if (nan->strength && !(now_s > nan->until_s + 2 * evidence->settings->poll_s)) {
+    } else if (nan->strength && !(now_s > nan->until_s + 2 * input->settings->poll_s)) {
         /* Only a profile's values do not lapse, and those also persist by standing uncorrected. */
         double standing_s =
-            isnan(nan->until_s) && !evidence->untimed ? nan->since_s + persistence_s(evidence) : NAN;
+            isnan(nan->until_s) && !input->untimed ? nan->since_s + persistence_s(input) : NAN;
 
         report(finding, nan, nan->strength == SIGN_STRONG ? now_s : standing_s, now_s,
                "Check its input: the starting point, the time step or the learning rate.");
@@ -46,11 +46,11 @@ static void judge_diverged(const struct evidence *evidence, struct finding *find
     }
 }
 
-static void judge_flood(const struct evidence *evidence, struct finding *finding)
+static void judge_flood(const struct verdict_input *input, struct finding *finding)
 {
-    const struct progress *progress = &evidence->observation->progress;
-    double limit = fmax((double)evidence->settings->flood_limit_bytes,
-                        usual_bytes_factor * evidence->baseline->output_bytes);
+    const struct progress *progress = &input->observation->progress;
+    double limit =
+        fmax((double)input->settings->flood_limit_bytes, usual_bytes_factor * input->baseline->output_bytes);
 
     if (progress->repeated_bytes >= repeated_flood_bytes)
         TEXT_FORMAT(finding->reason,
@@ -59,23 +59,23 @@ static void judge_flood(const struct evidence *evidence, struct finding *finding
     else if ((double)progress->bytes > limit)
         TEXT_FORMAT(finding->reason, "its output has grown to %.1f MiB, past the limit of %.1f MiB (%s)",
                     (double)progress->bytes / (1 << 20), limit / (1 << 20),
-                    limit > (double)evidence->settings->flood_limit_bytes ? "4x that of its good runs"
-                                                                          : "flood_limit");
+                    limit > (double)input->settings->flood_limit_bytes ? "4x that of its good runs"
+                                                                       : "flood_limit");
     else
         return;
     finding->level = LEVEL_WARN;
     TEXT_SET(finding->advice, "It may fill your quota.");
 }
 
-void judge_signs(const struct evidence *evidence, struct verdict *verdict)
+void judge_signs(const struct verdict_input *input, struct verdict *verdict)
 {
-    const struct progress *progress = &evidence->observation->progress;
+    const struct progress *progress = &input->observation->progress;
     struct finding *looping = &verdict->of[KIND_LOOPING];
-    double now_s = evidence->now_s;
+    double now_s = input->now_s;
     double frozen_for_s = progress->frozen.strength ? now_s - progress->frozen.since_s : -1;
-    bool frozen = (!evidence->untimed && frozen_for_s >= persistence_s(evidence)) ||
+    bool frozen = (!input->untimed && frozen_for_s >= persistence_s(input)) ||
                   (progress->frozen.strength == SIGN_STRONG &&
-                   (evidence->untimed || frozen_for_s >= 2 * evidence->settings->poll_s));
+                   (input->untimed || frozen_for_s >= 2 * input->settings->poll_s));
 
     if (progress->cycle.strength == SIGN_STRONG || (progress->cycle.strength && looping->level < LEVEL_ACT)) {
         report(looping, &progress->cycle, progress->cycle.strength == SIGN_STRONG ? now_s : NAN, now_s,
@@ -89,9 +89,9 @@ void judge_signs(const struct evidence *evidence, struct verdict *verdict)
     if (progress->plateau.strength && !looping->level)
         report(&verdict->of[KIND_PLATEAU], &progress->plateau, NAN, now_s,
                "Healthy runs do this too; have a look at it.");
-    judge_diverged(evidence, &verdict->of[KIND_DIVERGED]);
+    judge_diverged(input, &verdict->of[KIND_DIVERGED]);
     /* One trouble gives one warning. */
     if (verdict->of[KIND_DIVERGED].level && looping->level == LEVEL_WARN)
         looping->level = LEVEL_NONE;
-    judge_flood(evidence, &verdict->of[KIND_FLOOD]);
+    judge_flood(input, &verdict->of[KIND_FLOOD]);
 }

@@ -3,11 +3,11 @@
 #include "common/base/text.h"
 #include "watchdogd/verdict/rules.h"
 
-void judge_startup(const struct evidence *evidence, struct verdict *verdict)
+void judge_startup(const struct verdict_input *input, struct verdict *verdict)
 {
-    const struct settings *settings = evidence->settings;
+    const struct settings *settings = input->settings;
     struct finding *finding = &verdict->of[KIND_STARTUP];
-    double waiting_s = evidence->observation->startup.waiting_s;
+    double waiting_s = input->observation->startup.waiting_s;
     bool own = settings->origin[SETTING_STARTUP] == ORIGIN_USER;
 
     if (waiting_s <= settings->startup_s)
@@ -16,7 +16,7 @@ void judge_startup(const struct evidence *evidence, struct verdict *verdict)
      */
     finding->level = own ? LEVEL_ACT : LEVEL_WARN;
     if (own)
-        finding->act_s = evidence->now_s - (waiting_s - settings->startup_s);
+        finding->act_s = input->now_s - (waiting_s - settings->startup_s);
     TEXT_FORMAT(finding->reason, "no container has started in %s, past the limit of %s (%s)",
                 DURATION(waiting_s), DURATION(settings->startup_s),
                 own ? "the start-up limit that you set" : "the site's start-up limit");

@@ -19,18 +19,18 @@ struct limit {
     const char *source;
 };
 
-static double idle_for(const struct evidence *evidence)
+static double idle_for(const struct verdict_input *input)
 {
-    const struct activity *activity = &evidence->observation->activity;
+    const struct activity *activity = &input->observation->activity;
 
-    return activity->partial ? 0 : evidence->now_s - activity->busy_s;
+    return activity->partial ? 0 : input->now_s - activity->busy_s;
 }
 
-static struct limit choose_limit(const struct evidence *evidence)
+static struct limit choose_limit(const struct verdict_input *input)
 {
-    const struct settings *settings = evidence->settings;
-    const struct progress *progress = &evidence->observation->progress;
-    double usual_gap_s = evidence->baseline->longest_gap_s;
+    const struct settings *settings = input->settings;
+    const struct progress *progress = &input->observation->progress;
+    double usual_gap_s = input->baseline->longest_gap_s;
     double learned_s = gap_factor * fmax(usual_gap_s, progress->longest_gap_s);
 
     if (settings->stall_s > 0 && settings->origin[SETTING_STALL] == ORIGIN_USER)
@@ -41,10 +41,10 @@ static struct limit choose_limit(const struct evidence *evidence)
     /* A burst of lines at the start says nothing of the pace. */
     bool learned =
         (progress->gaps >= GAPS_TO_LEARN && progress->last_s >= GAPS_TO_LEARN * settings->poll_s) ||
-        (isfinite(usual_gap_s) && baseline_can_act(evidence));
+        (isfinite(usual_gap_s) && baseline_can_act(input));
     struct limit limit = {settings->min_limit_s, learned ? ACTS_IF_IDLE : ACTS_NEVER, "min_limit"};
 
-    if (!learned && idle_for(evidence) < settings->min_limit_s / 2) {
+    if (!learned && idle_for(input) < settings->min_limit_s / 2) {
         limit.seconds *= unlearned_busy_factor;
         limit.source = "3x min_limit, as its pace is not yet known";
     }
@@ -54,10 +54,10 @@ static struct limit choose_limit(const struct evidence *evidence)
                                                               : "5x the longest pause so far";
     }
     /* Long steps excuse a long silence, but not a long rest if the good runs took none. */
-    double rest_s = fmax(settings->min_limit_s, gap_factor * evidence->baseline->longest_idle_s);
+    double rest_s = fmax(settings->min_limit_s, gap_factor * input->baseline->longest_idle_s);
 
-    if (baseline_can_act(evidence) && isfinite(evidence->baseline->longest_idle_s) &&
-        rest_s < limit.seconds && idle_for(evidence) >= rest_s)
+    if (baseline_can_act(input) && isfinite(input->baseline->longest_idle_s) && rest_s < limit.seconds &&
+        idle_for(input) >= rest_s)
         limit = (struct limit){rest_s, ACTS_IF_IDLE,
                                rest_s > settings->min_limit_s
                                    ? "5x the longest that its good runs were idle"
@@ -67,13 +67,13 @@ static struct limit choose_limit(const struct evidence *evidence)
     return limit;
 }
 
-static void explain(const struct evidence *evidence, const struct limit *limit, struct finding *finding)
+static void explain(const struct verdict_input *input, const struct limit *limit, struct finding *finding)
 {
-    const struct observation *seen = evidence->observation;
-    bool idle = idle_for(evidence) >= limit->seconds / 2;
+    const struct observation *seen = input->observation;
+    bool idle = idle_for(input) >= limit->seconds / 2;
 
     TEXT_FORMAT(finding->reason, "no progress for %s, past the limit of %s (%s)",
-                DURATION(evidence->now_s - seen->progress.last_s), DURATION(limit->seconds), limit->source);
+                DURATION(input->now_s - seen->progress.last_s), DURATION(limit->seconds), limit->source);
     if (seen->unanswered)
         TEXT_APPEND(finding->reason, "; its files do not answer");
     else if (seen->activity.blocked)
@@ -88,24 +88,24 @@ static void explain(const struct evidence *evidence, const struct limit *limit, 
 }
 
 /* Repeats that stopped long ago were only the last thing printed before a silence. */
-static bool is_repeating(const struct evidence *evidence)
+static bool is_repeating(const struct verdict_input *input)
 {
-    const struct progress *progress = &evidence->observation->progress;
+    const struct progress *progress = &input->observation->progress;
 
     return progress->repeat.strength &&
-           4 * (progress->repeat.until_s - progress->last_s) >= evidence->now_s - progress->last_s;
+           4 * (progress->repeat.until_s - progress->last_s) >= input->now_s - progress->last_s;
 }
 
 /* Before the limit, a repeat is worth a warning if it is long, lasts, and is unlike this job's usual pauses.
  */
-static bool is_unusual_repeat(const struct evidence *evidence)
+static bool is_unusual_repeat(const struct verdict_input *input)
 {
-    const struct progress *progress = &evidence->observation->progress;
+    const struct progress *progress = &input->observation->progress;
     double usual_s =
-        fmax(fmax(evidence->baseline->longest_gap_s, progress->longest_gap_s), evidence->settings->poll_s);
+        fmax(fmax(input->baseline->longest_gap_s, progress->longest_gap_s), input->settings->poll_s);
 
     return progress->repeat.strength == SIGN_STRONG &&
-           (evidence->untimed || progress->repeat.until_s - progress->last_s > 2 * usual_s);
+           (input->untimed || progress->repeat.until_s - progress->last_s > 2 * usual_s);
 }
 
 static void add_repeat(const struct sign *repeat, struct finding *finding)
@@ -115,12 +115,12 @@ static void add_repeat(const struct sign *repeat, struct finding *finding)
     TEXT_SET(finding->advice, "If these lines do mean progress, say so with --prebench-progress.");
 }
 
-void judge_stall(const struct evidence *evidence, struct verdict *verdict)
+void judge_stall(const struct verdict_input *input, struct verdict *verdict)
 {
-    const struct observation *seen = evidence->observation;
-    bool repeating = is_repeating(evidence);
+    const struct observation *seen = input->observation;
+    bool repeating = is_repeating(input);
     struct finding *finding = &verdict->of[repeating ? KIND_LOOPING : KIND_STALLED];
-    struct limit limit = choose_limit(evidence);
+    struct limit limit = choose_limit(input);
 
     if (!seen->has_output && !seen->unanswered)
         return;
@@ -128,17 +128,17 @@ void judge_stall(const struct evidence *evidence, struct verdict *verdict)
                         seen->progress.last_s + deferral_cap * limit.seconds);
 
     verdict->stall_s = limit.seconds;
-    if (evidence->now_s < due_s && !(repeating && is_unusual_repeat(evidence)))
+    if (input->now_s < due_s && !(repeating && is_unusual_repeat(input)))
         return;
     /* The progress may all be in the file that we cannot see. */
     if (limit.acts == ACTS_ALWAYS && !seen->misses_output)
         finding->act_s = due_s;
     else if (limit.acts != ACTS_NEVER &&
-             idle_for(evidence) > fmin(limit.seconds, evidence->now_s - seen->progress.last_s) / 2)
+             idle_for(input) > fmin(limit.seconds, input->now_s - seen->progress.last_s) / 2)
         finding->act_s = fmax(due_s, seen->activity.busy_s + limit.seconds);
-    finding->level = evidence->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
-    if (evidence->now_s >= due_s)
-        explain(evidence, &limit, finding);
+    finding->level = input->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
+    if (input->now_s >= due_s)
+        explain(input, &limit, finding);
     if (repeating)
         add_repeat(&seen->progress.repeat, finding);
 }

@@ -8,24 +8,24 @@ const char *const kind_names[] = {"diverged", "looping", "stalled", "overrun", "
                                   "plateau",  "flood",   "startup", NULL};
 
 /* A derived name may cover runs of quite different work, until several of them agree. */
-bool baseline_can_act(const struct evidence *evidence)
+bool baseline_can_act(const struct verdict_input *input)
 {
-    return evidence->baseline->runs > 0 && (evidence->settings->workload[0] || evidence->baseline->agreed);
+    return input->baseline->runs > 0 && (input->settings->workload[0] || input->baseline->agreed);
 }
 
-double persistence_s(const struct evidence *evidence)
+double persistence_s(const struct verdict_input *input)
 {
-    const struct settings *settings = evidence->settings;
+    const struct settings *settings = input->settings;
 
     return settings->stall_s > 0 ? fmin(settings->stall_s, settings->min_limit_s) : settings->min_limit_s;
 }
 
-void verdict_judge(const struct evidence *evidence, struct verdict *verdict)
+void verdict_judge(const struct verdict_input *input, struct verdict *verdict)
 {
-    double excused_s = evidence->observation->startup.excused_s;
-    struct evidence working = *evidence;
+    double excused_s = input->observation->startup.excused_s;
+    struct verdict_input working = *input;
 
-    working.now_s = fmax(evidence->now_s - excused_s, 0);
+    working.now_s = fmax(input->now_s - excused_s, 0);
     verdict->expected_s = verdict->warn_s = verdict->act_s = verdict->stall_s = verdict->end_s = NAN;
     for (int i = 0; i < KIND_COUNT; i++) {
         struct finding *finding = &verdict->of[i];

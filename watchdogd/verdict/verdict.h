@@ -37,7 +37,7 @@ struct verdict {
     double end_s; /* from its steps and its pace, or NAN */
 };
 
-struct evidence {
+struct verdict_input {
     const struct observation *observation;
     const struct baseline *baseline;
     const struct settings *settings;
@@ -45,4 +45,4 @@ struct evidence {
     bool untimed; /* a log without times: the clock stands at zero */
 };
 
-void verdict_judge(const struct evidence *evidence, struct verdict *verdict);
+void verdict_judge(const struct verdict_input *input, struct verdict *verdict);
