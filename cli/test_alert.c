@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 
 #include "cli/switch.h"
-#include "common/base/aside.h"
 #include "common/base/duration.h"
 #include "common/base/mail_address.h"
 #include "common/base/prefix.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"
 #include "common/model/event_text.h"
@@ -29,26 +29,9 @@ static json_t *make_alert(void)
     return event_encode_alert(&record, &event);
 }
 
-struct sending {
-    const struct invocation *invocation;
-    int file;
-    char *variable;
-};
-
-/* It returns only if the courier cannot be started. */
-static json_t *become_sender(const void *context)
+static int become_service(const void *invocation, struct error *error)
 {
-    const struct sending *sending = context;
-    char path[PATH_MAX] = SENDER_FILE;
-    struct error error;
-
-    prefix_path(SENDER_FILE, path, sizeof(path));
-    if (cli_become_service(sending->invocation, &error) == 0) {
-        if (dup2(sending->file, STDIN_FILENO) >= 0 && putenv(sending->variable) == 0)
-            execl(path, path, (char *)NULL);
-        error_write(&error, errno, "cannot run %s", path);
-    }
-    return json_pack("{s:o}", "error", json_from_text(error.text));
+    return cli_become_service(invocation, error);
 }
 
 int test_alert_send(const struct invocation *invocation, enum channel channel, const char *address,
@@ -70,13 +53,18 @@ int test_alert_send(const struct invocation *invocation, enum channel channel, c
     AUTO_FREE char *variable = transport_config_variable(&config);
     AUTO_CLOSE int file = memfd_create("parcel", MFD_CLOEXEC);
     AUTO_JSON json_t *reply = NULL;
-    struct aside sender;
+    char path[PATH_MAX] = SENDER_FILE;
+    struct spawn sender = {.argv = ARGV(path),
+                           .variable = variable,
+                           .input = file,
+                           .before_exec = become_service,
+                           .context = invocation};
     int r = text && variable && file >= 0 ? queued_message_write(file, &queued, text, strlen(text), error)
                                           : fail_memory(error);
 
     if (r < 0)
         return r;
-    aside_start(&sender, become_sender, &(struct sending){invocation, file, variable});
-    r = aside_finish(&sender, clock_steady_s() + SENDER_TIMEOUT_S + 10, &reply, error);
+    prefix_path(SENDER_FILE, path, sizeof(path));
+    r = spawn_reply(spawn_start(&sender), DEADLINE(SENDER_TIMEOUT_S + 10), &reply, error);
     return r < 0 ? r : 1;
 }

@@ -7,9 +7,9 @@
 
 #include "common/base/duration.h"
 #include "common/base/prefix.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
-#include "spank_prebench/image/tool.h"
 #include "spank_prebench/spank_job.h"
 
 /* A watched script's options are withheld from its commands, so these bring the image to its steps. */
@@ -94,33 +94,32 @@ void image_prepare(spank_t spank, struct image_launch *launch, const struct laun
     put_shim_in_path(spank);
 }
 
+static bool steers_loader(const char *variable)
+{
+    return text_after(variable, "LD_");
+}
+
 static int run_loader(spank_t spank, const struct image_request *request, struct deadline *deadline,
                       char **output, struct error *error)
 {
     const char *libraries = job_environment(spank).get(spank, "LD_LIBRARY_PATH");
-    char **variables = job_variables(spank);
     AUTO_FREE char *json = image_encode(image_request_fields, request);
     AUTO_FREE char *setting = NULL;
     char program[PATH_MAX];
-    size_t count = 0;
-    size_t kept = 0;
-
-    while (variables[count])
-        count++;
-    AUTO_FREE char **environment = calloc(count + 2, sizeof(*environment));
 
     if (libraries && asprintf(&setting, JOB_LIBRARIES_VARIABLE "=%s", libraries) < 0)
         setting = NULL;
-    if (!environment || !request)
+    if (!json)
         return fail_memory(error);
     if (prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
         return fail(error, -ENOENT, "cannot find " IMAGE_PROGRAM);
-    for (size_t i = 0; i < count; i++)
-        if (!text_after(variables[i], "LD_"))
-            environment[kept++] = variables[i];
-    environment[kept] = setting;
-    return tool_run(&(struct tool_call){(const char *[]){program, json, NULL}, environment, 0}, deadline,
-                    output, error);
+    struct spawn child = {.argv = ARGV(program, json),
+                          .environment = job_variables(spank),
+                          .withholds = steers_loader,
+                          .variable = setting,
+                          .grace_s = PODMAN_GRACE_S};
+
+    return spawn_run(&child, deadline, output, error);
 }
 
 static void tell(const struct image_launch *launch, const struct image_request *request,

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "common/base/capture.h"
 #include "common/base/identity.h"
 #include "common/base/text.h"
+#include "common/slurm/client.h"
 #include "spank_prebench/slurm_options.h"
 
-enum { SINFO_DEADLINE_MS = 2000 };
+enum { SINFO_DEADLINE_S = 2 };
 
 static bool differs(const char *option, const char *agreeable)
 {
@@ -67,22 +67,15 @@ static void ask_for_nodes(void)
 
 static void say_charge(const char *partition)
 {
-    char *argv[] = {
-        "sinfo",           "--noheader", "--exact", "--format=%Z", partition[0] ? "--partition" : NULL,
-        (char *)partition, NULL};
-    AUTO_FREE char *answer = NULL;
-    long max = 1;
+    int max = slurm_threads_per_core(partition, DEADLINE(SINFO_DEADLINE_S));
 
-    if (capture(argv, environ, SINFO_DEADLINE_MS, &answer, NULL) != 0)
+    if (max < 0)
         plugin_say("bind=cores takes a whole core for each CPU, and the job is charged for all of the core's "
                    "threads");
-    for (char *rest = answer, *line = NULL; (line = strsep(&rest, "\n"));)
-        if (strtol(line, NULL, 10) > max)
-            max = strtol(line, NULL, 10);
     if (max > 1)
         plugin_say(
-            "bind=cores takes a whole core for each CPU: where a core counts as %ld CPUs, the job is charged "
-            "for %ld times the CPUs that it asks for",
+            "bind=cores takes a whole core for each CPU: where a core counts as %d CPUs, the job is charged "
+            "for %d times the CPUs that it asks for",
             max, max);
 }
 

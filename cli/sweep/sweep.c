@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "cli/sweep/result.h"
-#include "cli/sweep/slurm.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/slurm/client.h"
 
 /* The controller is asked less and less often while nothing changes. */
 static const double pause_min_s = 0.3;
@@ -37,6 +37,26 @@ static void settle(const struct sweep *sweep, size_t trial, enum trial_result re
     if (result == TRIAL_FAILED)
         TEXT_APPEND(entry->remark, "; see %s/trial-%zu.out", sweep->plan->folder, trial + 1);
     tell(sweep, trial, trial_result_words(result).text, entry->remark);
+}
+
+enum { TAG_SIZE = 64 };
+
+/* Ends sbatch's arguments: the job's tag, FOLDER/trial-NUMBER.out for its output, and what it runs. */
+static void add_job(struct wordlist *arguments, const char *tag, const char *folder, size_t number,
+                    char *const *command)
+{
+    char pattern[2 * PATH_MAX] = "";
+
+    for (; *folder; folder++)
+        TEXT_APPEND(pattern, *folder == '%' ? "%%%c" : "%c", *folder);
+    wordlist_add(arguments, "--output=%s/trial-%zu.out", pattern, number);
+    wordlist_add(arguments, "--error=%s/trial-%zu.out", pattern, number);
+    wordlist_add(arguments, "--comment=%s", tag);
+    wordlist_add(arguments, "--parsable");
+    /* sbatch would take a leading dash for an option, and may look a bare name up in PATH. */
+    wordlist_add(arguments, "%s%s", command[0][0] == '/' ? "" : "./", command[0]);
+    while (*++command)
+        wordlist_add(arguments, "%s", *command);
 }
 
 static void tag_of(const struct journal *journal, size_t trial, char tag[TAG_SIZE])
@@ -182,7 +202,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     entry->limit_s = plan->limit_s;
     tag_of(sweep->journal, trial, tag);
     plan_add_options(plan, trial, &argv);
-    slurm_add_job(&argv, tag, folder, trial + 1, plan->wish.command);
+    add_job(&argv, tag, folder, trial + 1, plan->wish.command);
     int r = journal_save(sweep->journal, error);
 
     if (r == 0 && (r = slurm_submit(&argv, &entry->job_id, error)) == 0)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/base/text.h"
 
@@ -72,6 +73,14 @@ int file_write_all(int fd, const void *data, size_t length)
         done += wrote > 0 ? (size_t)wrote : 0;
     }
     return 0;
+}
+
+int file_in_memory(const void *data, size_t length)
+{
+    AUTO_CLOSE int fd = memfd_create("prebench", MFD_CLOEXEC);
+
+    return fd < 0 || file_write_all(fd, data, length) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? errno_code()
+                                                                                        : take_fd(&fd);
 }
 
 int file_check_version(const json_t *object, int version, struct error *error)

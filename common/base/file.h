@@ -18,6 +18,8 @@ int file_read_start(const char *path, char *buffer, size_t size);
  */
 int file_read_all(int fd, size_t max, char **data, size_t *length);
 int file_write_all(int fd, const void *data, size_t length);
+/* Returns the descriptor of a nameless file that holds `data`, positioned at its start. */
+int file_in_memory(const void *data, size_t length);
 
 /* Reads a JSON object whose "version" is from 1 to `version`; a newer one gives -EPROTONOSUPPORT. */
 int file_load_json(int dir, const char *name, int version, json_t **object, struct error *error);

@@ -1,26 +1,17 @@
 #include "common/ipc/calibration_call.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "common/base/aside.h"
-#include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/prefix.h"
+#include "common/base/spawn.h"
 
-enum { CANNOT_START = 127 };
-
-static void become_program(int program, const char *command, int input, const struct identity *identity)
+static int assume(const void *identity, struct error *error)
 {
-    sigset_t none;
+    int r = identity_assume(identity);
 
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (dup2(input, STDIN_FILENO) >= 0 && (!identity || identity_assume(identity) == 0))
-        fexecve(program, (char *[]){"prebench-calibrate", (char *)command, NULL}, (char *[]){NULL});
-    _exit(CANNOT_START);
+    return r < 0 ? fail(error, r, "cannot become the service account: %s", strerror(-r)) : 0;
 }
 
 int calibration_call(const char *command, json_t *request, const struct identity *identity, double timeout_s,
@@ -28,23 +19,22 @@ int calibration_call(const char *command, json_t *request, const struct identity
 {
     AUTO_FREE char *text = json_dumps(request, JSON_COMPACT | JSON_REAL_PRECISION(15));
     char path[PATH_MAX] = CALIBRATE_FILE;
-    struct aside child;
 
     json_decref(request);
     if (!text)
         return fail_memory(error);
-    prefix_path(CALIBRATE_FILE, path, sizeof(path));
-    AUTO_CLOSE int program = path[0] == '/' ? open(path, O_PATH | O_CLOEXEC) : -1;
-
-    if (program < 0)
+    if (prefix_path(CALIBRATE_FILE, path, sizeof(path)) < 0 || access(path, F_OK) < 0)
         return fail(error, -ENOENT, "cannot find the program %s", path);
-    AUTO_CLOSE int input = memfd_create("prebench", MFD_CLOEXEC);
+    AUTO_CLOSE int input = file_in_memory(text, strlen(text));
+    struct spawn child = {.argv = ARGV(path, command),
+                          .environment = (char *[]){NULL},
+                          .input = input,
+                          .before_exec = identity ? assume : NULL,
+                          .context = identity};
 
-    if (input < 0 || file_write_all(input, text, strlen(text)) < 0 || lseek(input, 0, SEEK_SET) < 0)
-        return fail_errno(error, "cannot start %s", path);
-    if (aside_fork(&child))
-        become_program(program, command, input, identity);
-    return aside_finish(&child, clock_steady_s() + timeout_s, reply, error);
+    if (input < 0)
+        return fail(error, input, "cannot start %s: %s", path, strerror(-input));
+    return spawn_reply(spawn_start(&child), DEADLINE(timeout_s), reply, error);
 }
 
 int calibration_measure(const struct calibration_request *request, struct measurement *measurement,

@@ -8,15 +8,12 @@
 #include "common/config/policy.h"
 #include "common/model/allocation.h"
 #include "common/model/notice.h"
+#include "common/slurm/names.h"
 
 enum { MESSAGE_VERSION = 1, MESSAGE_MAX = 128 * 1024 };
 
 /* Slurm's number for the batch script, in every release. */
 #define STEP_BATCH INT64_C(0xfffffffb)
-
-/* Holds the job's id in a watched batch script, and so tells its steps and its orphans from others. The
- * prefix carries it through --export=NONE. */
-#define BATCH_VARIABLE "SLURM_PREBENCH_JOB"
 
 /* Stamps the type, the version and the steady clock ("sent_s") on `message` and sends it. It never waits. */
 int message_send(int socket, const char *type, json_t *message);

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/base/capture.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 
-enum { REVIVAL_DEADLINE_MS = 60000 };
+enum { REVIVAL_DEADLINE_S = 60 };
 
 static bool is_option(const char *word, const char *const *names)
 {
@@ -70,8 +70,6 @@ void podman_revive(const char *const *command, size_t count)
     char runroot[48];
     const char *rest[] = {root, runroot, "--storage-driver=vfs", "unshare", "true", NULL};
     AUTO_FREE const char **argv = calloc(count + COUNT_OF(rest), sizeof(*argv));
-    AUTO_FREE char *started = NULL;
-    AUTO_FREE char *removed = NULL;
 
     if (!argv || !mkdtemp(folder))
         return;
@@ -79,6 +77,7 @@ void podman_revive(const char *const *command, size_t count)
     TEXT_FORMAT(runroot, "--runroot=%s/run", folder);
     memcpy(argv, command, count * sizeof(*argv));
     memcpy(argv + count, rest, sizeof(rest));
-    capture((char *const *)argv, environ, REVIVAL_DEADLINE_MS, &started, NULL);
-    capture((char *[]){"/bin/rm", "-rf", folder, NULL}, environ, REVIVAL_DEADLINE_MS, &removed, NULL);
+    spawn_run(&(struct spawn){.argv = argv}, DEADLINE(REVIVAL_DEADLINE_S), NULL, NULL);
+    spawn_run(&(struct spawn){.argv = ARGV("/bin/rm", "-rf", folder)}, DEADLINE(REVIVAL_DEADLINE_S), NULL,
+              NULL);
 }

@@ -12,6 +12,9 @@
 #define STEP_LABEL "prebench.step"
 #define IMAGE_LABEL "prebench.image"
 
+/* Podman cleans up on SIGTERM, and gets this long for it. */
+enum { PODMAN_GRACE_S = 2 };
+
 /* The position of the subcommand, past the global options and past "container" or "image"; 0 if there is
  * none, or if it is meant for a remote service. */
 int podman_verb_at(char *const *argv);

@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <string.h>
 
-#include "common/base/aside.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/model/calibration.h"
 
@@ -65,21 +65,22 @@ static json_t *probe(const void *path)
 json_t *dir_probe(const json_t *paths, double deadline_s)
 {
     size_t count = json_array_size(paths) < FOLDERS_MAX ? json_array_size(paths) : FOLDERS_MAX;
-    double until_s = clock_steady_s() + deadline_s;
-    struct aside probes[FOLDERS_MAX];
+    struct deadline deadline = deadline_of(deadline_s);
+    struct spawn probes[FOLDERS_MAX];
     json_t *results = json_array();
 
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *path = json_to_bytes(json_array_get(paths, i));
 
-        aside_start(&probes[i], probe, path ? path : "");
+        probes[i] = (struct spawn){.work = probe, .context = path ? path : ""};
+        spawn_start(&probes[i]);
     }
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *path = json_to_bytes(json_array_get(paths, i));
         const char *shown = path ? path : "";
         json_t *result = NULL;
         struct error note;
-        int r = aside_finish(&probes[i], until_s, &result, &note);
+        int r = spawn_reply(&probes[i], &deadline, &result, &note);
 
         if (r == -ETIMEDOUT)
             error_write(&note, 0, "%s did not take a small file within %s", shown, DURATION(deadline_s));

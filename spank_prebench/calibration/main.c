@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
-#include "common/base/aside.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
 #include "common/store/store.h"
@@ -51,15 +51,13 @@ static json_t *measure(const struct order *order)
     double begun_s = clock_steady_s();
     struct error store_fault = {""};
     struct error error;
-    struct aside loader;
+    struct deadline deadline = deadline_of(store_wait_s);
+    struct spawn loader = {.work = load_peers, .context = order};
 
     if (order->request.spare_jobs && contention_include_jobs())
         return failure(fail(&error, -EBUSY, "jobs are running"), &error);
-    if (order->request.store[0]) {
-        aside_start(&loader, load_peers, order);
-        if (aside_finish(&loader, begun_s + store_wait_s, &loaded, &store_fault) == 0)
-            fields_decode(peers_fields, loaded, &peers, &store_fault);
-    }
+    if (order->request.store[0] && spawn_reply(spawn_start(&loader), &deadline, &loaded, &store_fault) == 0)
+        fields_decode(peers_fields, loaded, &peers, &store_fault);
     int r = measure_and_judge(&order->request, &order->node, &peers, &measurement, &error);
 
     if (r < 0)

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/base/capture.h"
 #include "common/base/prefix.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 
-enum { INSPECT_DEADLINE_MS = 5000 };
+enum { INSPECT_DEADLINE_S = 5 };
 
 static const char *variable(char *const *environment, const char *name_and_sign)
 {
@@ -61,7 +61,8 @@ static char *inspect(const struct cpu_check *check)
         setting = NULL;
         return NULL;
     }
-    capture((char *[]){inspector, path, NULL}, (char *[]){setting, NULL}, INSPECT_DEADLINE_MS, &report, NULL);
+    spawn_run(&(struct spawn){.argv = ARGV(inspector, path), .environment = (char *[]){setting, NULL}},
+              DEADLINE(INSPECT_DEADLINE_S), &report, NULL);
     return report;
 }
 

@@ -4,13 +4,13 @@
  * It runs with the job's ids, folder and LD_LIBRARY_PATH, and runs none of the program's code. */
 #include <string.h>
 
-#include "common/base/capture.h"
 #include "common/base/file.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "spank_prebench/cpu/cpu_check.h"
 #include "spank_prebench/cpu/elf_needs.h"
 
-enum { LOADER_DEADLINE_MS = 4000, SCRIPT_DEPTH_MAX = 4 };
+enum { LOADER_DEADLINE_S = 4, SCRIPT_DEPTH_MAX = 4 };
 
 static int inspect_file(const char *path, struct binary *binary)
 {
@@ -39,9 +39,8 @@ static void inspect_libraries(const char *program, const char *loader)
         return;
     if (folders)
         setenv("LD_LIBRARY_PATH", folders, 1);
-    if (capture((char *[]){(char *)loader, "--list", real, NULL}, environ, LOADER_DEADLINE_MS, &listing,
-                NULL) < 0)
-        return;
+    spawn_run(&(struct spawn){.argv = ARGV(loader, "--list", real)}, DEADLINE(LOADER_DEADLINE_S), &listing,
+              NULL);
     for (char *rest = listing, *line = NULL; (line = strsep(&rest, "\n"));) {
         char *arrow = strstr(line, " => ");
         char *address = strrchr(line, '(');

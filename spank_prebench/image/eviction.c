@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
+#include "common/slurm/client.h"
 
 /* Only with this many leases is the controller asked which of them have lapsed, unless there is a load. */
 enum { LEASES_BETWEEN_TIDYING = 512 };
@@ -19,19 +20,7 @@ struct candidate {
 static int list_jobs(const struct storage *storage, char **jobs, struct error *error)
 {
     AUTO_FREE char *output = NULL;
-    AUTO_FREE char *setting = NULL;
-    char user[32];
-
-    TEXT_FORMAT(user, "--user=%u", geteuid());
-    /* With nothing else of the job's environment, whose SQUEUE_ variables could hide jobs. */
-    if (getenv("SLURM_CONF") && asprintf(&setting, "SLURM_CONF=%s", getenv("SLURM_CONF")) < 0)
-        setting = NULL;
-    char *environment[] = {setting, NULL};
-    struct tool_call call = {
-        .argv = (const char *[]){"squeue", "--noheader", "--all", "--format=%A", user, NULL},
-        .environment = environment,
-    };
-    int r = tool_run(&call, storage->deadline, &output, error);
+    int r = slurm_list_unfinished(storage->deadline, &output, error);
 
     if (r < 0)
         return fail(error, r, "cannot tell which jobs are running: %s", error->text);

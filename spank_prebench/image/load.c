@@ -8,6 +8,7 @@
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/podman.h"
 #include "spank_prebench/image/archive.h"
 #include "spank_prebench/image/eviction.h"
 
@@ -116,8 +117,7 @@ static int use_if_there(struct load *load, struct error *error)
 }
 
 /* Podman unpacks an archive into TMPDIR, and what a killed load leaves there would stay for ever. */
-static int run_with_scratch(const struct load *load, const struct tool_call *call, char **output,
-                            struct error *error)
+static int run_with_scratch(const struct load *load, struct spawn *call, char **output, struct error *error)
 {
     const char *given = getenv("TMPDIR");
     AUTO_FREE char *usual = given ? strdup(given) : NULL;
@@ -126,17 +126,16 @@ static int run_with_scratch(const struct load *load, const struct tool_call *cal
     TEXT_FORMAT(scratch, "%s/scratch", load->storage.path);
     const char *empty[] = {"rm", "-rf", "--", scratch, NULL};
 
-    tool_run(&(struct tool_call){.argv = empty}, load->storage.deadline, NULL, NULL);
+    spawn_run(&(struct spawn){.argv = empty}, load->storage.deadline, NULL, NULL);
     if (dir_make(scratch, 0700, NULL) == 0)
         setenv("TMPDIR", scratch, 1);
-    int r = tool_run(call, load->storage.deadline, output, error);
-    struct deadline afterwards = deadline_of(2);
+    int r = spawn_run(call, load->storage.deadline, output, error);
 
     if (usual)
         setenv("TMPDIR", usual, 1);
     else
         unsetenv("TMPDIR");
-    tool_run(&(struct tool_call){.argv = empty}, &afterwards, NULL, NULL);
+    spawn_run(&(struct spawn){.argv = empty}, DEADLINE(2), NULL, NULL);
     return r;
 }
 
@@ -155,9 +154,10 @@ static int fetch(struct load *load, struct error *error)
                 : load->info.oci  ? "oci-archive:"
                                   : "docker-archive:",
                 source);
-    struct tool_call call = {
+    struct spawn call = {
         .argv = piped ? PODMAN("load", "--quiet") : PODMAN("pull", "--quiet", target),
         .input = piped && lseek(load->archive, 0, SEEK_SET) == 0 ? load->archive : 0,
+        .grace_s = PODMAN_GRACE_S,
     };
     int r = run_with_scratch(load, &call, &output, error);
 

@@ -1,8 +1,8 @@
 /* Makes one image ready on this node. */
 #pragma once
 
+#include "common/base/spawn.h"
 #include "spank_prebench/image/image_info.h"
-#include "spank_prebench/image/tool.h"
 
 /* `answer` starts from zeros, but for earlier notices. */
 void image_load(const struct image_request *request, const struct host *host, struct deadline *deadline,

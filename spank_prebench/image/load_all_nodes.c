@@ -5,49 +5,20 @@
 
 #include "common/base/prefix.h"
 #include "common/base/text.h"
-#include "common/ipc/message.h"
-
-/* The job's own options would reach srun in these, and contradict one task for each node. */
-static bool steers_srun(const char *variable)
-{
-    return (text_after(variable, "SLURM_") || text_after(variable, "SRUN_") ||
-            text_after(variable, "_SLURM_")) &&
-           !text_after(variable, "SLURM_CONF") && !text_after(variable, "SLURM_JOB_ID=") &&
-           !text_after(variable, BATCH_VARIABLE "=");
-}
+#include "common/slurm/client.h"
 
 static int run_step(const struct image_request *request, struct deadline *deadline, char **output,
                     struct error *error)
 {
     struct image_request each = *request;
     char program[PATH_MAX];
-    char job[32];
-    char nodes[32];
-    char tasks[32];
-    size_t count = 0;
 
     each.nodes = 1;
-    while (environ[count])
-        count++;
-    AUTO_FREE char **environment = calloc(count + 1, sizeof(*environment));
     AUTO_FREE char *json = image_encode(image_request_fields, &each);
 
-    if (!environment || !json || prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
+    if (!json || prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
         return fail_memory(error);
-    for (size_t i = 0, kept = 0; i < count; i++)
-        if (!steers_srun(environ[i]))
-            environment[kept++] = environ[i];
-    TEXT_FORMAT(job, "--jobid=%lld", (long long)request->job_id);
-    TEXT_FORMAT(nodes, "--nodes=%lld", (long long)request->nodes);
-    TEXT_FORMAT(tasks, "--ntasks=%lld", (long long)request->nodes);
-    struct tool_call call = {
-        .argv = (const char *[]){"srun", job, nodes, tasks, "--ntasks-per-node=1", "--overlap",
-                                 "--export=ALL", "--cpu-bind=none", "--mpi=none", "--wait=0",
-                                 "--job-name=prebench-image", program, json, NULL},
-        .environment = environment,
-    };
-
-    return tool_run(&call, deadline, output, error);
+    return slurm_run_on_each_node(request->job_id, request->nodes, program, json, deadline, output, error);
 }
 
 static void merge(const struct image_answer *one, struct image_answer *all)

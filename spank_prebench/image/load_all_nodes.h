@@ -2,8 +2,8 @@
  * every hook. */
 #pragma once
 
+#include "common/base/spawn.h"
 #include "spank_prebench/image/image_request.h"
-#include "spank_prebench/image/tool.h"
 
 /* Fails if the step did not answer from every node. A node's refusal is an answer, and no failure. */
 int image_load_all_nodes(const struct image_request *request, struct deadline *deadline,

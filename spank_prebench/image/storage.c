@@ -18,7 +18,8 @@ void storage_own_name(const char *id, char name[OWN_NAME_SIZE])
 int storage_podman(const struct storage *storage, const char *const *arguments, char **output,
                    struct error *error)
 {
-    return tool_run(&(struct tool_call){.argv = arguments}, storage->deadline, output, error);
+    return spawn_run(&(struct spawn){.argv = arguments, .grace_s = PODMAN_GRACE_S}, storage->deadline, output,
+                     error);
 }
 
 int storage_open(struct storage *storage, struct deadline *deadline, struct error *error)

@@ -10,8 +10,8 @@
  */
 #pragma once
 
+#include "common/base/spawn.h"
 #include "spank_prebench/image/image_info.h"
-#include "spank_prebench/image/tool.h"
 
 enum { STORAGE_NOTE_VERSION = 1 };
 

@@ -3,13 +3,13 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/base/capture.h"
 #include "common/base/fields.h"
 #include "common/base/file.h"
 #include "common/base/prefix.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 
-enum { SURVEY_DEADLINE_MS = 5000, CACHE_VERSION = 1 };
+enum { SURVEY_DEADLINE_S = 5, CACHE_VERSION = 1 };
 static const char cache_name[] = "topology.json";
 /* What the caller's own environment tells hwloc. In slurmstepd that is slurmd's, so Slurm and we agree. */
 static const char *const hwloc_variables[] = {"HWLOC_SYNTHETIC=", "HWLOC_XMLFILE="};
@@ -110,7 +110,8 @@ int topology_load(struct topology *topology, const char *cache, struct error *er
         return 0;
     if (prefix_path("libexec/prebench/prebench-topology", program, sizeof(program)) < 0)
         return fail(error, -ENOENT, "cannot find prebench-topology");
-    int r = capture((char *[]){program, NULL}, environment, SURVEY_DEADLINE_MS, &text, error);
+    int r = spawn_run(&(struct spawn){.argv = ARGV(program), .environment = environment},
+                      DEADLINE(SURVEY_DEADLINE_S), &text, error);
 
     if (r >= 0)
         r = topology_parse(topology, text, error);

@@ -1,6 +1,5 @@
 #include "tests/unit/support.h"
 
-#include "common/base/aside.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/model/comparison.h"
@@ -344,22 +343,6 @@ static void a_wrong_result_is_a_fault(void **state)
     assert_int_equal(r, -EDOM);
 }
 
-static json_t *hang(const void *context)
-{
-    pause();
-    return NULL;
-}
-
-static void work_that_hangs_is_left_at_its_deadline(void **state)
-{
-    struct aside aside;
-    json_t *reply = NULL;
-
-    aside_start(&aside, hang, NULL);
-    assert_int_equal(aside_finish(&aside, clock_steady_s() + 0.05, &reply, NULL), -ETIMEDOUT);
-    assert_null(reply);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,7 +359,6 @@ int main(void)
         cmocka_unit_test(a_host_list_is_sampled),
         test_in_folder(the_room_is_under_the_tightest_limit_above),
         cmocka_unit_test(a_wrong_result_is_a_fault),
-        cmocka_unit_test(work_that_hangs_is_left_at_its_deadline),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,13 +4,14 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "common/base/capture.h"
 #include "common/base/file.h"
+#include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
+#include "common/model/record.h"
 #include "watchdogd/observe/container_runtime.h"
 
-enum { PODMAN_DEADLINE_MS = 120000 };
+enum { PODMAN_DEADLINE_S = 120 };
 
 static void container_free(struct container *container)
 {
@@ -112,10 +113,12 @@ static void take_environment(char *const *variables)
 
 static int run(const char *const *argv, char **output, struct error *error)
 {
-    AUTO_FREE char *unwanted = NULL;
-    int r = capture((char *const *)argv, environ, PODMAN_DEADLINE_MS, output ? output : &unwanted, error);
+    struct spawn podman = {.argv = argv};
+    int r = spawn_run(&podman, DEADLINE(PODMAN_DEADLINE_S), output, error);
 
-    return r > 0 ? fail(error, -ECHILD, "`podman %s` ended with status %d", argv[1], r) : r;
+    return r == -ECHILD
+               ? fail(error, r, "`podman %s` ended with status %d", argv[1], shell_status(podman.status))
+               : r;
 }
 
 /* The monitor's exit command has the options that select the storage: podman OPTIONS container cleanup ... ID

@@ -1,0 +1,208 @@
+#include "common/slurm/client.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/duration.h"
+#include "common/base/text.h"
+#include "common/slurm/names.h"
+
+enum { DEADLINE_S = 120, SRUN_GRACE_S = 2 };
+
+/* A user's defaults would hide trials from squeue, make scancel ask, turn one trial into many, or send it to
+ * a cluster whose job ids are not this one's. A sweep may also be started from a job that has a build or an
+ * image of its own. */
+static bool is_withheld(const char *variable)
+{
+    static const char *const starts[] = {"SQUEUE_",          "SCANCEL_",        "SINFO_",
+                                         "SCONTROL_",        "SBATCH_WAIT=",    "SBATCH_ARRAY_INX=",
+                                         "SBATCH_CLUSTERS=", "PREBENCH_BUILD=", "PREBENCH_IMAGE="};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_after(variable, starts[i]))
+            return true;
+    return false;
+}
+
+/* The lines that are errors, or else the first. */
+static int quote_failure(char *errors, const char *program, struct error *error)
+{
+    bool any = strstr(errors, "error: ");
+    char text[sizeof(error->text)] = "";
+
+    for (char *line = NULL; (line = strsep(&errors, "\n")) && (any || !text[0]);) {
+        const char *cause = any ? strstr(line, "error: ") : line;
+
+        if (cause)
+            TEXT_APPEND(text, "%s%s", text[0] ? "; " : "", cause + (any ? strlen("error: ") : 0));
+    }
+    TEXT_SET(text, text);
+    return text[0] ? fail(error, -EPERM, "%s", text)
+                   : fail(error, -EPERM, "%s failed, and did not say why", program);
+}
+
+int slurm_run(const char *const *argv, struct deadline *deadline, char **output, struct error *error)
+{
+    struct spawn child = {.argv = argv, .withholds = is_withheld};
+    int r = spawn_run(&child, deadline, output, error);
+
+    if (r == -ENOENT)
+        return fail(error, r, "cannot find Slurm's %s", argv[0]);
+    return r == -ECHILD ? quote_failure(child.errors, argv[0], error) : r;
+}
+
+/* A sweep's commands. */
+static int run(const char *const *argv, char **output, struct error *error)
+{
+    int r = slurm_run(argv, DEADLINE(DEADLINE_S), output, error);
+
+    return r == -ENOENT ? fail(error, r, "%s; without Slurm, use `prebench run` for each trial", error->text)
+                        : r;
+}
+
+int slurm_submit(const struct wordlist *arguments, int64_t *id, struct error *error)
+{
+    AUTO_FREE char *output = NULL;
+    AUTO_FREE const char **argv = calloc(arguments->count + 2, sizeof(*argv));
+
+    if (!argv || arguments->failed)
+        return fail_memory(error);
+    argv[0] = "sbatch";
+    memcpy(argv + 1, arguments->word, arguments->count * sizeof(*argv));
+    int r = run(argv, &output, error);
+
+    if (r == -EPERM && strstr(error->text, "unrecognized option") && strstr(error->text, "--prebench-"))
+        return fail(error, -ENOSYS, "this Slurm has not loaded prebench's plugin: %s", error->text);
+    *id = 0;
+    /* "ID" or "ID;CLUSTER", among whatever a site's filters print. */
+    for (char *rest = output, *line = NULL; r == 0 && (line = strsep(&rest, "\n"));)
+        text_to_int(strsep(&line, ";"), 1, INT64_MAX, id);
+    return r == 0 && !*id ? fail(error, -EPERM, "sbatch printed no job id") : r;
+}
+
+static bool read_job(char *line, struct slurm_job *job)
+{
+    if (text_to_int(strsep(&line, "|"), 1, INT64_MAX, &job->id) < 0)
+        return false;
+    TEXT_SET(job->state, strsep(&line, "|"));
+    if (duration_parse(strsep(&line, "|"), &job->used_s) < 0)
+        job->used_s = NAN;
+    TEXT_SET(job->reason, strsep(&line, "|"));
+    TEXT_SET(job->comment, line);
+    return line;
+}
+
+int slurm_list(const char *ids, struct slurm_jobs *jobs, struct error *error)
+{
+    CLEANUP(wordlist_free) struct wordlist arguments = {0};
+    AUTO_FREE char *output = NULL;
+    size_t lines = 1;
+
+    *jobs = (struct slurm_jobs){0};
+    wordlist_split(&arguments, "squeue --noheader --all --states=all --format=%A|%T|%M|%r|%k", NULL);
+    if (ids)
+        wordlist_add(&arguments, "--jobs=%s", ids);
+    else
+        wordlist_add(&arguments, "--user=%u", getuid());
+    int r = arguments.failed ? fail_memory(error) : run((const char *const *)arguments.word, &output, error);
+
+    if (r < 0)
+        return r == -EPERM && strstr(error->text, "Invalid job id") ? 0 : r;
+    for (const char *at = output; (at = strchr(at, '\n')); at++)
+        lines++;
+    jobs->job = calloc(lines, sizeof(*jobs->job));
+    if (!jobs->job)
+        return fail_memory(error);
+    for (char *rest = output, *line = NULL; (line = strsep(&rest, "\n"));)
+        jobs->count += read_job(line, &jobs->job[jobs->count]);
+    return 0;
+}
+
+int slurm_cancel(int64_t id, struct error *error)
+{
+    char text[24];
+
+    TEXT_FORMAT(text, "%lld", (long long)id);
+    return run(ARGV("scancel", "--quiet", text), NULL, error);
+}
+
+/* In a job, the environment could also name another cluster, where the jobs that are asked about are unknown.
+ */
+static bool is_not_configuration(const char *variable)
+{
+    return !text_after(variable, "SLURM_CONF=");
+}
+
+int slurm_list_unfinished(struct deadline *deadline, char **ids, struct error *error)
+{
+    char user[32];
+    struct spawn child = {.argv = ARGV("squeue", "--noheader", "--all", "--format=%A", user),
+                          .withholds = is_not_configuration};
+
+    TEXT_FORMAT(user, "--user=%u", geteuid());
+    return spawn_run(&child, deadline, ids, error);
+}
+
+int slurm_threads_per_core(const char *partition, struct deadline *deadline)
+{
+    AUTO_FREE char *output = NULL;
+    int64_t max = 1;
+    int r = slurm_run(
+        ARGV("sinfo", "--noheader", "--exact", "--format=%Z", partition[0] ? "--partition" : NULL, partition),
+        deadline, &output, NULL);
+
+    for (char *rest = output, *line = NULL; (line = strsep(&rest, "\n"));)
+        if (strtol(line, NULL, 10) > max)
+            max = strtol(line, NULL, 10);
+    return r < 0 ? r : (int)max;
+}
+
+/* The job's own options would reach srun in these, and contradict one task for each node. */
+static bool steers_srun(const char *variable)
+{
+    return (text_after(variable, "SLURM_") || text_after(variable, "SRUN_") ||
+            text_after(variable, "_SLURM_")) &&
+           !text_after(variable, "SLURM_CONF") && !text_after(variable, "SLURM_JOB_ID=") &&
+           !text_after(variable, BATCH_VARIABLE "=");
+}
+
+int slurm_run_on_each_node(int64_t job_id, int64_t nodes, const char *program, const char *argument,
+                           struct deadline *deadline, char **output, struct error *error)
+{
+    char options[4][64];
+    struct spawn child = {
+        .argv =
+            ARGV("srun", options[0], options[1], options[2], "--ntasks-per-node=1", "--overlap",
+                 "--export=ALL", "--cpu-bind=none", "--mpi=none", "--wait=0", options[3], program, argument),
+        .withholds = steers_srun,
+        .grace_s = SRUN_GRACE_S,
+    };
+
+    TEXT_FORMAT(options[0], "--jobid=%lld", (long long)job_id);
+    TEXT_FORMAT(options[1], "--nodes=%lld", (long long)nodes);
+    TEXT_FORMAT(options[2], "--ntasks=%lld", (long long)nodes);
+    TEXT_FORMAT(options[3], "--job-name=%s", basename(program));
+    return spawn_run(&child, deadline, output, error);
+}
+
+bool slurm_has_ended(const struct slurm_job *job)
+{
+    static const char *const ends[] = {"COMPLETED", "FAILED",   "CANCELLED",     "TIMEOUT",   "NODE_FAIL",
+                                       "PREEMPTED", "DEADLINE", "OUT_OF_MEMORY", "BOOT_FAIL", NULL};
+
+    return text_index(ends, job->state) >= 0;
+}
+
+bool slurm_will_not_start(const struct slurm_job *job)
+{
+    static const char *const reasons[] = {"PartitionConfig",          "PartitionNodeLimit",
+                                          "PartitionTimeLimit",       "BadConstraints",
+                                          "InvalidAccount",           "InvalidQOS",
+                                          "AccountNotAllowed",        "QOSNotAllowed",
+                                          "DependencyNeverSatisfied", NULL};
+
+    /* The limits on one job, such as QOSMaxWallDurationPerJobLimit and QOSMinNode, do not pass with time. */
+    return text_equal(job->state, "PENDING") &&
+           (text_index(reasons, job->reason) >= 0 || strstr(job->reason, "PerJob") ||
+            text_after(job->reason, "QOSMin"));
+}

@@ -1,0 +1,10 @@
+/* Names that the other folders recognise. Only this folder runs Slurm's commands. */
+#pragma once
+
+#define SLURM_SALLOC "salloc"
+#define SLURM_SBATCH "sbatch"
+#define SLURM_SRUN "srun"
+
+/* Holds the job's id in a watched batch script, and so tells its steps and its orphans from others. The
+ * prefix carries it through --export=NONE. */
+#define BATCH_VARIABLE "SLURM_PREBENCH_JOB"
