@@ -119,12 +119,16 @@ static void fortran_numbers_are_read(void **state)
     static const struct {
         const char *text;
         double value;
-    } cases[] = {
-        {"1.5D-02", 0.015}, {"-.19491641E+02", -19.491641}, {"2.5+101", 2.5e101}, {"12", 12}, {"NaN", NAN}};
+    } cases[] = {{"1.5D-02", 0.015},   {"-.19491641E+02", -19.491641},
+                 {"2.5+101", 2.5e101}, {"12", 12},
+                 {"NaN", NAN},         {"0x10", 0},
+                 {"1.5-3", 0.0015}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_near(number_parse(cases[i].text, strlen(cases[i].text)), cases[i].value);
     assert_true(number_parse("********", 8) == NUMBER_UNKNOWN);
+    assert_true(number_parse("1e999", 5) == NUMBER_UNKNOWN);
+    assert_near(number_parse("12345", 2), 12);
     assert_true(isinf(number_parse("-Infinity", 9)));
 }
 

@@ -8,5 +8,5 @@
  * is unknown but finite, so it is no sign of divergence. */
 #define NUMBER_UNKNOWN DBL_MAX
 
-/* Reads 1.5, -.5E+02, 1.5D-08, 1.5-108 (Fortran drops the letter), NaN and Infinity, whatever the locale. */
+/* Reads 1.5, -.5E+02, 1.5D-08, 1.5-108 (Fortran drops the letter), NaN and Infinity. */
 double number_parse(const char *text, size_t length);
