@@ -65,16 +65,16 @@ static int read_list(struct plan *plan, enum dimension dimension, const char *te
 }
 
 /* What sbatch would get without the sweep. */
-static const char *given(const struct plan *plan, const char *name, char letter)
+static const char *given(const struct plan *plan, const char *name)
 {
-    const char *value = sbatch_option(&plan->options, name, letter);
+    const char *value = sbatch_option(&plan->options, name);
 
-    return value ? value : sbatch_option(&plan->script.directives, name, letter);
+    return value ? value : sbatch_option(&plan->script.directives, name);
 }
 
 static int read_lists(struct plan *plan, struct error *error)
 {
-    const char *nodes = given(plan, "nodes", 'N');
+    const char *nodes = given(plan, "nodes");
     int64_t count = 0;
 
     if (!plan->wish.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MAX, &count) < 0)
@@ -96,18 +96,14 @@ static int read_lists(struct plan *plan, struct error *error)
 /* sbatch has no way to take these back, so trials would not be what their labels say, or not one job each. */
 static int check_given(const struct plan *plan, struct error *error)
 {
-    static const struct {
-        const char *name;
-        char letter;
-    } unfit[] = {{"array", 'a'},    {"wait", 'W'}, {"hold", 'H'},
-                 {"clusters", 'M'}, {"wrap", 0},   {"test-only", 0}};
-    const char *enabled = given(plan, "prebench", 0);
-    bool exclusive = given(plan, "exclusive", 0) || text_equal(enabled, "strict") ||
-                     text_equal(given(plan, "prebench-exclusive", 0), "require");
+    static const char *const unfit[] = {"array", "wait", "hold", "clusters", "wrap", "test-only"};
+    const char *enabled = given(plan, "prebench");
+    bool exclusive = given(plan, "exclusive") || text_equal(enabled, "strict") ||
+                     text_equal(given(plan, "prebench-exclusive"), "require");
 
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
-        if (given(plan, unfit[i].name, unfit[i].letter))
-            return fail(error, -EINVAL, "a trial cannot have sbatch's --%s; take it out", unfit[i].name);
+        if (given(plan, unfit[i]))
+            return fail(error, -EINVAL, "a trial cannot have sbatch's --%s; take it out", unfit[i]);
     if (has_value(&plan->script.directives, "hetjob") || has_value(&plan->script.directives, "packjob"))
         return fail(error, -EINVAL, "a heterogeneous job cannot be swept");
     if (text_equal(enabled, "off"))
@@ -115,7 +111,7 @@ static int check_given(const struct plan *plan, struct error *error)
     if (exclusive && has_value(&plan->lists[BY_SHARING], "shared"))
         return fail(error, -EINVAL,
                     "--sharing: the script asks for whole nodes, so no trial would be shared");
-    if (given(plan, "prebench-image", 0) && has_value(&plan->lists[BY_IMAGE], host))
+    if (given(plan, "prebench-image") && has_value(&plan->lists[BY_IMAGE], host))
         return fail(error, -EINVAL, "--image: the script names an image, so no trial would run on the host");
     return 0;
 }
@@ -133,7 +129,7 @@ static int read_options(struct plan *plan, struct error *error)
                     sizeof(MEMBER_(struct trial, options)) - 1);
     if (wish->stop_after && check_setting(SETTING_STOP_AFTER, wish->stop_after, error) < 0)
         return fail(error, -EINVAL, "--stop-after: %s", error->text);
-    const char *name = wish->workload ? wish->workload : given(plan, "prebench-workload", 0);
+    const char *name = wish->workload ? wish->workload : given(plan, "prebench-workload");
     const char *file = basename(wish->command[0]);
 
     if (name && workload_check_name(name, error) < 0)

@@ -1,5 +1,6 @@
 #include "cli/sweep/script.h"
 
+#include <getopt.h>
 #include <string.h>
 
 #include "common/base/file.h"
@@ -53,19 +54,36 @@ void script_free(struct script *script)
     wordlist_free(&script->directives);
 }
 
-const char *sbatch_option(const struct wordlist *options, const char *name, char letter)
+const char *sbatch_option(const struct wordlist *words, const char *name)
 {
+    /* All of sbatch's letters are needed, or the value in -Jmain would be read as more options. */
+    static const char letters[] = "-A:a:B:b:C:c:D:d:e:F:G:Hhi:J:k::L:M:m:N:n:Oo:p:Qq:S:st:uVvWw:x:";
+    static const struct option options[] = {{"array", required_argument, NULL, 'a'},
+                                            {"wait", no_argument, NULL, 'W'},
+                                            {"hold", no_argument, NULL, 'H'},
+                                            {"clusters", required_argument, NULL, 'M'},
+                                            {"nodes", required_argument, NULL, 'N'},
+                                            {"wrap", required_argument, NULL, 256},
+                                            {"test-only", no_argument, NULL, 257},
+                                            {"exclusive", optional_argument, NULL, 258},
+                                            {"prebench", required_argument, NULL, 259},
+                                            {"prebench-exclusive", required_argument, NULL, 260},
+                                            {"prebench-image", required_argument, NULL, 261},
+                                            {"prebench-workload", required_argument, NULL, 262},
+                                            {0}};
+    AUTO_FREE char **argv = calloc(words->count + 2, sizeof(*argv));
+    const struct option *wanted = options;
     const char *value = NULL;
 
-    for (size_t i = 0; i < options->count; i++) {
-        const char *word = options->word[i];
-        const char *next = i + 1 < options->count ? options->word[i + 1] : "";
-        const char *rest = text_after(word, "--") ? text_after(word + 2, name) : NULL;
-
-        if (rest && strchr("=", *rest))
-            value = *rest ? rest + 1 : next;
-        else if (letter && word[0] == '-' && word[1] == letter)
-            value = word[2] ? word + 2 : next;
-    }
+    if (!argv || !words->count)
+        return NULL;
+    while (wanted->name && !text_equal(wanted->name, name))
+        wanted++;
+    argv[0] = "sbatch";
+    memcpy(argv + 1, words->word, words->count * sizeof(*argv));
+    optind = opterr = 0;
+    for (int found = 0; (found = getopt_long((int)words->count + 1, argv, letters, options, NULL)) != -1;)
+        if (found == wanted->val)
+            value = optarg ? optarg : "";
     return value;
 }

@@ -16,6 +16,6 @@ struct script {
 int script_read(struct script *script, const char *path, struct error *error);
 void script_free(struct script *script);
 
-/* The last value that sbatch's options give to --name or -letter, or NULL. `letter` is zero if there is none.
- * For an option that takes no value, only whether it is NULL means something. */
-const char *sbatch_option(const struct wordlist *options, const char *name, char letter);
+/* The last value that these options give to --name, to an abbreviation of it or to its letter; "" if the
+ * option has no value, and NULL if it is absent. Only the options that matter to a sweep are known. */
+const char *sbatch_option(const struct wordlist *words, const char *name);

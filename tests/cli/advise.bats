@@ -185,7 +185,8 @@ stored() {
     printf '#!/bin/bash\n#SBATCH --exclusive\n' >job.sh
     for case in '--nodes=1,,2|none empty' '--nodes=1-4|node counts' '--sharing=both|shared, exclusive' \
         '--sharing=shared|asks for whole nodes' '--budget=2x|node-hours' '--time=0|--time' '--stop-after=a|--stop-after' \
-        '--sbatch=-a1-9|--array' '--sbatch=job.sh|expected options' "--sbatch=-J'x|never closed" '--repeats=0|--repeats' \
+        '--sbatch=-a1-9|--array' '--sbatch=--arr=1-9|--array' '--sbatch=-QH|--hold' \
+        '--sbatch=job.sh|expected options' "--sbatch=-J'x|never closed" '--repeats=0|--repeats' \
         '--budget=0.001|one trial of 60s' '--workload=|--workload' '--stop-after=opt_steps:3|opt_step,' \
         '--total-steps=9000000000000000000|--total-steps'; do
         run -2 prebench sweep job.sh --dry-run "${case%|*}"

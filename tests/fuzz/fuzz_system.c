@@ -73,7 +73,7 @@ static void read_command(const char *text)
 
     if (wordlist_split(&words, text, NULL) == 0 && words.count) {
         REQUIRE((size_t)podman_verb_at(words.word) < words.count);
-        sbatch_option(&words, "time", 't');
+        sbatch_option(&words, "nodes");
     }
     if (strlen(text) < sizeof(quoted) / 8) {
         wordlist_append_quoted(quoted, sizeof(quoted), text);
