@@ -1,15 +1,14 @@
 /* prebench advise */
-#include "cli/advise.h"
-
 #include "cli/advice/advice_page.h"
 #include "cli/advice/advice_text.h"
 #include "cli/advice/encode.h"
+#include "cli/cli.h"
 #include "common/base/text.h"
 
 enum { COUNT_MAX = 1000000000 };
 
-static int give(const struct invocation *invocation, const char *workload, const struct question *question,
-                json_t **json)
+int cli_advise(const struct invocation *invocation, const char *workload, const struct question *question,
+               json_t **json)
 {
     const char *page = cli_flag(invocation, "html");
     CLEANUP(runs_free) struct runs runs = {0};
@@ -30,12 +29,6 @@ static int give(const struct invocation *invocation, const char *workload, const
     return advice.timed ? EXIT_SUCCESS : cli_fail(EXIT_FAILURE, "no run of '%s' gives a time", workload);
 }
 
-int cli_advise_after_sweep(const struct invocation *invocation, const char *workload, const char *size,
-                           json_t **json)
-{
-    return give(invocation, workload, &(struct question){.size = size}, json);
-}
-
 static int advise(struct invocation *invocation)
 {
     struct question question = {.environment = cli_flag(invocation, "environment"),
@@ -50,7 +43,7 @@ static int advise(struct invocation *invocation)
         return EXIT_USAGE;
     if (question.side_by_side && !question.jobs)
         return cli_fail(EXIT_USAGE, "--parallel needs --jobs");
-    int status = give(invocation, invocation->operands[0], &question, invocation->json ? &json : NULL);
+    int status = cli_advise(invocation, invocation->operands[0], &question, invocation->json ? &json : NULL);
 
     return json && cli_print_json(json) ? EXIT_FAILURE : status;
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/calibration.h"
+#include "cli/cli.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
@@ -22,18 +22,13 @@ void cli_node_name(const struct invocation *invocation, char *name, size_t size)
 
 static int read_request(const struct invocation *invocation, struct calibration_request *request)
 {
-    const char *memory = cli_flag(invocation, "memory");
-
     *request = (struct calibration_request){.gentle = cli_flag(invocation, "gentle"),
                                             .spare_jobs = cli_flag(invocation, "check")};
     TEXT_FORMAT(request->store, "%s", invocation->store);
     TEXT_SET(request->service_user, invocation->policy.service_user);
     TEXT_SET(request->isa, cli_flag(invocation, "isa"));
     cli_node_name(invocation, request->node, sizeof(request->node));
-    if (memory && text_to_int(memory, 1, MEMORY_MB_MAX, &request->memory_mb) < 0)
-        return cli_fail(EXIT_USAGE, "--memory: bad value '%s': expected megabytes, from 1 to %d", memory,
-                        MEMORY_MB_MAX);
-    return EXIT_SUCCESS;
+    return cli_count_flag(invocation, "memory", MEMORY_MB_MAX, &request->memory_mb);
 }
 
 /* Only root and the service account can vouch for a measurement; without a policy, the store is the caller's
@@ -55,7 +50,7 @@ static void record(const struct invocation *invocation, const struct calibration
     json_object_set_new(message, "calibration", fields_encode(calibration_fields, calibration));
     if (calibration_call("record", message, has_account ? &service : NULL, PROBE_DEADLINE_S, &reply, &error) <
         0)
-        cli_fail(0, "the node's record was not updated: %s", error.text);
+        cli_warn("the node's record was not updated: %s", error.text);
 }
 
 static json_t *probe_folder(const char *path)
@@ -142,9 +137,9 @@ static int calibrate(struct invocation *invocation)
         return status;
     /* As a failed check, a slip in the site's policy would drain every node at once. */
     if (invocation->policy_fault.text[0])
-        status = cli_fail(check ? EXIT_SUCCESS : EXIT_USAGE, "%s", invocation->policy_fault.text);
-    if (status != EXIT_SUCCESS)
-        return status;
+        cli_warn("%s", invocation->policy_fault.text);
+    if (invocation->policy_fault.text[0] && !check)
+        return EXIT_USAGE;
     if (cli_flag(invocation, "network"))
         return check ? cli_fail(EXIT_USAGE, "--check and --network exclude each other")
                      : cli_calibrate_network(invocation);

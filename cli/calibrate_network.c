@@ -1,7 +1,7 @@
 /* prebench calibrate --network */
 #include <string.h>
 
-#include "cli/calibration.h"
+#include "cli/cli.h"
 #include "common/base/text.h"
 #include "spank_prebench/calibration/network.h"
 #include "spank_prebench/calibration/rendezvous.h"
@@ -76,7 +76,9 @@ static int lead(const struct invocation *invocation, struct rendezvous *rendezvo
                json_number_value(json_object_get(peer, "latency_us")),
                json_number_value(json_object_get(peer, "gbits")));
     }
-    return warning[0] ? cli_fail(EXIT_SUCCESS, "%s", warning) : EXIT_SUCCESS;
+    if (warning[0])
+        cli_warn("%s", warning);
+    return EXIT_SUCCESS;
 }
 
 int cli_calibrate_network(const struct invocation *invocation)

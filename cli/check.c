@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/test_alert.h"
 #include "common/base/prefix.h"

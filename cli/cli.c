@@ -56,13 +56,13 @@ int cli_fail(int status, const char *format, ...)
 
 void cli_warn_damaged(void *context, const char *message)
 {
-    cli_fail(0, "passing over a file in the store: %s", message);
+    cli_warn("skipping a file in the store: %s", message);
 }
 
 void cli_warn_of_policy(const struct invocation *invocation)
 {
     if (invocation->policy_fault.text[0])
-        cli_fail(0, "the policy has a fault: %s", invocation->policy_fault.text);
+        cli_warn("the policy has a fault: %s", invocation->policy_fault.text);
 }
 
 int cli_print_json(json_t *value)
@@ -85,7 +85,7 @@ int cli_settings(const struct invocation *invocation, struct settings *settings)
     policy_resolve(&invocation->policy, &subject, &invocation->options, settings);
     for (int i = 0; i < SETTING_COUNT; i++)
         if (settings->overruled[i] && setting_info(i)->option)
-            cli_fail(0, "the policy locks '%s', so --%s has no effect", setting_info(i)->key,
+            cli_warn("the policy locks '%s', so --%s has no effect", setting_info(i)->key,
                      setting_info(i)->option);
     return 0;
 }
@@ -140,7 +140,7 @@ int cli_each_folder(const struct invocation *invocation,
                               : visit_as(uids[i], invocation, visit, context, error));
 
         if (r < 0)
-            cli_fail(0, "user %u: %s", uids[i], error->text);
+            cli_warn("user %u: %s", uids[i], error->text);
     }
     return result;
 }

@@ -14,6 +14,7 @@ struct flag {
 };
 
 struct invocation;
+struct question;
 
 struct subcommand {
     const char *name;
@@ -55,6 +56,7 @@ int cli_check_outputs(const struct invocation *invocation, const char *const *fi
 
 /* Prints the message, and returns `status`. */
 int cli_fail(int status, const char *format, ...) PRINTF(2, 3);
+#define cli_warn(...) ((void)cli_fail(0, __VA_ARGS__))
 /* For a record_visitor: warns of a file in the store that cannot be used. */
 void cli_warn_damaged(void *context, const char *message);
 /* For a command that goes on with a faulty policy, as the daemons do with their last good one. */
@@ -78,7 +80,18 @@ int cli_each_folder(const struct invocation *invocation,
 int cli_walk_runs(const struct invocation *invocation, const char *workload,
                   const struct record_visitor *visitor);
 
+/* Gives root the service account's uid for good, since a shared file system may not honour root. Returns
+ * -EPERM for a caller who is neither. */
+int cli_become_service(const struct invocation *invocation, struct error *error);
+/* --node, or else Slurm's name for this node, or else the short host name. */
+void cli_node_name(const struct invocation *invocation, char *name, size_t size);
+/* prebench calibrate --network. Returns the exit status. */
+int cli_calibrate_network(const struct invocation *invocation);
+/* Prints the advice for a workload, or puts it in *json if that is not NULL. Returns the exit status. */
+int cli_advise(const struct invocation *invocation, const char *workload, const struct question *question,
+               json_t **json);
+
 extern const struct subcommand run_command, replay_command, status_command, snooze_command, report_command,
-    profile_command, check_command;
-extern const struct subcommand baseline_list_command, baseline_show_command, baseline_import_command,
-    baseline_export_command, baseline_forget_command;
+    profile_command, check_command, baseline_list_command, baseline_show_command, baseline_import_command,
+    baseline_export_command, baseline_forget_command, advise_command, sweep_command, calibrate_command,
+    nodes_command, summary_command, off_command, on_command;

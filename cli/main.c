@@ -3,35 +3,30 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "cli/advise.h"
-#include "cli/calibration.h"
 #include "cli/cli.h"
-#include "cli/switch.h"
 #include "common/base/file.h"
 #include "common/base/prefix.h"
 #include "common/base/text.h"
 
-static const struct subcommand *const commands[] = {
-    &run_command,
-    &status_command,
-    &snooze_command,
-    &report_command,
-    &profile_command,
-    &baseline_list_command,
-    &baseline_show_command,
-    &baseline_import_command,
-    &baseline_export_command,
-    &baseline_forget_command,
-    &sweep_command,
-    &advise_command,
-    &replay_command,
-    &calibrate_command,
-    &nodes_command,
-    &summary_command,
-    &off_command,
-    &on_command,
-    &check_command,
-};
+static const struct subcommand *const commands[] = {&run_command,
+                                                    &status_command,
+                                                    &snooze_command,
+                                                    &report_command,
+                                                    &profile_command,
+                                                    &baseline_list_command,
+                                                    &baseline_show_command,
+                                                    &baseline_import_command,
+                                                    &baseline_export_command,
+                                                    &baseline_forget_command,
+                                                    &sweep_command,
+                                                    &advise_command,
+                                                    &replay_command,
+                                                    &calibrate_command,
+                                                    &nodes_command,
+                                                    &summary_command,
+                                                    &off_command,
+                                                    &on_command,
+                                                    &check_command};
 
 enum { GO_ON = -1, OPTION_CONFIG = 256, OPTION_JSON, OPTION_FLAG, OPTION_SETTING = OPTION_FLAG + FLAGS_MAX };
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/calibration.h"
+#include "cli/cli.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/model/comparison.h"

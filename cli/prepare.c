@@ -47,7 +47,7 @@ static void bind_to_cores(char *const *argv, struct notices *notices)
         notices_add(notices, "unbound", "", "cannot bind: %s", strerror(-r));
         return;
     }
-    cli_fail(0, "%s", binding.map);
+    cli_warn("%s", binding.map);
     runtime_forget(&environment);
     runtime_export(&environment, &runtime);
 }
@@ -77,8 +77,7 @@ static void heed_quota(char *const *argv, enum bind bind, double quota, int visi
     if (bind == BIND_CORES && !given && !habits.launches && !habits.runs_in_parallel)
         setenv("OMP_NUM_THREADS", threads, 1);
     if (bind == BIND_CORES)
-        cli_fail(
-            0,
+        cli_warn(
             "a quota of %g of the %d CPUs: PREBENCH_THREADS=%s, OMP_NUM_THREADS=%s, and no thread is pinned",
             quota, visible, threads, getenv("OMP_NUM_THREADS") ? getenv("OMP_NUM_THREADS") : "(unset)");
     else if (bind == BIND_CHECK && visible > ceil(quota) && (!given || strtod(given, NULL) > ceil(quota)))
@@ -125,7 +124,7 @@ bool prepare_command(char *const *argv, const struct settings *settings)
         place(argv, settings->bind, &notices);
     for (size_t i = 0; i < notices.count; i++) {
         notice_format(&notices.item[i], text, sizeof(text));
-        cli_fail(0, "%s: %s", !fits && i + 1 == notices.count ? "error" : "warning", text);
+        cli_warn("%s: %s", !fits && i + 1 == notices.count ? "error" : "warning", text);
     }
     return fits;
 }

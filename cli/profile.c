@@ -122,8 +122,10 @@ static int collect(void *context, int folder, const struct record *record, struc
     if (relocation_query->time > 0 && !has_answered(relocation_query, record))
         return 0;
     /* The request failed, and an earlier profile must not pass for the answer. */
-    if (relocation_query->time > 0 && diagnosis_is_nothing(&diagnosis))
-        return cli_fail(0, "job %s: %s", record->job, diagnosis.text);
+    if (relocation_query->time > 0 && diagnosis_is_nothing(&diagnosis)) {
+        cli_warn("job %s: %s", record->job, diagnosis.text);
+        return 0;
+    }
     int r = profile_store_select(folder, record,
                                  relocation_query->time > 0 ? OCCASION_REQUEST : relocation_query->occasion,
                                  0, cli_warn_damaged, all);

@@ -50,12 +50,11 @@ static int open_source(const struct invocation *invocation, struct settings *set
                        struct past_times *source)
 {
     const char *history = cli_flag(invocation, "history");
-    const char *nodes = cli_flag(invocation, "nodes");
     struct baseline baseline = {.runs = 0};
     struct error error;
 
-    if (nodes && text_to_int(nodes, 1, INT32_MAX, &source->configuration.nodes) < 0)
-        return cli_fail(EXIT_USAGE, "--nodes: bad value '%s': expected a whole number from 1", nodes);
+    if (cli_count_flag(invocation, "nodes", INT32_MAX, &source->configuration.nodes))
+        return EXIT_USAGE;
     if (history) {
         TEXT_SET(settings->workload, "history");
         return read_history(history, &source->samples);
@@ -67,8 +66,7 @@ static int open_source(const struct invocation *invocation, struct settings *set
     if ((source->folder < 0 && source->folder != -ENOENT) || find_baseline(source, "", &baseline, &error) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
     if (!baseline.runs)
-        cli_fail(0, "no good run of the workload '%s' is stored, so there is no baseline",
-                 settings->workload);
+        cli_warn("no good run of the workload '%s' is stored, so there is no baseline", settings->workload);
     return EXIT_SUCCESS;
 }
 

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/calibration.h"
 #include "cli/cli.h"
 #include "cli/prepare.h"
 #include "cli/run/local_run.h"
@@ -40,7 +39,7 @@ static void calibrate(const struct invocation *invocation, int folder, bool fres
         return;
     calibration_init(calibration);
     if (calibration_measure(&request, &measurement, &error) < 0) {
-        cli_fail(0, "cannot calibrate: %s", error.text);
+        cli_warn("cannot calibrate: %s", error.text);
         return;
     }
     *calibration = measurement.summary;
@@ -63,7 +62,7 @@ static void hand_over(int fd, const struct record *record, bool own_line)
     int r = length < 0 ? -ENOMEM : file_write_all(fd, line, (size_t)length);
 
     if (r < 0)
-        cli_fail(0, "--record: cannot write the run's record: %s", strerror(-r));
+        cli_warn("--record: cannot write the run's record: %s", strerror(-r));
 }
 
 static int check_environment(const char *name)

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/switch.h"
+#include "cli/cli.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "watchdogd/cluster/incident_totals.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "cli/advice/label.h"
-#include "cli/advise.h"
+#include "cli/cli.h"
 #include "common/base/text.h"
 
 /* As a shell has it after Ctrl-C. */
@@ -50,8 +50,8 @@ static int conclude(const struct invocation *invocation, const struct sweep *swe
         }
     fprintf(sweep->log, "; %s node-hours spent.\n\n", node_hours_text(journal_spent_node_s(journal)).text);
     if (journal_count(journal, TRIAL_FINISHED, TRIAL_CANNOT_RUN))
-        cli_advise_after_sweep(invocation, journal->workload, journal->size,
-                               invocation->json ? &advice : NULL);
+        cli_advise(invocation, journal->workload, &(struct question){.size = journal->size},
+                   invocation->json ? &advice : NULL);
     if (invocation->json && print_json(sweep, advice) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     return journal_count(journal, TRIAL_FINISHED, TRIAL_CANNOT_RUN)

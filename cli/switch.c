@@ -1,8 +1,5 @@
 /* prebench off, prebench on */
-#include "cli/switch.h"
-
-#include <string.h>
-
+#include "cli/cli.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/identity.h"

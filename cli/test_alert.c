@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "cli/switch.h"
 #include "common/base/duration.h"
 #include "common/base/mail_address.h"
 #include "common/base/prefix.h"

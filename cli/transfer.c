@@ -58,7 +58,7 @@ static int on_imported(void *context, const struct record *record)
 static void on_unknown_columns(void *context, const char *names)
 {
     if (((const struct import *)context)->folder >= 0)
-        cli_fail(0, "ignoring unknown columns: %s; see `prebench baseline import --help`", names);
+        cli_warn("ignoring unknown columns: %s; see `prebench baseline import --help`", names);
 }
 
 static int read_runs(const char *text, const char *path, struct import *import)
