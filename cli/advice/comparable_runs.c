@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 #include "common/model/extrapolation.h"
@@ -12,14 +13,8 @@ int runs_add(void *runs, const struct record *record)
 {
     struct runs *to = runs;
 
-    if (to->count == to->room) {
-        struct record *longer = reallocarray(to->run, 2 * to->room + 16, sizeof(*longer));
-
-        if (!longer)
-            return -ENOMEM;
-        to->run = longer;
-        to->room = 2 * to->room + 16;
-    }
+    if (!ARRAY_GROW(to->run, to->count))
+        return -ENOMEM;
     struct record *run = &to->run[to->count++];
 
     *run = *record;

@@ -6,7 +6,7 @@
 /* Start from zeros. */
 struct runs {
     struct record *run; /* oldest first */
-    size_t count, room;
+    size_t count;
 };
 
 /* For a record_visitor, with the runs as its context. */

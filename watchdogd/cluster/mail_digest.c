@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
+#include "common/base/counter_map.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -55,26 +55,16 @@ static void add_to_digest(json_t *groups, const json_t *event)
                         json_true());
 }
 
-static int by_version(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Replaces the group's set of jobs with their count and the first names. */
 static void name_jobs(json_t *group)
 {
     AUTO_JSON json_t *set = json_incref(json_object_get(group, "jobs"));
-    AUTO_FREE const char **names = calloc(json_object_size(set) + 1, sizeof(*names));
+    AUTO_FREE const char **names = counter_map_ranking(set);
     json_t *first = json_array();
-    size_t count = 0;
 
-    for (void *at = json_object_iter(set); at && names; at = json_object_iter_next(set, at))
-        names[count++] = json_object_iter_key(at);
-    if (names)
-        qsort(names, count, sizeof(*names), by_version);
-    for (size_t i = 0; i < count && i < JOBS_NAMED; i++)
+    for (size_t i = 0; names && names[i] && i < JOBS_NAMED; i++)
         json_array_append_new(first, json_string(names[i]));
-    json_object_set_new(group, "count", json_integer((json_int_t)count));
+    json_object_set_new(group, "count", json_integer((json_int_t)json_object_size(set)));
     json_object_set_new(group, "jobs", first);
 }
 
@@ -110,8 +100,8 @@ static int summarise(int group, json_t *ids, json_t *reply, struct error *error)
 
 struct rounds {
     int64_t count;
-    double last;  /* Unix time */
-    json_t *told; /* the set of their alerts */
+    double last;      /* Unix time */
+    json_t *reported; /* the set of their alerts */
 };
 
 /* Reads on from rounds->count. Returns 1, with the reply made, if one of them has this alert. */
@@ -132,7 +122,7 @@ static int read_rounds(int group, const char *id, struct rounds *rounds, json_t 
             return r < 0 ? r : 1;
         }
         rounds->last = json_number_value(json_object_get(round, "time"));
-        json_object_update(rounds->told, ids);
+        json_object_update(rounds->reported, ids);
     }
 }
 
@@ -171,7 +161,7 @@ static int claim_round(int group, const char *id, const struct rounds *rounds, s
     for (int i = 0; i < names.count && json_object_size(ids) < ROUND_MAX; i++) {
         const char *other = text_after(names.entry[i]->d_name, ALERT_PREFIX);
 
-        if (other && !json_object_get(rounds->told, other))
+        if (other && !json_object_get(rounds->reported, other))
             json_object_set_new(ids, other, json_true());
     }
     TEXT_FORMAT(draft, ".round-%016" PRIx64, random_bits());
@@ -188,8 +178,8 @@ int mail_digest_gather(int parent, const struct mail_digest_request *request, co
                        json_t *reply, struct error *error)
 {
     AUTO_CLOSE int group = expiring_dir_open(parent, request->group, KEEP_S, error);
-    AUTO_JSON json_t *told = json_object();
-    struct rounds rounds = {.told = told};
+    AUTO_JSON json_t *reported = json_object();
+    struct rounds rounds = {.reported = reported};
     double joined = 0;
     int r = group < 0 ? group : join(group, request->id, event, &joined, error);
 

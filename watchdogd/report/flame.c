@@ -52,13 +52,13 @@ static int hue_of(const struct graph *graph, const char *module)
 
 static void write_calls(struct graph *graph, const json_t *node, double node_ns)
 {
-    AUTO_JSON json_t *ranking = tally_ranking(json_object_get(node, "ns"));
+    AUTO_FREE const char **ranking = counter_map_ranking(json_object_get(node, "ns"));
 
-    if (!json_array_size(ranking))
+    if (!ranking || !ranking[0])
         return;
     fputs("<div class=\"calls\">", graph->to);
-    for (size_t i = 0; i < json_array_size(ranking); i++) {
-        const char *name = json_string_value(json_array_get(ranking, i));
+    for (size_t i = 0; ranking && ranking[i]; i++) {
+        const char *name = ranking[i];
         const json_t *below = json_object_get(json_object_get(node, "below"), name);
         const char *module = json_text_at(below, "module");
         double ns = counter_map_get(json_object_get(node, "ns"), name);

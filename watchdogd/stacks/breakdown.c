@@ -23,10 +23,10 @@ static json_t *in_order(json_t *object)
     json_object_foreach (object, key, value)
         counter_map_add(weights, key,
                         counter_map_get(value, columns[0]) + 1e-9 * counter_map_get(value, columns[1]));
-    AUTO_JSON json_t *ranking = tally_ranking(weights);
+    AUTO_FREE const char **ranking = counter_map_ranking(weights);
 
-    for (size_t i = 0; i < json_array_size(ranking); i++)
-        json_array_append(list, json_object_get(object, json_string_value(json_array_get(ranking, i))));
+    for (size_t i = 0; ranking && ranking[i]; i++)
+        json_array_append(list, json_object_get(object, ranking[i]));
     return list;
 }
 
@@ -78,15 +78,12 @@ static void write_column(FILE *to, const json_t *group, const char *column, cons
     for (size_t i = 0; i < json_array_size(functions); i++)
         counter_map_add(times, json_text_at(json_array_get(functions, i), "function"),
                         counter_map_get(json_array_get(functions, i), column));
-    AUTO_JSON json_t *ranking = tally_ranking(times);
+    AUTO_FREE const char **ranking = counter_map_ranking(times);
 
     fprintf(to, "  %s: %s\n", heading, DURATION(total_s));
-    for (size_t i = 0; i < json_array_size(ranking) && i < FUNCTIONS_SHOWN; i++) {
-        const char *name = json_string_value(json_array_get(ranking, i));
-
-        if (counter_map_get(times, name) > 0)
-            fprintf(to, "    %5.1f%%  %s\n", 100 * counter_map_get(times, name) / total_s, name);
-    }
+    for (size_t i = 0; ranking && ranking[i] && i < FUNCTIONS_SHOWN && counter_map_get(times, ranking[i]) > 0;
+         i++)
+        fprintf(to, "    %5.1f%%  %s\n", 100 * counter_map_get(times, ranking[i]) / total_s, ranking[i]);
 }
 
 void breakdown_write(FILE *to, const json_t *groups)

@@ -82,8 +82,8 @@ static enum cause compare_ranks(const struct selection *selection, bool stuck, c
     bool all_compute = true;
 
     group_ranks(selection, stuck, groups, sizes);
-    AUTO_JSON json_t *ranking = tally_ranking(sizes);
-    const char *usual = json_string_value(json_array_get(ranking, 0));
+    AUTO_FREE const char **ranking = counter_map_ranking(sizes);
+    const char *usual = ranking ? ranking[0] : NULL;
 
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
         total += json_array_size(json_object_get(json_object_iter_value(at), "ranks"));
@@ -94,12 +94,12 @@ static enum cause compare_ranks(const struct selection *selection, bool stuck, c
         return CAUSE_UNKNOWN;
     text_format(text, size, "%s (%zu of %zu ranks)", usual,
                 json_array_size(json_object_get(json_object_get(groups, usual), "ranks")), total);
-    for (size_t i = 1; i < json_array_size(ranking) && i <= ODD_GROUPS_NAMED; i++) {
-        const char *words = json_string_value(json_array_get(ranking, i));
+    for (size_t i = 1; ranking && ranking[i] && i <= ODD_GROUPS_NAMED; i++) {
+        const char *words = ranking[i];
 
         name_odd_ranks(json_object_get(json_object_get(groups, words), "ranks"), words, text, size);
     }
-    if (json_array_size(ranking) > ODD_GROUPS_NAMED + 1)
+    if (json_object_size(sizes) > ODD_GROUPS_NAMED + 1)
         text_append(text, size, "; others differ too");
     return (enum cause)json_integer_value(json_object_get(json_object_get(groups, usual), "cause"));
 }

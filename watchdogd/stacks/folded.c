@@ -45,11 +45,9 @@ void folded_write(FILE *to, const struct selection *selection, const char *const
         if (line)
             counter_map_add(counters, line, (double)at.stack->ns);
     }
-    AUTO_JSON json_t *ranking = tally_ranking(counters);
+    AUTO_FREE const char **ranking = counter_map_ranking(counters);
 
-    for (size_t i = 0; i < json_array_size(ranking); i++) {
-        const char *line = json_string_value(json_array_get(ranking, i));
-
-        fprintf(to, "%s %.0f\n", line, fmax(1, round(counter_map_get(counters, line) / period_ns)));
-    }
+    for (size_t i = 0; ranking && ranking[i]; i++)
+        fprintf(to, "%s %.0f\n", ranking[i],
+                fmax(1, round(counter_map_get(counters, ranking[i]) / period_ns)));
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 
 bool selection_next(const struct selection *selection, struct cursor *cursor)
@@ -19,14 +20,11 @@ bool selection_next(const struct selection *selection, struct cursor *cursor)
 
 int selection_add(struct selection *selection, struct stacks *part)
 {
-    struct stacks *parts = reallocarray(selection->part, selection->count + 1, sizeof(*parts));
-
-    if (!parts) {
+    if (!ARRAY_GROW(selection->part, selection->count)) {
         stacks_free(part);
         return -ENOMEM;
     }
-    selection->part = parts;
-    parts[selection->count++] = *part;
+    selection->part[selection->count++] = *part;
     *part = (struct stacks){0};
     return 0;
 }
@@ -74,39 +72,4 @@ bool label_is_known(const char *key)
         if (text_equal(key, keys[i]))
             return true;
     return variable && variable[0];
-}
-
-double counter_map_get(const json_t *counters, const char *name)
-{
-    return json_number_value(json_object_get(counters, name));
-}
-
-void counter_map_add(json_t *counters, const char *name, double amount)
-{
-    json_object_set_new_nocheck(counters, name, json_real(counter_map_get(counters, name) + amount));
-}
-
-static int larger_first(const void *a, const void *b, void *counters)
-{
-    const char *first = *(const char *const *)a;
-    const char *second = *(const char *const *)b;
-    double difference = counter_map_get(counters, second) - counter_map_get(counters, first);
-
-    return difference > 0 ? 1 : difference < 0 ? -1 : strverscmp(first, second);
-}
-
-json_t *tally_ranking(json_t *counters)
-{
-    AUTO_FREE const char **names = calloc(json_object_size(counters) + 1, sizeof(*names));
-    json_t *ranking = json_array();
-    size_t count = 0;
-
-    if (!names)
-        return ranking;
-    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at))
-        names[count++] = json_object_iter_key(at);
-    qsort_r(names, count, sizeof(*names), larger_first, counters);
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(ranking, json_string_nocheck(names[i]));
-    return ranking;
 }

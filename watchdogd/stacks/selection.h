@@ -1,6 +1,7 @@
 /* The parts of one or more profiles, to be shown together. */
 #pragma once
 
+#include "common/base/counter_map.h"
 #include "watchdogd/stacks/stacks.h"
 
 /* Start from zeros. */
@@ -41,9 +42,3 @@ void selection_filter(struct selection *selection, const char *key, const char *
 
 #define LABEL_KEYS "job, step, rank, process, pid, node, user, group, account, state or env.NAME"
 bool label_is_known(const char *key);
-
-/* Sums by name, in a JSON object. */
-void counter_map_add(json_t *counters, const char *name, double amount);
-double counter_map_get(const json_t *counters, const char *name);
-/* A new array of the names, the largest sum first. */
-json_t *tally_ranking(json_t *counters);

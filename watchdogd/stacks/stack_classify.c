@@ -182,8 +182,8 @@ static void name_computation(const struct scope *scope, double busy, struct stac
         if (depth)
             counter_map_add(own, cursor_function(&at, depth - 1), threads_at(&at));
     }
-    AUTO_JSON json_t *ranking = tally_ranking(own);
-    const char *top = json_string_value(json_array_get(ranking, 0));
+    AUTO_FREE const char **ranking = counter_map_ranking(own);
+    const char *top = ranking ? ranking[0] : NULL;
 
     for (struct cursor at = {0}; top && next_in(scope, &at);) {
         size_t depth = stacks_user_depth(at.part, at.stack);

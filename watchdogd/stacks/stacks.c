@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 
 enum { NAME_SIZE = 256, FRAMES_TEXT_SIZE = 8 * DEPTH_MAX };
@@ -115,16 +116,8 @@ static void write_frames(const struct stack *stack, char text[FRAMES_TEXT_SIZE])
 
 static int append(struct stacks *stacks, const struct stack *stack)
 {
-    enum { GROWTH = 256 };
-
-    if (stacks->count % GROWTH == 0) {
-        struct stack *more = reallocarray(stacks->stack, stacks->count + GROWTH, sizeof(*more));
-
-        if (!more)
-            return -ENOMEM;
-        stacks->stack = more;
-    }
-    uint32_t *frames = calloc(stack->depth + 1, sizeof(*frames));
+    uint32_t *frames =
+        ARRAY_GROW(stacks->stack, stacks->count) ? calloc(stack->depth + 1, sizeof(*frames)) : NULL;
 
     if (!frames)
         return -ENOMEM;
