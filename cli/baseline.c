@@ -1,11 +1,15 @@
 /* prebench baseline list, show and forget. */
+#include "common/base/array.h"
+#include <math.h>
+
 #include "cli/cli.h"
+#include "cli/tables/table.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/store/workload.h"
 
 /* The runs of one workload on one configuration. */
-struct group {
+struct run_group {
     char workload[WORKLOAD_SIZE];
     struct configuration configuration;
     char description[CONFIGURATION_TEXT];
@@ -13,35 +17,33 @@ struct group {
     int64_t others; /* runs that feed no baseline */
 };
 
-struct survey {
-    struct group *groups;
+struct baseline_listing {
+    struct run_group *groups;
     size_t count;
-    json_t *runs; /* if they are wanted */
+    json_t *runs;       /* if they are wanted as JSON */
+    struct table *rows; /* if they are wanted as text */
 };
 
-static struct group *group_for(struct survey *survey, const struct record *record)
+static struct run_group *group_for(struct baseline_listing *listing, const struct record *record)
 {
-    struct group group = {.configuration = record->configuration};
+    struct run_group group = {.configuration = record->configuration};
 
     TEXT_SET(group.workload, record->workload);
     configuration_describe(&record->configuration, group.description, sizeof(group.description));
     /* A workload's runs come together. */
-    for (size_t i = survey->count; i-- > 0 && text_equal(survey->groups[i].workload, group.workload);)
-        if (text_equal(survey->groups[i].description, group.description))
-            return &survey->groups[i];
-    struct group *groups = reallocarray(survey->groups, survey->count + 1, sizeof(*groups));
-
-    if (!groups)
+    for (size_t i = listing->count; i-- > 0 && text_equal(listing->groups[i].workload, group.workload);)
+        if (text_equal(listing->groups[i].description, group.description))
+            return &listing->groups[i];
+    if (!ARRAY_GROW(listing->groups, listing->count))
         return NULL;
-    survey->groups = groups;
-    groups[survey->count] = group;
-    return &groups[survey->count++];
+    listing->groups[listing->count] = group;
+    return &listing->groups[listing->count++];
 }
 
 static int on_run(void *context, const struct record *record)
 {
-    struct survey *survey = context;
-    struct group *group = group_for(survey, record);
+    struct baseline_listing *listing = context;
+    struct run_group *group = group_for(listing, record);
 
     if (!group)
         return -ENOMEM;
@@ -49,23 +51,30 @@ static int on_run(void *context, const struct record *record)
         samples_add(&group->samples, record);
     else
         group->others++;
-    if (survey->runs)
-        json_array_append_new(survey->runs, record_encode(record));
+    if (listing->runs)
+        json_array_append_new(listing->runs, record_encode(record));
+    if (listing->rows) {
+        table_add(listing->rows, "Started", DATE(record->started));
+        table_add(listing->rows, "Job", record->job[0] ? record->job : "(imported)");
+        table_add(listing->rows, "Outcome", outcome_names[record->outcome]);
+        table_add(listing->rows, ">Time", DURATION(record->total_s));
+        table_add(listing->rows, "Configuration", group->description);
+    }
     return 0;
 }
 
-static void survey_free(struct survey *survey)
+static void listing_free(struct baseline_listing *listing)
 {
-    free(survey->groups);
-    json_decref(survey->runs);
+    free(listing->groups);
+    json_decref(listing->runs);
 }
 
-static json_t *encode_groups(const struct survey *survey)
+static json_t *encode_groups(const struct baseline_listing *listing)
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct group *group = &survey->groups[i];
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct run_group *group = &listing->groups[i];
         struct baseline baseline;
 
         baseline_compute(&group->samples, &baseline);
@@ -81,57 +90,43 @@ static json_t *encode_groups(const struct survey *survey)
     return list;
 }
 
-static void print_groups(const struct survey *survey)
+static void print_groups(const struct baseline_listing *listing)
 {
-    printf("%-24s %4s %5s %9s %6s  %s\n", "WORKLOAD", "GOOD", "OTHER", "TYPICAL", "SPREAD", "CONFIGURATION");
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct group *group = &survey->groups[i];
-        struct baseline baseline;
-        char spread[16] = "-";
+    CLEANUP(table_free) struct table table = {.unknown = "-"};
+    struct baseline baseline;
+
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct run_group *group = &listing->groups[i];
 
         baseline_compute(&group->samples, &baseline);
-        if (baseline.runs > 1)
-            TEXT_FORMAT(spread, "%.0f%%", 100 * baseline.spread);
-        printf("%-24s %4lld %5lld %9s %6s  %s\n", group->workload, (long long)baseline.runs,
-               (long long)group->others, baseline.runs ? DURATION(baseline.typical_s) : "-", spread,
-               group->description);
+        table_add(&table, "Workload", group->workload);
+        table_add_number(&table, ">Good", "%.0f", (double)baseline.runs);
+        table_add_number(&table, ">Other", "%.0f", (double)group->others);
+        table_add(&table, ">Typical", baseline.runs ? DURATION(baseline.typical_s) : "-");
+        table_add_number(&table, ">Spread", "%.0f%%", baseline.runs > 1 ? 100 * baseline.spread : NAN);
+        table_add(&table, "Configuration", group->description);
     }
-}
-
-static void print_runs(const json_t *runs)
-{
-    static const char format[] = "%-19s %-12s %-13s %9s  %s\n";
-    struct record record;
-    char description[CONFIGURATION_TEXT];
-
-    putchar('\n');
-    printf(format, "STARTED", "JOB", "OUTCOME", "TIME", "CONFIGURATION");
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        record_decode(&record, json_array_get(runs, i), NULL);
-        configuration_describe(&record.configuration, description, sizeof(description));
-        printf(format, DATE(record.started), record.job[0] ? record.job : "(imported)",
-               outcome_names[record.outcome], DURATION(record.total_s), description);
-    }
+    table_print(stdout, &table);
 }
 
 static int list_or_show(struct invocation *invocation)
 {
     const char *workload = invocation->operands[0];
-    CLEANUP(survey_free) struct survey survey = {.runs = workload ? json_array() : NULL};
+    CLEANUP(table_free) struct table rows = {0};
+    CLEANUP(listing_free)
+    struct baseline_listing listing = {.runs = workload && invocation->json ? json_array() : NULL,
+                                       .rows = workload ? &rows : NULL};
     int status =
-        cli_walk_runs(invocation, workload, &(struct record_visitor){on_run, cli_warn_damaged, &survey});
+        cli_walk_runs(invocation, workload, &(struct record_visitor){on_run, cli_warn_damaged, &listing});
 
     if (status != EXIT_SUCCESS)
         return status;
     if (invocation->json)
         return cli_print_json(
-            json_pack("{s:o, s:O*}", "baselines", encode_groups(&survey), "runs", survey.runs));
-    if (survey.count)
-        print_groups(&survey);
-    else
-        puts("No runs are stored yet.");
-    if (workload)
-        print_runs(survey.runs);
+            json_pack("{s:o, s:O*}", "baselines", encode_groups(&listing), "runs", listing.runs));
+    print_groups(&listing);
+    fputs(!listing.count ? "No runs are stored yet.\n" : workload ? "\n" : "", stdout);
+    table_print(stdout, &rows);
     return EXIT_SUCCESS;
 }
 

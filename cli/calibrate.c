@@ -1,8 +1,8 @@
 /* prebench calibrate */
-#include <math.h>
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/tables/table.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
@@ -84,32 +84,21 @@ static int print_json(const char *name, const struct measurement *measurement, j
     return cli_print_json(result);
 }
 
-static void print_figure(double value, int width, int decimals)
-{
-    if (isfinite(value))
-        printf("%*.*f", width, decimals, value);
-    else
-        printf("%*s", width, "-");
-}
-
 static void print_text(const char *name, const struct measurement *measurement, const json_t *folders,
                        bool brief)
 {
+    CLEANUP(table_free) struct table cores = {.unknown = "-"};
     char line[512];
 
     calibration_describe(&measurement->summary, name, line, sizeof(line));
     printf("%s%s%s\n", line, measurement->note[0] ? "; " : "", measurement->note);
-    if (!brief)
-        printf("%5s %8s %6s %6s\n", "CPU", "GFLOP/S", "GB/S", "FREE%");
     for (size_t i = 0; !brief && i < measurement->core_count; i++) {
-        const struct core_speed *core = &measurement->per_core[i];
-
-        printf("%5lld", (long long)core->cpu);
-        print_figure(core->gflops, 9, 1);
-        print_figure(core->memory_gbs, 7, 1);
-        print_figure(100 * core->share, 7, 0);
-        putchar('\n');
+        table_add_number(&cores, ">CPU", "%.0f", (double)measurement->per_core[i].cpu);
+        table_add_number(&cores, ">GFLOP/s", "%.1f", measurement->per_core[i].gflops);
+        table_add_number(&cores, ">GB/s", "%.1f", measurement->per_core[i].memory_gbs);
+        table_add_number(&cores, ">Free%", "%.0f", 100 * measurement->per_core[i].share);
     }
+    table_print(stdout, &cores);
     for (size_t i = 0; i < json_array_size(folders); i++) {
         const json_t *folder = json_array_get(folders, i);
 

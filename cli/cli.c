@@ -100,51 +100,6 @@ int cli_open_store(const struct invocation *invocation, bool create, struct erro
     return r < 0 ? r : store_open(invocation->store, create, error);
 }
 
-static int visit_own(const struct invocation *invocation, int (*visit)(void *, int, struct error *),
-                     void *context, struct error *error)
-{
-    AUTO_CLOSE int folder = cli_open_store(invocation, false, error);
-
-    if (folder < 0)
-        return folder == -ENOENT ? 0 : folder;
-    return visit(context, folder, error);
-}
-
-/* A user's folder may hold links to anywhere, so root takes that user's id, and no group, to look into it. */
-static int visit_as(uid_t uid, const struct invocation *invocation, int (*visit)(void *, int, struct error *),
-                    void *context, struct error *error)
-{
-    struct identity saved;
-    int r = identity_borrow(uid, &saved);
-
-    if (r < 0)
-        return fail(error, r, "cannot take the id of user %u", uid);
-    r = visit_own(invocation, visit, context, error);
-    return identity_give_back(&saved) < 0 ? fail(error, -EPERM, "cannot become root again") : r;
-}
-
-int cli_each_folder(const struct invocation *invocation,
-                    int (*visit)(void *context, int folder, struct error *error), void *context,
-                    struct error *error)
-{
-    AUTO_FREE uid_t *uids = NULL;
-
-    if (geteuid() != 0)
-        return visit_own(invocation, visit, context, error);
-    int count = store_list_users(invocation->store, &uids, error);
-    int result = count == -ENOENT || count > 0 ? 0 : count;
-
-    /* One user's damaged folder must not hide the others' jobs. */
-    for (int i = 0; i < count; i++) {
-        int r = (uids[i] == 0 ? visit_own(invocation, visit, context, error)
-                              : visit_as(uids[i], invocation, visit, context, error));
-
-        if (r < 0)
-            cli_warn("user %u: %s", uids[i], error->text);
-    }
-    return result;
-}
-
 struct counted_walk {
     const struct record_visitor *visitor;
     size_t count;

@@ -71,11 +71,6 @@ int cli_settings(const struct invocation *invocation, struct settings *settings)
  */
 int cli_open_store(const struct invocation *invocation, bool create, struct error *error);
 
-/* Calls `visit` on the caller's folder; for root, on each user's with that user's id. */
-int cli_each_folder(const struct invocation *invocation,
-                    int (*visit)(void *context, int folder, struct error *error), void *context,
-                    struct error *error);
-
 /* Visits the caller's stored runs of one workload, or of all if that is NULL. Returns the exit status. */
 int cli_walk_runs(const struct invocation *invocation, const char *workload,
                   const struct record_visitor *visitor);

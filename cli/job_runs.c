@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "common/base/duration.h"
+#include "common/base/identity.h"
 #include "common/base/text.h"
-#include "watchdogd/report/report.h"
 
-struct search {
+struct run_search {
     const struct run_query *query;
-    json_t *found; /* records by id, so that an ended one replaces its last status */
-    json_t *all;
+    int folder;
+    struct error *error;
+    bool found;
 };
 
 static bool is_job_name(const char *job)
@@ -21,78 +21,62 @@ static bool is_job_name(const char *job)
     return digits > 0 && !part[strspn(part, "0123456789")] && (part[0] || !number[digits]);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    double first = json_number_value(json_object_get(*(json_t *const *)a, "started"));
-    double second = json_number_value(json_object_get(*(json_t *const *)b, "started"));
-
-    return (first > second) - (first < second);
-}
-
-static json_t *in_order_of_start(json_t *by_id)
-{
-    AUTO_FREE json_t **records = calloc(json_object_size(by_id) + 1, sizeof(json_t *));
-    json_t *list = json_array();
-    const char *id = NULL;
-    json_t *record = NULL;
-    size_t count = 0;
-
-    if (!records)
-        return list;
-    json_object_foreach (by_id, id, record)
-        records[count++] = record;
-    qsort(records, count, sizeof(json_t *), compare_starts);
-    for (size_t i = 0; i < count; i++)
-        json_array_append(list, records[i]);
-    return list;
-}
-
 static int on_record(void *context, const struct record *record)
 {
-    const struct search *search = context;
+    struct run_search *search = context;
+    int r = search->query->visit(search->query->context, search->folder, record, search->error);
 
-    return json_object_set_new(search->found, record->id, status_encode(record, clock_unix_s())) < 0 ? -ENOMEM
-                                                                                                     : 0;
+    search->found |= r >= 0;
+    return r == -ENOMEM ? fail_memory(search->error) : r;
 }
 
-static int search_folder(void *context, int folder, struct error *error)
+static int search_own(const struct invocation *invocation, struct run_search *search)
 {
-    struct search *search = context;
-    const struct run_query *query = search->query;
-    struct record_visitor visitor = {on_record, cli_warn_damaged, search};
-    struct record record;
+    AUTO_CLOSE int folder = search->folder = cli_open_store(invocation, false, search->error);
 
-    json_object_clear(search->found);
-    int r = store_walk(folder, AREA_RUNNING, query->job, &visitor, error);
-
-    if (r >= 0 && query->ended_too)
-        r = store_walk(folder, AREA_ENDED, query->job, &visitor, error);
-    AUTO_JSON json_t *runs = query->visit ? in_order_of_start(search->found) : NULL;
-
-    for (size_t i = 0; r >= 0 && query->visit && i < json_array_size(runs); i++)
-        if (record_decode(&record, json_array_get(runs, i), NULL) == 0)
-            r = query->visit(query->context, folder, &record, error);
-    if (r >= 0)
-        json_object_update(search->all, search->found);
-    return r == -ENOMEM ? fail_memory(error) : r;
+    if (folder < 0)
+        return folder == -ENOENT ? 0 : folder;
+    return store_walk(folder, search->query->area, search->query->job,
+                      &(struct record_visitor){on_record, cli_warn_damaged, search}, search->error);
 }
 
-int cli_find_runs(const struct invocation *invocation, const struct run_query *query, json_t **list)
+/* A user's folder may hold links to anywhere, so root takes that user's uid, and no group, to read it. */
+static int search_as(uid_t uid, const struct invocation *invocation, struct run_search *search)
 {
-    AUTO_JSON json_t *found = json_object();
-    AUTO_JSON json_t *all = json_object();
+    struct identity saved;
+    int r = identity_borrow(uid, &saved);
+
+    if (r < 0)
+        return fail(search->error, r, "cannot take the uid of user %u", uid);
+    r = search_own(invocation, search);
+    return identity_give_back(&saved) < 0 ? fail(search->error, -EPERM, "cannot become root again") : r;
+}
+
+static int search_all(const struct invocation *invocation, struct run_search *search)
+{
+    AUTO_FREE uid_t *uids = NULL;
+    int count = store_list_users(invocation->store, &uids, search->error);
+
+    /* One user's damaged folder must not hide the others' jobs. */
+    for (int i = 0; i < count; i++)
+        if ((uids[i] == 0 ? search_own(invocation, search) : search_as(uids[i], invocation, search)) < 0)
+            cli_warn("user %u: %s", uids[i], search->error->text);
+    return count == -ENOENT ? 0 : count;
+}
+
+int cli_find_runs(const struct invocation *invocation, const struct run_query *query)
+{
     struct error error;
+    struct run_search search = {.query = query, .error = &error};
 
     if (query->job && !is_job_name(query->job))
         return cli_fail(EXIT_USAGE, "bad job '%s': expected an id such as 17, 17_3, 17+1 or run-4711",
                         query->job);
-    if (cli_each_folder(invocation, search_folder, &(struct search){query, found, all}, &error) < 0)
+    if ((geteuid() == 0 ? search_all : search_own)(invocation, &search) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    if (query->job && !json_object_size(all))
+    if (query->job && !search.found && !query->may_be_absent)
         return cli_fail(EXIT_FAILURE, "no %sjob %s%s is known to the store %s",
-                        query->ended_too ? "" : "running ", query->job, geteuid() ? " of yours" : "",
-                        invocation->store);
-    if (list)
-        *list = in_order_of_start(all);
+                        query->area == AREA_RUNNING ? "running " : "", query->job,
+                        geteuid() ? " of yours" : "", invocation->store);
     return EXIT_SUCCESS;
 }

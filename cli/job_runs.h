@@ -5,12 +5,12 @@
 
 struct run_query {
     const char *job; /* NULL for all */
-    bool ended_too;
-    /* Optional: called for each run, oldest first, with its user's ids. */
+    enum store_area area;
+    /* Called user by user, with that user's uid, for each run from the oldest on. */
     int (*visit)(void *context, int folder, const struct record *record, struct error *error);
     void *context;
+    bool may_be_absent; /* a job with no run is no failure */
 };
 
-/* Returns the exit status, having said what went wrong. If that is 0, *list, if given, has the runs as
- * status_encode gives them. */
-int cli_find_runs(const struct invocation *invocation, const struct run_query *query, json_t **list);
+/* Returns the exit status, having said what went wrong. */
+int cli_find_runs(const struct invocation *invocation, const struct run_query *query);

@@ -1,88 +1,78 @@
 /* prebench status, snooze and report. They use only the store, so they work wherever that is mounted. */
 #include "cli/job_runs.h"
-#include "common/base/duration.h"
+#include "cli/tables/status_table.h"
 #include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
 #include "watchdogd/stacks/folded.h"
 
-static void print_each(const json_t *list, const char *between,
-                       void (*print)(FILE *, const struct record *, double))
+static int add_json(void *list, int folder, const struct record *record, struct error *error)
 {
-    struct record record;
+    return json_array_append_new(list, status_encode(record, clock_unix_s())) < 0 ? -ENOMEM : 0;
+}
 
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (record_decode(&record, json_array_get(list, i), NULL) == 0) {
-            fputs(i ? between : "", stdout);
-            print(stdout, &record, clock_unix_s());
-        }
+static int add_row(void *table, int folder, const struct record *record, struct error *error)
+{
+    status_add_row(table, record, clock_unix_s());
+    return 0;
 }
 
 static int status(struct invocation *invocation)
 {
-    AUTO_JSON json_t *jobs = NULL;
-    int code = cli_find_runs(invocation, &(struct run_query){.job = invocation->operands[0]}, &jobs);
+    AUTO_JSON json_t *jobs = json_array();
+    CLEANUP(table_free) struct table table = {0};
+    struct run_query query = {invocation->operands[0], AREA_RUNNING, invocation->json ? add_json : add_row,
+                              .context = invocation->json ? (void *)jobs : &table};
+    int code = cli_find_runs(invocation, &query);
 
     if (code != EXIT_SUCCESS)
         return code;
     if (invocation->json)
         return cli_print_json(json_pack("{s:O}", "jobs", jobs));
-    if (json_array_size(jobs))
-        status_write_header(stdout);
-    else
+    if (!table.columns)
         puts("No watched jobs are running.");
-    print_each(jobs, "", status_write_row);
+    table_print(stdout, &table);
     return EXIT_SUCCESS;
 }
 
-static int put_snooze(void *until, int folder, const struct record *record, struct error *error)
+struct snoozing {
+    double until;
+    json_t *jobs; /* NULL unless JSON is wanted */
+};
+
+static int put_snooze(void *context, int folder, const struct record *record, struct error *error)
 {
-    return store_put_snooze(folder, record, *(const double *)until, error);
+    const struct snoozing *snoozing = context;
+    int r = store_put_snooze(folder, record, snoozing->until, error);
+
+    if (r >= 0 && snoozing->jobs)
+        json_array_append_new(snoozing->jobs, json_string(record->job));
+    else if (r >= 0)
+        printf("Job %s will be left alone until %s.\n", record->job, DATE(snoozing->until));
+    return r;
 }
 
 static int snooze(struct invocation *invocation)
 {
-    AUTO_JSON json_t *jobs = NULL;
+    AUTO_JSON json_t *jobs = invocation->json ? json_array() : NULL;
     double seconds = 0;
 
     if (duration_parse(invocation->operands[1], &seconds) < 0)
         return cli_fail(EXIT_USAGE, "bad time '%s': expected " DURATION_FORMS, invocation->operands[1]);
     cli_warn_of_policy(invocation);
-    double until = clock_unix_s() + seconds;
-    int code = cli_find_runs(invocation,
-                             &(struct run_query){invocation->operands[0], false, put_snooze, &until}, &jobs);
+    struct snoozing snoozing = {clock_unix_s() + seconds, jobs};
+    int code = cli_find_runs(invocation, &(struct run_query){invocation->operands[0], AREA_RUNNING,
+                                                             put_snooze, .context = &snoozing});
 
-    if (code != EXIT_SUCCESS)
+    if (code != EXIT_SUCCESS || !invocation->json)
         return code;
-    AUTO_JSON json_t *names = json_array();
-
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const char *job = json_text_at(json_array_get(jobs, i), "job");
-
-        json_array_append_new(names, json_string(job));
-        if (!invocation->json)
-            printf("Job %s will be left alone until %s.\n", job, DATE(until));
-    }
-    if (invocation->json)
-        return cli_print_json(json_pack("{s:O, s:o}", "jobs", names, "snoozed_until", json_from_real(until)));
-    return EXIT_SUCCESS;
+    return cli_print_json(
+        json_pack("{s:O, s:o}", "jobs", jobs, "snoozed_until", json_from_real(snoozing.until)));
 }
 
-static int add_run_data(void *runs, int folder, const struct record *record, struct error *error)
+static int add_to_page(void *runs, int folder, const struct record *record, struct error *error)
 {
     return report_data_add(runs, folder, record, cli_warn_damaged);
-}
-
-static int write_page(const struct invocation *invocation, const char *path)
-{
-    CLEANUP(report_data_free) struct report_data runs = {0};
-    const char *job = invocation->operands[0];
-    struct error error;
-    int code = cli_find_runs(invocation, &(struct run_query){job, true, add_run_data, &runs}, NULL);
-
-    if (code == EXIT_SUCCESS && page_save(path, job, &runs, &error) < 0)
-        return cli_fail(EXIT_FAILURE, "%s", error.text);
-    return code;
 }
 
 static int add_profile(void *selection, int folder, const struct record *record, struct error *error)
@@ -90,41 +80,44 @@ static int add_profile(void *selection, int folder, const struct record *record,
     return profile_store_select(folder, record, ANY_OCCASION, 0, cli_warn_damaged, selection);
 }
 
-static int write_folded(const struct invocation *invocation)
+static int print_report(void *count, int folder, const struct record *record, struct error *error)
 {
-    CLEANUP(selection_free) struct selection selection = {0};
-    const char *job = invocation->operands[0];
-    int code = cli_find_runs(invocation, &(struct run_query){job, true, add_profile, &selection}, NULL);
-
-    if (code == EXIT_SUCCESS && !selection.count)
-        return cli_fail(EXIT_FAILURE, "job %s has no profile; `prebench profile` takes one of a running job",
-                        job);
-    folded_write(stdout, &selection, (const char *[]){NULL});
-    return code;
+    fputs((*(size_t *)count)++ ? "\n" : "", stdout);
+    report_write(stdout, record, clock_unix_s());
+    return 0;
 }
 
 static int report(struct invocation *invocation)
 {
-    AUTO_JSON json_t *runs = NULL;
+    CLEANUP(report_data_free) struct report_data data = {0};
+    CLEANUP(selection_free) struct selection selection = {0};
+    AUTO_JSON json_t *runs = json_array();
+    const char *job = invocation->operands[0];
     const char *page = cli_flag(invocation, "html");
     bool folded = cli_flag(invocation, "folded");
+    struct error error;
+    int code = cli_check_outputs(invocation, (const char *[]){"folded", "html", NULL});
 
-    if (cli_check_outputs(invocation, (const char *[]){"folded", "html", NULL}))
-        return EXIT_USAGE;
-    int code = page ? write_page(invocation, page) : EXIT_SUCCESS;
-
-    if (code != EXIT_SUCCESS || (page && !folded && !invocation->json))
+    if (!code && page &&
+        !(code = cli_find_runs(invocation,
+                               &(struct run_query){job, AREA_BOTH, add_to_page, .context = &data})) &&
+        page_save(page, job, &data, &error) < 0)
+        return cli_fail(EXIT_FAILURE, "%s", error.text);
+    if (code || (page && !folded && !invocation->json))
         return code;
-    if (folded)
-        return write_folded(invocation);
-    code = cli_find_runs(invocation, &(struct run_query){.job = invocation->operands[0], .ended_too = true},
-                         &runs);
-    if (code != EXIT_SUCCESS)
-        return code;
-    if (invocation->json)
-        return cli_print_json(json_pack("{s:s, s:O}", "job", invocation->operands[0], "runs", runs));
-    print_each(runs, "\n", report_write);
-    return EXIT_SUCCESS;
+    if (invocation->json) {
+        code = cli_find_runs(invocation, &(struct run_query){job, AREA_BOTH, add_json, .context = runs});
+        return code ? code : cli_print_json(json_pack("{s:s, s:O}", "job", job, "runs", runs));
+    }
+    if (!folded)
+        return cli_find_runs(invocation,
+                             &(struct run_query){job, AREA_BOTH, print_report, .context = &(size_t){0}});
+    code = cli_find_runs(invocation, &(struct run_query){job, AREA_BOTH, add_profile, .context = &selection});
+    if (!code && !selection.count)
+        return cli_fail(EXIT_FAILURE, "job %s has no profile; `prebench profile` takes one of a running job",
+                        job);
+    folded_write(stdout, &selection, (const char *[]){NULL});
+    return code;
 }
 
 const struct subcommand status_command = {

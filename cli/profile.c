@@ -17,7 +17,7 @@
 enum { KEYS_MAX = 16 };
 static const double usual_s = 5, answer_slack_s = 45;
 
-struct relocation_query {
+struct profile_query {
     int occasion;
     double seconds;
     double time;   /* of our request, or 0 */
@@ -59,85 +59,83 @@ static bool can_answer(const struct record *record)
 
 static int ask(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct relocation_query *relocation_query = context;
-    int r = can_answer(record) ? store_put_profile_request(folder, record, relocation_query->time,
-                                                           relocation_query->seconds, error)
-                               : 1;
+    struct profile_query *wanted = context;
+    int r = can_answer(record)
+                ? store_put_profile_request(folder, record, wanted->time, wanted->seconds, error)
+                : 1;
 
-    relocation_query->asked += r == 0;
-    relocation_query->wait_s = fmax(relocation_query->wait_s, record->verdict.refresh_s);
+    wanted->asked += r == 0;
+    wanted->wait_s = fmax(wanted->wait_s, record->verdict.refresh_s);
     return r < 0 ? r : 0;
 }
 
-static bool has_answered(const struct relocation_query *relocation_query, const struct record *record)
+static bool has_answered(const struct profile_query *wanted, const struct record *record)
 {
-    return record->diagnosis.request >= relocation_query->time - 0.0005;
+    return record->diagnosis.request >= wanted->time - 0.0005;
 }
 
 static int count_unanswered(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct relocation_query *relocation_query = context;
+    struct profile_query *wanted = context;
 
-    relocation_query->unanswered += can_answer(record) && record->started < relocation_query->time &&
-                                    !has_answered(relocation_query, record);
+    wanted->unanswered +=
+        can_answer(record) && record->started < wanted->time && !has_answered(wanted, record);
     return 0;
 }
 
-static int take_fresh(const struct invocation *invocation, struct relocation_query *relocation_query)
+static int take_fresh(const struct invocation *invocation, struct profile_query *wanted)
 {
-    struct run_query query = {invocation->operands[0], true, ask, relocation_query};
+    struct run_query query = {invocation->operands[0], AREA_BOTH, ask, .context = wanted};
 
-    relocation_query->time = round(clock_unix_s() * 1000) / 1000;
-    int code = cli_find_runs(invocation, &query, NULL);
-    double until_s = clock_steady_s() + relocation_query->wait_s + relocation_query->seconds + answer_slack_s;
+    wanted->time = round(clock_unix_s() * 1000) / 1000;
+    int code = cli_find_runs(invocation, &query);
+    double until_s = clock_steady_s() + wanted->wait_s + wanted->seconds + answer_slack_s;
 
-    if (code != EXIT_SUCCESS || !relocation_query->asked) {
-        relocation_query->time = 0;
+    if (code != EXIT_SUCCESS || !wanted->asked) {
+        wanted->time = 0;
         return code;
     }
     if (isatty(STDERR_FILENO))
         fprintf(stderr,
                 "Sampling job %s for %s, once its node has read the request (usually within a minute).\n",
-                query.job, DURATION(relocation_query->seconds));
+                query.job, DURATION(wanted->seconds));
     query.visit = count_unanswered;
     do {
-        usleep((useconds_t)(1e6 * fmin(fmax(relocation_query->wait_s / 100, 0.1), 2)));
-        relocation_query->unanswered = 0;
-        code = cli_find_runs(invocation, &query, NULL);
-    } while (code == EXIT_SUCCESS && relocation_query->unanswered && clock_steady_s() < until_s);
-    if (code == EXIT_SUCCESS && relocation_query->unanswered)
-        return cli_fail(relocation_query->unanswered < relocation_query->asked ? EXIT_SUCCESS : EXIT_FAILURE,
+        usleep((useconds_t)(1e6 * fmin(fmax(wanted->wait_s / 100, 0.1), 2)));
+        wanted->unanswered = 0;
+        code = cli_find_runs(invocation, &query);
+    } while (code == EXIT_SUCCESS && wanted->unanswered && clock_steady_s() < until_s);
+    if (code == EXIT_SUCCESS && wanted->unanswered)
+        return cli_fail(wanted->unanswered < wanted->asked ? EXIT_SUCCESS : EXIT_FAILURE,
                         "job %s: no answer has come for %zu run%s; is the node's daemon running?", query.job,
-                        relocation_query->unanswered, text_plural((int64_t)relocation_query->unanswered));
+                        wanted->unanswered, text_plural((int64_t)wanted->unanswered));
     return code;
 }
 
 static int collect(void *context, int folder, const struct record *record, struct error *error)
 {
-    struct relocation_query *relocation_query = context;
-    struct selection *all = &relocation_query->selection;
+    struct profile_query *wanted = context;
+    struct selection *all = &wanted->selection;
     struct diagnosis diagnosis = record->diagnosis;
     size_t before = all->count;
 
-    if (relocation_query->time > 0 && !has_answered(relocation_query, record))
+    if (wanted->time > 0 && !has_answered(wanted, record))
         return 0;
     /* The request failed, and an earlier profile must not pass for the answer. */
-    if (relocation_query->time > 0 && diagnosis_is_nothing(&diagnosis)) {
+    if (wanted->time > 0 && diagnosis_is_nothing(&diagnosis)) {
         cli_warn("job %s: %s", record->job, diagnosis.text);
         return 0;
     }
-    int r = profile_store_select(folder, record,
-                                 relocation_query->time > 0 ? OCCASION_REQUEST : relocation_query->occasion,
-                                 0, cli_warn_damaged, all);
+    int r = profile_store_select(folder, record, wanted->time > 0 ? OCCASION_REQUEST : wanted->occasion, 0,
+                                 cli_warn_damaged, all);
 
     if (all->count == before)
         return r;
-    relocation_query->nodes = relocation_query->nodes ? -1 : record->configuration.nodes;
+    wanted->nodes = wanted->nodes ? -1 : record->configuration.nodes;
     diagnose(&(struct selection){all->count - before, all->part + before}, record, &diagnosis);
-    json_array_append_new(relocation_query->diagnoses,
-                          json_pack("{s:s, s:I, s:s, s:s}", "job", record->job, "restart",
-                                    (json_int_t)record->restart, "cause", diagnosis.cause, "text",
-                                    diagnosis.text));
+    json_array_append_new(wanted->diagnoses, json_pack("{s:s, s:I, s:s, s:s}", "job", record->job, "restart",
+                                                       (json_int_t)record->restart, "cause", diagnosis.cause,
+                                                       "text", diagnosis.text));
     return r;
 }
 
@@ -174,10 +172,10 @@ static json_t *describe_parts(const struct selection *selection)
     return parts;
 }
 
-static int show(const struct invocation *invocation, const struct relocation_query *relocation_query,
+static int show(const struct invocation *invocation, const struct profile_query *wanted,
                 const char *const *keys)
 {
-    const struct selection *selection = &relocation_query->selection;
+    const struct selection *selection = &wanted->selection;
     const char *pprof = cli_flag(invocation, "pprof");
     const char *otlp = cli_flag(invocation, "otlp");
     bool folded = cli_flag(invocation, "folded");
@@ -194,27 +192,27 @@ static int show(const struct invocation *invocation, const struct relocation_que
 
     if (invocation->json)
         return cli_print_json(json_pack("{s:o, s:O, s:O}", "parts", describe_parts(selection), "diagnoses",
-                                        relocation_query->diagnoses, "groups", groups));
-    selection_describe(selection, relocation_query->nodes, text, sizeof(text));
+                                        wanted->diagnoses, "groups", groups));
+    selection_describe(selection, wanted->nodes, text, sizeof(text));
     printf("%s.\n", text);
-    for (size_t i = 0; i < json_array_size(relocation_query->diagnoses) && invocation->operands[0]; i++)
-        printf("Job %s: %s.\n", json_text_at(json_array_get(relocation_query->diagnoses, i), "job"),
-               json_text_at(json_array_get(relocation_query->diagnoses, i), "text"));
+    for (size_t i = 0; i < json_array_size(wanted->diagnoses) && invocation->operands[0]; i++)
+        printf("Job %s: %s.\n", json_text_at(json_array_get(wanted->diagnoses, i), "job"),
+               json_text_at(json_array_get(wanted->diagnoses, i), "text"));
     breakdown_write(stdout, groups);
     return EXIT_SUCCESS;
 }
 
 /* Returns the exit status. */
-static int read_choice(const struct invocation *invocation, struct relocation_query *relocation_query)
+static int read_choice(const struct invocation *invocation, struct profile_query *wanted)
 {
     const char *length = cli_flag(invocation, "for");
     const char *occasion = cli_flag(invocation, "occasion");
 
-    if (length && (duration_parse(length, &relocation_query->seconds) < 0 ||
-                   relocation_query->seconds < 0.1 || relocation_query->seconds > SAMPLING_MAX_S))
+    if (length && (duration_parse(length, &wanted->seconds) < 0 || wanted->seconds < 0.1 ||
+                   wanted->seconds > SAMPLING_MAX_S))
         return cli_fail(EXIT_USAGE, "--for: bad time '%s': expected one from 0.1s to 5m, such as 10s",
                         length);
-    if (occasion && (relocation_query->occasion = text_index(occasion_names, occasion)) < 0)
+    if (occasion && (wanted->occasion = text_index(occasion_names, occasion)) < 0)
         return cli_fail(EXIT_USAGE, "--occasion: bad value '%s': expected incident, request or always",
                         occasion);
     if (length && (!invocation->operands[0] || occasion || cli_flag(invocation, "stored")))
@@ -227,33 +225,32 @@ static int read_choice(const struct invocation *invocation, struct relocation_qu
 static int profile(struct invocation *invocation)
 {
     AUTO_JSON json_t *diagnoses = json_array();
-    struct relocation_query relocation_query = {
-        .occasion = ANY_OCCASION, .seconds = usual_s, .diagnoses = diagnoses};
+    struct profile_query wanted = {.occasion = ANY_OCCASION, .seconds = usual_s, .diagnoses = diagnoses};
     const char *job = invocation->operands[0];
     AUTO_FREE char *key_text = NULL;
     AUTO_FREE char *filter_text = NULL;
     char *keys[KEYS_MAX + 1] = {0};
     char *filters[KEYS_MAX + 1] = {0};
-    int code = read_choice(invocation, &relocation_query);
+    int code = read_choice(invocation, &wanted);
 
     if (code || (code = split("by", cli_flag(invocation, "by"), &key_text, keys)) ||
         (code = split("where", cli_flag(invocation, "where"), &filter_text, filters)))
         return code;
-    if (job && !cli_flag(invocation, "stored") && relocation_query.occasion == ANY_OCCASION)
-        code = take_fresh(invocation, &relocation_query);
+    if (job && !cli_flag(invocation, "stored") && wanted.occasion == ANY_OCCASION)
+        code = take_fresh(invocation, &wanted);
     if (code == EXIT_SUCCESS)
-        code = cli_find_runs(invocation, &(struct run_query){job, true, collect, &relocation_query}, NULL);
-    if (code == EXIT_SUCCESS && !relocation_query.selection.count)
+        code = cli_find_runs(invocation, &(struct run_query){job, AREA_BOTH, collect, .context = &wanted});
+    if (code == EXIT_SUCCESS && !wanted.selection.count)
         code = cli_fail(EXIT_FAILURE, "the store has no such profile%s%s", job ? " of job " : "",
                         job ? job : "");
     for (char **filter = filters; code == EXIT_SUCCESS && *filter; filter++) {
         const char *key = strsep(filter, "=");
 
-        selection_filter(&relocation_query.selection, key, *filter);
+        selection_filter(&wanted.selection, key, *filter);
     }
     if (code == EXIT_SUCCESS)
-        code = show(invocation, &relocation_query, (const char *const *)keys);
-    selection_free(&relocation_query.selection);
+        code = show(invocation, &wanted, (const char *const *)keys);
+    selection_free(&wanted.selection);
     return code;
 }
 

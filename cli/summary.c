@@ -2,38 +2,27 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/cli.h"
+#include "cli/job_runs.h"
+#include "cli/tables/table.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "watchdogd/cluster/incident_totals.h"
 
 enum { ROWS_SHOWN = 10 };
 
-struct walk {
-    json_t *summary;
+struct own_incidents {
+    struct incident_summary *summary;
     double since;
 };
 
-static void on_incident(void *context, const struct incident_entry *one)
+static int add_own(void *context, int folder, const struct record *record, struct error *error)
 {
-    summary_add(((struct walk *)context)->summary, one);
-}
-
-static int on_own_record(void *context, const struct record *record)
-{
+    const struct own_incidents *own = context;
     struct incident_entry one;
 
-    if (incident_entry_of(record, &one) && one.opened >= ((struct walk *)context)->since)
-        on_incident(context, &one);
+    if (incident_entry_of(record, &one) && one.opened >= own->since)
+        incident_summary_add(own->summary, &one);
     return 0;
-}
-
-static int walk_own(void *context, int folder, struct error *error)
-{
-    struct record_visitor visitor = {on_own_record, cli_warn_damaged, context};
-    int r = store_walk(folder, AREA_ENDED, NULL, &visitor, error);
-
-    return r < 0 ? r : store_walk(folder, AREA_RUNNING, NULL, &visitor, error);
 }
 
 static int read_since(const char *text, double *since)
@@ -53,12 +42,29 @@ static int read_since(const char *text, double *since)
     return 0;
 }
 
-static struct incident_totals incident_totals_of(const json_t *row)
+static json_t *encode(const struct incident_summary *summary, double since, bool whole_site)
 {
-    struct incident_totals totals = {0};
+    json_t *result =
+        json_pack("{s:o, s:f, s:s}", "total", fields_encode(incident_totals_fields, &summary->total), "since",
+                  since, "scope", whole_site ? "site" : "own");
+    char key[32];
 
-    fields_decode(incident_totals_fields, row, &totals, NULL);
-    return totals;
+    for (int by = 0; by < GROUPING_COUNT; by++) {
+        json_t *list = json_array();
+
+        for (size_t i = 0; i < summary->by[by].count; i++) {
+            const struct incident_row *row = &summary->by[by].row[i];
+            json_t *object = fields_encode(incident_totals_fields, &row->totals);
+
+            json_object_set_new(object, incident_grouping_names[by], json_string(row->name));
+            if (by == GROUP_WORKLOAD)
+                json_object_set_new(object, "user", json_string(row->user));
+            json_array_append_new(list, object);
+        }
+        TEXT_FORMAT(key, "by_%s", incident_grouping_names[by]);
+        json_object_set_new(result, key, list);
+    }
+    return result;
 }
 
 static void print_total(const struct incident_totals *total, double since, bool whole_site)
@@ -80,42 +86,39 @@ static void print_total(const struct incident_totals *total, double since, bool 
     printf("%7lld only warned\n", (long long)total->warned);
 }
 
-static void print_table(const json_t *result, const char *by, bool all)
+static void print_rows(const struct incident_rows *rows, const char *by, bool all)
 {
-    char name[256];
+    CLEANUP(table_free) struct table table = {0};
 
-    TEXT_FORMAT(name, "by_%s", by);
-    const json_t *rows = json_object_get(result, name);
-    size_t count = json_array_size(rows);
+    for (size_t i = 0; i < rows->count && (all || i < ROWS_SHOWN); i++) {
+        const struct incident_totals *totals = &rows->row[i].totals;
 
-    if (count)
-        printf("\n%7s %7s %7s %8s %7s %9s %10s  by %s\n", "RUNS", "WARNED", "FLAGGED", "FINISHED", "STOPPED",
-               "SAVED", "WOULD SAVE", by);
-    for (size_t i = 0; i < count && (all || i < ROWS_SHOWN); i++) {
-        const json_t *row = json_array_get(rows, i);
-        struct incident_totals totals = incident_totals_of(row);
-
-        TEXT_SET(name, json_text_at(row, by));
-        if (text_equal(by, "workload"))
-            TEXT_APPEND(name, " (%s)", json_text_at(row, "user"));
-        printf("%7lld %7lld %7lld %8lld %7lld %9.1f %10.1f  %s\n", (long long)totals.runs,
-               (long long)totals.warned, (long long)totals.flagged, (long long)totals.flagged_finished,
-               (long long)totals.stopped, totals.saved_node_hours, totals.would_save_node_hours, name);
+        table_add(&table, by, rows->row[i].name);
+        table_add(&table, "User", rows->row[i].user);
+        table_add_number(&table, ">Runs", "%.0f", (double)totals->runs);
+        table_add_number(&table, ">Warned", "%.0f", (double)totals->warned);
+        table_add_number(&table, ">Flagged", "%.0f", (double)totals->flagged);
+        table_add_number(&table, ">Finished", "%.0f", (double)totals->flagged_finished);
+        table_add_number(&table, ">Stopped", "%.0f", (double)totals->stopped);
+        table_add_number(&table, ">Saved", "%.1f", totals->saved_node_hours);
+        table_add_number(&table, ">Would save", "%.1f", totals->would_save_node_hours);
     }
-    if (!all && count > ROWS_SHOWN)
-        printf("%zu more; --by %s lists all\n", count - ROWS_SHOWN, by);
+    fputs(rows->count ? "\n" : "", stdout);
+    table_print(stdout, &table);
+    if (!all && rows->count > ROWS_SHOWN)
+        printf("%zu more; --by %s lists all\n", rows->count - ROWS_SHOWN, by);
 }
 
 static int summarise(struct invocation *invocation)
 {
     const char *since = cli_flag(invocation, "since");
     const char *by = cli_flag(invocation, "by");
-    int chosen = by ? text_index(incident_totals_groupings, by) : 0;
-    AUTO_JSON json_t *summary = summary_new();
-    struct walk walk = {.summary = summary};
+    int chosen = by ? text_index(incident_grouping_names, by) : 0;
+    CLEANUP(incident_summary_free) struct incident_summary summary = {0};
+    struct own_incidents own = {.summary = &summary};
     struct error error;
 
-    if (read_since(since ? since : "30d", &walk.since) < 0)
+    if (read_since(since ? since : "30d", &own.since) < 0)
         return cli_fail(EXIT_USAGE, "--since: bad value '%s': expected a date such as 2026-01-31, or %s",
                         since, DURATION_FORMS);
     if (chosen < 0)
@@ -125,24 +128,23 @@ static int summarise(struct invocation *invocation)
     bool filed =
         incident_log_exists(invocation->store, service_user) && cli_become_service(invocation, NULL) == 0;
     bool whole_site = filed || geteuid() == 0;
-    int r = filed
-                ? incident_log_walk(invocation->store, service_user, walk.since,
-                                    &(struct incident_visitor){on_incident, cli_warn_damaged, &walk}, &error)
-                : cli_each_folder(invocation, walk_own, &walk, &error);
 
-    if (r < 0)
+    if (!filed && cli_find_runs(invocation, &(struct run_query){NULL, AREA_BOTH, add_own, .context = &own}))
+        return EXIT_FAILURE;
+    if (filed &&
+        incident_log_walk(invocation->store, service_user, own.since,
+                          &(struct incident_visitor){incident_summary_add, cli_warn_damaged, &summary},
+                          &error) < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    AUTO_JSON json_t *result = summary_finish(summary);
-    struct incident_totals total = incident_totals_of(json_object_get(result, "total"));
-
-    json_object_set_new(result, "since", json_real(walk.since));
-    json_object_set_new(result, "scope", json_string(whole_site ? "site" : "own"));
+    if (summary.incomplete)
+        return cli_fail(EXIT_FAILURE, "out of memory");
+    incident_summary_sort(&summary);
     if (invocation->json)
-        return cli_print_json(json_incref(result));
-    print_total(&total, walk.since, whole_site);
-    for (int i = 0; incident_totals_groupings[i]; i++)
+        return cli_print_json(encode(&summary, own.since, whole_site));
+    print_total(&summary.total, own.since, whole_site);
+    for (int i = 0; i < GROUPING_COUNT; i++)
         if (!by || i == chosen)
-            print_table(result, incident_totals_groupings[i], by);
+            print_rows(&summary.by[i], incident_grouping_names[i], by);
     return EXIT_SUCCESS;
 }
 

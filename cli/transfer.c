@@ -67,8 +67,8 @@ static int read_runs(const char *text, const char *path, struct import *import)
 
     if (!copy)
         return fail_memory(import->error);
-    return table_read(copy, path, &(struct record_visitor){on_imported, on_unknown_columns, import},
-                      import->error);
+    return run_table_read(copy, path, &(struct record_visitor){on_imported, on_unknown_columns, import},
+                          import->error);
 }
 
 static int import_runs(struct invocation *invocation)
@@ -100,7 +100,7 @@ static int import_runs(struct invocation *invocation)
 
 static int write_csv(void *context, const struct record *record)
 {
-    table_write_row(stdout, record);
+    run_table_write_row(stdout, record);
     return 0;
 }
 
@@ -120,7 +120,7 @@ static int export_runs(struct invocation *invocation)
     if (csv && invocation->json)
         return cli_fail(EXIT_USAGE, "give --csv or --json, not both");
     if (csv)
-        table_write_header(stdout);
+        run_table_write_header(stdout);
     return cli_walk_runs(invocation, invocation->operands[0],
                          &(struct record_visitor){csv ? write_csv : write_json, cli_warn_damaged, NULL});
 }

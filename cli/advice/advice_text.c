@@ -13,15 +13,6 @@ static struct short_text time_text(double seconds)
     return isfinite(seconds) ? duration_format(seconds) : (struct short_text){""};
 }
 
-static struct short_text number_text(const char *format, double value)
-{
-    struct short_text out = {""};
-
-    if (isfinite(value))
-        TEXT_FORMAT(out.text, format, value);
-    return out;
-}
-
 static void describe_pick(struct pick_summary *summary, const struct advice *advice, enum aim aim)
 {
     const struct candidate *pick = advice_pick(advice, aim);
@@ -72,14 +63,14 @@ static void rank(struct table *table, const struct advice *advice, const struct 
     if (c->runs > 1)
         TEXT_FORMAT(range, "%s-%s", DURATION(c->min_s), DURATION(c->max_s));
     add_facets(table, advice, c);
-    table_add(table, ">Runs", number_text("%.0f", (double)c->runs).text);
+    table_add_number(table, ">Runs", "%.0f", (double)c->runs);
     table_add(table, ">Time", time_text(c->total_s).text);
     table_add(table, ">Range", range);
     table_add(table, ">Start-up", time_text(c->startup_s > 0 ? c->startup_s : NAN).text);
     table_add(table, ">Cold", time_text(c->cold_s > c->warm_s ? c->cold_s : NAN).text);
     table_add(table, ">Node-hours", candidate_has_time(c) ? node_hours_text(candidate_node_s(c)).text : "");
-    table_add(table, ">Speed-up", number_text("%.2fx", c->speedup).text);
-    table_add(table, ">Efficiency", number_text("%.0f%%", 100 * c->efficiency).text);
+    table_add_number(table, ">Speed-up", "%.2fx", c->speedup);
+    table_add_number(table, ">Efficiency", "%.0f%%", 100 * c->efficiency);
     table_add(table, "Note", note[0] ? note + 2 : "");
 }
 

@@ -262,7 +262,7 @@ static int read_json_lines(char *text, const struct record_visitor *visitor, int
     return r;
 }
 
-int table_read(char *text, const char *path, const struct record_visitor *visitor, struct error *error)
+int run_table_read(char *text, const char *path, const struct record_visitor *visitor, struct error *error)
 {
     int line = 0;
     bool json = text[strspn(text, " \t\n")] == '{';
@@ -271,7 +271,7 @@ int table_read(char *text, const char *path, const struct record_visitor *visito
     return r < 0 ? fail(error, r, "%s:%d: %s", path, line, error->text) : 0;
 }
 
-void table_write_header(FILE *to)
+void run_table_write_header(FILE *to)
 {
     for (int i = 0; i < COLUMN_COUNT; i++)
         csv_write_cell(to, column_names[i], i + 1 < COLUMN_COUNT ? ',' : '\n');
@@ -284,7 +284,7 @@ static void write_number(FILE *to, double value)
     fputc(',', to);
 }
 
-void table_write_row(FILE *to, const struct record *record)
+void run_table_write_row(FILE *to, const struct record *record)
 {
     csv_write_cell(to, record->workload, ',');
     csv_write_cell(to, record->configuration.environment, ',');

@@ -5,7 +5,7 @@
 
 /* Visits each run in `text`, which it overwrites. It stops at the first fault, named as "PATH:LINE: cause".
  * The visitor's `damaged`, if given, hears the names of the columns that are passed over. */
-int table_read(char *text, const char *path, const struct record_visitor *visitor, struct error *error);
+int run_table_read(char *text, const char *path, const struct record_visitor *visitor, struct error *error);
 
-void table_write_header(FILE *to);
-void table_write_row(FILE *to, const struct record *record);
+void run_table_write_header(FILE *to);
+void run_table_write_row(FILE *to, const struct record *record);

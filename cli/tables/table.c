@@ -1,6 +1,7 @@
 #include "cli/tables/table.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "common/base/text.h"
 #include "common/html/html.h"
@@ -12,6 +13,14 @@ void table_add(struct table *table, const char *heading, const char *text)
     if (first_row && table->columns < TABLE_COLUMNS_MAX)
         table->headings[table->columns++] = heading;
     wordlist_add(&table->cells, "%s", text);
+}
+
+void table_add_number(struct table *table, const char *heading, const char *format, double value)
+{
+    char text[64];
+
+    TEXT_FORMAT(text, format, value);
+    table_add(table, heading, isfinite(value) ? text : table->unknown ? table->unknown : "");
 }
 
 static int count_letters(const char *text)

@@ -7,6 +7,7 @@ enum { TABLE_COLUMNS_MAX = 24 };
 
 /* Start from zeros. */
 struct table {
+    const char *unknown; /* optional: shown for a number that is not finite */
     size_t columns;
     const char *headings[TABLE_COLUMNS_MAX];
     struct wordlist cells; /* row after row */
@@ -14,6 +15,7 @@ struct table {
 
 /* Every row must name the same headings in the same order. One that starts with > is aligned to the right. */
 void table_add(struct table *table, const char *heading, const char *text);
+void table_add_number(struct table *table, const char *heading, const char *format, double value);
 void table_print(FILE *to, const struct table *table);
 void table_write_html(FILE *to, const struct table *table);
 void table_free(struct table *table);

@@ -14,7 +14,7 @@ enum { NAME_SIZE = 256, REQUEST_VERSION = 1, REPORTS_KEPT = 10000, TIDY_ONE_IN =
 
 /* A status this old was left by a node that went down. */
 static const double abandoned_s = 7 * 86400;
-static const char *const shelves[] = {[AREA_RUNNING] = "running", [AREA_ENDED] = "jobs"};
+static const char *const areas[] = {[AREA_RUNNING] = "running", [AREA_ENDED] = "jobs"};
 static const char requests[] = "requests";
 
 int store_make_root(const char *root, struct error *error)
@@ -96,22 +96,42 @@ static bool name_is_of(const char *name, const char *job)
     return (text_equal(id, job) && !text_equal(id, "0")) || (part && strchr("_+", part[0]));
 }
 
+static int list_area(int folder, enum store_area area, int *dir, struct names *names, struct error *error)
+{
+    *dir = dir_open(folder, areas[area], false, error);
+    if (*dir < 0)
+        return *dir == -ENOENT ? 0 : *dir;
+    return dir_list(*dir, ".", names) < 0 ? fail_errno(error, "cannot list the folder %s", areas[area]) : 0;
+}
+
 int store_walk(int folder, enum store_area area, const char *job, const struct record_visitor *visitor,
                struct error *error)
 {
-    AUTO_CLOSE int dir = dir_open(folder, shelves[area], false, error);
-    AUTO_NAMES struct names names = {0};
+    AUTO_CLOSE int running_dir = -1;
+    AUTO_CLOSE int ended_dir = -1;
+    AUTO_NAMES struct names running = {0};
+    AUTO_NAMES struct names ended = {0};
     struct record record;
-    int r = 0;
+    int r = area == AREA_ENDED ? 0 : list_area(folder, AREA_RUNNING, &running_dir, &running, error);
 
-    if (dir < 0)
-        return dir == -ENOENT ? 0 : dir;
-    if (dir_list(dir, ".", &names) < 0)
-        return fail_errno(error, "cannot list the folder %s", shelves[area]);
-    for (int i = 0; i < names.count && r >= 0; i++) {
-        const char *name = names.entry[i]->d_name;
+    if (r == 0 && area != AREA_RUNNING)
+        r = list_area(folder, AREA_ENDED, &ended_dir, &ended, error);
+    for (int i = 0, j = 0; r >= 0 && (i < running.count || j < ended.count);) {
+        int order = i == running.count ? 1
+                    : j == ended.count ? -1
+                                       : strverscmp(running.entry[i]->d_name, ended.entry[j]->d_name);
+        const char *name = (order < 0 ? running.entry[i] : ended.entry[j])->d_name;
 
-        if ((!job || name_is_of(name, job)) && store_load(dir, name, &record, visitor) == 0)
+        i += order <= 0;
+        j += order >= 0;
+        if (job && !name_is_of(name, job))
+            continue;
+        int loaded = order < 0 ? store_load(running_dir, name, &record, visitor) : -ENOENT;
+
+        /* The run may have ended since the listing, and be the first that has. */
+        if (loaded == -ENOENT && area != AREA_RUNNING && ended_dir < 0)
+            ended_dir = dir_open(folder, areas[AREA_ENDED], false, NULL);
+        if (loaded == 0 || (ended_dir >= 0 && store_load(ended_dir, name, &record, visitor) == 0))
             r = visitor->record(visitor->context, &record);
     }
     return r;
@@ -133,7 +153,7 @@ int store_put_status(int folder, const struct record *record, struct error *erro
 {
     AUTO_JSON json_t *object = record_encode(record);
 
-    return put(folder, shelves[AREA_RUNNING], record, object, false, error);
+    return put(folder, areas[AREA_RUNNING], record, object, false, error);
 }
 
 static void remove_from(int folder, const char *area, const char *name)
@@ -146,20 +166,20 @@ static void remove_from(int folder, const char *area, const char *name)
 
 static void tidy(int folder)
 {
-    AUTO_CLOSE int running = dir_open(folder, shelves[AREA_RUNNING], false, NULL);
+    AUTO_CLOSE int running = dir_open(folder, areas[AREA_RUNNING], false, NULL);
     AUTO_NAMES struct names ended = {0};
     AUTO_NAMES struct names live = {0};
     struct stat now;
 
     /* A report has just been added. That gives the time by the file system's clock, as this node's may be
      * wrong. */
-    if (fstatat(folder, shelves[AREA_ENDED], &now, 0) < 0)
+    if (fstatat(folder, areas[AREA_ENDED], &now, 0) < 0)
         return;
-    dir_list(folder, shelves[AREA_ENDED], &ended);
+    dir_list(folder, areas[AREA_ENDED], &ended);
     for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
-        remove_from(folder, shelves[AREA_ENDED], ended.entry[i]->d_name);
+        remove_from(folder, areas[AREA_ENDED], ended.entry[i]->d_name);
     workload_tidy(folder, DERIVED_WORKLOADS_KEPT);
-    dir_list(folder, shelves[AREA_RUNNING], &live);
+    dir_list(folder, areas[AREA_RUNNING], &live);
     for (int i = 0; i < live.count; i++) {
         const char *name = live.entry[i]->d_name;
         struct stat status;
@@ -178,12 +198,12 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     char name[NAME_SIZE];
     int r = record->workload[0] ? workload_add(folder, record, error) : 0;
     /* A workload's damaged folder must not keep the report from its user. */
-    int reported = put(folder, shelves[AREA_ENDED], record, object, true, error);
+    int reported = put(folder, areas[AREA_ENDED], record, object, true, error);
 
     if (reported < 0)
         return reported;
     name_for(record, name);
-    remove_from(folder, shelves[AREA_RUNNING], name);
+    remove_from(folder, areas[AREA_RUNNING], name);
     remove_from(folder, requests, name);
     /* Listing thousands of reports after every job would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)

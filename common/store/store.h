@@ -26,7 +26,8 @@ struct record_visitor {
 /* Reads one record's file, and tells the visitor if it is damaged. */
 int store_load(int dir, const char *name, struct record *record, const struct record_visitor *visitor);
 
-enum store_area { AREA_RUNNING, AREA_ENDED };
+/* In AREA_BOTH, the report of a run that has ended replaces its last status. */
+enum store_area { AREA_RUNNING, AREA_ENDED, AREA_BOTH };
 
 /* Visits records, oldest first: all if `job` is NULL, or those of that id, array, or task of an array. */
 int store_walk(int folder, enum store_area area, const char *job, const struct record_visitor *visitor,

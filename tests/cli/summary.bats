@@ -12,7 +12,8 @@ source "$BATS_TEST_DIRNAME/cli.bash"
         '[1,1,"w","stalled"]'
     same "$(prebench summary --since "$(date -d yesterday +%F)" --json | jq .total.runs)" 1
     same "$(prebench summary --since "$(date -d '2 days' +%F)" --json | jq .total.runs)" 0
-    same "$(prebench summary --since 1h --by kind | grep -c ' by ')" 1
+    same "$(prebench summary --since 1h --by kind | grep -A1 RUNS | tr -s ' ')" \
+        $'KIND RUNS WARNED FLAGGED FINISHED STOPPED SAVED WOULD SAVE\nstalled 1 0 0 0 1 0.0 0.0'
 }
 
 @test "bad input to summary, off and check --send is named" {

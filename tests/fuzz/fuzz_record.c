@@ -2,6 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "cli/tables/run_table.h"
+#include "cli/tables/status_table.h"
 #include "common/base/file.h"
 #include "common/base/textfile.h"
 #include "common/model/baseline.h"
@@ -29,13 +30,15 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max, unsigned 
 static void print(const struct record *record)
 {
     AUTO_FREE char *text = NULL;
+    CLEANUP(table_free) struct table table = {0};
     size_t length = 0;
     FILE *to = open_memstream(&text, &length);
 
     REQUIRE(to);
     report_write(to, record, now);
-    status_write_row(to, record, now);
-    table_write_row(to, record);
+    status_add_row(&table, record, now);
+    table_print(to, &table);
+    run_table_write_row(to, record);
     REQUIRE(fclose(to) == 0 && is_printable(text, true));
 }
 
@@ -63,7 +66,8 @@ static void read_runs(const char *path)
     samples.count = samples.added = 0;
     if (store_load(AT_FDCWD, path, &record, &visitor) == 0)
         on_record(&samples, &record);
-    else if (textfile_load(path, 1 << 20, &text, &error) < 0 || table_read(text, path, &visitor, &error) < 0)
+    else if (textfile_load(path, 1 << 20, &text, &error) < 0 ||
+             run_table_read(text, path, &visitor, &error) < 0)
         REQUIRE(strstr(error.text, path) && is_printable(error.text, false));
     baseline_compute(&samples, &baseline);
     curve_time_at(&baseline.curve, 10);

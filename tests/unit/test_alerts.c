@@ -191,11 +191,6 @@ static void a_new_bin_removes_only_old_ones(void **state)
     assert_int_equal(access("recent", F_OK), 0);
 }
 
-static void add_incident(void *summary, const struct incident_entry *one)
-{
-    summary_add(summary, one);
-}
-
 static void file_incident(const char *id, const char *kind, enum action action, enum outcome outcome,
                           double left_s)
 {
@@ -214,9 +209,8 @@ static void file_incident(const char *id, const char *kind, enum action action, 
 
 static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
 {
-    AUTO_JSON json_t *summary = summary_new();
-    struct incident_visitor visitor = {.visit = add_incident, .context = summary};
-    struct incident_totals total = {0};
+    CLEANUP(incident_summary_free) struct incident_summary summary = {0};
+    struct incident_visitor visitor = {.visit = incident_summary_add, .context = &summary};
 
     file_incident("stopped", "stalled", ACTION_REQUEUE, OUTCOME_STOPPED, 5 * 3600);
     file_incident("no limit", "stalled", ACTION_CANCEL, OUTCOME_STOPPED, NAN);
@@ -227,14 +221,12 @@ static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
     file_incident("timed out", "stalled", ACTION_NONE, OUTCOME_RUNNING, NAN);
     assert_int_equal(incident_log_walk(".", "", 1e6 + 1, &visitor, NULL), 0);
     assert_int_equal(incident_log_walk(".", "", 1e6, &visitor, NULL), 0);
-    assert_int_equal(fields_decode(incident_totals_fields, json_object_get(summary, "total"), &total, NULL),
-                     0);
-    assert_int_equal(total.runs, 6);
-    assert_int_equal(total.warned, 0);
-    assert_int_equal(total.stopped_unknown, 1);
-    assert_near(total.saved_node_hours, 10);
-    assert_near(total.would_save_node_hours, 6);
-    assert_near(total.would_lose_node_hours, 2);
+    assert_int_equal(summary.total.runs, 6);
+    assert_int_equal(summary.total.warned, 0);
+    assert_int_equal(summary.total.stopped_unknown, 1);
+    assert_near(summary.total.saved_node_hours, 10);
+    assert_near(summary.total.would_save_node_hours, 6);
+    assert_near(summary.total.would_lose_node_hours, 2);
 }
 
 static void posts_cannot_crowd_out_alerts_nor_one_user_another(void **state)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 
 const struct field incident_totals_fields[] = {
@@ -18,8 +19,7 @@ const struct field incident_totals_fields[] = {
     {0},
 };
 
-enum grouping { BY_NODE, BY_USER, BY_WORKLOAD, BY_KIND, GROUPING_COUNT };
-const char *const incident_totals_groupings[] = {"node", "user", "workload", "kind", NULL};
+const char *const incident_grouping_names[] = {"node", "user", "workload", "kind", NULL};
 
 static void incident_totals_add(struct incident_totals *totals, const struct incident_entry *one)
 {
@@ -41,87 +41,57 @@ static void incident_totals_add(struct incident_totals *totals, const struct inc
     }
 }
 
-static void add_to_row(json_t *row, const struct incident_entry *one)
+static bool add_to_row(struct incident_rows *rows, const char *name, const char *user,
+                       const struct incident_entry *one)
 {
-    struct incident_totals totals = {0};
+    char key[256];
 
-    fields_decode(incident_totals_fields, row, &totals, NULL);
-    incident_totals_add(&totals, one);
-    AUTO_JSON json_t *sums = fields_encode(incident_totals_fields, &totals);
-
-    json_object_update(row, sums);
+    TEXT_FORMAT(key, "%s\n%s", user, name);
+    rows->positions = rows->positions ? rows->positions : json_object();
+    if (!json_object_get(rows->positions, key)) {
+        if (!ARRAY_GROW(rows->row, rows->count) ||
+            json_object_set_new(rows->positions, key, json_integer((json_int_t)rows->count)) < 0)
+            return false;
+        rows->row[rows->count] = (struct incident_row){0};
+        TEXT_SET(rows->row[rows->count].name, name);
+        TEXT_SET(rows->row[rows->count].user, user);
+        rows->count++;
+    }
+    incident_totals_add(&rows->row[json_integer_value(json_object_get(rows->positions, key))].totals, one);
+    return true;
 }
 
-json_t *summary_new(void)
+void incident_summary_add(void *summary, const struct incident_entry *one)
 {
-    json_t *summary =
-        json_pack("{s:o}", "total", fields_encode(incident_totals_fields, &(struct incident_totals){0}));
+    struct incident_summary *to = summary;
+    const char *names[GROUPING_COUNT] = {one->node, one->user, one->workload, one->kind};
 
+    incident_totals_add(&to->total, one);
+    /* Two users' workloads have nothing in common but the name. */
     for (int by = 0; by < GROUPING_COUNT; by++)
-        json_object_set_new(summary, incident_totals_groupings[by], json_object());
-    return summary;
+        to->incomplete |= !add_to_row(&to->by[by], names[by], by == GROUP_WORKLOAD ? one->user : "", one);
 }
 
-void summary_add(json_t *summary, const struct incident_entry *one)
+static int by_runs(const void *first, const void *second)
 {
-    const char *names[] = {
-        [BY_NODE] = one->node, [BY_USER] = one->user, [BY_WORKLOAD] = one->workload, [BY_KIND] = one->kind};
+    const struct incident_row *a = first;
+    const struct incident_row *b = second;
 
-    add_to_row(json_object_get(summary, "total"), one);
+    if (a->totals.runs != b->totals.runs)
+        return a->totals.runs > b->totals.runs ? -1 : 1;
+    return text_equal(a->user, b->user) ? strverscmp(a->name, b->name) : strverscmp(a->user, b->user);
+}
+
+void incident_summary_sort(struct incident_summary *summary)
+{
+    for (int by = 0; by < GROUPING_COUNT && summary->by[by].count; by++)
+        qsort(summary->by[by].row, summary->by[by].count, sizeof(struct incident_row), by_runs);
+}
+
+void incident_summary_free(struct incident_summary *summary)
+{
     for (int by = 0; by < GROUPING_COUNT; by++) {
-        json_t *rows = json_object_get(summary, incident_totals_groupings[by]);
-        /* Two users' workloads have nothing in common but the name. */
-        const char *owner = by == BY_WORKLOAD ? one->user : NULL;
-        char key[256];
-
-        TEXT_FORMAT(key, "%s\n%s", owner ? owner : "", names[by]);
-        if (!json_object_get(rows, key))
-            json_object_set_new(
-                rows, key, json_pack("{s:s, s:s*}", incident_totals_groupings[by], names[by], "user", owner));
-        add_to_row(json_object_get(rows, key), one);
+        free(summary->by[by].row);
+        json_decref(summary->by[by].positions);
     }
-}
-
-struct ranked {
-    const char *key;
-    json_t *row;
-};
-
-static int by_runs(const void *a, const void *b)
-{
-    const struct ranked *one = a;
-    const struct ranked *other = b;
-    json_int_t lead = json_integer_value(json_object_get(one->row, "runs")) -
-                      json_integer_value(json_object_get(other->row, "runs"));
-
-    return lead ? (lead > 0 ? -1 : 1) : strverscmp(one->key, other->key);
-}
-
-static json_t *rank(json_t *rows)
-{
-    AUTO_FREE struct ranked *order = calloc(json_object_size(rows) + 1, sizeof(*order));
-    size_t count = 0;
-
-    if (!order)
-        return NULL;
-    for (void *at = json_object_iter(rows); at; at = json_object_iter_next(rows, at))
-        order[count++] = (struct ranked){json_object_iter_key(at), json_object_iter_value(at)};
-    qsort(order, count, sizeof(*order), by_runs);
-    json_t *list = json_array();
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append(list, order[i].row);
-    return list;
-}
-
-json_t *summary_finish(const json_t *summary)
-{
-    json_t *result = json_pack("{s:O}", "total", json_object_get(summary, "total"));
-    char key[32];
-
-    for (int by = 0; by < GROUPING_COUNT; by++) {
-        TEXT_FORMAT(key, "by_%s", incident_totals_groupings[by]);
-        json_object_set_new(result, key, rank(json_object_get(summary, incident_totals_groupings[by])));
-    }
-    return result;
 }

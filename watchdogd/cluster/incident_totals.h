@@ -1,4 +1,4 @@
-/* Cases added up, in all and by node, user, workload and kind. */
+/* Incidents added up, in all and by node, user, workload and kind. */
 #pragma once
 
 #include "watchdogd/cluster/incident_log.h"
@@ -16,11 +16,28 @@ struct incident_totals {
 };
 extern const struct field incident_totals_fields[];
 
-/* The ways to group cases. */
-extern const char *const incident_totals_groupings[];
+struct incident_row {
+    char name[WORKLOAD_SIZE];
+    char user[65]; /* only for a workload */
+    struct incident_totals totals;
+};
 
-/* Returns an empty summary, or NULL without memory. */
-json_t *summary_new(void);
-void summary_add(json_t *summary, const struct incident_entry *one);
-/* {"total": TALLY, "by_node": [TALLY with "node"], ...}, each list with the most runs first. */
-json_t *summary_finish(const json_t *summary);
+enum incident_grouping { GROUP_NODE, GROUP_USER, GROUP_WORKLOAD, GROUP_KIND, GROUPING_COUNT };
+extern const char *const incident_grouping_names[];
+
+/* Start from zeros. */
+struct incident_summary {
+    struct incident_totals total;
+    struct incident_rows {
+        size_t count;
+        struct incident_row *row;
+        json_t *positions; /* of the rows, by user and name */
+    } by[GROUPING_COUNT];
+    bool incomplete; /* memory ran out */
+};
+
+/* For an incident_visitor, with the summary as its context. */
+void incident_summary_add(void *summary, const struct incident_entry *one);
+/* Puts the rows with the most runs first. Nothing can be added afterwards. */
+void incident_summary_sort(struct incident_summary *summary);
+void incident_summary_free(struct incident_summary *summary);

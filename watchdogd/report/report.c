@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/model/event_text.h"
 
@@ -15,8 +14,7 @@ bool status_is_stale(const struct record *record, double unix_s)
            unix_s - record->updated > 2 * record->verdict.refresh_s + stale_slack_s;
 }
 
-/* A status is replaced only now and then, so its clock is run on to the present. */
-static double elapsed_s(const struct record *record, double unix_s)
+double status_elapsed_s(const struct record *record, double unix_s)
 {
     bool ticking = record->outcome == OUTCOME_RUNNING && !text_equal(record->verdict.state, "suspended") &&
                    !status_is_stale(record, unix_s);
@@ -24,15 +22,7 @@ static double elapsed_s(const struct record *record, double unix_s)
     return record->total_s + (ticking ? fmax(unix_s - record->updated, 0) : 0);
 }
 
-static double expected_end(const struct record *record, double unix_s)
-{
-    double end_s = isfinite(record->verdict.end_s) ? record->verdict.end_s : record->verdict.expected_s;
-
-    return record->outcome == OUTCOME_RUNNING ? unix_s - elapsed_s(record, unix_s) + end_s : NAN;
-}
-
-/* Fast steps are counted by the second. */
-static struct short_text describe_pace(double pace_s)
+struct short_text pace_text(double pace_s)
 {
     struct short_text pace = {"-"};
 
@@ -41,39 +31,6 @@ static struct short_text describe_pace(double pace_s)
     else if (pace_s > 0)
         TEXT_FORMAT(pace.text, "%.0f/s", 1 / pace_s);
     return pace;
-}
-
-json_t *status_encode(const struct record *record, double unix_s)
-{
-    json_t *object = record_encode(record);
-
-    json_object_set_new(object, "elapsed_s", json_from_real(elapsed_s(record, unix_s)));
-    json_object_set_new(object, "expected_end", json_from_real(expected_end(record, unix_s)));
-    json_object_set_new(object, "stale", json_boolean(status_is_stale(record, unix_s)));
-    return object;
-}
-
-static const char row_format[] = "%-10s %-8s %-16s %-8s %-9s %-8s %-9s %-20s %-11s %s\n";
-
-void status_write_header(FILE *to)
-{
-    fprintf(to, row_format, "JOB", "USER", "WORKLOAD", "NODE", "STATE", "ELAPSED", "APP", "STEP", "PACE",
-            "EXPECTED END");
-}
-
-void status_write_row(FILE *to, const struct record *record, double unix_s)
-{
-    double end = expected_end(record, unix_s);
-    char step[80];
-
-    position_describe(&record->position, step, sizeof(step));
-    fprintf(to, row_format, record->job, record->user, record->workload, record->node,
-            status_is_stale(record, unix_s) ? "stale" : record->verdict.state,
-            DURATION(elapsed_s(record, unix_s)), record->position.app, step[0] ? step : "-",
-            describe_pace(record->position.pace_s).text,
-            isnan(end)     ? "-"
-            : end < unix_s ? "overdue"
-                           : DATE(end));
 }
 
 static void write_position(FILE *to, const struct position *position)
@@ -87,7 +44,7 @@ static void write_position(FILE *to, const struct position *position)
     if (step[0])
         fprintf(to, ", %s", step);
     if (position->pace_s > 0)
-        fprintf(to, ", %s", describe_pace(position->pace_s).text);
+        fprintf(to, ", %s", pace_text(position->pace_s).text);
     fputc('\n', to);
 }
 
@@ -111,7 +68,7 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
         fprintf(to, "%s", outcome_names[record->outcome]);
     if (record->exit_status > 0 && !stop)
         fprintf(to, ", exit status %lld", (long long)record->exit_status);
-    fprintf(to, " after %s", DURATION(elapsed_s(record, unix_s)));
+    fprintf(to, " after %s", DURATION(status_elapsed_s(record, unix_s)));
     if (record->startup_s > 0)
         fprintf(to, " (%s of it %s container start-up)", DURATION(record->startup_s),
                 record->load_s > 0 ? "cold" : "warm");

@@ -1,15 +1,15 @@
 /* Records as text for people. */
 #pragma once
 
+#include "common/base/duration.h"
 #include "common/model/record.h"
 
 /* What happened to one run, and why. */
 void report_write(FILE *to, const struct record *record, double unix_s);
 
-void status_write_header(FILE *to);
-void status_write_row(FILE *to, const struct record *record, double unix_s);
-/* A record, with what follows from it at this time: elapsed_s, expected_end and stale. */
-json_t *status_encode(const struct record *record, double unix_s);
-
+/* A status is replaced only now and then, so this runs its clock on to the present. */
+double status_elapsed_s(const struct record *record, double unix_s);
+/* "2.5s/step", or "40/s" for fast steps. */
+struct short_text pace_text(double pace_s);
 /* Whether a running job's node has been silent for longer than it should. */
 bool status_is_stale(const struct record *record, double unix_s);
