@@ -1,4 +1,4 @@
-/* An application's profile: what its lines mean. doc/profiles.md describes the file. */
+/* An application's profile: what its lines mean. doc/applications.md describes the file. */
 #pragma once
 
 #include "common/base/pattern.h"

@@ -79,7 +79,7 @@ own_profile() {
 
 @test "a user's profile is found, and so is the manual's example" {
     # shellcheck disable=SC2016 # the backticks are Markdown's
-    sed -n '/^```ini/,/^```$/{/^```$/q;/^```/!p}' "$BATS_TEST_DIRNAME/../../doc/profiles.md" | own_profile
+    sed -n '/^```ini/,/^```$/{/^```$/q;/^```/!p}' "$BATS_TEST_DIRNAME/../../doc/applications.md" | own_profile
     printf 'MySolver 2.1\nmesh has 400 cells\nsweep 1/3 residual 1.0D-01\nsweep 2/3 residual 1.0D-03\nconverged\n' >log
     same "$(prebench replay --json log | jq -c '[.app, .outcome, .size, .counts]')" '["mine","finished","mine cells=400",{"sweep":2}]'
     same "$(tail -n +2 log | prebench replay --json --app=mine - | jq .counts.sweep)" 2
