@@ -8,6 +8,7 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/model/comparison.h"
+#include "common/store/node_records.h"
 
 struct node_listing {
     struct node_record *records;

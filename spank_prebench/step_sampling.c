@@ -2,6 +2,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/model/sampling.h"
 #include "spank_prebench/spank_job.h"
 
 static const char variable[] = "SLURM_PREBENCH_PROFILE";

@@ -16,6 +16,7 @@
 #include "watchdogd/job/conclusion.h"
 #include "watchdogd/job/decision.h"
 #include "watchdogd/job/finding_state.h"
+#include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/timeline.h"
 #include "watchdogd/report/explain.h"
 

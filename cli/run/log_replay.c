@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "watchdogd/job/finding_state.h"
 #include "watchdogd/progress/number.h"
+#include "watchdogd/progress/tracker.h"
 
 enum { CHUNK = 128 * 1024, FINDINGS_MAX = 1000, STAMP_MAX = 32 };
 /* A finding that the clock alone brings on is dated this closely. */

@@ -3,7 +3,7 @@
 
 #include "common/base/pattern.h"
 #include "common/config/app_profile_path.h"
-#include "common/model/record.h"
+#include "common/config/settings.h"
 
 enum {
     SIGNATURES_MAX = 8,

@@ -10,6 +10,8 @@
 #include "common/base/text.h"
 #include "common/config/policy_keys.h"
 
+const char *const sampler_names[] = {"bpf", "perf", "proc", "off", NULL};
+
 enum { SECTIONS_MAX = 4096 };
 
 /* The scopes, and then the sections of policy_keys. */

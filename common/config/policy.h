@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "common/config/settings.h"
-#include "common/model/sampling.h"
 
 enum { POLICY_VALUE_SIZE = 256, SUBJECT_NAME_SIZE = 65 };
 
@@ -47,6 +46,10 @@ struct alert_policy {
     double retry_after_s;
     double retry_for_s;
 };
+
+/* How stacks are taken, best first. */
+enum sampler { SAMPLER_BPF, SAMPLER_PERF, SAMPLER_PROC, SAMPLER_OFF };
+extern const char *const sampler_names[];
 
 struct profile_policy {
     enum sampler sampler;                /* the best that may be used */

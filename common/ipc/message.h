@@ -5,15 +5,10 @@
 #include <sys/un.h>
 
 #include "common/base/fields.h"
-#include "common/config/policy.h"
-#include "common/model/allocation.h"
-#include "common/model/notice.h"
+#include "common/model/step.h"
 #include "common/slurm/names.h"
 
 enum { MESSAGE_VERSION = 1, MESSAGE_MAX = 128 * 1024 };
-
-/* Slurm's number for the batch script, in every release. */
-#define STEP_BATCH INT64_C(0xfffffffb)
 
 /* Stamps the type, the version and the steady clock ("sent_s") on `message` and sends it. It never waits. */
 int message_send(int socket, const char *type, json_t *message);
@@ -27,53 +22,6 @@ int message_address(const struct policy *policy, const char *node, struct sockad
                     struct error *error);
 /* Returns a non-blocking socket connected to the node's daemon. It never waits. */
 int message_connect(const struct policy *policy, const char *node, struct error *error);
-
-/* "start", from root: a step begins on this node. "identity" and "options" come with it. */
-struct step_start {
-    int64_t job_id;
-    int64_t step_id;
-    bool under_batch; /* the job's environment says that its batch script is watched */
-    int64_t nodes;
-    int64_t cpus;
-    char cgroups[2048]; /* a task's /proc/PID/cgroup */
-    struct subject subject;
-};
-extern const struct field step_start_fields[];
-
-/* "claim", from the user: nothing in it is trusted, and its paths are opened only with that user's ids. */
-struct claim {
-    int64_t job_id;
-    int64_t step_id;
-    bool rerun; /* the sender waits for a "note" that says why */
-    char job_name[128];
-    char program[64];
-    char fingerprint[20]; /* of the script and its arguments */
-    char directory[PATH_MAX];
-    char output[PATH_MAX]; /* empty unless a regular file */
-    char errors[PATH_MAX];
-    int64_t output_from; /* what the file held before this attempt */
-    int64_t errors_from;
-    struct allocation allocation;
-    struct notices notices; /* what the launch found; the user has been told */
-    bool refused;           /* for one of the notices; nothing of the step will run */
-    /* Features that a batch job declared and this node lacks. The sender waits up to a minute to be requeued,
-     * and refuses the job as soon as it gets a "note" or the connection closes. */
-    char missing[ISA_LIST_SIZE];
-    bool leaves; /* the node is slow; the sender waits in the same way, and then starts the job */
-    char image[IMAGE_SIZE];
-    double startup_s; /* spent on that image just now */
-    double load_s;    /* the part of that for which it was being loaded */
-};
-extern const struct field claim_fields[];
-
-/* "task", from root, when the first of several tasks has left; "end" when all on this node have. */
-struct step_exit {
-    int64_t job_id;
-    int64_t step_id;
-    int64_t task;
-    int64_t status; /* as from wait; for "end", the first that is not zero */
-};
-extern const struct field step_exit_fields[];
 
 /* "containers", from root, when a step with an image has ended on this node, has "identity", "step" (the
  * value of its containers' label) and "environment" (the variables that select Podman's storage). */

@@ -5,7 +5,8 @@
 
 #include "common/base/identity.h"
 #include "common/config/policy.h"
-#include "watchdogd/observe/observer.h"
+#include "common/linux/process.h"
+#include "common/model/sampling.h"
 
 #define PROFILER_FILE "libexec/prebench/prebench-profiler"
 

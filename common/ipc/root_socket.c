@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 
 #include "common/base/text.h"
+#include "common/ipc/message.h"
+#include <poll.h>
 
 int root_socket_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
                         struct error *error)
@@ -36,4 +38,20 @@ int root_socket_reserve(const struct policy *policy, const char *node, uid_t uid
     int r = fd < 0 ? fd : message_send(fd, "reserve", message);
 
     return r < 0 ? r : take_fd(&fd);
+}
+
+bool off_switch_consult(const struct policy *policy, const char *node, struct off_switch *state)
+{
+    enum { RENEWAL_WAIT_MS = 1000 };
+
+    if (off_switch_load_copy(policy, node, state) || policy->switched_off)
+        return state->off || policy->switched_off;
+    AUTO_CLOSE int daemon = root_socket_connect(policy, node, NULL);
+    AUTO_JSON json_t *request = json_object();
+
+    /* The daemon answers by closing the connection. */
+    if (daemon >= 0 && message_send(daemon, "switch", request) == 0 &&
+        poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, RENEWAL_WAIT_MS) > 0)
+        off_switch_load_copy(policy, node, state);
+    return state->off;
 }

@@ -57,11 +57,6 @@ bool podman_can_use_runtime_dir(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-void image_short_name(const char *image, char *name, size_t size)
-{
-    text_set(name, size, image[0] == '/' || strlen(image) >= size ? basename(image) : image);
-}
-
 void podman_revive(const char *const *command, size_t count)
 {
     /* Podman allows a runroot only 50 characters, so TMPDIR will not do. */

@@ -26,9 +26,6 @@ bool podman_heeds(const char *variable);
  * the user's ids. */
 bool podman_can_use_runtime_dir(const char *path);
 
-/* An archive's base name, or a reference, without its registry if it would not fit. */
-void image_short_name(const char *image, char *name, size_t size);
-
 /* Where Slurm kills by cgroup, Podman's pause process dies with a job's containers. While those are still on
  * record as running, Podman refuses every command. This starts a new pause process from an empty storage,
  * which unlike `podman system migrate` stops nobody's containers. `command` is podman and its global options.

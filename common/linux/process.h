@@ -6,6 +6,9 @@
 
 #include "common/base/fields.h"
 
+/* The most slurmstepd processes of one job that are followed on a node. */
+enum { ROOTS_MAX = 64 };
+
 /* With its start time, a pid names one process for the whole boot. */
 struct process_id {
     int64_t pid;

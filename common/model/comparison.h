@@ -1,7 +1,7 @@
 /* A measurement against the node's class and its own past. These are pure functions. */
 #pragma once
 
-#include "common/store/node_records.h"
+#include "common/model/node_record.h"
 
 /* For a fine measurement, sets `relative`, and makes it slow, with the reason, if it falls short. */
 void comparison_judge(struct calibration *calibration, const struct node_description *node,

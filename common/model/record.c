@@ -289,3 +289,8 @@ void configuration_describe(const struct configuration *configuration, char *tex
             TEXT_APPEND(list, ", %s", names[i]);
     text_set(text, size, list[0] ? list + 2 : "any configuration");
 }
+
+void image_short_name(const char *image, char *name, size_t size)
+{
+    text_set(name, size, image[0] == '/' || strlen(image) >= size ? basename(image) : image);
+}

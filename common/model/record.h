@@ -175,3 +175,6 @@ void record_set_exit(struct record *record, int status);
 bool configuration_fits(const struct configuration *stored, const struct configuration *current);
 enum { CONFIGURATION_TEXT = 900 };
 void configuration_describe(const struct configuration *configuration, char *text, size_t size);
+
+/* An archive's base name, or a reference, without its registry if it would not fit. */
+void image_short_name(const char *image, char *name, size_t size);

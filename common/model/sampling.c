@@ -3,7 +3,6 @@
 #include "common/base/text.h"
 
 const char *const occasion_names[] = {"incident", "request", "always", NULL};
-const char *const sampler_names[] = {"bpf", "perf", "proc", "off", NULL};
 
 const struct field sampling_request_fields[] = {
     FIELD_OF_ENUM(struct sampling_request, occasion, occasion_names),

@@ -9,10 +9,6 @@ enum { RUN_KEY_SIZE = 64, SAMPLING_MAX_S = 300 };
 enum occasion { OCCASION_INCIDENT, OCCASION_REQUEST, OCCASION_ALWAYS };
 extern const char *const occasion_names[];
 
-/* How stacks are taken, best first. */
-enum sampler { SAMPLER_BPF, SAMPLER_PERF, SAMPLER_PROC, SAMPLER_OFF };
-extern const char *const sampler_names[];
-
 struct sampling_request {
     enum occasion occasion;
     int64_t job_id;

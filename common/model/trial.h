@@ -1,21 +1,7 @@
 /* What advice needs of a run beyond its configuration: how to ask for the same again, and if it was whole. */
 #pragma once
 
-#include "common/base/fields.h"
-
-enum sharing { SHARING_UNKNOWN, SHARING_SHARED, SHARING_EXCLUSIVE };
-extern const char *const sharing_names[];
-
-/* What was asked for. An empty name or a zero is not known. Baselines take no notice of it. */
-struct booking {
-    char partition[64];
-    char constraint[128];
-    enum sharing sharing;
-    int64_t tasks;
-    int64_t cpus_per_task;
-    double cpu_quota; /* of a container or a pod, in CPUs */
-};
-extern const struct field booking_fields[];
+#include "common/slurm/booking.h"
 
 /* Zeros for an ordinary run. */
 struct trial {

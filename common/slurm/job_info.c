@@ -7,8 +7,6 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 
-static const double timeout_s = 30;
-
 const struct field job_info_fields[] = {
     FIELD(struct slurm_job_info, label),
     FIELD(struct slurm_job_info, target),
@@ -69,23 +67,12 @@ static const char *const columns[COLUMN_COUNT] = {
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
-void slurmctld_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
-                   child_done *done, void *context)
+void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE])
 {
-    char format[1024] = "SQUEUE_FORMAT2=";
-    char id[24];
-
     text_format(separator, SEPARATOR_SIZE, "|%016" PRIx64 "|", random_bits());
+    text_set(format, FORMAT_SIZE, "SQUEUE_FORMAT2=");
     for (int i = 0; i < COLUMN_COUNT; i++)
-        TEXT_APPEND(format, "%s%s:%s", i ? "," : "", columns[i], separator);
-    TEXT_FORMAT(id, "%lld", (long long)job_id);
-    struct child_spec spec = {
-        .argv = (const char *[]){"squeue", "--noheader", "--all", "--states=all", "--jobs", id, NULL},
-        .variable = format,
-        .timeout_s = timeout_s,
-    };
-
-    child_start(event, &spec, slot, done, context);
+        text_append(format, FORMAT_SIZE, "%s%s:%s", i ? "," : "", columns[i], separator);
 }
 
 static bool split_row(char **rest, const char *separator, const char **cell)
@@ -156,17 +143,15 @@ static void take_row(const char *const *cell, struct slurm_job_info *info)
         info->left_s = NAN;
 }
 
-int job_info_parse(struct child_result *result, int64_t job_id, const char *separator,
-                   struct slurm_job_info *info)
+int job_info_parse(char *output, int64_t job_id, const char *separator, struct slurm_job_info *info,
+                   struct error *error)
 {
     struct slurm_job_info found = {.restart = -1};
     const char *cell[COLUMN_COUNT];
 
-    if (result->code < 0)
-        return strstr(result->error.text, "Invalid job id") ? -ENOENT : -EIO;
-    if (!text_trim(result->output)[0])
-        return fail(&result->error, -ENOENT, "the controller does not know the job");
-    for (char *rest = result->output; split_row(&rest, separator, cell);) {
+    if (!text_trim(output)[0])
+        return fail(error, -ENOENT, "the controller does not know the job");
+    for (char *rest = output; split_row(&rest, separator, cell);) {
         if (number(cell[JOB_ID]) == job_id)
             take_row(cell, &found);
         if (number(cell[JOB_ID]) == job_id || number(cell[HET_ID]) == job_id) {
@@ -175,7 +160,7 @@ int job_info_parse(struct child_result *result, int64_t job_id, const char *sepa
         }
     }
     if (found.restart < 0)
-        return fail(&result->error, -EBADMSG, "squeue's answer has no row for the job that we can read");
+        return fail(error, -EBADMSG, "squeue's answer has no row for the job that we can read");
     *info = found;
     return 0;
 }
@@ -185,10 +170,4 @@ bool job_info_is_same_job(const struct slurm_job_info *earlier, const struct slu
     return later->uid == earlier->uid &&
            (later->restart > earlier->restart ||
             (later->restart == earlier->restart && text_equal(later->submitted, earlier->submitted)));
-}
-
-void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
-                   void *context)
-{
-    child_start(event, &(struct child_spec){.argv = argv, .timeout_s = timeout_s}, slot, done, context);
 }

@@ -1,12 +1,10 @@
-/* Slurm's controller, through its commands: they outlast an upgrade, and can be killed on a deadline. */
+/* What squeue says of one job. */
 #pragma once
 
 #include "common/base/fields.h"
-#include "common/config/policy.h"
-#include "common/model/trial.h"
-#include "watchdogd/loop/child.h"
+#include "common/slurm/booking.h"
 
-enum { SEPARATOR_SIZE = 20, COMMENT_SIZE = 1024 };
+enum { SEPARATOR_SIZE = 20, FORMAT_SIZE = 1024, COMMENT_SIZE = 1024, SLURM_NAME_SIZE = 65 };
 
 /* What the controller knows of a job. Unlike the job's environment, its user cannot forge this. */
 struct slurm_job_info {
@@ -14,9 +12,9 @@ struct slurm_job_info {
     char target[32]; /* what to name in a command: one task of an array, or a heterogeneous job's leader */
     char state[24];
     char cluster[64];
-    char partition[SUBJECT_NAME_SIZE];
-    char qos[SUBJECT_NAME_SIZE];
-    char account[SUBJECT_NAME_SIZE];
+    char partition[SLURM_NAME_SIZE];
+    char qos[SLURM_NAME_SIZE];
+    char account[SLURM_NAME_SIZE];
     char comment[COMMENT_SIZE];
     int64_t restart;
     bool requeue_allowed;
@@ -33,17 +31,11 @@ struct slurm_job_info {
 };
 extern const struct field job_info_fields[];
 
-/* Starts squeue. `separator` gets the secret that parts its fields, which job_info_parse needs. */
-void slurmctld_ask(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
-                   child_done *done, void *context);
-
-/* Returns -ENOENT if the controller has forgotten the job, and another error if it did not answer. */
-int job_info_parse(struct child_result *result, int64_t job_id, const char *separator,
-                   struct slurm_job_info *info);
+/* The variable for SLURM_QUERY_JOB. `separator` gets the secret that parts the fields of the answer. */
+void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE]);
+/* Overwrites `output`. Returns -ENOENT if the controller has forgotten the job. */
+int job_info_parse(char *output, int64_t job_id, const char *separator, struct slurm_job_info *info,
+                   struct error *error);
 
 /* Slurm uses a job id again: in time, and at once if the controller has lost its state. */
 bool job_info_is_same_job(const struct slurm_job_info *earlier, const struct slurm_job_info *later);
-
-/* Runs another of Slurm's commands. */
-void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot, child_done *done,
-                   void *context);

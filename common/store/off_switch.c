@@ -1,17 +1,14 @@
 #include "common/store/off_switch.h"
 
 #include <math.h>
-#include <poll.h>
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/public_file.h"
 #include "common/base/text.h"
-#include "common/ipc/message.h"
-#include "common/ipc/root_socket.h"
 #include "common/store/node_records.h"
 
-enum { SWITCH_VERSION = 1, RENEWAL_WAIT_MS = 1000 };
+enum { SWITCH_VERSION = 1 };
 static const char stored_name[] = "off.json";
 static const char copy_name[] = "switch.json";
 
@@ -90,18 +87,4 @@ bool off_switch_load_copy(const struct policy *policy, const char *node, struct 
     double age_s = clock_steady_s() - json_number_value(json_object_get(object, "read_s"));
 
     return age_s >= 0 && age_s < json_number_value(json_object_get(object, "fresh_s"));
-}
-
-bool off_switch_consult(const struct policy *policy, const char *node, struct off_switch *state)
-{
-    if (off_switch_load_copy(policy, node, state) || policy->switched_off)
-        return state->off || policy->switched_off;
-    AUTO_CLOSE int daemon = root_socket_connect(policy, node, NULL);
-    AUTO_JSON json_t *request = json_object();
-
-    /* The daemon answers by closing the connection. */
-    if (daemon >= 0 && message_send(daemon, "switch", request) == 0 &&
-        poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, RENEWAL_WAIT_MS) > 0)
-        off_switch_load_copy(policy, node, state);
-    return state->off;
 }

@@ -22,7 +22,3 @@ int off_switch_save_copy(const struct policy *policy, const char *node, const st
                          double fresh_s, struct error *error);
 /* Returns whether the copy is fresh. Without one the switch is on. */
 bool off_switch_load_copy(const struct policy *policy, const char *node, struct off_switch *state);
-
-/* For the plugin: reads the copy, having given the daemon up to a second to renew one that is not fresh.
- * Returns whether this switch or the policy's is off. */
-bool off_switch_consult(const struct policy *policy, const char *node, struct off_switch *state);

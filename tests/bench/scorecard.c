@@ -6,6 +6,8 @@
 #include "tests/bench/score_trace.h"
 #include "watchdogd/job/conclusion.h"
 #include "watchdogd/job/finding_state.h"
+#include "watchdogd/observe/activity.h"
+#include "watchdogd/progress/tracker.h"
 
 enum judge {
     PREBENCH,

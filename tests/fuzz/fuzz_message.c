@@ -7,6 +7,7 @@
 #include "common/base/identity.h"
 #include "common/ipc/message.h"
 #include "common/ipc/packet.h"
+#include "common/ipc/target.h"
 #include "common/store/store_sync.h"
 #include "tests/fuzz/mutation.h"
 #include "watchdogd/verdict/verdict.h"

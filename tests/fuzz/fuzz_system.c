@@ -19,7 +19,7 @@ static void read_squeue(const char *text)
     struct slurm_job_info info;
 
     REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@", text) > 0);
-    if (job_info_parse(&(struct child_result){.output = copy}, 1, "@", &info) == 0)
+    if (job_info_parse(copy, 1, "@", &info, NULL) == 0)
         REQUIRE(info.restart >= 0 && is_printable(info.account, false));
 }
 

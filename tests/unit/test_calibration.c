@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/model/comparison.h"
 #include "common/store/calibration_cache.h"
+#include "common/store/node_records.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
 #include "spank_prebench/calibration/memory_headroom.h"

@@ -7,7 +7,7 @@ static int parse(const char *output, int64_t job_id, struct slurm_job_info *info
 {
     AUTO_FREE char *copy = strdup(output);
 
-    return job_info_parse(&(struct child_result){.output = copy}, job_id, "@", info);
+    return job_info_parse(copy, job_id, "@", info, NULL);
 }
 
 static void an_array_task_is_named_with_its_index(void **state)

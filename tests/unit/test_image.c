@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/linux/podman.h"
 #include "spank_prebench/image/archive.h"
+#include "watchdogd/observe/startup.h"
 #include "watchdogd/verdict/verdict.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

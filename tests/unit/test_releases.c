@@ -46,7 +46,7 @@ static struct slurm_job_info facts_of(const char *row)
     struct slurm_job_info facts;
 
     TEXT_FORMAT(output, "%s@@@@@@@@", row);
-    assert_int_equal(job_info_parse(&(struct child_result){.output = output}, 1, "@", &facts), 0);
+    assert_int_equal(job_info_parse(output, 1, "@", &facts, NULL), 0);
     return facts;
 }
 

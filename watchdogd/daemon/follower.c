@@ -11,6 +11,7 @@
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/watch.h"
 #include "watchdogd/loop/log.h"
+#include "watchdogd/observe/observer.h"
 
 void follower_stop(struct job *job)
 {

@@ -10,6 +10,7 @@
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/relocate.h"
 #include "watchdogd/loop/log.h"
+#include "watchdogd/loop/slurm_child.h"
 
 enum { STATE_VERSION = 1, JOBS_MAX = 4096, JOBS_PER_USER = 2048 };
 
@@ -212,13 +213,21 @@ struct job *job_find(const struct manager *manager, int64_t job_id, int64_t step
 
 void job_ask_controller(struct job *job, child_done *done)
 {
-    slurmctld_ask(job->manager->event, job->record.job_id, job->separator, &job->command, done, job);
+    char format[FORMAT_SIZE];
+    char id[24];
+
+    job_info_format(job->separator, format);
+    TEXT_FORMAT(id, "%lld", (long long)job->record.job_id);
+    slurm_child_start(job->manager->event, SLURM_QUERY_JOB, ARGUMENTS(id), format, &job->command, done, job);
 }
 
 int job_read_facts(struct job *job, struct child_result *result, struct slurm_job_info *info)
 {
     struct slurm_job_info found;
-    int r = job_info_parse(result, job->record.job_id, job->separator, &found);
+    int r = result->code == 0
+                ? job_info_parse(result->output, job->record.job_id, job->separator, &found, &result->error)
+            : slurm_job_is_unknown(result->error.text) ? -ENOENT
+                                                       : -EIO;
 
     if (r < 0)
         return r;

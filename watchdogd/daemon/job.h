@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ipc/message.h"
+#include "common/linux/process.h"
 #include "common/slurm/job_info.h"
 #include "watchdogd/daemon/manager.h"
 #include "watchdogd/daemon/profile_capture.h"

@@ -67,3 +67,9 @@ json_t *helper_reply(struct child_result *result);
 
 bool manager_at_requeue_limit(struct manager *manager);
 void manager_count_requeue(struct manager *manager);
+
+static inline void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot,
+                                 child_done *done, void *context)
+{
+    child_start(event, &(struct child_spec){.argv = argv, .timeout_s = 30}, slot, done, context);
+}

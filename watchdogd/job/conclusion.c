@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/base/text.h"
-#include "common/linux/podman.h"
 
 /* A name that the user or the launch has given stays. Returns whether it set this one. */
 static bool fill_in(char *name, size_t size, const char *value)

@@ -1,7 +1,7 @@
 /* How a run ended, from its exit status and from what was seen of it. */
 #pragma once
 
-#include "common/ipc/message.h"
+#include "common/model/step.h"
 #include "watchdogd/verdict/verdict.h"
 
 /* Names the run's environment and build after its image, unless they have names. */

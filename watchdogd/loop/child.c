@@ -10,6 +10,7 @@
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/slurm/command.h"
 #include "watchdogd/loop/timer.h"
 
 /* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead
@@ -132,17 +133,11 @@ static int make_buffer(const char *contents)
     return take_fd(&fd);
 }
 
-/* Variables that would change what Slurm's commands select or print, or let a child speak for the daemon. */
+/* No child may speak for the daemon. */
 static bool is_withheld(const char *variable)
 {
-    static const char *const prefixes[] = {
-        "SQUEUE_", "SCANCEL_",       "SINFO_",    "SCONTROL_",      "SLURM_",
-        "LC_ALL=", "NOTIFY_SOCKET=", "WATCHDOG_", "JOURNAL_STREAM="};
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_after(variable, prefixes[i]))
-            return !text_after(variable, "SLURM_CONF");
-    return false;
+    return slurm_variable_interferes(variable) || text_after(variable, "NOTIFY_SOCKET=") ||
+           text_after(variable, "WATCHDOG_") || text_after(variable, "JOURNAL_STREAM=");
 }
 
 static void execute(const struct child_spec *spec)

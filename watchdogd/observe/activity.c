@@ -4,16 +4,6 @@
 
 #include "watchdogd/observe/container.h"
 
-const struct field activity_fields[] = {
-    FIELD(struct activity, paused),
-    FIELD(struct activity, blocked),
-    FIELD(struct activity, partial),
-    FIELD(struct activity, busy_s),
-    FIELD(struct activity, longest_idle_s),
-    FIELD(struct activity, side_write_s),
-    {0},
-};
-
 /* An idle job may use this share of one core, as a polling loop does, plus a few clock ticks at once. */
 static const double idle_share = 0.02;
 static const double idle_burst_s = 0.05;

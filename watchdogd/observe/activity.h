@@ -1,18 +1,8 @@
 /* What a job's processes are doing, from one look to the next. */
 #pragma once
 
+#include "common/model/observation.h"
 #include "watchdogd/observe/process_set.h"
-
-/* Times are on the run's clock. */
-struct activity {
-    bool paused;   /* suspended or frozen */
-    bool blocked;  /* a thread has been waiting for storage for some looks */
-    bool partial;  /* some of the work may run where we cannot see it */
-    double busy_s; /* when they last computed or moved data */
-    double longest_idle_s;
-    double side_write_s; /* when they last wrote to something that is not followed, or NAN */
-};
-extern const struct field activity_fields[];
 
 struct usage {
     double cpu_s;

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 #include "common/linux/proc_cmdline.h"
+#include "common/model/record.h"
 
 static bool is_one_of(const char *word, const char *const *list)
 {

@@ -10,67 +10,6 @@
 /* Containers that ask for looks more often than this are still coming and going. */
 static const double settled_pace_s = 30;
 
-const struct field target_fields[] = {
-    FIELD(struct target, now_s),
-    FIELD(struct target, started),
-    FIELD(struct target, job_id),
-    FIELD(struct target, step_only),
-    FIELD(struct target, whole),
-    FIELD_OF_LIST(struct target, roots, root_count, process_id_fields),
-    FIELD_OF_BYTES(struct target, cgroups),
-    FIELD_OF_BYTES(struct target, directory),
-    FIELD_OF_BYTES(struct target, output),
-    FIELD_OF_BYTES(struct target, errors),
-    FIELD(struct target, output_from),
-    FIELD(struct target, errors_from),
-    FIELD_OF_BYTES(struct target, watch),
-    FIELD(struct target, app),
-    FIELD_OF_BYTES(struct target, progress),
-    FIELD_OF_OBJECT(struct target, allocation, allocation_fields),
-    FIELD(struct target, crowded_s),
-    FIELD(struct target, idle_s),
-    FIELD(struct target, preloaded),
-    FIELD(struct target, startup_limit_s),
-    FIELD(struct target, startup_s),
-    FIELD(struct target, load_s),
-    FIELD(struct target, last),
-    FIELD(struct target, young),
-    FIELD(struct target, relaxed),
-    {0},
-};
-
-const struct field observation_fields[] = {
-    FIELD(struct observation, has_output),
-    FIELD(struct observation, misses_output),
-    FIELD(struct observation, problem),
-    FIELD_OF_OBJECT(struct observation, notices, notices_fields),
-    FIELD_OF_OBJECT(struct observation, startup, startup_fields),
-    FIELD_OF_OBJECT(struct observation, activity, activity_fields),
-    FIELD_OF_OBJECT(struct observation, progress, progress_fields),
-    {0},
-};
-
-void target_take_settings(struct target *target, const struct settings *settings,
-                          const struct allocation *allocation)
-{
-    if (settings->bind != BIND_OFF)
-        target->allocation = *allocation;
-    /* A script may well run a few small programs side by side for a moment. */
-    target->crowded_s = 6 * settings->poll_s;
-    target->idle_s = settings->min_limit_s;
-    target->preloaded = settings->image[0];
-    target->startup_limit_s = settings->startup_s;
-    TEXT_FORMAT(target->watch, "%s", settings->watch);
-    TEXT_SET(target->app, settings->app);
-    TEXT_FORMAT(target->progress, "%s", settings->progress);
-}
-
-void observation_init(struct observation *observation)
-{
-    *observation = (struct observation){.activity = {.partial = true, .side_write_s = NAN}};
-    progress_init(&observation->progress);
-}
-
 int observer_init(struct observer *observer, const struct target *target)
 {
     *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
@@ -194,16 +133,6 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     }
     tracker_settle(files->tracker, observer->work_s);
     return grown;
-}
-
-double observer_interval_s(double poll_s, double elapsed_s)
-{
-    return fmin(poll_s, fmax(0.25, elapsed_s / 2));
-}
-
-double observation_poll_s(const struct observation *observation, double poll_s)
-{
-    return observation->startup.pace_s > 0 ? fmin(poll_s, fmax(0.2, observation->startup.pace_s)) : poll_s;
 }
 
 /* Output that is fed between two looks can put the clock ahead of what the next look finds. */

@@ -6,13 +6,6 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 
-const struct field startup_fields[] = {
-    FIELD(struct startup, seen),      FIELD(struct startup, image),
-    FIELD(struct startup, seconds),   FIELD(struct startup, load_s),
-    FIELD(struct startup, excused_s), FIELD(struct startup, waiting_s),
-    FIELD(struct startup, pace_s),    {0},
-};
-
 enum { NAMINGS_MAX = 16 };
 /* A `run` that has written this much is pulling or unpacking its image. */
 static const int64_t loading_bytes = 16 << 20;

@@ -2,18 +2,8 @@
 #pragma once
 
 #include "common/model/notice.h"
+#include "common/model/observation.h"
 #include "watchdogd/observe/container_runtime.h"
-
-struct startup {
-    bool seen; /* the job uses containers */
-    char image[80];
-    double seconds;
-    double load_s;    /* of those, bringing an image to the node */
-    double excused_s; /* of those, within the limit: the job's other clocks leave them out */
-    double waiting_s; /* of those, in the start-up that is going on; zero if there is none */
-    double pace_s;    /* the next look should come this soon, or zero */
-};
-extern const struct field startup_fields[];
 
 /* What one look finds. An age is NAN if there is no such process. */
 struct sighting {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/ipc/profiler_request.h"
+#include "common/linux/cpus.h"
+#include "watchdogd/observe/process_set.h"
 
 enum { THREADS_MAX = 16384 };
 

@@ -9,6 +9,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "watchdogd/observe/resources.h"
 #include "watchdogd/profiler/probe.h"
 
 /* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */

@@ -142,12 +142,12 @@ static size_t wait_of(const struct cursor *at)
     return i;
 }
 
-struct scope {
+struct thread_scope {
     const struct selection *selection;
     const char *step, *rank;
 };
 
-static bool next_in(const struct scope *scope, struct cursor *at)
+static bool next_in(const struct thread_scope *scope, struct cursor *at)
 {
     while (selection_next(scope->selection, at))
         if (!is_bystander(at) && (!scope->rank || (text_equal(cursor_label(at, "rank"), scope->rank) &&
@@ -164,7 +164,7 @@ static void keep_heavier(struct cursor *best, const struct cursor *at)
 
 /* The innermost function that most of the stacks pass through; if that is only the program's start, the one
  * in which most time is spent. */
-static void name_computation(const struct scope *scope, double busy, struct stack_class *class)
+static void name_computation(const struct thread_scope *scope, double busy, struct stack_class *class)
 {
     AUTO_JSON json_t *through = json_object();
     AUTO_JSON json_t *own = json_object();
@@ -207,7 +207,7 @@ static void name_computation(const struct scope *scope, double busy, struct stac
 void stack_classify(const struct selection *selection, const char *step, const char *rank,
                     struct stack_class *class)
 {
-    const struct scope scope = {selection, step, rank};
+    const struct thread_scope scope = {selection, step, rank};
     struct cursor waiter[COUNT_OF(waits)] = {0};
     double waiting[COUNT_OF(waits)] = {0};
     struct cursor talker = {0};

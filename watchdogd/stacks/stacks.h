@@ -1,8 +1,9 @@
 /* One node's part of a profile: where the job's threads were, and for how long. */
 #pragma once
 
+#include "common/config/policy.h"
+#include "common/model/resources.h"
 #include "common/model/sampling.h"
-#include "watchdogd/observe/resources.h"
 
 enum { STACKS_VERSION = 1, DEPTH_MAX = 192, STACKS_MAX = 10000, FRAMES_MAX = 20000, PROCESSES_MAX = 4096 };
 

@@ -1,8 +1,9 @@
 /* The verdict on a run: a pure function of what was seen, the baseline, the settings and the time. */
 #pragma once
 
+#include "common/config/settings.h"
 #include "common/model/baseline.h"
-#include "watchdogd/observe/observer.h"
+#include "common/model/observation.h"
 
 /* Of several that are due at once, the first says most about the cause. */
 enum kind {

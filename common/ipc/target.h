@@ -1,0 +1,42 @@
+/* What the daemon asks a job's follower to poll. */
+#pragma once
+
+#include <limits.h>
+
+#include "common/config/settings.h"
+#include "common/linux/process.h"
+#include "common/model/allocation.h"
+
+/* What to look at. It is whole each time, so a new observer can take over from a lost one. */
+struct target {
+    double now_s;
+    double started; /* Unix time */
+    int64_t job_id; /* zero outside Slurm */
+    bool step_only;
+    bool whole; /* all of the job runs on this node, below these roots */
+    size_t root_count;
+    struct process_id roots[ROOTS_MAX];
+    char cgroups[2048];
+    char directory[PATH_MAX];
+    char output[PATH_MAX];
+    char errors[PATH_MAX];
+    int64_t output_from;
+    int64_t errors_from;
+    char watch[WATCH_SIZE];
+    char app[APP_PROFILE_NAME_SIZE];
+    char progress[PATTERN_SIZE];
+    struct allocation allocation; /* without CPUs, they are not audited */
+    double crowded_s;
+    double idle_s;
+    bool preloaded; /* it has --prebench-image */
+    double startup_limit_s;
+    double startup_s; /* so far, with load_s; a new observer goes on from there */
+    double load_s;
+    bool last;    /* the job has ended */
+    bool young;   /* its programs are only just starting */
+    bool relaxed; /* no verdict is near, so its processes need not be examined at every look */
+};
+extern const struct field target_fields[];
+
+void target_take_settings(struct target *target, const struct settings *settings,
+                          const struct allocation *allocation);

@@ -1,0 +1,47 @@
+#include "common/model/observation.h"
+
+#include <math.h>
+
+const struct field activity_fields[] = {
+    FIELD(struct activity, paused),
+    FIELD(struct activity, blocked),
+    FIELD(struct activity, partial),
+    FIELD(struct activity, busy_s),
+    FIELD(struct activity, longest_idle_s),
+    FIELD(struct activity, side_write_s),
+    {0},
+};
+
+const struct field startup_fields[] = {
+    FIELD(struct startup, seen),      FIELD(struct startup, image),
+    FIELD(struct startup, seconds),   FIELD(struct startup, load_s),
+    FIELD(struct startup, excused_s), FIELD(struct startup, waiting_s),
+    FIELD(struct startup, pace_s),    {0},
+};
+
+const struct field observation_fields[] = {
+    FIELD(struct observation, has_output),
+    FIELD(struct observation, misses_output),
+    FIELD(struct observation, problem),
+    FIELD_OF_OBJECT(struct observation, notices, notices_fields),
+    FIELD_OF_OBJECT(struct observation, startup, startup_fields),
+    FIELD_OF_OBJECT(struct observation, activity, activity_fields),
+    FIELD_OF_OBJECT(struct observation, progress, progress_fields),
+    {0},
+};
+
+void observation_init(struct observation *observation)
+{
+    *observation = (struct observation){.activity = {.partial = true, .side_write_s = NAN}};
+    progress_init(&observation->progress);
+}
+
+double observer_interval_s(double poll_s, double elapsed_s)
+{
+    return fmin(poll_s, fmax(0.25, elapsed_s / 2));
+}
+
+double observation_poll_s(const struct observation *observation, double poll_s)
+{
+    return observation->startup.pace_s > 0 ? fmin(poll_s, fmax(0.2, observation->startup.pace_s)) : poll_s;
+}

@@ -1,0 +1,55 @@
+#include "common/slurm/command.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+
+/* A $ at the end of a word stands for the next argument. */
+static const char *const lines[][13] = {
+    [SLURM_QUERY_JOB] = {"squeue", "--noheader", "--all", "--states=all", "--jobs", "$"},
+    [SLURM_QUERY_REQUEST] = {"squeue", "--noheader", "--all", "--jobs", "$", "--format", "%x|%n|%v|%b|%m|%f"},
+    [SLURM_QUERY_NODES] = {"sinfo", "--noheader", "--Node", "--partition", "$", "--format",
+                           "%N|%T|%c|%m|%G|%f"},
+    [SLURM_EXPAND_NODES] = {"scontrol", "show", "hostnames", "$"},
+    [SLURM_SHOW_JOB] = {"scontrol", "show", "job", "$"},
+    [SLURM_NOTIFY] = {"scontrol", "notify", "$", "$"},
+    [SLURM_SET_COMMENT] = {"scontrol", "update", "JobId=$", "AdminComment=$"},
+    [SLURM_SET_EXCLUDED] = {"scontrol", "update", "JobId=$", "ExcNodeList=$"},
+    [SLURM_REQUEUE_HOLD] = {"scontrol", "requeuehold", "$"},
+    [SLURM_RELEASE] = {"scontrol", "release", "$"},
+    [SLURM_CANCEL] = {"scancel", "$"},
+    [SLURM_SIGNAL_STEP] = {"scancel", "--signal=$", "$"},
+    [SLURM_SIGNAL_JOB] = {"scancel", "--signal=$", "--full", "$"},
+    [SLURM_ON_OTHER_NODES] = {"srun", "--jobid=$", "--nodes=$", "--ntasks=$", "--exclude=$", "--overlap",
+                              "--ntasks-per-node=1", "--mpi=none", "--cpu-bind=none", "--chdir=/",
+                              "--job-name=prebench", "--quiet"},
+};
+
+void slurm_command_line(struct wordlist *line, enum slurm_command command, const char *const *arguments)
+{
+    for (const char *const *word = lines[command]; *word; word++) {
+        int length = (int)strcspn(*word, "$");
+
+        wordlist_add(line, "%.*s%s", length, *word, (*word)[length] ? *arguments++ : "");
+    }
+}
+
+bool slurm_variable_interferes(const char *variable)
+{
+    static const char *const prefixes[] = {"SQUEUE_", "SCANCEL_", "SINFO_", "SCONTROL_", "SLURM_", "LC_ALL="};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_after(variable, prefixes[i]))
+            return !text_after(variable, "SLURM_CONF");
+    return false;
+}
+
+bool slurm_job_is_unknown(const char *message)
+{
+    return strstr(message, "Invalid job id");
+}
+
+bool slurm_job_is_gone(const char *message)
+{
+    return slurm_job_is_unknown(message) || strstr(message, "already finished");
+}
