@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "common/base/duration.h"
+#include "common/base/file.h"
 #include "common/base/mail_address.h"
 #include "common/base/prefix.h"
 #include "common/base/spawn.h"
@@ -50,7 +50,10 @@ int test_alert_send(const struct invocation *invocation, enum channel channel, c
     TEXT_FORMAT(queued.id, "%016" PRIx64, random_bits());
     AUTO_FREE char *text = format_message(&queued, config.from, NULL);
     AUTO_FREE char *variable = transport_config_variable(&config);
-    AUTO_CLOSE int file = memfd_create("parcel", MFD_CLOEXEC);
+    AUTO_FREE char *data = NULL;
+    int r = text && variable ? queued_message_encode(&queued, text, strlen(text), &data, error)
+                             : fail_memory(error);
+    AUTO_CLOSE int file = r < 0 ? r : file_in_memory(data, (size_t)r);
     AUTO_JSON json_t *reply = NULL;
     char path[PATH_MAX] = SENDER_FILE;
     struct spawn sender = {.argv = ARGV(path),
@@ -58,11 +61,9 @@ int test_alert_send(const struct invocation *invocation, enum channel channel, c
                            .input = file,
                            .before_exec = become_service,
                            .context = invocation};
-    int r = text && variable && file >= 0 ? queued_message_write(file, &queued, text, strlen(text), error)
-                                          : fail_memory(error);
 
-    if (r < 0)
-        return r;
+    if (file < 0)
+        return r < 0 ? r : fail_memory(error);
     prefix_path(SENDER_FILE, path, sizeof(path));
     r = spawn_reply(spawn_start(&sender), DEADLINE(SENDER_TIMEOUT_S + 10), &reply, error);
     return r < 0 ? r : 1;

@@ -7,6 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/root_socket.h"
+#include "common/linux/node.h"
 #include "common/model/fingerprint.h"
 #include "spank_prebench/calibration/launch_calibration.h"
 #include "spank_prebench/spank_job.h"
@@ -82,8 +83,8 @@ static void prepare_calibration(spank_t spank, struct step *step)
 static void name_node(struct step *step)
 {
     TEXT_SET(step->node, getenv("SLURMD_NODENAME"));
-    if (!step->node[0] && gethostname(step->node, sizeof(step->node) - 1) == 0)
-        step->node[strcspn(step->node, ".")] = '\0';
+    if (!step->node[0])
+        node_host_name(step->node, sizeof(step->node));
 }
 
 /* A script picks its program by it, so the user's own holds with prebench off too. */

@@ -124,42 +124,58 @@ int file_load_json_within(int dir, const char *name, int version, size_t max, js
     return 0;
 }
 
-int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error)
+int file_replace(int dir, const char *path, const void *data, size_t length, int flags)
 {
-    return file_save_json_within(dir, name, object, JSON_FILE_MAX, durable, error);
+    char draft[PATH_MAX + 32];
+
+    TEXT_FORMAT(draft, "%.*s.draft", (int)(basename(path) - path), path);
+    if (flags & FILE_SOLE_WRITER)
+        unlinkat(dir, draft, 0);
+    else
+        TEXT_APPEND(draft, "-%016" PRIx64, random_bits());
+    int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return errno_code();
+    int r = file_write_all(fd, data, length);
+
+    if (r == 0 &&
+        (((flags & FILE_PUBLIC) && fchmod(fd, 0644) < 0) || ((flags & FILE_DURABLE) && fsync(fd) < 0)))
+        r = errno_code();
+    /* NFS reports a full disk only here. */
+    if (close(fd) < 0 && r == 0)
+        r = errno_code();
+    if (r == 0 && renameat(dir, draft, dir, path) < 0)
+        r = errno_code();
+    if (r < 0)
+        unlinkat(dir, draft, 0);
+    else if (flags & FILE_DURABLE)
+        fsync(dir);
+    return r;
 }
 
-int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, bool durable,
+int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error)
+{
+    return file_save_json_within(dir, name, object, JSON_FILE_MAX, durable ? FILE_DURABLE : 0, error);
+}
+
+int file_save_json_public(int dir, const char *name, const json_t *object, struct error *error)
+{
+    return file_save_json_within(dir, name, object, JSON_FILE_MAX, FILE_PUBLIC, error);
+}
+
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, int flags,
                           struct error *error)
 {
     AUTO_FREE char *data = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    char draft[32];
 
     if (!data)
         return fail_memory(error);
     if (strlen(data) > max)
         return fail(error, -EFBIG, "cannot write %s: it would be past the limit of %zu bytes", name, max);
-    TEXT_FORMAT(draft, ".draft-%016" PRIx64, random_bits());
-    int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int r = file_replace(dir, name, data, strlen(data), flags);
 
-    if (fd < 0)
-        return fail_errno(error, "cannot write %s", name);
-    int r = file_write_all(fd, data, strlen(data));
-
-    if (r == 0 && durable && fsync(fd) < 0)
-        r = errno_code();
-    /* NFS reports a full disk only here. */
-    if (close(fd) < 0 && r == 0)
-        r = errno_code();
-    if (r == 0 && renameat(dir, draft, dir, name) < 0)
-        r = errno_code();
-    if (r < 0) {
-        unlinkat(dir, draft, 0);
-        return fail(error, r, "cannot write %s: %s", name, strerror(-r));
-    }
-    if (durable)
-        fsync(dir);
-    return 0;
+    return r < 0 ? fail(error, r, "cannot write %s: %s", name, strerror(-r)) : 0;
 }
 
 void fill_standard_descriptors(void)

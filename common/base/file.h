@@ -14,7 +14,7 @@ int file_open_regular(int dir, const char *path, int flags, struct stat *status)
 /* Reads the start of a small file, such as one of /proc, as a string. Returns its length. */
 int file_read_start(const char *path, char *buffer, size_t size);
 
-/* Reads all of `fd`, refusing more than `most` bytes with -EFBIG. The caller frees *data, which ends in NUL.
+/* Reads all of `fd`, refusing more than `max` bytes with -EFBIG. The caller frees *data, which ends in NUL.
  */
 int file_read_all(int fd, size_t max, char **data, size_t *length);
 int file_write_all(int fd, const void *data, size_t length);
@@ -25,13 +25,22 @@ int file_in_memory(const void *data, size_t length);
 int file_load_json(int dir, const char *name, int version, json_t **object, struct error *error);
 int file_check_version(const json_t *object, int version, struct error *error);
 
-/* Writes a private file by rename, so that readers see all of it or none. `durable` also survives a crash. */
+enum {
+    FILE_DURABLE = 1,     /* it also survives a crash of the node, for which the caller waits in fsync */
+    FILE_PUBLIC = 2,      /* all can read it from the moment that it has its name */
+    FILE_SOLE_WRITER = 4, /* no other process writes to the folder, so a killed writer's draft is replaced */
+};
+/* Writes a file by rename, so that readers see all of it or none. It opens no file that exists, and returns a
+ * negative errno. */
+int file_replace(int dir, const char *path, const void *data, size_t length, int flags);
+/* The same for JSON. The file is private unless the function says otherwise. */
 int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error);
+int file_save_json_public(int dir, const char *name, const json_t *object, struct error *error);
 
-/* Those two refuse a file of more than 1 MiB, and these one of more than `most` bytes. */
+/* Those refuse a file of more than 1 MiB, and these two a file of more than `max` bytes. */
 int file_load_json_within(int dir, const char *name, int version, size_t max, json_t **object,
                           struct error *error);
-int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, bool durable,
+int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, int flags,
                           struct error *error);
 
 /* Opens /dev/null for any of 0, 1 and 2 that is closed, so that no other file can take its number. */

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "common/base/file.h"
 #include "common/base/inifile.h"
 #include "common/base/prefix.h"
 #include "common/base/text.h"
@@ -295,4 +296,12 @@ int policy_expand(const char *pattern, const char *node, char *path, size_t size
             return fail(error, -EINVAL, "'%s' holds a %% that is not %%n, the node's name", pattern);
     }
     return fits ? 0 : fail(error, -ENAMETOOLONG, "the path %s is too long", pattern);
+}
+
+int policy_open_runtime_dir(const struct policy *policy, const char *node, struct error *error)
+{
+    char path[PATH_MAX];
+    int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
+
+    return r < 0 ? r : dir_open(AT_FDCWD, path, false, error);
 }

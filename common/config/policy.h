@@ -108,3 +108,5 @@ bool policy_locks(const struct policy *policy, enum setting setting);
 
 /* Replaces %n in one of the policy's folders with the node's name. */
 int policy_expand(const char *pattern, const char *node, char *path, size_t size, struct error *error);
+/* Returns the descriptor. */
+int policy_open_runtime_dir(const struct policy *policy, const char *node, struct error *error);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/public_file.h"
 #include "common/base/text.h"
 
 enum { CACHE_VERSION = 1 };
@@ -59,7 +58,7 @@ int cache_save(int dir, const struct calibration_cache *cache, struct error *err
 
     if (json_object_set_new(object, "version", json_integer(CACHE_VERSION)) < 0)
         return fail_memory(error);
-    return public_save_json(dir, CACHE_FILE, object, error);
+    return file_save_json_public(dir, CACHE_FILE, object, error);
 }
 
 void cache_add(struct calibration_cache *cache, const struct measurement *measurement, double now_s)

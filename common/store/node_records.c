@@ -6,7 +6,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/public_file.h"
 #include "common/base/text.h"
 #include "common/store/owned_dir.h"
 
@@ -233,5 +232,5 @@ int node_records_update(const char *store, const char *node, const struct node_d
 
     if (json_object_set_new(object, "version", json_integer(NODE_RECORD_VERSION)) < 0)
         return fail_memory(error);
-    return public_save_json(site, name, object, error);
+    return file_save_json_public(site, name, object, error);
 }

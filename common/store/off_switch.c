@@ -4,7 +4,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/public_file.h"
 #include "common/base/text.h"
 #include "common/store/node_records.h"
 
@@ -50,34 +49,26 @@ int off_switch_write(const char *store, const struct off_switch *state, struct e
     if (site < 0)
         return site;
     if (state->off)
-        return public_save_json(site, stored_name, object, error);
+        return file_save_json_public(site, stored_name, object, error);
     if (unlinkat(site, stored_name, 0) < 0 && errno != ENOENT)
         return fail_errno(error, "cannot remove %s from the site's folder in %s", stored_name, store);
     return 0;
 }
 
-static int open_runtime(const struct policy *policy, const char *node, struct error *error)
-{
-    char path[PATH_MAX];
-    int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
-
-    return r < 0 ? r : dir_open(AT_FDCWD, path, false, error);
-}
-
 int off_switch_save_copy(const struct policy *policy, const char *node, const struct off_switch *state,
                          double fresh_s, struct error *error)
 {
-    AUTO_CLOSE int dir = open_runtime(policy, node, error);
+    AUTO_CLOSE int dir = policy_open_runtime_dir(policy, node, error);
     AUTO_JSON json_t *object = encode(state);
 
     json_object_set_new(object, "read_s", json_real(clock_steady_s()));
     json_object_set_new(object, "fresh_s", json_real(fresh_s));
-    return dir < 0 ? dir : public_save_json(dir, copy_name, object, error);
+    return dir < 0 ? dir : file_save_json_public(dir, copy_name, object, error);
 }
 
 bool off_switch_load_copy(const struct policy *policy, const char *node, struct off_switch *state)
 {
-    AUTO_CLOSE int dir = open_runtime(policy, node, NULL);
+    AUTO_CLOSE int dir = policy_open_runtime_dir(policy, node, NULL);
     AUTO_JSON json_t *object = NULL;
 
     *state = (struct off_switch){.time = NAN};

@@ -22,17 +22,9 @@ struct turn {
     int64_t restart;
 };
 
-static int open_runtime(const struct policy *policy, const char *node, struct error *error)
-{
-    char path[PATH_MAX];
-    int r = policy_expand(policy->runtime_dir, node, path, sizeof(path), error);
-
-    return r < 0 ? r : dir_open(AT_FDCWD, path, false, error);
-}
-
 int calibration_open_turns(const struct policy *policy, const char *node)
 {
-    AUTO_CLOSE int dir = open_runtime(policy, node, NULL);
+    AUTO_CLOSE int dir = policy_open_runtime_dir(policy, node, NULL);
 
     if (dir < 0)
         return dir;
@@ -99,7 +91,7 @@ static bool find_cached(const struct launch_calibration *request, struct calibra
                         struct error *fault)
 {
     AUTO_FREE struct calibration_cache *cache = malloc(sizeof(*cache));
-    AUTO_CLOSE int dir = open_runtime(request->policy, request->node, NULL);
+    AUTO_CLOSE int dir = policy_open_runtime_dir(request->policy, request->node, NULL);
     struct calibration found;
     struct error error;
     struct cpus cpus;

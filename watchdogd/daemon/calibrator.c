@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/base/token_bucket.h"
 #include "common/ipc/calibration_call.h"
 #include "common/ipc/message.h"
 #include "common/store/calibration_cache.h"
@@ -39,8 +40,7 @@ struct calibrator {
 
     TAILQ_HEAD(, request) queue; /* the first is being measured, if any is */
     struct child *measuring;
-    double repeats_lately;
-    double repeats_stamp_s;
+    struct token_bucket repeats;
 
     /* The record is read and then rewritten, so one errand at a time does that. */
     struct child *filing;
@@ -215,15 +215,10 @@ static void on_measured(void *context, struct child_result *result)
 
 static bool may_repeat(struct calibrator *calibrator)
 {
-    double now_s = clock_steady_s();
+    bool may = token_bucket_has(&calibrator->repeats, repeats_burst, 1 / repeat_every_s, clock_steady_s());
 
-    calibrator->repeats_lately =
-        fmax(0, calibrator->repeats_lately - (now_s - calibrator->repeats_stamp_s) / repeat_every_s);
-    calibrator->repeats_stamp_s = now_s;
-    if (calibrator->repeats_lately + 1 > repeats_burst)
-        return false;
-    calibrator->repeats_lately++;
-    return true;
+    calibrator->repeats.used += may;
+    return may;
 }
 
 /* Either answers the request, or starts its measurement. */

@@ -11,6 +11,7 @@
 #include "common/base/file.h"
 #include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
 #include "watchdogd/daemon/listener.h"
 #include "watchdogd/loop/log.h"
 
@@ -30,8 +31,7 @@ static int read_arguments(int argc, char **argv, const char **config, char *node
                                             {"version", no_argument, NULL, 'V'},
                                             {0}};
 
-    gethostname(node, size - 1);
-    node[strcspn(node, ".")] = '\0';
+    node_host_name(node, size);
     for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 'c') {
             *config = optarg;

@@ -1,6 +1,5 @@
 #include "watchdogd/daemon/metrics.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "common/base/duration.h"
@@ -108,22 +107,6 @@ static void write_all(FILE *to, const struct manager *manager)
     write_outbox(to, manager->outbox);
 }
 
-/* The folder may be node_exporter's own, so nothing that is in it is opened. */
-static int replace(const char *path, const char *text, struct error *error)
-{
-    char draft[PATH_MAX + 32];
-
-    TEXT_FORMAT(draft, "%s.%016" PRIx64, path, random_bits());
-    AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-
-    if (fd >= 0 && file_write_all(fd, text, strlen(text)) == 0 && rename(draft, path) == 0)
-        return 0;
-    int r = fail_errno(error, "cannot write the metrics to %s", path);
-
-    unlink(draft);
-    return r;
-}
-
 /* Returns whether it wrote the file. */
 static bool refresh(struct manager *manager)
 {
@@ -131,7 +114,6 @@ static bool refresh(struct manager *manager)
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     FILE *to = open_memstream(&text, &size);
-    struct error error;
 
     if (!to)
         return false;
@@ -142,10 +124,11 @@ static bool refresh(struct manager *manager)
 
     if (hash == metrics->written)
         return false;
-    bool failed = replace(metrics->path, text, &error) < 0;
+    int r = file_replace(AT_FDCWD, metrics->path, text, size, FILE_PUBLIC);
+    bool failed = r < 0;
 
     if (failed && !metrics->failing)
-        log_write(LOG_WARNING, "%s", error.text);
+        log_write(LOG_WARNING, "cannot write the metrics to %s: %s", metrics->path, strerror(-r));
     metrics->failing = failed;
     metrics->written = failed ? 0 : hash;
     return !failed;

@@ -6,9 +6,6 @@
 #include "common/base/text.h"
 
 enum { QUEUED_MESSAGE_VERSION = 1, HEAD_MAX = 32 * 1024 };
-/* The daemon is the only writer, so what a killed one left is used again. */
-static const char draft[] = ".draft";
-static const char cannot_write[] = "cannot write to the outbox";
 
 const char *const channel_names[] = {"mail", "webhook", "slack", "post", "site", NULL};
 static const char *const stage_names[] = {"address", "gather", "gather_here", "send", NULL};
@@ -32,8 +29,8 @@ void queued_message_free(struct queued_message *queued)
     queued->content = NULL;
 }
 
-int queued_message_write(int fd, const struct queued_message *queued, const void *body, size_t length,
-                         struct error *error)
+int queued_message_encode(const struct queued_message *queued, const void *body, size_t length, char **data,
+                          struct error *error)
 {
     AUTO_JSON json_t *head = fields_encode(queued_message_fields, queued);
     AUTO_JSON json_t *more =
@@ -45,25 +42,27 @@ int queued_message_write(int fd, const struct queued_message *queued, const void
         return fail_memory(error);
     if (strlen(line) >= HEAD_MAX)
         return fail(error, -EFBIG, "the alert is longer than %d bytes", HEAD_MAX);
-    if (file_write_all(fd, line, strlen(line)) < 0 || file_write_all(fd, "\n", 1) < 0 ||
-        file_write_all(fd, body, length) < 0)
-        return fail_errno(error, "%s", cannot_write);
-    return 0;
+    if (!(*data = malloc(strlen(line) + 1 + length)))
+        return fail_memory(error);
+    char *rest = stpcpy(*data, line);
+
+    *rest++ = '\n';
+    if (length)
+        memcpy(rest, body, length);
+    return (int)(strlen(line) + 1 + length);
 }
 
 int queued_message_save(int dir, const struct queued_message *queued, const void *body, size_t length,
                         struct error *error)
 {
     bool durable = text_equal(json_text_at(queued->content, "level"), "act");
-    AUTO_CLOSE int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int r = fd < 0 ? fail_errno(error, "%s", cannot_write)
-                   : queued_message_write(fd, queued, body, length, error);
+    AUTO_FREE char *data = NULL;
+    int r = queued_message_encode(queued, body, length, &data, error);
 
-    if (r == 0 && ((durable && fsync(fd) < 0) || renameat(dir, draft, dir, queued->id) < 0))
-        r = fail_errno(error, "%s", cannot_write);
     if (r < 0)
-        unlinkat(dir, draft, 0);
-    return r;
+        return r;
+    r = file_replace(dir, queued->id, data, (size_t)r, FILE_SOLE_WRITER | (durable ? FILE_DURABLE : 0));
+    return r < 0 ? fail(error, r, "cannot write to the outbox: %s", strerror(-r)) : 0;
 }
 
 int queued_message_read(int fd, struct queued_message *queued, struct error *error)
