@@ -5,11 +5,11 @@
 
 #include "cli/cli.h"
 #include "cli/test_alert.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
 #include "common/ipc/message.h"
 #include "common/linux/podman.h"
+#include "common/linux/prefix.h"
 #include "common/store/off_switch.h"
 #include "spank_prebench/image/image_request.h"
 #include "watchdogd/notify/transport_config.h"

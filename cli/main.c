@@ -5,8 +5,8 @@
 
 #include "cli/cli.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 
 static const struct subcommand *const commands[] = {&run_command,
                                                     &status_command,

@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 
 #include "common/base/duration.h"
-#include "common/base/prefix.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
+#include "common/linux/prefix.h"
 #include "spank_prebench/spank_job.h"
 
 /* A watched script's options are withheld from its commands, so these bring the image to its steps. */

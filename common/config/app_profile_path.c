@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 
 size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX])
 {

@@ -7,9 +7,9 @@
 
 #include "common/base/file.h"
 #include "common/base/inifile.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/config/policy_keys.h"
+#include "common/linux/prefix.h"
 
 const char *const sampler_names[] = {"bpf", "perf", "proc", "off", NULL};
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 
 /* The series' colours are told apart with the common kinds of colour blindness too. */
 static const char stylesheet[] =

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/spawn.h"
+#include "common/linux/prefix.h"
 
 static int assume(const void *identity, struct error *error)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/base/prefix.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 
 enum { INSPECT_DEADLINE_S = 5 };
 

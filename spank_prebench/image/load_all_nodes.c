@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 #include "common/slurm/client.h"
 
 static int run_step(const struct image_request *request, struct deadline *deadline, char **output,

@@ -5,9 +5,9 @@
 
 #include "common/base/fields.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 
 enum { SURVEY_DEADLINE_S = 5, CACHE_VERSION = 1 };
 static const char cache_name[] = "topology.json";

@@ -6,11 +6,11 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/base/token_bucket.h"
 #include "common/ipc/calibration_call.h"
 #include "common/ipc/message.h"
+#include "common/linux/prefix.h"
 #include "common/store/calibration_cache.h"
 #include "watchdogd/daemon/manager.h"
 #include "watchdogd/loop/log.h"

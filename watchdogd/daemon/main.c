@@ -9,9 +9,9 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"
+#include "common/linux/prefix.h"
 #include "watchdogd/daemon/listener.h"
 #include "watchdogd/loop/log.h"
 

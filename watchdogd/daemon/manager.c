@@ -7,9 +7,9 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"
+#include "common/linux/prefix.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/daemon/watch.h"

@@ -4,8 +4,8 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/notify/format.h"

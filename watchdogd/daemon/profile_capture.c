@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/base/duration.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 #include "common/model/event_text.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"

@@ -7,8 +7,8 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 #include "common/slurm/job_info.h"
 #include "watchdogd/cluster/mail_digest.h"
 #include "watchdogd/daemon/manager.h"

@@ -1,9 +1,9 @@
 #include <curl/curl.h>
 #include <string.h>
 
-#include "common/base/prefix.h"
 #include "common/base/text.h"
 #include "common/base/textfile.h"
+#include "common/linux/prefix.h"
 #include "watchdogd/sender/transport.h"
 
 enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MAX = 4096 };

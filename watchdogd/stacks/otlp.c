@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/base/prefix.h"
 #include "common/base/text.h"
+#include "common/linux/prefix.h"
 #include "watchdogd/stacks/dictionary.h"
 
 struct tables {

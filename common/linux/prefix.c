@@ -1,4 +1,4 @@
-#include "common/base/prefix.h"
+#include "common/linux/prefix.h"
 
 #include <dlfcn.h>
 #include <limits.h>
