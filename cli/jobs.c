@@ -1,6 +1,8 @@
 /* prebench status, snooze and report. They use only the store, so they work wherever that is mounted. */
 #include "cli/job_runs.h"
 #include "cli/tables/status_table.h"
+#include "common/base/text.h"
+#include "common/slurm/held_jobs.h"
 #include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
@@ -20,18 +22,31 @@ static int add_row(void *table, int folder, const struct record *record, struct 
 static int status(struct invocation *invocation)
 {
     AUTO_JSON json_t *jobs = json_array();
+    AUTO_FREE struct held_job *held = NULL;
     CLEANUP(table_free) struct table table = {0};
-    struct run_query query = {invocation->operands[0], AREA_RUNNING, invocation->json ? add_json : add_row,
-                              .context = invocation->json ? (void *)jobs : &table};
-    int code = cli_find_runs(invocation, &query);
+    const char *job = invocation->operands[0];
+    int held_count = job && text_after(job, "run-") ? 0 : held_jobs_list(job, &held, &(struct error){""});
+    int code = cli_find_runs(invocation,
+                             &(struct run_query){job, AREA_RUNNING, invocation->json ? add_json : add_row,
+                                                 invocation->json ? (void *)jobs : &table, held_count > 0});
 
     if (code != EXIT_SUCCESS)
         return code;
-    if (invocation->json)
-        return cli_print_json(json_pack("{s:O}", "jobs", jobs));
-    if (!table.columns)
+    if (invocation->json) {
+        json_t *list = held_count < 0 ? json_null() : json_array();
+
+        for (int i = 0; i < held_count; i++)
+            json_array_append_new(list, fields_encode(held_job_fields, &held[i]));
+        return cli_print_json(json_pack("{s:O, s:o}", "jobs", jobs, "held", list));
+    }
+    if (!table.columns && !job)
         puts("No watched jobs are running.");
     table_print(stdout, &table);
+    for (int i = 0; i < held_count; i++)
+        printf("%sJob %s of %s is held (%s), and will not start until it is released.\n  %s\n  To release "
+               "the job, run: scontrol release %s\n",
+               i || table.columns || !job ? "\n" : "", held[i].job, held[i].user, held[i].reason,
+               held[i].comment, held[i].job);
     return EXIT_SUCCESS;
 }
 
@@ -123,8 +138,9 @@ static int report(struct invocation *invocation)
 const struct subcommand status_command = {
     .name = "status",
     .operands = "[JOB]",
-    .summary = "List your watched jobs that are running",
-    .details = "Root sees everybody's.\n",
+    .summary = "List your watched jobs that are running or held",
+    .details = "A held job is listed if prebench put it on hold and has not released it.\n"
+               "Root sees the jobs of all users.\n",
     .max = 1,
     .reports = true,
     .run = status,

@@ -5,7 +5,7 @@ source "$BATS_TEST_DIRNAME/../wait.bash"
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    export HOME=$PWD PATH=$PATH:$BATS_TEST_DIRNAME/..
+    export HOME=$PWD PATH=$BATS_TEST_DIRNAME/no-slurm:$PATH:$BATS_TEST_DIRNAME/..
     export PREBENCH_CONF=$PWD/prebench.conf
     printf '[site]\nstore = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\ncalibrate = off\n' "$PWD/store" >"$PREBENCH_CONF"
 }

@@ -162,3 +162,14 @@ summary() {
     make "${where[@]}" uninstall
     same "$(find root -type f)" ""
 }
+
+@test "status works when squeue fails, hangs or is missing" {
+    mkdir hung none
+    printf '#!/bin/sh\nexec /bin/sleep 600\n' >hung/squeue
+    chmod +x hung/squeue
+    for path in "$PATH" "$PWD/hung" "$PWD/none"; do
+        run -0 timeout 60 env PATH="$path" "$(command -v prebench)" status --json
+        same "$(jq -c . <<<"$output")" '{"jobs":[],"held":null}'
+    done
+    same "$(prebench status 2>&1)" "No watched jobs are running."
+}
