@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 
-/* The series' colours are told apart with the common kinds of colour blindness too. */
+/* The series' colours can be distinguished with the common kinds of colour blindness too. */
 static const char stylesheet[] =
     ":root{color-scheme:light dark;--ink:#1c2430;--muted:#5c6878;--paper:#fff;--panel:#f4f6f9;--rule:#dde2e9;"
     "--good:#12754a;--warn:#9a6200;--bad:#c22f2f;--series-0:#0072b2;--series-1:#d55e00;--series-2:#009e73;"
@@ -22,21 +22,17 @@ static const char stylesheet[] =
     "font:15px/1.5 system-ui,sans-serif;overflow-wrap:break-word}\n"
     "h1{margin:0;font-size:1.7rem;line-height:1.25}\n"
     "h2{margin:2.2rem 0 .7rem;font-size:1.2rem}h3{margin:1.4rem 0 .4rem;font-size:1rem}\n"
-    "header{margin-bottom:1.5rem}header p{margin:.3rem 0 0}p,ul{margin:.6rem 0}a{color:var(--series-0)}\n"
+    "header{margin-bottom:1.5rem}header p{margin:.3rem 0 0}p,ul{margin:.6rem 0}\n"
     "footer{margin-top:2.5rem;padding-top:.7rem;border-top:1px solid var(--rule);font-size:.85rem}\n"
-    "code,pre{font:.88em/1.45 ui-monospace,monospace}\n"
+    "pre{font:.88em/1.45 ui-monospace,monospace}\n"
     "pre{margin:.6rem 0;padding:.6rem .8rem;border:1px solid var(--rule);border-radius:6px;"
     "background:var(--panel);white-space:pre-wrap;overflow-wrap:anywhere}\n"
-    "dl{display:grid;grid-template-columns:max-content minmax(0,1fr);gap:.25rem 1.2rem}\n"
-    "dt,th,.muted,.label,.note{color:var(--muted)}dd{margin:0}summary{cursor:pointer}\n"
+    "th,.muted,.label,.note{color:var(--muted)}summary{cursor:pointer}\n"
     ".scroll{overflow-x:auto}table{width:100%;border-collapse:collapse}\n"
     "th,td{padding:.35rem .6rem;border-bottom:1px solid var(--rule);text-align:left;vertical-align:top}\n"
     "th{font-size:.85rem;font-weight:600}\n"
     ".number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
     ".good{--tone:var(--good)}.warn{--tone:var(--warn)}.bad{--tone:var(--bad)}\n"
-    "tr.good,tr.warn,tr.bad{background:var(--panel);box-shadow:inset 3px 0 var(--tone)}\n"
-    ".badge{padding:.05rem .5rem;border:1px solid;border-radius:1rem;color:var(--tone,var(--muted));"
-    "font-size:.78rem;font-weight:600;white-space:nowrap}\n"
     ".callout{margin:.8rem 0;padding:.6rem 1rem;border-left:4px solid var(--tone,var(--series-0));"
     "border-radius:0 6px 6px 0;background:var(--panel)}\n"
     ".cards{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(12rem,100%),1fr));gap:.9rem}\n"
@@ -55,7 +51,8 @@ static const char stylesheet[] =
     ".legend{display:flex;flex-wrap:wrap;gap:.1rem 1.1rem;margin:.2rem 0;padding:0;list-style:none;"
     "font-size:.85rem}.legend svg{margin-right:.35rem}\n";
 
-void html_text(FILE *to, const char *text)
+/* Safe between tags and in a quoted attribute. */
+static void html_text(FILE *to, const char *text)
 {
     AUTO_FREE char *clean = text ? strdup(text) : NULL;
 
@@ -119,7 +116,7 @@ static const char *nonce(void)
     return text;
 }
 
-void html_begin(FILE *to, const struct page *page)
+static void html_begin(FILE *to, const struct page *page)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
@@ -136,14 +133,6 @@ void html_begin(FILE *to, const struct page *page)
                 page->subtitle);
 }
 
-void html_end(FILE *to, const struct page *page)
-{
-    fputs("</main>\n<footer class=\"muted\">Made by prebench " PREBENCH_VERSION "</footer>\n", to);
-    if (page->script)
-        fprintf(to, "<script nonce=\"%s\">\n%s</script>\n", nonce(), page->script);
-    fputs("</body>\n</html>\n", to);
-}
-
 int html_save(const char *path, const struct page *page, void (*body)(FILE *to, const void *context),
               const void *context, struct error *error)
 {
@@ -155,7 +144,10 @@ int html_save(const char *path, const struct page *page, void (*body)(FILE *to, 
         return fail_memory(error);
     html_begin(memory, page);
     body(memory, context);
-    html_end(memory, page);
+    fputs("</main>\n<footer class=\"muted\">Made by prebench " PREBENCH_VERSION "</footer>\n", memory);
+    if (page->script)
+        fprintf(memory, "<script nonce=\"%s\">\n%s</script>\n", nonce(), page->script);
+    fputs("</body>\n</html>\n", memory);
     if (fclose(memory) != 0)
         return fail_memory(error);
     if (text_equal(path, "-"))

@@ -154,28 +154,22 @@ static const char *begin_series(FILE *to, const struct plot *plot, size_t index)
     return colour < COLOURS ? "line" : "line dashed";
 }
 
-static bool is_dotted(const struct plot_series *series)
-{
-    return series->style == PLOT_POINTS || series->style == PLOT_LINE_POINTS;
-}
-
 static void draw_series(const struct canvas *canvas, const struct plot *plot, size_t index)
 {
     const struct plot_series *series = &plot->series[index];
     const char *kind = begin_series(canvas->to, plot, index);
 
-    if (series->style != PLOT_POINTS) {
-        fprintf(canvas->to, "<path class=\"%s\" d=\"", kind);
-        for (size_t i = 0; i < series->count; i++)
-            if (has_point(canvas, series, i))
-                fprintf(canvas->to, "%c%.1f %.1f", has_point(canvas, series, i - 1) ? 'L' : 'M',
-                        x_of(canvas, series->x[i]), y_of(canvas, series->y[i]));
-        fputs("\"/>\n", canvas->to);
-    }
+    fprintf(canvas->to, "<path class=\"%s\" d=\"", kind);
+    for (size_t i = 0; i < series->count; i++)
+        if (has_point(canvas, series, i))
+            fprintf(canvas->to, "%c%.1f %.1f", has_point(canvas, series, i - 1) ? 'L' : 'M',
+                    x_of(canvas, series->x[i]), y_of(canvas, series->y[i]));
+    fputs("\"/>\n", canvas->to);
     /* A line would not show a point that has no neighbour. */
     for (size_t i = 0; i < series->count; i++)
         if (has_point(canvas, series, i) &&
-            (is_dotted(series) || !(has_point(canvas, series, i - 1) || has_point(canvas, series, i + 1))))
+            (series->style == PLOT_LINE_POINTS ||
+             !(has_point(canvas, series, i - 1) || has_point(canvas, series, i + 1))))
             draw_point(canvas, series, i);
     fputs("</g>\n", canvas->to);
 }
@@ -220,11 +214,8 @@ static void draw_legend(FILE *to, const struct plot *plot)
         if (!plot->series[i].name)
             continue;
         fputs(item, to);
-        const char *kind = begin_series(to, plot, i);
-
-        if (plot->series[i].style != PLOT_POINTS)
-            draw_line(to, kind, 0, 5, 22, 5);
-        if (is_dotted(&plot->series[i]))
+        draw_line(to, begin_series(to, plot, i), 0, 5, 22, 5);
+        if (plot->series[i].style == PLOT_LINE_POINTS)
             fputs("<circle class=\"point\" cx=\"11\" cy=\"5\" r=\"4\"/>", to);
         html_printf(to, "</g></svg>%s</li>\n", plot->series[i].name);
     }

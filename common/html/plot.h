@@ -10,7 +10,6 @@ struct plot_series {
     const char *name; /* in the legend */
     enum {
         PLOT_LINE,
-        PLOT_POINTS,
         PLOT_LINE_POINTS,
         PLOT_GUIDE, /* dashed and grey, for comparison; it takes no colour from the others */
     } style;
