@@ -25,7 +25,7 @@ int cli_advise(const struct invocation *invocation, const char *workload, const 
     if (json)
         *json = advice_encode(&advice);
     else if (!text_equal(page, "-"))
-        summary_print(stdout, &advice);
+        advice_text_print(stdout, &advice);
     return advice.timed ? EXIT_SUCCESS : cli_fail(EXIT_FAILURE, "no run of '%s' gives a time", workload);
 }
 

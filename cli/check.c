@@ -233,8 +233,9 @@ static int check(struct invocation *invocation)
 const struct subcommand check_command = {
     .name = "check",
     .operands = "",
-    .summary = "Check the policy, the profiles and the installation",
-    .details = "It exits with 2 for a fault in the policy or a profile, and with 1 for any other.\n",
+    .summary = "Check the policy, the application profiles and the installation",
+    .details =
+        "It exits with 2 for a fault in the policy or an application profile, and with 1 for any other.\n",
     .reports = true,
     .lenient = true,
     .flags = {{"node", "NAME", "also require the daemon of this node to answer"},

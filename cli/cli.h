@@ -46,7 +46,7 @@ struct invocation {
 /* The value of one of the command's own options, or NULL if it was not given. */
 const char *cli_flag(const struct invocation *invocation, const char *name);
 
-/* Reads an option that is a whole number from 1 to `most`; if it was not given, *value stays. Returns the
+/* Reads an option that is a whole number from 1 to `max`; if it was not given, *value stays. Returns the
  * exit status. */
 int cli_count_flag(const struct invocation *invocation, const char *name, int64_t max, int64_t *value);
 

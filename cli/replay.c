@@ -34,13 +34,13 @@ static int read_time(const char *option, const char *text, double *seconds)
     return EXIT_SUCCESS;
 }
 
-static int read_history(const char *text, struct samples *history)
+static int read_past_times(const char *text, struct samples *samples)
 {
     AUTO_FREE char *copy = strdup(text);
     struct record record;
 
     record_init(&record);
-    for (char *rest = copy; rest; samples_add(history, &record))
+    for (char *rest = copy; rest; samples_add(samples, &record))
         if (read_time("history", text_trim(strsep(&rest, ",")), &record.total_s) != EXIT_SUCCESS)
             return EXIT_USAGE;
     return EXIT_SUCCESS;
@@ -57,7 +57,7 @@ static int open_source(const struct invocation *invocation, struct settings *set
         return EXIT_USAGE;
     if (history) {
         TEXT_SET(settings->workload, "history");
-        return read_history(history, &source->samples);
+        return read_past_times(history, &source->samples);
     }
     if (!settings->workload[0])
         return EXIT_SUCCESS;

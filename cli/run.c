@@ -95,13 +95,13 @@ static int run(struct invocation *invocation)
         return cli_fail(EXIT_USAGE, "--record: cannot write %s: %s", path, strerror(errno));
     if (cli_settings(invocation, &settings) < 0)
         return cli_fail(EXIT_FAILURE, "out of memory");
-    /* A limit of seconds is of no use with a look every ten. */
+    /* A limit of seconds is of no use with a poll every ten seconds. */
     if (settings.origin[SETTING_POLL] == ORIGIN_DEFAULT)
         settings.poll_s = fmax(
             0.1, fmin(settings.poll_s, fmin(or_none(settings.stall_s), or_none(settings.expect_s)) / 10));
     if (!prepare_command(invocation->operands, &settings))
         return EXIT_CANNOT_RUN;
-    /* The command runs without a store too, and is then told why. */
+    /* The command runs without a store too, and a warning then says why. */
     int folder = cli_open_store(invocation, true, NULL);
 
     calibration_init(&calibration);

@@ -10,19 +10,19 @@
 /* As a shell has it after Ctrl-C. */
 enum { EXIT_INTERRUPTED = 130, RECORD_WAIT_POLLS = 12 };
 
-static int read_request(const struct invocation *invocation, struct wish *wish)
+static int read_request(const struct invocation *invocation, struct sweep_request *request)
 {
-    *wish = (struct wish){.command = invocation->operands,
-                          .workload = cli_flag(invocation, "workload"),
-                          .time = cli_flag(invocation, "time"),
-                          .budget = cli_flag(invocation, "budget"),
-                          .stop_after = cli_flag(invocation, "stop-after"),
-                          .sbatch = cli_flag(invocation, "sbatch")};
+    *request = (struct sweep_request){.command = invocation->operands,
+                                      .workload = cli_flag(invocation, "workload"),
+                                      .time = cli_flag(invocation, "time"),
+                                      .budget = cli_flag(invocation, "budget"),
+                                      .stop_after = cli_flag(invocation, "stop-after"),
+                                      .sbatch = cli_flag(invocation, "sbatch")};
     for (int i = 0; i < DIMENSION_COUNT; i++)
-        wish->lists[i] = cli_flag(invocation, dimension_names[i]);
-    return cli_count_flag(invocation, "repeats", TRIALS_MAX, &wish->repeats) ||
-           cli_count_flag(invocation, "parallel", TRIALS_MAX, &wish->parallel) ||
-           cli_count_flag(invocation, "total-steps", FIELD_INT_MAX, &wish->total_steps);
+        request->lists[i] = cli_flag(invocation, dimension_names[i]);
+    return cli_count_flag(invocation, "repeats", TRIALS_MAX, &request->repeats) ||
+           cli_count_flag(invocation, "parallel", TRIALS_MAX, &request->parallel) ||
+           cli_count_flag(invocation, "total-steps", FIELD_INT_MAX, &request->total_steps);
 }
 
 static int print_json(const struct sweep *sweep, json_t *advice)
@@ -89,12 +89,12 @@ static int run_sweep(struct invocation *invocation)
     CLEANUP(plan_free) struct plan plan = {0};
     struct sweep sweep = {.plan = &plan, .journal = &journal, .log = invocation->json ? stderr : stdout};
     struct settings settings;
-    struct wish wish;
+    struct sweep_request request;
     struct error error;
 
-    if (read_request(invocation, &wish))
+    if (read_request(invocation, &request))
         return EXIT_USAGE;
-    if (plan_make(&plan, &wish, &error) < 0)
+    if (plan_make(&plan, &request, &error) < 0)
         return cli_fail(EXIT_USAGE, "%s", error.text);
     if (cli_settings(invocation, &settings) < 0)
         return cli_fail(EXIT_FAILURE, "out of memory");

@@ -62,7 +62,7 @@ const struct subcommand off_command = {
     .summary = "Switch prebench off for the whole cluster (for admins)",
     .details = "No runaway is stopped from now on. Within six polls, new jobs start as if prebench were not "
                "installed,\n"
-               "and those that asked for it are told the reason.\n",
+               "and those that asked for it get the reason in their output.\n",
     .max = OPERANDS_ANY,
     .lenient = true,
     .run = turn_off,

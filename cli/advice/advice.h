@@ -63,7 +63,7 @@ enum aim { AIM_TIME, AIM_COST };
 const struct candidate *advice_pick(const struct advice *advice, enum aim aim);
 /* How many times as slow, or as dear, as the pick. */
 double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate);
-/* Whether another candidate cannot be told from the pick. */
+/* Whether another candidate cannot be distinguished from the pick. */
 bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate);
 
 struct campaign advice_campaign(const struct advice *advice, const struct candidate *candidate);

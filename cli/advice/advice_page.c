@@ -7,23 +7,23 @@
 #include "common/html/html.h"
 #include "common/html/plot.h"
 
-/* More lines than this could not be told apart. */
+/* More lines than this could not be distinguished. */
 enum { LINES_MAX = 16, BREAK_EVENS_MAX = 4 };
 
-struct content {
+struct page_content {
     const struct advice *advice;
-    struct summary summary;
+    struct advice_text summary;
 };
 
 /* Candidates that differ only in their scale. */
-struct line {
+struct scaling_line {
     struct label label;
     size_t count;
     double nodes[SCALING_MAX], time_s[SCALING_MAX], min_s[SCALING_MAX], max_s[SCALING_MAX];
     double node_hours[SCALING_MAX], efficiency[SCALING_MAX];
 };
 
-static void trace(struct line *line, const struct advice *advice, const struct scaling *scaling)
+static void trace(struct scaling_line *line, const struct advice *advice, const struct scaling *scaling)
 {
     line->label = candidate_label(advice, scaling->at[0], IGNORE_SCALE);
     line->count = scaling->count;
@@ -49,7 +49,7 @@ static bool is_in_a_scaling(const struct advice *advice, const struct candidate 
 }
 
 /* The scalings come first, so that a line has one colour in every plot. */
-static size_t trace_all(struct line *lines, const struct advice *advice)
+static size_t trace_all(struct scaling_line *lines, const struct advice *advice)
 {
     size_t count = 0;
 
@@ -68,7 +68,7 @@ static void plot_lines(FILE *to, const struct advice *advice)
 {
     const struct axis nodes = {.label = "nodes", .log = true, .unit = AXIS_COUNTS};
     const struct axis time = {.label = "time", .from_zero = true, .unit = AXIS_DURATIONS};
-    struct line lines[LINES_MAX];
+    struct scaling_line lines[LINES_MAX];
     struct plot_series series[LINES_MAX];
     size_t count = trace_all(lines, advice);
     struct plot plot = {"Time against cost",
@@ -161,8 +161,8 @@ static void write_pick(FILE *to, const struct pick_summary *pick)
 
 static void write_body(FILE *to, const void *context)
 {
-    const struct advice *advice = ((const struct content *)context)->advice;
-    const struct summary *summary = &((const struct content *)context)->summary;
+    const struct advice *advice = ((const struct page_content *)context)->advice;
+    const struct advice_text *summary = &((const struct page_content *)context)->summary;
 
     fputs("<div class=\"cards\">\n", to);
     for (size_t i = 0; i < summary->pick_count; i++)
@@ -184,10 +184,10 @@ static void write_body(FILE *to, const void *context)
 
 int advice_save_page(const struct advice *advice, const char *path, struct error *error)
 {
-    struct content content = {.advice = advice};
+    struct page_content content = {.advice = advice};
     char title[WORKLOAD_SIZE + 32];
 
-    summary_make(&content.summary, advice);
+    advice_text_make(&content.summary, advice);
     TEXT_FORMAT(title, "Where %s runs best", advice->workload);
     int r = html_save(path,
                       &(struct page){.title = title,
@@ -195,6 +195,6 @@ int advice_save_page(const struct advice *advice, const char *path, struct error
                                      .css = "pre span{display:inline-block}"},
                       write_body, &content, error);
 
-    summary_free(&content.summary);
+    advice_text_free(&content.summary);
     return r;
 }

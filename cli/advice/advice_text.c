@@ -122,7 +122,7 @@ static void describe_break_even(struct wordlist *to, const struct advice *advice
                  build_name(light));
 }
 
-static void describe_campaign(struct summary *summary, const struct advice *advice)
+static void describe_campaign(struct advice_text *summary, const struct advice *advice)
 {
     long long jobs = advice->question.jobs;
     long long width = llround(fmax(1, (double)advice->question.side_by_side));
@@ -187,7 +187,7 @@ static void describe_caveats(struct wordlist *to, const struct advice *advice)
                      100 * (NOISE_ASSUMED - 1));
 }
 
-void summary_make(struct summary *summary, const struct advice *advice)
+void advice_text_make(struct advice_text *summary, const struct advice *advice)
 {
     long long runs = 0;
 
@@ -214,7 +214,7 @@ void summary_make(struct summary *summary, const struct advice *advice)
     describe_caveats(&summary->caveats, advice);
 }
 
-void summary_free(struct summary *summary)
+void advice_text_free(struct advice_text *summary)
 {
     for (size_t i = 0; i < summary->pick_count; i++)
         wordlist_free(&summary->picks[i].ties);
@@ -233,11 +233,11 @@ static void print_sentences(FILE *to, const char *heading, const char *indent,
         fprintf(to, "%s%s%s\n", i ? "" : heading, indent, sentences->word[i]);
 }
 
-void summary_print(FILE *to, const struct advice *advice)
+void advice_text_print(FILE *to, const struct advice *advice)
 {
-    CLEANUP(summary_free) struct summary summary;
+    CLEANUP(advice_text_free) struct advice_text summary;
 
-    summary_make(&summary, advice);
+    advice_text_make(&summary, advice);
     fprintf(to, "%s: %s\n\n", advice->workload, summary.basis);
     for (const struct pick_summary *pick = summary.picks; pick < summary.picks + summary.pick_count; pick++) {
         fprintf(to, "%s: %s: %s\n", pick->title, pick->label.text, pick->figures);

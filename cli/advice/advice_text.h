@@ -13,7 +13,7 @@ struct pick_summary {
     struct wordlist ties; /* a sentence, if others are within the noise of it */
 };
 
-struct summary {
+struct advice_text {
     char basis[600];
     size_t pick_count;
     struct pick_summary picks[2];
@@ -23,6 +23,6 @@ struct summary {
     struct table campaign;
 };
 
-void summary_make(struct summary *summary, const struct advice *advice);
-void summary_free(struct summary *summary);
-void summary_print(FILE *to, const struct advice *advice);
+void advice_text_make(struct advice_text *summary, const struct advice *advice);
+void advice_text_free(struct advice_text *summary);
+void advice_text_print(FILE *to, const struct advice *advice);

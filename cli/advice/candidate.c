@@ -18,7 +18,7 @@ struct figures {
     double value[RUNS_KEPT_PER_WORKLOAD];
 };
 
-struct tally {
+struct run_figures {
     struct figures total, startup, warm, load;
 };
 
@@ -39,7 +39,7 @@ const char *run_cannot_run(const struct record *run)
         return NULL;
     if (run->illegal_instruction)
         return "it died of an illegal instruction";
-    /* The same kind warns of earlier runs' fate, so only a job that never began counts as refused. */
+    /* The same kind warns of how earlier runs ended, so only a job that never began counts as refused. */
     for (size_t i = 0; i < run->event_count && !(run->position.step > 0); i++)
         if (text_equal(run->events[i].kind, "cpu_features"))
             return run->events[i].reason;
@@ -63,7 +63,7 @@ static void leave_out(struct candidate *candidate, const struct record *run)
         TEXT_FORMAT(candidate->remark, "%s after %s", outcome_names[run->outcome], DURATION(run->total_s));
 }
 
-static void take_time(struct candidate *candidate, struct tally *tally, const struct record *run,
+static void take_time(struct candidate *candidate, struct run_figures *times, const struct record *run,
                       double time_s)
 {
     double startup_s = run->total_s - run->compute_s;
@@ -72,25 +72,25 @@ static void take_time(struct candidate *candidate, struct tally *tally, const st
     startup_s = startup_s < 0 ? 0 : startup_s;
     candidate->runs++;
     candidate->longest_s = fmax(candidate->longest_s, time_s);
-    add_figure(&tally->total, fmax(time_s - cached_s, shortest_s));
-    add_figure(&tally->startup, startup_s - cached_s);
-    add_figure(&tally->warm, startup_s - run->load_s);
+    add_figure(&times->total, fmax(time_s - cached_s, shortest_s));
+    add_figure(&times->startup, startup_s - cached_s);
+    add_figure(&times->warm, startup_s - run->load_s);
     if (run->load_s > 0)
-        add_figure(&tally->load, run->load_s);
+        add_figure(&times->load, run->load_s);
 }
 
-static void sum_up(struct candidate *candidate, struct tally *tally)
+static void sum_up(struct candidate *candidate, struct run_figures *times)
 {
-    const struct figures *total = &tally->total;
-    double load_s = tally->load.count ? median(&tally->load) : 0;
+    const struct figures *total = &times->total;
+    double load_s = times->load.count ? median(&times->load) : 0;
     double mean = 0;
 
-    candidate->total_s = median(&tally->total);
-    candidate->min_s = quantile(tally->total.value, total->count, 0);
-    candidate->max_s = quantile(tally->total.value, total->count, 1);
-    candidate->startup_s = tally->startup.count ? fmin(median(&tally->startup), candidate->total_s) : NAN;
-    candidate->warm_s = median(&tally->warm);
-    candidate->cold_s = tally->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
+    candidate->total_s = median(&times->total);
+    candidate->min_s = quantile(times->total.value, total->count, 0);
+    candidate->max_s = quantile(times->total.value, total->count, 1);
+    candidate->startup_s = times->startup.count ? fmin(median(&times->startup), candidate->total_s) : NAN;
+    candidate->warm_s = median(&times->warm);
+    candidate->cold_s = times->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
     /* No cache helps a program on the host. */
     if (candidate_is_on_host(candidate))
         candidate->warm_s = candidate->cold_s;
@@ -103,7 +103,7 @@ static void sum_up(struct candidate *candidate, struct tally *tally)
 
 static void evaluate(struct candidate *candidate, const struct runs *runs, int64_t total_steps)
 {
-    struct tally tally = {0};
+    struct run_figures times = {0};
     bool whole = false;
 
     for (size_t i = 0; i < runs->count && !whole; i++)
@@ -122,18 +122,18 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
         if (run->trial.cut_short)
             time_s = runs_extrapolate(runs, run, total_steps);
         if (isfinite(time_s))
-            take_time(candidate, &tally, run, time_s);
+            take_time(candidate, &times, run, time_s);
         else
             leave_out(candidate, run);
     }
     /* A build that ran once and no longer can is no advice. */
     if (candidate->status == STATUS_CANNOT_RUN) {
         candidate->runs = 0;
-        tally = (struct tally){0};
+        times = (struct run_figures){0};
     } else if (candidate->runs) {
         candidate->status = whole ? STATUS_MEASURED : STATUS_EXTRAPOLATED;
     }
-    sum_up(candidate, &tally);
+    sum_up(candidate, &times);
 }
 
 int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates)

@@ -24,7 +24,7 @@ struct candidate {
     double warm_s;    /* and on one that has it */
     double squares;   /* of the logarithms of its times, about their mean */
 
-    double speedup, efficiency; /* against the fewest nodes that it was otherwise run on alike */
+    double speedup, efficiency; /* compared with the same configuration on the fewest nodes */
 };
 
 /* Returns how many there are. The caller frees *candidates, which point into the runs. */

@@ -19,7 +19,7 @@ void runs_free(struct runs *runs);
 int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT]);
 
 /* How long a run that was cut short would have taken, or NAN. Its last step is `total_steps` if that is above
- * zero, or else as its sweep was told, as a whole run had it, or as its program stated. */
+ * zero, or else as given to its sweep, as a whole run had it, or as its program stated. */
 double runs_extrapolate(const struct runs *runs, const struct record *trial, int64_t total_steps);
 
 /* Whether its build is only its image's name, as it is if the user named none. */

@@ -27,7 +27,7 @@ const char *facet_heading(enum facet facet);
 /* Empty if it is not known, or not worth saying since all candidates agree in it. */
 struct label facet_text(const struct advice *advice, const struct candidate *candidate, enum facet facet);
 
-/* "host, avx2, 8 nodes". `but` leaves facets out, as for runs_are_alike. */
+/* "host, avx2, 8 nodes". `ignore` leaves facets out, as for runs_are_alike. */
 struct label candidate_label(const struct advice *advice, const struct candidate *candidate, unsigned ignore);
 
 /* As many digits as a small cost needs, and no exponent. */

@@ -16,16 +16,16 @@ static const char *const trial_result_names[] = {
     "cannot_run", "failed",     "timed_out", "refused", "lost",  "skipped",  NULL};
 
 static const struct field entry_fields[] = {
-    FIELD(struct entry, variant),
-    FIELD_OF_ENUM(struct entry, result, trial_result_names, .key = "fate"),
-    FIELD(struct entry, remark),
-    FIELD(struct entry, attempts),
-    FIELD(struct entry, job_id),
-    FIELD(struct entry, slurm_state),
-    FIELD(struct entry, limit_s),
-    FIELD(struct entry, used_s),
-    FIELD(struct entry, spent_node_s),
-    FIELD(struct entry, total_s),
+    FIELD(struct trial_entry, variant),
+    FIELD_OF_ENUM(struct trial_entry, result, trial_result_names, .key = "fate"),
+    FIELD(struct trial_entry, remark),
+    FIELD(struct trial_entry, attempts),
+    FIELD(struct trial_entry, job_id),
+    FIELD(struct trial_entry, slurm_state),
+    FIELD(struct trial_entry, limit_s),
+    FIELD(struct trial_entry, used_s),
+    FIELD(struct trial_entry, spent_node_s),
+    FIELD(struct trial_entry, total_s),
     {0},
 };
 
@@ -50,9 +50,9 @@ struct short_text trial_result_words(enum trial_result result)
 static void extend(struct journal *journal, const struct plan *plan)
 {
     for (; journal->count < plan->trials; journal->count++) {
-        struct entry *entry = &journal->trials[journal->count];
+        struct trial_entry *entry = &journal->trials[journal->count];
 
-        *entry = (struct entry){.total_s = NAN};
+        *entry = (struct trial_entry){.total_s = NAN};
         plan_describe(plan, journal->count, entry->variant, sizeof(entry->variant));
         TEXT_SET(entry->variant, entry->variant);
     }
@@ -121,7 +121,7 @@ void journal_close(struct journal *journal)
     close_fd(&journal->folder);
 }
 
-bool entry_is_in_slurm(const struct entry *entry)
+bool entry_is_in_slurm(const struct trial_entry *entry)
 {
     return entry->result >= TRIAL_SUBMITTING && entry->result <= TRIAL_RUNNING;
 }

@@ -24,7 +24,7 @@ enum trial_result {
 /* "cut short" */
 struct short_text trial_result_words(enum trial_result result);
 
-struct entry {
+struct trial_entry {
     enum trial_result result;
     char variant[256];
     char remark[400];
@@ -37,8 +37,8 @@ struct entry {
     double total_s;      /* as recorded, or NAN */
 
     /* Not saved. */
-    double told_s; /* on the steady clock: when its fate changed or its progress was shown */
-    bool own;      /* this process has submitted the job, or seen its tag */
+    double reported_s; /* on the steady clock: when its result changed or its progress was shown */
+    bool own;          /* this process has submitted the job, or seen its tag */
 };
 
 struct journal {
@@ -46,7 +46,7 @@ struct journal {
     char workload[WORKLOAD_SIZE];
     char size[SIZE_TEXT]; /* of the problem, as its trials stated it */
     size_t count;         /* may be more than the plan's, if that has fewer repeats now */
-    struct entry trials[TRIALS_MAX];
+    struct trial_entry trials[TRIALS_MAX];
     int folder, lock;
 };
 
@@ -59,6 +59,6 @@ int journal_save(const struct journal *journal, struct error *error);
 json_t *journal_encode(const struct journal *journal);
 void journal_close(struct journal *journal);
 
-bool entry_is_in_slurm(const struct entry *entry);
+bool entry_is_in_slurm(const struct trial_entry *entry);
 double journal_spent_node_s(const struct journal *journal);
 size_t journal_count(const struct journal *journal, enum trial_result first, enum trial_result last);

@@ -77,19 +77,19 @@ static int read_lists(struct plan *plan, struct error *error)
     const char *nodes = given(plan, "nodes");
     int64_t count = 0;
 
-    if (!plan->wish.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MAX, &count) < 0)
+    if (!plan->request.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MAX, &count) < 0)
         return fail(error, -EINVAL, "the script asks for '%.40s' nodes; give --nodes, for the budget", nodes);
-    if (!plan->wish.lists[BY_NODES])
-        plan->wish.lists[BY_NODES] = nodes ? nodes : "1";
+    if (!plan->request.lists[BY_NODES])
+        plan->request.lists[BY_NODES] = nodes ? nodes : "1";
     plan->variants = 1;
     for (int i = 0; i < DIMENSION_COUNT && plan->variants <= TRIALS_MAX; i++) {
-        int r = plan->wish.lists[i] ? read_list(plan, i, plan->wish.lists[i], error) : 0;
+        int r = plan->request.lists[i] ? read_list(plan, i, plan->request.lists[i], error) : 0;
 
         if (r < 0)
             return r;
         plan->variants *= plan->lists[i].count ? plan->lists[i].count : 1;
     }
-    plan->trials = plan->variants * (size_t)plan->wish.repeats;
+    plan->trials = plan->variants * (size_t)plan->request.repeats;
     return plan->trials > TRIALS_MAX ? fail(error, -E2BIG, "that is more than %d trials", TRIALS_MAX) : 0;
 }
 
@@ -118,19 +118,20 @@ static int check_given(const struct plan *plan, struct error *error)
 
 static int read_options(struct plan *plan, struct error *error)
 {
-    const struct wish *wish = &plan->wish;
+    const struct sweep_request *request = &plan->request;
 
-    if (wish->sbatch && wordlist_split(&plan->options, wish->sbatch, error) < 0)
+    if (request->sbatch && wordlist_split(&plan->options, request->sbatch, error) < 0)
         return fail(error, -EINVAL, "--sbatch: %s", error->text);
-    if (wish->sbatch && plan->options.count &&
-        (plan->options.word[0][0] != '-' || strlen(wish->sbatch) >= sizeof(MEMBER_(struct trial, options))))
+    if (request->sbatch && plan->options.count &&
+        (plan->options.word[0][0] != '-' ||
+         strlen(request->sbatch) >= sizeof(MEMBER_(struct trial, options))))
         return fail(error, -EINVAL,
                     "--sbatch: expected options such as '--account=x -c 4', in at most %zu bytes",
                     sizeof(MEMBER_(struct trial, options)) - 1);
-    if (wish->stop_after && check_setting(SETTING_STOP_AFTER, wish->stop_after, error) < 0)
+    if (request->stop_after && check_setting(SETTING_STOP_AFTER, request->stop_after, error) < 0)
         return fail(error, -EINVAL, "--stop-after: %s", error->text);
-    const char *name = wish->workload ? wish->workload : given(plan, "prebench-workload");
-    const char *file = basename(wish->command[0]);
+    const char *name = request->workload ? request->workload : given(plan, "prebench-workload");
+    const char *file = basename(request->command[0]);
 
     if (name && workload_check_name(name, error) < 0)
         return fail(error, -EINVAL, "--workload: %s", error->text);
@@ -142,22 +143,22 @@ static int read_options(struct plan *plan, struct error *error)
 
 static int read_limits(struct plan *plan, struct error *error)
 {
-    const struct wish *wish = &plan->wish;
+    const struct sweep_request *request = &plan->request;
     char hours[64];
     double nodes = 0;
 
     plan->budget_node_s = INFINITY;
     plan->limit_s = usual_limit_s;
-    TEXT_FORMAT(hours, "%sh", wish->budget ? wish->budget : "");
-    if (wish->budget && (wish->budget[strspn(wish->budget, "0123456789.")] ||
-                         duration_parse(hours, &plan->budget_node_s) < 0 || plan->budget_node_s <= 0))
+    TEXT_FORMAT(hours, "%sh", request->budget ? request->budget : "");
+    if (request->budget && (request->budget[strspn(request->budget, "0123456789.")] ||
+                            duration_parse(hours, &plan->budget_node_s) < 0 || plan->budget_node_s <= 0))
         return fail(error, -EINVAL, "--budget: bad value '%.100s': expected node-hours, such as 8 or 0.5",
-                    wish->budget);
-    if (wish->time && (duration_parse(wish->time, &plan->limit_s) < 0 || plan->limit_s <= 0))
-        return fail(error, -EINVAL, "--time: bad value '%.100s': expected " DURATION_FORMS, wish->time);
+                    request->budget);
+    if (request->time && (duration_parse(request->time, &plan->limit_s) < 0 || plan->limit_s <= 0))
+        return fail(error, -EINVAL, "--time: bad value '%.100s': expected " DURATION_FORMS, request->time);
     for (size_t trial = 0; trial < plan->trials; trial++)
         nodes += (double)plan_nodes(plan, trial);
-    if (wish->budget && !wish->time)
+    if (request->budget && !request->time)
         plan->limit_s = 60 * fmax(1, floor((plan->budget_node_s / nodes - OVERTIME_S) / 60));
     plan->limit_s = 60 * ceil(plan->limit_s / 60);
     for (size_t trial = 0; trial < plan->variants; trial++)
@@ -177,21 +178,21 @@ static uint64_t hash_words(uint64_t hash, char *const *words)
 
 static void name_folder(struct plan *plan)
 {
-    uint64_t hash = hash_words(hash_text(plan->script.hash, plan->workload), plan->wish.command + 1);
+    uint64_t hash = hash_words(hash_text(plan->script.hash, plan->workload), plan->request.command + 1);
 
     for (int i = 0; i < DIMENSION_COUNT; i++)
         hash = hash_words(hash, plan->lists[i].word);
-    hash =
-        hash_text(hash_words(hash, plan->options.word), plan->wish.stop_after ? plan->wish.stop_after : "");
+    hash = hash_text(hash_words(hash, plan->options.word),
+                     plan->request.stop_after ? plan->request.stop_after : "");
     TEXT_FORMAT(plan->folder, "prebench-sweep-%010" PRIx64, hash >> 24);
 }
 
-int plan_make(struct plan *plan, const struct wish *wish, struct error *error)
+int plan_make(struct plan *plan, const struct sweep_request *request, struct error *error)
 {
-    *plan = (struct plan){.wish = *wish};
-    plan->wish.repeats = wish->repeats ? wish->repeats : REPEATS_USUAL;
-    plan->wish.parallel = wish->parallel ? wish->parallel : 1;
-    if (script_read(&plan->script, wish->command[0], error) < 0 || read_options(plan, error) < 0 ||
+    *plan = (struct plan){.request = *request};
+    plan->request.repeats = request->repeats ? request->repeats : REPEATS_USUAL;
+    plan->request.parallel = request->parallel ? request->parallel : 1;
+    if (script_read(&plan->script, request->command[0], error) < 0 || read_options(plan, error) < 0 ||
         read_lists(plan, error) < 0 || check_given(plan, error) < 0 || read_limits(plan, error) < 0)
         return -EINVAL;
     name_folder(plan);
@@ -256,6 +257,6 @@ void plan_add_options(const struct plan *plan, size_t trial, struct wordlist *ar
     wordlist_add(argv, "--no-requeue");
     wordlist_add(argv, "--prebench-action=flag");
     wordlist_add(argv, "--prebench-workload=%s", plan->workload);
-    if (plan->wish.stop_after)
-        wordlist_add(argv, "--prebench-stop-after=%s", plan->wish.stop_after);
+    if (plan->request.stop_after)
+        wordlist_add(argv, "--prebench-stop-after=%s", plan->request.stop_after);
 }

@@ -10,11 +10,11 @@ enum dimension { BY_PARTITION, BY_CONSTRAINT, BY_BUILD, BY_IMAGE, BY_SHARING, BY
 extern const char *const dimension_names[DIMENSION_COUNT];
 
 enum { TRIALS_MAX = 500 };
-/* Slurm looks at time limits every 30 s, and by default gives a job 30 s more to end. */
+/* Slurm checks time limits every 30 s, and by default gives a job 30 s more to end. */
 enum { OVERTIME_S = 60 };
 
 /* As the user typed it; what was not given is NULL or zero. */
-struct wish {
+struct sweep_request {
     char *const *command; /* the script and its arguments */
     const char *lists[DIMENSION_COUNT];
     const char *workload, *time, *budget, *stop_after, *sbatch;
@@ -22,11 +22,11 @@ struct wish {
 };
 
 struct plan {
-    struct wish wish;
+    struct sweep_request request;
     struct script script;
     char workload[WORKLOAD_SIZE];
     struct wordlist lists[DIMENSION_COUNT]; /* empty for a dimension that is left to the script */
-    struct wordlist options;                /* of wish.sbatch */
+    struct wordlist options;                /* of request.sbatch */
     size_t variants;
     size_t trials;        /* the first of every variant, then the second of each, and so on */
     double limit_s;       /* of one trial, in whole minutes */
@@ -36,7 +36,7 @@ struct plan {
 };
 
 /* -EINVAL and the like mean bad input. Call plan_free after a failure too. */
-int plan_make(struct plan *plan, const struct wish *wish, struct error *error);
+int plan_make(struct plan *plan, const struct sweep_request *request, struct error *error);
 void plan_free(struct plan *plan);
 
 /* NULL for a dimension that is not swept. */

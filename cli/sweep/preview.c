@@ -10,9 +10,9 @@
 static void reset_retryable(const struct plan *plan, struct journal *journal)
 {
     for (size_t i = 0; i < journal->count; i++) {
-        struct entry *entry = &journal->trials[i];
+        struct trial_entry *entry = &journal->trials[i];
 
-        entry->told_s = clock_steady_s();
+        entry->reported_s = clock_steady_s();
         if (entry->result >= TRIAL_REFUSED ||
             (entry->result == TRIAL_TIMED_OUT && plan->limit_s > entry->limit_s))
             entry->result = TRIAL_WAITING;
@@ -22,24 +22,24 @@ static void reset_retryable(const struct plan *plan, struct journal *journal)
 static void warn_if_unused(FILE *log, const struct wordlist *list, bool named, const char *variable)
 {
     if (list->count && !named)
-        fprintf(log, "The script does not mention $%s, by which it is told what to run.\n", variable);
+        fprintf(log, "The script does not mention $%s, the variable that says what to run.\n", variable);
 }
 
-struct strangers {
+struct other_runs {
     const struct journal *journal;
     int64_t count;
 };
 
-static int count_stranger(void *context, const struct record *run)
+static int count_other_run(void *context, const struct record *run)
 {
-    struct strangers *strangers = context;
-    const struct journal *journal = strangers->journal;
+    struct other_runs *others = context;
+    const struct journal *journal = others->journal;
     bool ours = text_equal(run->trial.sweep, journal->id);
 
-    /* A trial that ended while no sweep was looking has not been marked yet. */
+    /* A trial that ended while no sweep was running has not been marked yet. */
     for (size_t i = 0; i < journal->count; i++)
         ours |= run->job_id && run->job_id == journal->trials[i].job_id;
-    strangers->count += !ours && (run->outcome == OUTCOME_FINISHED || run->trial.cut_short);
+    others->count += !ours && (run->outcome == OUTCOME_FINISHED || run->trial.cut_short);
     return 0;
 }
 
@@ -47,17 +47,17 @@ static int count_stranger(void *context, const struct record *run)
  */
 static void warn_of_other_runs(const struct sweep *sweep)
 {
-    struct strangers strangers = {sweep->journal, 0};
+    struct other_runs others = {sweep->journal, 0};
 
     if (sweep->store >= 0)
         workload_walk(sweep->store, sweep->plan->workload,
-                      &(struct record_visitor){count_stranger, NULL, &strangers}, NULL);
-    if (strangers.count)
+                      &(struct record_visitor){count_other_run, NULL, &others}, NULL);
+    if (others.count)
         fprintf(
             sweep->log,
             "The advice will also draw on %lld earlier run%s of the workload '%s'. For another input, give "
             "another --workload.\n",
-            (long long)strangers.count, text_plural(strangers.count), sweep->plan->workload);
+            (long long)others.count, text_plural(others.count), sweep->plan->workload);
 }
 
 /* `--nodes 1 2 4` would otherwise pass unnoticed. */
@@ -90,11 +90,11 @@ void sweep_preview(struct sweep *sweep)
         }
     fprintf(sweep->log, "Sweep of %s: %zu variant%s, %lld trial%s of each, %lld at a time, in %s/\n",
             plan->workload, plan->variants, text_plural((int64_t)plan->variants),
-            (long long)plan->wish.repeats, text_plural(plan->wish.repeats), (long long)plan->wish.parallel,
-            plan->folder);
+            (long long)plan->request.repeats, text_plural(plan->request.repeats),
+            (long long)plan->request.parallel, plan->folder);
     for (size_t i = 0; i < plan->variants; i++)
         fprintf(sweep->log, "  %s\n", journal->trials[i].variant);
-    show_arguments(sweep->log, plan->wish.command);
+    show_arguments(sweep->log, plan->request.command);
     warn_if_unused(sweep->log, &plan->lists[BY_BUILD], plan->script.names_build, "PREBENCH_BUILD");
     warn_if_unused(sweep->log, &plan->lists[BY_IMAGE], plan->script.names_image, "PREBENCH_IMAGE");
     if (journal->trials[0].attempts)

@@ -9,7 +9,7 @@
 #include "common/model/extrapolation.h"
 #include "common/store/workload.h"
 
-struct search {
+struct trial_search {
     const char *workload;
     int64_t job_id;
     struct record *record;
@@ -18,7 +18,7 @@ struct search {
 
 static int on_record(void *context, const struct record *record)
 {
-    struct search *search = context;
+    struct trial_search *search = context;
 
     if (record->job_id == search->job_id && record->step_id == NO_STEP &&
         text_equal(record->workload, search->workload)) {
@@ -28,10 +28,10 @@ static int on_record(void *context, const struct record *record)
     return 0;
 }
 
-static int find(int store, enum store_area area, const struct plan *plan, const struct entry *entry,
+static int find(int store, enum store_area area, const struct plan *plan, const struct trial_entry *entry,
                 struct record *record, struct error *error)
 {
-    struct search search = {plan->workload, entry->job_id, record, false};
+    struct trial_search search = {plan->workload, entry->job_id, record, false};
     char job[24];
 
     TEXT_FORMAT(job, "%lld", (long long)entry->job_id);
@@ -40,7 +40,7 @@ static int find(int store, enum store_area area, const struct plan *plan, const 
     return r < 0 ? r : search.found ? 0 : -ENOENT;
 }
 
-void result_peek(int store, const struct plan *plan, const struct entry *entry, char *text, size_t size)
+void result_peek(int store, const struct plan *plan, const struct trial_entry *entry, char *text, size_t size)
 {
     struct record record;
 
@@ -64,14 +64,14 @@ static bool was_stepping(const struct record *record)
 }
 
 /* Slurm forgets a job some minutes after its end, and then its record must tell. */
-static bool has_timed_out(const struct record *record, const struct entry *entry)
+static bool has_timed_out(const struct record *record, const struct trial_entry *entry)
 {
     if (entry->slurm_state[0])
         return text_equal(entry->slurm_state, "TIMEOUT");
     return record->outcome != OUTCOME_FINISHED && record->total_s >= 0.9 * entry->limit_s;
 }
 
-static enum trial_result judge(const struct record *record, struct entry *entry)
+static enum trial_result judge(const struct record *record, struct trial_entry *entry)
 {
     const char *obstacle = run_cannot_run(record);
     char position[96];
@@ -107,7 +107,7 @@ static enum trial_result judge(const struct record *record, struct entry *entry)
 int result_collect(int store, const struct plan *plan, struct journal *journal, size_t trial,
                    enum trial_result *result, struct error *error)
 {
-    struct entry *entry = &journal->trials[trial];
+    struct trial_entry *entry = &journal->trials[trial];
     const char *sharing = plan_value(plan, trial, BY_SHARING);
     struct record record;
     int r = find(store, AREA_ENDED, plan, entry, &record, error);
@@ -123,9 +123,9 @@ int result_collect(int store, const struct plan *plan, struct journal *journal, 
             return r;
     }
     record.trial.cut_short |= timed_out && was_stepping(&record);
-    record.trial.total_steps = plan->wish.total_steps;
+    record.trial.total_steps = plan->request.total_steps;
     TEXT_SET(record.trial.sweep, journal->id);
-    TEXT_SET(record.trial.options, plan->wish.sbatch);
+    TEXT_SET(record.trial.options, plan->request.sbatch);
     if ((r = store_put_ended(store, &record, error)) < 0)
         return r;
     entry->total_s = record.total_s;

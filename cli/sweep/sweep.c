@@ -14,29 +14,29 @@ static const double pause_min_s = 0.3;
 static const double pause_max_s = 30;
 static const double progress_every_s = 60;
 
-static void tell(const struct sweep *sweep, size_t trial, const char *what, const char *detail)
+static void log_trial(const struct sweep *sweep, size_t trial, const char *what, const char *detail)
 {
-    struct entry *entry = &sweep->journal->trials[trial];
+    struct trial_entry *entry = &sweep->journal->trials[trial];
 
     fprintf(sweep->log, "[%zu/%zu] %s: ", trial + 1, sweep->journal->count, entry->variant);
     if (entry->job_id)
         fprintf(sweep->log, "job %lld ", (long long)entry->job_id);
     fprintf(sweep->log, "%s%s%s\n", what, detail[0] ? " " : "", detail);
     fflush(sweep->log);
-    entry->told_s = clock_steady_s();
+    entry->reported_s = clock_steady_s();
 }
 
 /* With a NULL remark it keeps the one it has. */
 static void settle(const struct sweep *sweep, size_t trial, enum trial_result result, const char *remark)
 {
-    struct entry *entry = &sweep->journal->trials[trial];
+    struct trial_entry *entry = &sweep->journal->trials[trial];
 
     entry->result = result;
     if (remark)
         TEXT_SET(entry->remark, remark);
     if (result == TRIAL_FAILED)
         TEXT_APPEND(entry->remark, "; see %s/trial-%zu.out", sweep->plan->folder, trial + 1);
-    tell(sweep, trial, trial_result_words(result).text, entry->remark);
+    log_trial(sweep, trial, trial_result_words(result).text, entry->remark);
 }
 
 enum { TAG_SIZE = 64 };
@@ -74,7 +74,7 @@ static void charge(const struct sweep *sweep, size_t trial, double used_s)
 static const struct slurm_job *job_of(const struct journal *journal, size_t trial,
                                       const struct slurm_jobs *jobs)
 {
-    const struct entry *entry = &journal->trials[trial];
+    const struct trial_entry *entry = &journal->trials[trial];
     char tag[TAG_SIZE];
 
     tag_of(journal, trial, tag);
@@ -86,7 +86,7 @@ static const struct slurm_job *job_of(const struct journal *journal, size_t tria
 
 static void follow(const struct sweep *sweep, size_t trial, const struct slurm_job *job)
 {
-    struct entry *entry = &sweep->journal->trials[trial];
+    struct trial_entry *entry = &sweep->journal->trials[trial];
     char text[160];
 
     entry->job_id = job->id;
@@ -98,13 +98,13 @@ static void follow(const struct sweep *sweep, size_t trial, const struct slurm_j
     if (slurm_has_ended(job)) {
         charge(sweep, trial, entry->used_s);
         entry->result = TRIAL_ENDED;
-        entry->told_s = clock_steady_s();
+        entry->reported_s = clock_steady_s();
     } else if (slurm_will_not_start(job) && slurm_cancel(job->id, &(struct error){""}) == 0) {
         TEXT_FORMAT(text, "by Slurm: %s", job->reason);
         settle(sweep, trial, TRIAL_REFUSED, text);
     } else if (entry->result == TRIAL_QUEUED && text_equal(job->state, "RUNNING")) {
         settle(sweep, trial, TRIAL_RUNNING, "");
-    } else if (clock_steady_s() - entry->told_s >= fmax(progress_every_s, entry->used_s / 4)) {
+    } else if (clock_steady_s() - entry->reported_s >= fmax(progress_every_s, entry->used_s / 4)) {
         char position[96];
 
         result_peek(sweep->store, sweep->plan, entry, position, sizeof(position));
@@ -112,7 +112,7 @@ static void follow(const struct sweep *sweep, size_t trial, const struct slurm_j
             TEXT_FORMAT(text, "(%s)", job->reason);
         else
             TEXT_FORMAT(text, "for %s%s%s", DURATION(entry->used_s), position[0] ? ", past " : "", position);
-        tell(sweep, trial, trial_result_words(entry->result).text, text);
+        log_trial(sweep, trial, trial_result_words(entry->result).text, text);
     }
 }
 
@@ -131,7 +131,7 @@ static int take_poll(const struct sweep *sweep, struct error *error)
     int r = slurm_list(journal_count(journal, TRIAL_SUBMITTING, TRIAL_SUBMITTING) ? NULL : ids, &jobs, error);
 
     for (size_t i = 0; i < journal->count && r == 0; i++) {
-        struct entry *entry = &journal->trials[i];
+        struct trial_entry *entry = &journal->trials[i];
         const struct slurm_job *job = job_of(journal, i, &jobs);
 
         if (!entry_is_in_slurm(entry))
@@ -144,7 +144,7 @@ static int take_poll(const struct sweep *sweep, struct error *error)
             /* Slurm has forgotten it, so its record must tell what it cost. */
             entry->slurm_state[0] = '\0';
             entry->result = TRIAL_ENDED;
-            entry->told_s = clock_steady_s();
+            entry->reported_s = clock_steady_s();
         }
     }
     free(jobs.job);
@@ -153,7 +153,7 @@ static int take_poll(const struct sweep *sweep, struct error *error)
 
 static int collect(const struct sweep *sweep, size_t trial, struct error *error)
 {
-    struct entry *entry = &sweep->journal->trials[trial];
+    struct trial_entry *entry = &sweep->journal->trials[trial];
     bool completed = text_equal(entry->slurm_state, "COMPLETED");
     enum trial_result result = TRIAL_LOST;
     int r = result_collect(sweep->store, sweep->plan, sweep->journal, trial, &result, error);
@@ -161,7 +161,7 @@ static int collect(const struct sweep *sweep, size_t trial, struct error *error)
     if (r == -ENOENT) {
         bool never_ran = text_equal(entry->slurm_state, "CANCELLED") && entry->used_s <= 0;
 
-        if (!never_ran && clock_steady_s() - entry->told_s < sweep->record_wait_s)
+        if (!never_ran && clock_steady_s() - entry->reported_s < sweep->record_wait_s)
             return 0;
         TEXT_FORMAT(entry->remark, "with no record; Slurm says %s",
                     entry->slurm_state[0] ? entry->slurm_state : "nothing of it");
@@ -183,7 +183,7 @@ static int collect(const struct sweep *sweep, size_t trial, struct error *error)
 static int submit(const struct sweep *sweep, size_t trial, struct error *error)
 {
     const struct plan *plan = sweep->plan;
-    struct entry *entry = &sweep->journal->trials[trial];
+    struct trial_entry *entry = &sweep->journal->trials[trial];
     CLEANUP(script_free) struct script script = {0};
     CLEANUP(wordlist_free) struct wordlist argv = {0};
     AUTO_FREE char *folder = realpath(plan->folder, NULL);
@@ -192,9 +192,9 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
 
     if (!folder)
         return fail_errno(error, "cannot find %s", plan->folder);
-    if (script_read(&script, plan->wish.command[0], error) < 0 || script.hash != plan->script.hash)
+    if (script_read(&script, plan->request.command[0], error) < 0 || script.hash != plan->script.hash)
         return fail(error, -ESTALE, "%s has changed, so further trials would not compare",
-                    plan->wish.command[0]);
+                    plan->request.command[0]);
     entry->result = TRIAL_SUBMITTING;
     entry->attempts++;
     entry->job_id = 0;
@@ -202,7 +202,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     entry->limit_s = plan->limit_s;
     tag_of(sweep->journal, trial, tag);
     plan_add_options(plan, trial, &argv);
-    add_job(&argv, tag, folder, trial + 1, plan->wish.command);
+    add_job(&argv, tag, folder, trial + 1, plan->request.command);
     int r = journal_save(sweep->journal, error);
 
     if (r == 0 && (r = slurm_submit(&argv, &entry->job_id, error)) == 0)
@@ -221,7 +221,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
 static bool is_pointless(const struct sweep *sweep, size_t trial)
 {
     for (size_t i = trial % sweep->plan->variants; i < trial; i += sweep->plan->variants) {
-        const struct entry *earlier = &sweep->journal->trials[i];
+        const struct trial_entry *earlier = &sweep->journal->trials[i];
 
         if (earlier->result == TRIAL_CANNOT_RUN || earlier->result == TRIAL_REFUSED ||
             earlier->result == TRIAL_TIMED_OUT)
@@ -236,7 +236,7 @@ static double committed_node_s(const struct sweep *sweep)
     double sum = journal_spent_node_s(sweep->journal);
 
     for (size_t i = 0; i < sweep->journal->count; i++) {
-        const struct entry *entry = &sweep->journal->trials[i];
+        const struct trial_entry *entry = &sweep->journal->trials[i];
 
         if (entry_is_in_slurm(entry) || (entry->result == TRIAL_ENDED && !entry->slurm_state[0]))
             sum += (double)plan_nodes(sweep->plan, i) * (entry->limit_s + OVERTIME_S);
@@ -254,7 +254,7 @@ static int start_next(const struct sweep *sweep, struct error *error)
 
     while (trial < plan->trials && sweep->journal->trials[trial].result != TRIAL_WAITING)
         trial++;
-    if (trial == plan->trials || busy >= (size_t)plan->wish.parallel)
+    if (trial == plan->trials || busy >= (size_t)plan->request.parallel)
         return 0;
     sweep->journal->trials[trial].job_id = 0;
     if (is_pointless(sweep, trial))
@@ -276,7 +276,7 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
     /* For the id of a trial whose sbatch was interrupted, and for what each has cost. */
     take_poll(sweep, error);
     for (size_t i = 0; i < journal->count; i++) {
-        struct entry *entry = &journal->trials[i];
+        struct trial_entry *entry = &journal->trials[i];
 
         if (!entry_is_in_slurm(entry))
             continue;
@@ -286,7 +286,7 @@ int sweep_cancel(struct sweep *sweep, struct error *error)
         }
         charge(sweep, i, entry->used_s);
         entry->result = TRIAL_WAITING;
-        tell(sweep, i, "cancelled", "");
+        log_trial(sweep, i, "cancelled", "");
     }
     return failed ? failed : journal_save(journal, error);
 }

@@ -7,7 +7,7 @@
 /* A spreadsheet may split where we did not mean it to, so a cell can begin after any of these. */
 static const char separators[] = ",;";
 
-/* Apostrophes are passed over too, so that taking our own off again leaves the text as it was. */
+/* Apostrophes are skipped too, so that taking our own off again leaves the text as it was. */
 static bool is_formula(const char *at)
 {
     at += strspn(at, " '\"");

@@ -9,7 +9,7 @@
 #include "cli/tables/csv.h"
 #include "common/base/text.h"
 
-enum column {
+enum run_column {
     WORKLOAD,
     ENVIRONMENT,
     BUILD,
@@ -103,12 +103,13 @@ static int find_header(char *text, struct csv *csv, struct layout *layout, int *
     return fail(error, -EINVAL, "found no header with the columns workload and total_s, and no JSON lines");
 }
 
-static int read_name(char *to, size_t size, const char *const *cell, enum column column, struct error *error)
+static int read_name(char *to, size_t size, const char *const *cell, enum run_column column,
+                     struct error *error)
 {
     return cell_read_name(to, size, cell[column], column_names[column], error);
 }
 
-static int read_number(const char *const *cell, enum column column, char separator, double *value,
+static int read_number(const char *const *cell, enum run_column column, char separator, double *value,
                        struct error *error)
 {
     return cell_read_number(cell[column], column_names[column], column == NODES || column == CPUS, separator,

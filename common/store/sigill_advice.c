@@ -13,7 +13,7 @@ struct node_list {
     char text[160];
 };
 
-struct history_search {
+struct sigill_search {
     const struct record *current;
     bool died_here; /* on a CPU with all that this one has, and it has not run well on such a one since */
     char died_job[32];
@@ -36,7 +36,7 @@ static void add_node(struct node_list *list, const char *node)
 
 static int on_run(void *context, const struct record *run)
 {
-    struct history_search *search = context;
+    struct sigill_search *search = context;
     const char *here = search->current->features;
     char beyond[ISA_LIST_SIZE];
 
@@ -58,13 +58,13 @@ static int on_run(void *context, const struct record *run)
 
 static void on_node(void *context, const struct node_record *node)
 {
-    struct history_search *search = context;
+    struct sigill_search *search = context;
 
     if (node_has_features(node->description.flags, search->lacking))
         add_node(&search->have_more, node->node);
 }
 
-static void advise(struct history_search *search, const char *store, const char *service_user,
+static void advise(struct sigill_search *search, const char *store, const char *service_user,
                    struct notice *notice)
 {
     const char *here = search->current->features;
@@ -91,7 +91,7 @@ static void advise(struct history_search *search, const char *store, const char 
 void sigill_advice_find(int folder, const char *store, const char *service_user, const struct record *record,
                         struct notice *notice)
 {
-    struct history_search search = {.current = record};
+    struct sigill_search search = {.current = record};
 
     if (!record->illegal_instruction && !workload_met_illegal_instruction(folder, record->workload))
         return;

@@ -249,7 +249,7 @@ int store_put_profile_request(int folder, const struct record *record, double ti
 
 int store_get_requests(int folder, const struct record *record, struct requests *asked, struct error *error)
 {
-    /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
+    /* Opening the folder makes NFS check again, instead of remembering that the file was missing. */
     AUTO_CLOSE int dir = dir_open(folder, requests, false, error);
     AUTO_JSON json_t *object = NULL;
     char name[NAME_SIZE];

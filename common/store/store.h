@@ -1,5 +1,5 @@
 /* A user's folder in the store: running jobs, requests to them, and the reports of ended ones.
- * Every function here must run with that user's ids, and can block. doc/formats.md has the layout. */
+ * Every function here must run with that user's uid, and can block. doc/formats.md has the layout. */
 #pragma once
 
 #include <sys/types.h>
@@ -18,7 +18,7 @@ int store_list_users(const char *root, uid_t **uids, struct error *error);
 struct record_visitor {
     /* A negative result ends the walk with that result. */
     int (*record)(void *context, const struct record *record);
-    /* Optional: hears of each file that cannot be used. Such a file is passed over and left as it is. */
+    /* Optional: called for each file that cannot be used. Such a file is skipped and left as it is. */
     void (*damaged)(void *context, const char *message);
     void *context;
 };

@@ -25,14 +25,14 @@ const struct field sync_result_fields[] = {
     FIELD(struct sync_result, rerun_note),    {0},
 };
 
-struct search {
+struct attempt_search {
     const struct record *current;
     struct sync_result *result;
 };
 
 static int on_earlier_attempt(void *context, const struct record *record)
 {
-    const struct search *search = context;
+    const struct attempt_search *search = context;
     char note[sizeof(search->result->rerun_note)];
 
     if (record->job_id != search->current->job_id || !text_equal(record->cluster, search->current->cluster) ||
@@ -51,7 +51,7 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
                     struct sync_result *result, struct error *error)
 {
     AUTO_CLOSE int folder = store_open(request->store, true, error);
-    struct search search = {record, result};
+    struct attempt_search search = {record, result};
     struct record_visitor visitor = {.record = on_earlier_attempt, .context = &search};
     int r = 0;
 

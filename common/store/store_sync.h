@@ -1,4 +1,4 @@
-/* A running job's exchange with the store. It runs with the job's ids, and can block. */
+/* A running job's sync with the store. It runs with the job's uid and gids, and can block. */
 #pragma once
 
 #include "common/model/baseline.h"

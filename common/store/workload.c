@@ -16,13 +16,13 @@ enum { NAME_SIZE = 256, GROUP_SIZE = 24 };
 static const char good_prefix[] = "good-";
 static const char illegal_group[] = "sigill";
 
-struct group {
+struct file_group {
     char name[GROUP_SIZE];
     int count;
 };
 
-struct groups {
-    struct group group[RUNS_KEPT_PER_WORKLOAD + 1];
+struct file_groups {
+    struct file_group group[RUNS_KEPT_PER_WORKLOAD + 1];
     size_t count;
 };
 
@@ -41,7 +41,7 @@ static void name_for(const struct record *record, char name[NAME_SIZE])
 }
 
 /* NULL for a file that is not named as a run. */
-static struct group *group_of(struct groups *groups, const char *file)
+static struct file_group *group_of(struct file_groups *groups, const char *file)
 {
     const char *dot = strchr(file, '.');
     char name[GROUP_SIZE];
@@ -54,9 +54,9 @@ static struct group *group_of(struct groups *groups, const char *file)
             return &groups->group[i];
     if (groups->count == COUNT_OF(groups->group))
         return &groups->group[groups->count - 1];
-    struct group *group = &groups->group[groups->count++];
+    struct file_group *group = &groups->group[groups->count++];
 
-    *group = (struct group){0};
+    *group = (struct file_group){0};
     TEXT_SET(group->name, name);
     return group;
 }
@@ -75,13 +75,13 @@ static int open_workload(int folder, const char *name, bool create, struct error
 static int prune(int dir)
 {
     AUTO_NAMES struct names names = {0};
-    struct groups groups = {.count = 0};
+    struct file_groups groups = {.count = 0};
     int kept = 0;
     int dropped = 0;
 
     dir_list(dir, ".", &names);
     for (int i = names.count; i-- > 0;) {
-        struct group *group = group_of(&groups, names.entry[i]->d_name);
+        struct file_group *group = group_of(&groups, names.entry[i]->d_name);
 
         if (group && (++group->count > RUNS_KEPT_PER_GROUP || ++kept > RUNS_KEPT_PER_WORKLOAD))
             dropped += unlinkat(dir, names.entry[i]->d_name, 0) == 0;
@@ -239,13 +239,13 @@ static double borrow(struct record *record, const struct calibration *to)
 static void gather(int dir, const struct names *names, const struct configuration *configuration,
                    const struct calibration *scale_to, struct baseline *baseline)
 {
-    struct groups misfits = {.count = 0};
+    struct file_groups misfits = {.count = 0};
     struct samples samples = {.count = 0};
     struct record record;
     double widening = 1;
 
     for (int i = names->count; i-- > 0 && samples.count < BASELINE_RUNS;) {
-        struct group *group = group_of(&misfits, names->entry[i]->d_name);
+        struct file_group *group = group_of(&misfits, names->entry[i]->d_name);
 
         if (!group || group->count || !text_after(group->name, good_prefix) ||
             store_load(dir, names->entry[i]->d_name, &record, NULL) < 0 || record.outcome != OUTCOME_FINISHED)

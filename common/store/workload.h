@@ -15,8 +15,8 @@ int workload_walk(int folder, const char *name, const struct record_visitor *vis
 /* Removes the workload's runs, or only those of `job` if it is given. Returns their number. */
 int workload_forget(int folder, const char *name, const char *job, struct error *error);
 
-/* Each new script makes a workload. Once more than `most` have no name of their user's, the tenth of them
- * that ran longest ago go. */
+/* Each new script makes a workload. Once more than `max` workloads have a derived name, the oldest 10% of
+ * those are deleted. */
 void workload_tidy(int folder, int max);
 
 /* The baseline from the newest good runs that fit the configuration; it has no runs if there are none.

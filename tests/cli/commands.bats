@@ -145,7 +145,7 @@ summary() {
     same "$(summary)" "$before"
 }
 
-@test "a damaged file in the store is named and passed over" {
+@test "a damaged file in the store is named and skipped" {
     table | prebench baseline import -
     echo '{"version": 1' >"store/user-$EUID/workloads/opt/9.good-x.y.json"
     run -0 prebench baseline list

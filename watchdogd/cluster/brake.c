@@ -98,7 +98,7 @@ int brake_holds(const char *store, const struct stall *own, int64_t jobs, double
 
     if (r == 0)
         unlinkat(parent, probe, 0);
-    /* A node whose clock is a little ahead may have begun the next bin. */
+    /* A node whose clock is a little ahead may have begun the next period. */
     for (int64_t period = (int64_t)(own->time / PERIOD_S) + 1;
          r == 0 && (double)(period + 1) * PERIOD_S >= own->time - window_s; period--)
         r = count_period(&count, parent, period, error);

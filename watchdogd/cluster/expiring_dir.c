@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-/* Enough to remove bins faster than they are made, at a cost that does not grow with their number. */
+/* Enough to remove folders faster than they are made, at a cost that does not grow with their number. */
 enum { DIRS_TRIED = 32 };
 
 static void remove_dir(int parent, const char *name)

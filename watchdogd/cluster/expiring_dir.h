@@ -3,6 +3,6 @@
 
 #include "common/base/error.h"
 
-/* Returns a descriptor of the bin `name` in `parent`. Whoever makes a new one also removes some of those that
- * nobody has written to for `keep_s`. */
+/* Returns a descriptor of the folder `name` in `parent`. Whoever makes a new one also removes some of those
+ * that nobody has written to for `keep_s`. */
 int expiring_dir_open(int parent, const char *name, double keep_s, struct error *error);

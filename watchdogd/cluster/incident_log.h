@@ -1,4 +1,4 @@
-/* The site's record of incidents: one case for each run that was warned, flagged or stopped. It holds no text
+/* The site's log of incidents: one entry for each run that was warned, flagged or stopped. It holds no text
  * from a job's output. The functions that take a store can block. */
 #pragma once
 
@@ -32,10 +32,10 @@ double incident_entry_saved_h(const struct incident_entry *one);
 /* Node-hours that it went on for after it was flagged. */
 double incident_entry_after_flag_h(const struct incident_entry *one);
 
-/* As the service account. An earlier state of the case never replaces a later one. */
+/* As the service account. An earlier state of the entry never replaces a later one. */
 int incident_log_file(const char *store, const struct incident_entry *one, struct error *error);
 
-/* Whether any daemon has filed a case. Anybody can ask. */
+/* Whether any daemon has filed an entry. Anybody can ask. */
 bool incident_log_exists(const char *store, const char *service_user);
 
 struct incident_visitor {
@@ -44,6 +44,6 @@ struct incident_visitor {
     void *context;
 };
 
-/* As the service account: visits the cases that were opened at or after the Unix time `since`. */
+/* As the service account: visits the entries that were opened at or after the Unix time `since`. */
 int incident_log_walk(const char *store, const char *service_user, double since,
                       const struct incident_visitor *visitor, struct error *error);

@@ -94,9 +94,9 @@ struct followed *files_add_found(struct files *files, const char *path, double s
         return file;
     file->found = true;
     file->tail.stale_before = started - clock_slack_s;
-    file->stream->timeline = statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 &&
-                             (status.stx_mask & STATX_BTIME) &&
-                             (double)status.stx_btime.tv_sec + 1 < file->tail.stale_before;
+    file->stream->preexisting = statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 &&
+                                (status.stx_mask & STATX_BTIME) &&
+                                (double)status.stx_btime.tv_sec + 1 < file->tail.stale_before;
     return file;
 }
 
@@ -183,7 +183,7 @@ int64_t files_read(struct files *files, double now_s)
         struct tail_sink sink = {on_bytes, on_restart, on_skip, &(struct feeding){file->stream, now_s}};
         int64_t r = tail_read(&file->tail, budget > READ_MIN ? budget : READ_MIN, &sink);
 
-        file->stream->timeline = false;
+        file->stream->preexisting = false;
         file->readable = r >= 0;
         file->grown = r > 0 ? r : 0;
         grown += file->grown;

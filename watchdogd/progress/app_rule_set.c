@@ -66,7 +66,7 @@ static void add_application(void *context, const char *path)
         application_free(application);
         return;
     }
-    /* The sieve keeps these when the profile is loaded again in full. */
+    /* The prefix filter keeps these when the profile is loaded again in full. */
     for (size_t i = 0; i < profile->signature_count; i++) {
         signatures->owner[signatures->filter.count] = application;
         signatures->filter.patterns[signatures->filter.count++] = application->signatures[i] =
@@ -134,7 +134,7 @@ static void check_one(void *context, const char *path)
     int r = app_profile_load(&profile, path, false, checking->fault, &error);
 
     checking->good += r == 0;
-    /* Its lines' faults have been told. */
+    /* The faults in its lines have been reported already. */
     if (r < 0 && r != -EINVAL)
         checking->fault(error.text);
 }

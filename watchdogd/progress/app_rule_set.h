@@ -1,4 +1,5 @@
-/* The profiles that a user can use. Only their signatures are compiled until one of them is needed. */
+/* The application profiles that a user can use. Only their signatures are compiled until one of them is
+ * needed. */
 #pragma once
 
 #include "common/config/app_profile.h"
@@ -30,7 +31,7 @@ struct app_rule_set {
 void app_rule_set_open(struct app_rule_set *rule_set, const char *only);
 void app_rule_set_free(struct app_rule_set *rule_set);
 
-/* Compiles an application's rules. Returns false, and sets the library's problem, if they are faulty. */
+/* Compiles an application's rules. Returns false, and sets the rule set's problem, if they are faulty. */
 bool app_rule_set_load(struct app_rule_set *rule_set, struct application *application);
 
 struct application *app_rule_set_search(struct app_rule_set *rule_set, struct signatures *signatures,

@@ -70,12 +70,12 @@ static void note_frozen(struct content *content, const struct line *line, double
 static void note_reading(struct content *content, const struct reading *reading, const struct line *line,
                          bool is_new, double now_s)
 {
-    struct label *label = &content->labels[reading->label % LABELS];
+    struct value_label *label = &content->labels[reading->label % LABELS];
 
     if (label->name != reading->label && label->streak && reading->value == READING_FINITE)
         return;
     if (label->name != reading->label || reading->value == READING_FINITE) {
-        *label = (struct label){.name = reading->label, .was_finite = reading->value == READING_FINITE};
+        *label = (struct value_label){.name = reading->label, .was_finite = reading->value == READING_FINITE};
         if (content->nan_label == reading->label)
             content->nan.strength = SIGN_ABSENT;
     }

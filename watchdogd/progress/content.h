@@ -11,7 +11,7 @@ struct memory {
     uint32_t tags[1 << MEMORY_BITS][MEMORY_WAYS];
 };
 
-struct label {
+struct value_label {
     uint32_t name;
     bool was_finite;
     bool others_move; /* other values have changed while this one was not finite */
@@ -22,7 +22,7 @@ struct label {
 /* Start from zeros. */
 struct content {
     struct memory lines, measured;
-    struct label labels[LABELS];
+    struct value_label labels[LABELS];
 
     /* Since the last new line. */
     int64_t repeats;

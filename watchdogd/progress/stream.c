@@ -6,7 +6,7 @@
 #include "common/model/event_text.h"
 #include "watchdogd/progress/number.h"
 
-/* Once this many lines of a known program have been digested at one time, and progress is certain, only a
+/* Once this many lines of a known program have been summarised at one time, and progress is certain, only a
  * sample is: those that its profile counts, and one in so many of the rest. The sample goes by a line's own
  * bytes, so a loop still shows in it. */
 enum { SUMMARY_BUDGET = 4096, SAMPLE_BITS = 6 };
@@ -32,7 +32,7 @@ static void leave_program(struct stream *stream, enum outcome outcome, struct ap
 {
     struct program_list *program_list = &stream->common->program_list;
 
-    if (!stream->timeline) {
+    if (!stream->preexisting) {
         program_list->closed = outcome_worse(program_list->closed, outcome);
         stream->finished_before |= outcome == OUTCOME_FINISHED;
         stream->steps[SOURCE_APP_PROFILE] += stream->program.steps;
@@ -206,14 +206,14 @@ static bool is_sampled(const struct line *line)
 static void judge_content(struct stream *stream, const struct line *line, enum line_use use)
 {
     bool known = program_is_running(&stream->program);
-    bool certain = stream->digested >= SUMMARY_BUDGET && stream->marked_s >= stream->now_s;
+    bool certain = stream->summarised >= SUMMARY_BUDGET && stream->marked_s >= stream->now_s;
 
     if (use != LINE_IGNORED)
         stream->foreign_lines = 0;
     if (known && certain && use != LINE_COUNTED && !is_sampled(line))
         return;
-    stream->digested++;
-    if (use == LINE_IGNORED && !stream->timeline && reports_illegal_instruction(line))
+    stream->summarised++;
+    if (use == LINE_IGNORED && !stream->preexisting && reports_illegal_instruction(line))
         stream->common->progress.illegal_instruction = true;
     if (!content_take(&stream->content, line, !known || stream->program.application->profile.weak,
                       stream->now_s))
@@ -247,7 +247,7 @@ static void on_line(void *context, const struct line *line)
 void stream_feed(struct stream *stream, const char *data, size_t length, double now_s)
 {
     if (now_s > stream->now_s)
-        stream->digested = 0;
+        stream->summarised = 0;
     stream->now_s = now_s;
     lines_feed(&stream->lines, data, length, on_line, stream);
 }

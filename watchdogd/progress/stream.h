@@ -21,7 +21,7 @@ struct streams_common {
 };
 
 /* Where steps come from. A better source replaces a worse one. */
-enum source { SOURCE_LINES, SOURCE_APP_PROFILE, SOURCE_USER_PATTERN, SOURCE_COUNT };
+enum step_source { SOURCE_LINES, SOURCE_APP_PROFILE, SOURCE_USER_PATTERN, SOURCE_COUNT };
 
 enum writer { WRITER_UNKNOWN, WRITER_LIVES, WRITER_GONE };
 
@@ -29,12 +29,12 @@ struct stream {
     struct streams_common *common;
     struct lines lines;
     struct content content;
-    bool standard; /* it is the job's own standard output or error, where Slurm writes too */
-    bool timeline; /* what is being fed may be from earlier jobs, so only its last program counts */
+    bool standard;    /* it is the job's own standard output or error, where Slurm writes too */
+    bool preexisting; /* what is being fed may be from earlier jobs, so only its last program counts */
     double now_s;
     double marked_s;      /* of its latest progress, or -1 */
     int64_t marked_bytes; /* its length then */
-    int64_t digested;     /* lines at this time */
+    int64_t summarised;   /* lines at this time */
     int64_t settled_bytes, settled_pending;
     double steps[SOURCE_COUNT]; /* since the tracker last took them */
 
@@ -53,16 +53,16 @@ struct stream {
 
 void stream_init(struct stream *stream, struct streams_common *common);
 void stream_feed(struct stream *stream, const char *data, size_t length, double now_s);
-/* Call it at each look: a line that keeps growing without an end, as a row of dots does, is progress too. */
+/* Call it at each poll: a line that keeps growing without an end, as a row of dots does, is progress too. */
 void stream_settle(struct stream *stream, double now_s);
 /* The output has ended. */
 void stream_flush(struct stream *stream);
 
 /* What follows is the start of a new file. How the old one would have ended is not known. */
 void stream_restart(struct stream *stream);
-/* Some of the output was passed over. */
+/* Some of the output was skipped. */
 void stream_skip(struct stream *stream, int64_t bytes);
-/* Enters its program's outcome in the ledger, and forgets the program. */
+/* Enters its program's outcome in the program list, and forgets the program. */
 void stream_close_program(struct stream *stream);
 
 /* Its sign of that type, or NULL. */

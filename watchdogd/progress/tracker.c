@@ -72,7 +72,7 @@ static void choose_source(struct tracker *tracker)
 {
     static const char *const units[SOURCE_COUNT] = {"lines", "steps", "progress"};
     struct curve *curve = &tracker->common.progress.curve;
-    enum source source = tracker->common.user_seen ? SOURCE_USER_PATTERN : SOURCE_LINES;
+    enum step_source source = tracker->common.user_seen ? SOURCE_USER_PATTERN : SOURCE_LINES;
 
     if (source == SOURCE_LINES && tracker->common.program_list.programs)
         source = SOURCE_APP_PROFILE;

@@ -11,14 +11,14 @@ struct tracker {
     struct streams_common common;
     size_t count;
     struct stream *streams[STREAMS_MAX];
-    enum source source;
+    enum step_source source;
     struct stream *lead; /* whose steps are the job's */
     double lead_step_s;
     int64_t removed_bytes;
     bool removed_finished;
 };
 
-/* A profile or pattern that cannot be used is left out, and named in the library's problem. NULL without
+/* A profile or pattern that cannot be used is left out, and named in the rule set's problem. NULL without
  * memory. */
 struct tracker *tracker_create(const char *app, const char *user_pattern);
 void tracker_free(struct tracker *tracker);
@@ -27,7 +27,7 @@ void tracker_free(struct tracker *tracker);
 struct stream *tracker_add_stream(struct tracker *tracker);
 void tracker_remove_stream(struct tracker *tracker, struct stream *stream);
 
-/* Call it once at each look, after feeding the streams. */
+/* Call it once at each poll, after feeding the streams. */
 void tracker_settle(struct tracker *tracker, double now_s);
 /* The result is valid until the next call of any of these. */
 const struct progress *tracker_summarise(struct tracker *tracker);

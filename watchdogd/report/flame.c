@@ -83,10 +83,10 @@ void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const
 
     /* A launcher has many idle threads, which would crowd the program's out. */
     for (struct cursor at = {0}; !on_cpu && !others_wait && selection_next(selection, &at);)
-        others_wait = at.stack->state != THREAD_ON_CPU && !is_bystander(&at);
+        others_wait = at.stack->state != THREAD_ON_CPU && !is_launcher_thread(&at);
     for (struct cursor at = {0}; selection_next(selection, &at);)
         if (on_cpu ? at.stack->state == THREAD_ON_CPU
-                   : at.stack->state != THREAD_ON_CPU && !(others_wait && is_bystander(&at)))
+                   : at.stack->state != THREAD_ON_CPU && !(others_wait && is_launcher_thread(&at)))
             add_stack(root, &at);
     struct graph graph = {to, on_cpu, counter_map_get(json_object_get(root, "ns"), "all"), 0};
 

@@ -1,5 +1,5 @@
-/* The evidence in a user's folder of the store: profiles, histories and pages. Every function here must run
- * with that user's ids, and can block. */
+/* Stack profiles, timelines and pages in a user's folder of the store. Every function here must run
+ * with that user's uid, and can block. */
 #pragma once
 
 #include "common/store/store.h"
@@ -14,7 +14,7 @@ int profile_store_put_stacks(int folder, const char *key, const struct stacks *s
 
 /* Adds the parts of one profile of the run: the one that began at `time` if that is above zero, or else the
  * latest of that occasion. For any occasion, a profile of the whole run goes before the latest.
- * `damaged`, if given, hears of each file that cannot be used. */
+ * `damaged`, if given, is called for each file that cannot be used. */
 int profile_store_select(int folder, const struct record *record, int occasion, double time,
                          void (*damaged)(void *context, const char *message), struct selection *selection);
 /* The same for any occasion, but of a large profile only the first parts: a compute node makes pages too, in

@@ -27,7 +27,7 @@ struct report_data {
     struct run_data *item[REPORT_RUNS_MAX];
 };
 
-/* With the ids of the folder's user. `damaged` may be NULL. */
+/* With the uid of the folder's user. `damaged` may be NULL. */
 int report_data_add(struct report_data *runs, int folder, const struct record *record,
                     void (*damaged)(void *context, const char *message));
 void report_data_free(struct report_data *runs);

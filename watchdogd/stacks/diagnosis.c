@@ -44,7 +44,7 @@ static void group_ranks(const struct selection *selection, bool stuck, json_t *g
             char words[WORDS_SIZE];
 
             TEXT_FORMAT(words, "%s %s", cursor_label(&at, "step"), rank);
-            if (!rank[0] || is_bystander(&at) || json_object_get(seen, words))
+            if (!rank[0] || is_launcher_thread(&at) || json_object_get(seen, words))
                 continue;
             counter_map_add(seen, words, 1);
             stack_classify(&one, cursor_label(&at, "step"), rank, &class);

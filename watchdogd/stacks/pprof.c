@@ -31,29 +31,29 @@ enum {
 };
 
 /* Room for the deepest stack with all labels. What does not fit is left out whole. */
-struct message {
+struct protobuf {
     size_t length;
     unsigned char bytes[8192];
 };
 
-struct writer {
+struct pprof_writer {
     gzFile file;
     struct dictionary strings, modules, frames;
 };
 
-static void put_varint(struct message *message, uint64_t value)
+static void put_varint(struct protobuf *message, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
         message->bytes[message->length++] = (unsigned char)(value | 0x80);
     message->bytes[message->length++] = (unsigned char)value;
 }
 
-static bool has_room(const struct message *message, size_t length)
+static bool has_room(const struct protobuf *message, size_t length)
 {
     return message->length + length + 12 <= sizeof(message->bytes);
 }
 
-static void put_number(struct message *message, unsigned field, int64_t value)
+static void put_number(struct protobuf *message, unsigned field, int64_t value)
 {
     if (!has_room(message, 0))
         return;
@@ -61,7 +61,7 @@ static void put_number(struct message *message, unsigned field, int64_t value)
     put_varint(message, (uint64_t)value);
 }
 
-static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t length)
+static void put_bytes(struct protobuf *message, unsigned field, const void *bytes, size_t length)
 {
     if (!has_room(message, length))
         return;
@@ -71,16 +71,16 @@ static void put_bytes(struct message *message, unsigned field, const void *bytes
     message->length += length;
 }
 
-static json_int_t string(struct writer *writer, const char *text)
+static json_int_t string(struct pprof_writer *writer, const char *text)
 {
     return dictionary_enter(&writer->strings, json_string(text));
 }
 
 /* A value's type and unit, or a label's key and value. */
-static void put_pair(struct writer *writer, struct message *message, unsigned field, const char *first,
+static void put_pair(struct pprof_writer *writer, struct protobuf *message, unsigned field, const char *first,
                      const char *second)
 {
-    struct message pair;
+    struct protobuf pair;
 
     pair.length = 0;
     put_number(&pair, 1, string(writer, first));
@@ -88,9 +88,9 @@ static void put_pair(struct writer *writer, struct message *message, unsigned fi
     put_bytes(message, field, pair.bytes, pair.length);
 }
 
-static void emit(struct writer *writer, unsigned field, const void *bytes, size_t length)
+static void emit(struct pprof_writer *writer, unsigned field, const void *bytes, size_t length)
 {
-    struct message head;
+    struct protobuf head;
 
     head.length = 0;
     put_varint(&head, field << 3 | 2);
@@ -99,12 +99,12 @@ static void emit(struct writer *writer, unsigned field, const void *bytes, size_
     gzwrite(writer->file, bytes, (unsigned)length);
 }
 
-static void write_sample(struct writer *writer, const struct cursor *at)
+static void write_sample(struct pprof_writer *writer, const struct cursor *at)
 {
     const struct stack *stack = at->stack;
     json_t *label_sets[] = {at->part->labels, json_array_get(at->part->processes, (size_t)stack->process)};
     bool on_cpu = stack->state == THREAD_ON_CPU;
-    struct message sample = {0};
+    struct protobuf sample = {0};
     const char *key = NULL;
     json_t *value = NULL;
 
@@ -126,10 +126,10 @@ static void write_sample(struct writer *writer, const struct cursor *at)
 }
 
 /* Each frame is a function, and a location with the same id. */
-static void write_tables(struct writer *writer)
+static void write_tables(struct pprof_writer *writer)
 {
     for (size_t id = 1; id < json_array_size(writer->modules.list); id++) {
-        struct message mapping = {0};
+        struct protobuf mapping = {0};
 
         put_number(&mapping, ID, (int64_t)id);
         put_number(&mapping, MAPPING_FILE,
@@ -139,8 +139,8 @@ static void write_tables(struct writer *writer)
     }
     for (size_t id = 1; id < json_array_size(writer->frames.list); id++) {
         const json_t *frame = json_array_get(writer->frames.list, id);
-        struct message function = {0};
-        struct message location = {0};
+        struct protobuf function = {0};
+        struct protobuf location = {0};
 
         put_number(&function, ID, (int64_t)id);
         put_number(&location, ID, (int64_t)id);
@@ -163,9 +163,9 @@ static int64_t nanoseconds(double seconds)
     return seconds > 0 && seconds < 9e9 ? (int64_t)(seconds * 1e9) : 0;
 }
 
-static void write_head(struct writer *writer, const struct selection *selection)
+static void write_head(struct pprof_writer *writer, const struct selection *selection)
 {
-    struct message head = {0};
+    struct protobuf head = {0};
     double from = INFINITY;
     double to = 0;
     double cpu_s = 0;
@@ -204,8 +204,8 @@ int pprof_write(int fd, const struct selection *selection)
     if (!file)
         return errno_code();
     take_fd(&copy);
-    struct writer writer = {file, dictionary_create(json_string("")), dictionary_create(json_null()),
-                            dictionary_create(json_null())};
+    struct pprof_writer writer = {file, dictionary_create(json_string("")), dictionary_create(json_null()),
+                                  dictionary_create(json_null())};
 
     write_head(&writer, selection);
     for (struct cursor at = {0}; selection_next(selection, &at);)

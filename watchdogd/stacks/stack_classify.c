@@ -51,7 +51,7 @@ static bool has_prefix(const char *text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
-bool is_bystander(const struct cursor *at)
+bool is_launcher_thread(const struct cursor *at)
 {
     static const char *const launchers[] = {"srun",    "mpirun",  "mpiexec", "mpiexec.hydra",   "orted",
                                             "orterun", "prted",   "prterun", "hydra_pmi_proxy", "podman",
@@ -150,8 +150,8 @@ struct thread_scope {
 static bool next_in(const struct thread_scope *scope, struct cursor *at)
 {
     while (selection_next(scope->selection, at))
-        if (!is_bystander(at) && (!scope->rank || (text_equal(cursor_label(at, "rank"), scope->rank) &&
-                                                   text_equal(cursor_label(at, "step"), scope->step))))
+        if (!is_launcher_thread(at) && (!scope->rank || (text_equal(cursor_label(at, "rank"), scope->rank) &&
+                                                         text_equal(cursor_label(at, "step"), scope->step))))
             return true;
     return false;
 }
@@ -227,7 +227,7 @@ void stack_classify(const struct selection *selection, const char *step, const c
             keep_heavier(&waiter[wait_of(&at)], &at);
         }
     }
-    /* A wait of a moment is passed over for one that lasted. */
+    /* A brief wait is skipped in favour of one that lasted. */
     while (wait < COUNT_OF(waits) && waiting[wait] < 0.25)
         wait++;
     bool blocked = wait == 0 && waiting[0] > busy + in_mpi;

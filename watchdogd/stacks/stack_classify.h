@@ -28,7 +28,7 @@ void stack_classify(const struct selection *selection, const char *step, const c
                     struct stack_class *class);
 
 /* A launcher, or a thread that only waits for its children. */
-bool is_bystander(const struct cursor *at);
+bool is_launcher_thread(const struct cursor *at);
 /* The stack's weight: how many threads were there, on average. */
 double threads_at(const struct cursor *at);
 /* Whether one of its kernel frames starts with one of the NULL-terminated prefixes. */
