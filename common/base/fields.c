@@ -86,14 +86,41 @@ static json_t *encode_value(const struct field *field, const char *owner)
     return json_incref(list);
 }
 
-json_t *fields_encode(const struct field *table, const void *from)
+static bool is_unchanged(const struct field *field, const char *owner, const char *before)
+{
+    size_t size = field->size;
+
+    if (field->type == FIELD_TEXT || field->type == FIELD_BYTES)
+        return text_equal(owner + field->offset, before + field->offset);
+    if (field->type == FIELD_LIST) {
+        if (memcmp(owner + field->count_offset, before + field->count_offset, sizeof(size_t)) != 0)
+            return false;
+        size *= *(const size_t *)(const void *)(owner + field->count_offset);
+    }
+    return memcmp(owner + field->offset, before + field->offset, size) == 0;
+}
+
+json_t *fields_encode_changes(const struct field *table, const void *from, const void *before)
 {
     AUTO_JSON json_t *object = json_object();
 
-    for (const struct field *field = table; field->name; field++)
-        if (json_object_set_new(object, key_of(field), encode_value(field, from)) < 0)
+    for (const struct field *field = table; field->name; field++) {
+        if (before && is_unchanged(field, from, before))
+            continue;
+        json_t *value = before && field->type == FIELD_OBJECT
+                            ? fields_encode_changes(field->detail, (const char *)from + field->offset,
+                                                    (const char *)before + field->offset)
+                            : encode_value(field, from);
+
+        if (json_object_set_new(object, key_of(field), value) < 0)
             return NULL;
+    }
     return json_incref(object);
+}
+
+json_t *fields_encode(const struct field *table, const void *from)
+{
+    return fields_encode_changes(table, from, NULL);
 }
 
 static bool decode_int(const json_t *value, int64_t *member)

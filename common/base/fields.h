@@ -60,6 +60,8 @@ struct field {
 
 /* Returns a new reference, or NULL without memory. */
 json_t *fields_encode(const struct field *table, const void *from);
+/* Leaves out members that are as in `before`, which may be NULL. Decoded into `before`, it gives `from`. */
+json_t *fields_encode_changes(const struct field *table, const void *from, const void *before);
 
 /* Members that `object` lacks keep their values, and keys that the table lacks are ignored, so a format can
  * gain a key without a new version. A value of the wrong type gives -EBADMSG. */

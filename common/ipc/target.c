@@ -1,5 +1,7 @@
 #include "common/ipc/target.h"
 
+#include <math.h>
+
 #include "common/base/text.h"
 
 const struct field target_fields[] = {
@@ -27,7 +29,7 @@ const struct field target_fields[] = {
     FIELD(struct target, load_s),
     FIELD(struct target, last),
     FIELD(struct target, young),
-    FIELD(struct target, relaxed),
+    FIELD(struct target, orphan_search_s),
     {0},
 };
 
@@ -39,6 +41,8 @@ void target_take_settings(struct target *target, const struct settings *settings
     /* A script may well run a few small programs side by side for a moment. */
     target->crowded_s = 6 * settings->poll_s;
     target->idle_s = settings->min_limit_s;
+    target->orphan_search_s =
+        fmin(settings->min_limit_s, settings->stall_s > 0 ? settings->stall_s : INFINITY) / 4;
     target->preloaded = settings->image[0];
     target->startup_limit_s = settings->startup_s;
     TEXT_FORMAT(target->watch, "%s", settings->watch);

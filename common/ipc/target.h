@@ -32,9 +32,9 @@ struct target {
     double startup_limit_s;
     double startup_s; /* so far, with load_s; a new observer goes on from there */
     double load_s;
-    bool last;    /* the job has ended */
-    bool young;   /* its programs are only just starting */
-    bool relaxed; /* no verdict is near, so its processes need not be examined at every look */
+    bool last;              /* the job has ended */
+    bool young;             /* its programs are only just starting */
+    double orphan_search_s; /* how long it may seem to do nothing before its orphans are looked for */
 };
 extern const struct field target_fields[];
 

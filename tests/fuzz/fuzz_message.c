@@ -1,4 +1,4 @@
-/* Packets on the daemon's socket, and what passes between it and the helpers that run as users. */
+/* Messages on the daemon's socket, and what passes between it and the helpers that run as users. */
 #include "tests/fuzz/support.h"
 
 #include <sys/socket.h>
@@ -6,7 +6,6 @@
 #include "common/base/duration.h"
 #include "common/base/identity.h"
 #include "common/ipc/message.h"
-#include "common/ipc/packet.h"
 #include "common/ipc/target.h"
 #include "common/store/store_sync.h"
 #include "tests/fuzz/mutation.h"
@@ -45,8 +44,6 @@ static void complete(json_t *message)
 /* What a follower says, which its user can take over. */
 static struct observation observation;
 static struct sync_result synced;
-static const struct packet_part parts[] = {
-    {observation_fields, &observation}, {sync_result_fields, &synced}, {0}};
 
 static const int *socket_pair(void)
 {
@@ -64,15 +61,9 @@ static bool decode_parts(const json_t *message)
            fields_decode(sync_result_fields, message, &synced, NULL) == 0;
 }
 
-/* A follower's packets are binary, so some JSON inputs are turned into those. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max, unsigned seed)
 {
-    AUTO_JSON json_t *message = seed % 16 ? NULL : json_loadb((const char *)data, size, 0, NULL);
-
-    if (!decode_parts(message))
-        return mutate_json(data, size, max, seed, complete);
-    REQUIRE(packet_send(socket_pair()[0], PACKET_LOOK, parts, NULL) == 0);
-    return (size_t)recv(socket_pair()[1], data, max, 0);
+    return mutate_json(data, size, max, seed, complete);
 }
 
 static void judge(void)
@@ -85,25 +76,6 @@ static void judge(void)
     settings_init(&settings);
     settings.stall_s = 60;
     verdict_judge(&input, &verdict);
-}
-
-static void receive_packet(int socket)
-{
-    CLEANUP(packet_free) struct packet packet = {0};
-    AUTO_JSON json_t *more = NULL;
-    char rest = 0;
-
-    if (packet_receive(socket, &packet) < 0)
-        recv(socket, &rest, 1, 0);
-    if (!packet.data || packet_read(&packet, parts, &more) < 0)
-        return;
-    judge();
-    /* The daemon saves it as JSON, and the next daemon must be able to read that. */
-    for (const struct packet_part *part = parts; part->table; part++) {
-        AUTO_JSON json_t *saved = fields_encode(part->table, part->object);
-
-        REQUIRE(fields_decode(part->table, saved, part->object, NULL) == 0);
-    }
 }
 
 static void receive_message(int socket)
@@ -136,7 +108,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     REQUIRE(send(ends[0], data, size, 0) == (ssize_t)size);
     receive_message(ends[1]);
-    REQUIRE(send(ends[0], data, size, 0) == (ssize_t)size);
-    receive_packet(ends[1]);
     return 0;
 }

@@ -1,87 +1,77 @@
-/* What keeps a follower cheap: its packets, the looks that leave processes alone, and the bound on a glob. */
+/* What keeps a follower cheap: messages of changes alone, rare searches for orphans, and the bound on a glob.
+ */
 #include "tests/unit/support.h"
 
 #include <signal.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-#include "common/base/pages.h"
-#include "common/ipc/packet.h"
+#include "common/ipc/message.h"
 #include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/wildcard.h"
 
-static void a_packet_is_cleaned_and_one_cut_short_is_refused(void **state)
+static void changes_alone_bring_a_copy_up_to_date(void **state)
 {
-    static struct observation sent = {.problem = "a\033[2Jb", .activity.busy_s = INFINITY};
-    static struct observation got;
-    struct packet_part parts[] = {{observation_fields, &got}, {0}};
-    CLEANUP(packet_free) struct packet packet = {0};
-    json_t *more = NULL;
-    int ends[2];
+    static struct observation before = {.problem = "old", .has_output = true, .activity.side_write_s = NAN};
+    static struct observation now;
 
-    curve_advance(&sent.progress.curve, 7, 3);
-    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
-    assert_int_equal(
-        packet_send(ends[0], PACKET_LOOK, (struct packet_part[]){{observation_fields, &sent}, {0}}, NULL), 0);
-    assert_int_equal(packet_receive(ends[1], &packet), 0);
-    assert_int_equal(packet_read(&packet, parts, &more), 0);
-    assert_string_equal(got.problem, "a?[2Jb");
-    assert_true(isnan(got.activity.busy_s));
-    assert_near(curve_steps(&got.progress.curve), 7);
-    while (--packet.length)
-        assert_int_equal(packet_read(&packet, parts, &more), -EBADMSG);
-    close(ends[0]);
-    close(ends[1]);
+    curve_advance(&before.progress.curve, 7, 3);
+    now = before;
+    AUTO_JSON json_t *nothing = fields_encode_changes(observation_fields, &now, &before);
+
+    assert_int_equal(json_object_size(nothing), 0);
+    now.problem[0] = '\0';
+    now.activity.busy_s = 5;
+    curve_advance(&now.progress.curve, 9, 4);
+    AUTO_JSON json_t *changes = fields_encode_changes(observation_fields, &now, &before);
+
+    assert_int_equal(json_object_size(changes), 3);
+    assert_int_equal(json_object_size(json_object_get(changes, "activity")), 1);
+    assert_int_equal(fields_decode(observation_fields, changes, &before, NULL), 0);
+    AUTO_JSON json_t *copy = fields_encode(observation_fields, &before);
+    AUTO_JSON json_t *original = fields_encode(observation_fields, &now);
+
+    assert_true(json_equal(copy, original));
 }
 
-static pid_t start_sleeper(void)
+/* Returns the pid of a process that is no descendant of this one, and has the mark of job 987654321. */
+static pid_t start_orphan(void)
 {
-    struct process process = {0};
-    pid_t pid = fork();
+    FILE *shell =
+        popen(BATCH_VARIABLE "=987654321 sleep 60 >/dev/null & echo $!", "re"); // NOLINT(cert-env33-c)
+    char line[32] = "";
 
-    if (pid == 0)
-        _exit(pause());
-    while (process.state != 'S')
-        assert_int_equal(process_read(pid, &process), 0);
+    assert_non_null(fgets(line, sizeof(line), shell));
+    assert_int_equal(pclose(shell), 0);
+    pid_t pid = (pid_t)strtol(line, NULL, 10);
+
+    while (!process_has_variable(pid, BATCH_VARIABLE "=987654321"))
+        usleep(1000);
     return pid;
 }
 
-static void signal_and_wait(pid_t pid, int signal)
+static void a_late_orphan_is_found_once_the_job_has_been_quiet(void **state)
 {
-    kill(pid, signal);
-    assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
-}
-
-static void a_relaxed_look_still_sees_a_pause_or_an_end_at_once(void **state)
-{
-    static struct target target = {
-        .job_id = 1, .root_count = 1, .whole = true, .app = "generic", .output = "out"};
+    static struct target target = {.job_id = 987654321, .root_count = 1, .app = "generic", .now_s = 20};
     static struct observer observer;
     static struct observation seen;
+    struct settings settings;
     struct process self;
-    pid_t first = start_sleeper();
 
+    settings_init(&settings);
+    settings.stall_s = 100;
+    target_take_settings(&target, &settings, &(struct allocation){.asked = 0});
     process_read(getpid(), &self);
     target.roots[0] = self.id;
-    target.relaxed = true;
-    write_file("out", "");
     assert_int_equal(observer_init(&observer, &target), 0);
-    for (int i = 0; i < LOOKS_PER_SURVEY; i++)
-        observer_poll(&observer, &target, &seen);
-    assert_int_equal(observer.glance.surveys, 1);
-    pid_t second = start_sleeper();
+    observer_poll(&observer, &target, &seen);
+    pid_t orphan = start_orphan();
 
-    observer_poll(&observer, &target, &seen);
-    assert_int_equal(observer.processes.count, 2);
-    signal_and_wait(second, SIGKILL);
-    observer_poll(&observer, &target, &seen);
-    assert_int_equal(observer.processes.count, 1);
-    append_file("out", "step 1\n");
-    signal_and_wait(first, SIGSTOP);
-    observer_poll(&observer, &target, &seen);
-    assert_true(seen.activity.paused);
-    assert_int_equal(seen.progress.bytes, 7);
-    signal_and_wait(first, SIGKILL);
+    for (target.now_s = 30; target.now_s < 45; target.now_s += 10)
+        observer_poll(&observer, &target, &seen);
+    assert_int_equal(observer.processes.count, 0);
+    for (; target.now_s < 65; target.now_s += 10)
+        observer_poll(&observer, &target, &seen);
+    kill(orphan, SIGKILL);
+    assert_non_null(process_set_find(&observer.processes, orphan));
     observer_free(&observer);
 }
 
@@ -106,24 +96,12 @@ static void a_glob_that_reads_too_much_is_refused(void **state)
     globfree(&found);
 }
 
-static void dropping_pages_changes_no_value(void **state)
-{
-    static char bytes[1 << 18];
-    static char copy[sizeof(bytes)];
-
-    for (size_t at = 0; at < sizeof(bytes); at += 3 * 4096 - 1)
-        bytes[at] = copy[at] = 1;
-    pages_drop_zeros(bytes + 1, sizeof(bytes) - 1);
-    assert_memory_equal(bytes, copy, sizeof(bytes));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_packet_is_cleaned_and_one_cut_short_is_refused),
-        test_in_folder(a_relaxed_look_still_sees_a_pause_or_an_end_at_once),
+        cmocka_unit_test(changes_alone_bring_a_copy_up_to_date),
+        test_in_folder(a_late_orphan_is_found_once_the_job_has_been_quiet),
         test_in_folder(a_glob_that_reads_too_much_is_refused),
-        cmocka_unit_test(dropping_pages_changes_no_value),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "common/slurm/admin_comment.h"
 #include "watchdogd/daemon/announce.h"
-#include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/requeue.h"
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/loop/log.h"
@@ -42,9 +41,8 @@ static void take_snooze(struct job *job, const struct sync_result *result)
     }
 }
 
-void exchange_synced(struct job *job, const struct sync_result *result, const char *failure)
+static void take_result(struct job *job, const struct sync_result *result, const char *failure)
 {
-    timer_stop(&job->sync_deadline);
     take_snooze(job, result);
     job->capture.request = result->profile_time;
     job->capture.request_s = result->profile_s;
@@ -75,29 +73,12 @@ static void on_synced(void *job, struct child_result *outcome)
     struct sync_result result = {.snoozed_until = NAN};
 
     fields_decode(sync_result_fields, json_object_get(reply, "result"), &result, NULL);
-    exchange_synced(job, &result, outcome->code < 0 ? outcome->error.text : NULL);
-}
-
-static void on_sync_deadline(void *job)
-{
-    exchange_synced(job, &(struct sync_result){.snoozed_until = NAN}, "the store did not answer in time");
-}
-
-static void sync_anew(void *job)
-{
-    exchange_sync(job);
-}
-
-void exchange_abandon(struct job *job)
-{
-    job->next_status_s = 0;
-    if (job->sync_deadline.source)
-        timer_set(&job->sync_deadline, job->manager->event, 0, sync_anew, job);
+    take_result(job, &result, outcome->code < 0 ? outcome->error.text : NULL);
 }
 
 bool exchange_is_busy(const struct job *job)
 {
-    return job->syncing || job->sync_deadline.source;
+    return job->syncing;
 }
 
 void exchange_sync(struct job *job)
@@ -129,12 +110,6 @@ void exchange_sync(struct job *job)
     if (sync.publish)
         job->next_status_s =
             now_s + POLLS_PER_STATUS * job->settings.poll_s * (1 - (double)(random_bits() % 256) / 1024);
-    /* A helper that hangs can be killed, and the follower cannot without losing what it has seen. */
-    if (job->synced_once && !job->store_failed && job->state.phase == PHASE_WATCHING && !job->state.ended &&
-        follower_sync(job, &sync)) {
-        timer_set(&job->sync_deadline, job->manager->event, job_deadline_s(job), on_sync_deadline, job);
-        return;
-    }
     json_t *request = fields_encode(sync_request_fields, &sync);
 
     json_object_set_new(request, "record", record_encode(&job->record));
@@ -197,7 +172,6 @@ static void on_filed(void *context, struct child_result *result)
 void exchange_file(struct job *job)
 {
     job->state.phase = PHASE_FILING;
-    timer_stop(&job->sync_deadline);
     job_save(job, job->state.release);
     helper_request(
         job->manager, &job->identity, "file",

@@ -10,10 +10,6 @@ void exchange_sync(struct job *job);
 /* The same, if its state has changed or it is time to. */
 void exchange_sync_if_due(struct job *job);
 bool exchange_is_busy(const struct job *job);
-/* The exchange has ended; `failure` is NULL if all went well. It may free the job. */
-void exchange_synced(struct job *job, const struct sync_result *result, const char *failure);
-/* The follower has gone without answering, which says nothing of the store. */
-void exchange_abandon(struct job *job);
 
 /* Files the ended run, or leaves it in the spool. Then it releases the job if that is due, and frees it. */
 void exchange_file(struct job *job);

@@ -7,8 +7,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "common/ipc/packet.h"
-#include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/watch.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/observe/observer.h"
@@ -18,9 +16,6 @@ void follower_stop(struct job *job)
     job->follower_source = sd_event_source_unref(job->follower_source);
     close_fd(&job->follower_socket);
     child_cancel(&job->follower);
-    if (job->follower_syncs)
-        exchange_abandon(job);
-    job->follower_syncs = false;
 }
 
 /* The next tick starts another, and the answer stays owed meanwhile. */
@@ -33,20 +28,20 @@ static void on_follower_exit(void *context, struct child_result *result)
     follower_stop(job);
 }
 
-/* The follower has the user's ids, so what it sends is checked like anything else of theirs. It lists its
- * files only when they have changed. */
-static int take_poll(struct job *job, const struct packet *packet)
+/* The follower has the user's ids, so what it sends is checked like anything else of theirs. Its
+ * messages have only what has changed. */
+static int take_poll(struct job *job, const json_t *answer)
 {
-    struct observation observation = {0};
-    AUTO_JSON json_t *news = NULL;
-    int r = packet_read(packet, (struct packet_part[]){{observation_fields, &observation}, {0}}, &news);
-    json_t *files = json_object_get(news, "files");
+    struct observation observation = job->observation;
+    int r = fields_decode(observation_fields, json_object_get(answer, "observation"), &observation, NULL);
+    json_t *files = json_object_get(answer, "files");
 
     if (job->asked_s <= 0 || r < 0 ||
         (files && (!json_is_array(files) || json_array_size(files) > FILES_MAX)))
         return -EBADMSG;
-    profile_capture_take_timeline(job, json_object_get(news, "history"));
+    profile_capture_take_timeline(job, json_object_get(answer, "history"));
     job->observation = observation;
+    job->observation.unanswered = false;
     job->reread_s = fmin(job->reread_s, observation.progress.last_s);
     if (files && !json_equal(files, job->files)) {
         json_decref(job->files);
@@ -60,30 +55,14 @@ static int take_poll(struct job *job, const struct packet *packet)
     return 0;
 }
 
-static int take_sync(struct job *job, const struct packet *packet)
-{
-    struct sync_result result = {.has_baseline = false};
-    AUTO_JSON json_t *failure = NULL;
-
-    if (!job->follower_syncs ||
-        packet_read(packet, (struct packet_part[]){{sync_result_fields, &result}, {0}}, &failure) < 0)
-        return -EBADMSG;
-    job->follower_syncs = false;
-    /* After the deadline, another helper has taken over. */
-    if (job->sync_deadline.source)
-        exchange_synced(job, &result, failure ? json_text_at(failure, "error") : NULL);
-    return 0;
-}
-
 static int on_answer(sd_event_source *source, int fd, uint32_t events, void *context)
 {
-    CLEANUP(packet_free) struct packet packet = {0};
-    int r = packet_receive(fd, &packet);
+    AUTO_JSON json_t *answer = NULL;
+    int r = message_receive(fd, &answer, NULL);
 
     if (r == -EPIPE || r == -ECONNRESET)
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
-    else if (r != -EAGAIN &&
-             (r < 0 || (packet.type == PACKET_SYNC ? take_sync : take_poll)(context, &packet) < 0))
+    else if (r != -EAGAIN && (r < 0 || take_poll(context, answer) < 0))
         follower_stop(context);
     return 0;
 }
@@ -114,22 +93,7 @@ static int start(struct job *job)
     return r < 0 ? r : sd_event_source_set_priority(job->follower_source, SD_EVENT_PRIORITY_NORMAL - 1);
 }
 
-/* Between surveys of its processes, what we know of them grows old. That must end well before it could
- * matter. */
-static bool is_far_from_a_verdict(const struct job *job)
-{
-    const struct observation *seen = &job->observation;
-    const struct verdict_summary *verdict = &job->record.verdict;
-    double margin_s = (LOOKS_PER_SURVEY + 2) * job->settings.poll_s;
-    double silent_s = job->record.total_s - seen->startup.excused_s - seen->progress.last_s;
-    double idle_s = fmin(job->record.total_s - seen->activity.busy_s, silent_s);
-
-    return job->state.phase == PHASE_WATCHING && !job->state.ended && verdict->level == LEVEL_NONE &&
-           !(seen->has_output &&
-             (silent_s + margin_s >= verdict->stall_s || idle_s + margin_s >= job->settings.min_limit_s));
-}
-
-static int send_poll(const struct job *job, const json_t *more)
+static int send_poll(struct job *job, bool fresh)
 {
     const struct job_state *state = &job->state;
     struct target target = {
@@ -140,7 +104,6 @@ static int send_poll(const struct job *job, const json_t *more)
         .load_s = job->record.load_s,
         .last = state->ended,
         .young = job->record.total_s <= 2 * job->settings.poll_s,
-        .relaxed = is_far_from_a_verdict(job),
         .step_only = !job_is_batch(job),
         .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
         .root_count = state->root_count,
@@ -154,8 +117,14 @@ static int send_poll(const struct job *job, const json_t *more)
     TEXT_FORMAT(target.output, "%s", state->claim.output);
     TEXT_FORMAT(target.errors, "%s", state->claim.errors);
     target_take_settings(&target, &job->settings, &state->claim.allocation);
-    return packet_send(job->follower_socket, PACKET_LOOK,
-                       (struct packet_part[]){{target_fields, &target}, {0}}, more);
+    /* A new follower finds again what its predecessor had found. */
+    AUTO_JSON json_t *request =
+        json_pack("{s:o, s:O, s:O*, s:b}", "target",
+                  fields_encode_changes(target_fields, &target, fresh ? NULL : &job->target), "say", job->say,
+                  "files", fresh ? job->files : NULL, "history", profile_capture_wants_timeline(job));
+
+    job->target = target;
+    return message_send(job->follower_socket, "poll", request);
 }
 
 void follower_ask(struct job *job)
@@ -166,29 +135,12 @@ void follower_ask(struct job *job)
     if (job->look_again)
         return;
     job_advance_clock(job);
-    bool timeline = profile_capture_wants_timeline(job);
-    /* A new follower finds again what its predecessor had found. */
-    AUTO_JSON json_t *more = fresh || timeline || json_array_size(job->say)
-                                 ? json_pack("{s:O, s:O*, s:b}", "say", job->say, "files",
-                                             fresh ? job->files : NULL, "history", timeline)
-                                 : NULL;
-
     if (job->asked_s <= 0)
         job->asked_s = clock_steady_s();
-    if ((fresh && start(job) < 0) || send_poll(job, more) < 0)
+    if ((fresh && start(job) < 0) || send_poll(job, fresh) < 0)
         follower_stop(job);
     else
         json_array_clear(job->say);
-}
-
-bool follower_sync(struct job *job, struct sync_request *request)
-{
-    struct packet_part parts[] = {{sync_request_fields, request}, {record_fields, &job->record}, {0}};
-
-    if (job->follower_socket < 0 || job->follower_syncs || job->asked_s > 0)
-        return false;
-    job->follower_syncs = packet_send(job->follower_socket, PACKET_SYNC, parts, NULL) == 0;
-    return job->follower_syncs;
 }
 
 bool follower_is_stuck(const struct job *job)

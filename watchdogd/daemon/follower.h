@@ -1,13 +1,10 @@
 /* The daemon's end of a job's follower: a helper with the job's ids that looks at it when asked. */
 #pragma once
 
-#include "common/store/store_sync.h"
 #include "watchdogd/daemon/job.h"
 
 /* Asks for a look, and has it write job->say. The answer goes to job->observation, and then to watch_seen. */
 void follower_ask(struct job *job);
-/* Has it deal with the store, if it is free to. The answer goes to exchange_synced. */
-bool follower_sync(struct job *job, struct sync_request *request);
 /* Whether an answer is owed and still worth waiting for. */
 bool follower_is_busy(const struct job *job);
 bool follower_is_stuck(const struct job *job);

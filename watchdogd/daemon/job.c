@@ -4,7 +4,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/pages.h"
 #include "common/base/text.h"
 #include "watchdogd/daemon/exchange.h"
 #include "watchdogd/daemon/follower.h"
@@ -165,9 +164,6 @@ int job_save(struct job *job, bool durable)
 
     if (r < 0)
         log_write(LOG_ERR, "job %s: in the state folder: %s", job->record.job, error.text);
-    /* Most of a job is room for events and paths that it never has. */
-    pages_drop_zeros(job, sizeof(*job));
-    pages_drop_unused();
     return r;
 }
 
@@ -178,7 +174,6 @@ void job_free(struct job *job)
     follower_stop(job);
     timer_stop(&job->tick);
     timer_stop(&job->retry);
-    timer_stop(&job->sync_deadline);
     child_cancel(&job->syncing);
     child_cancel(&job->posting);
     child_cancel(&job->command);
@@ -192,7 +187,6 @@ void job_free(struct job *job)
     identity_free(&job->identity);
     options_free(&job->options);
     free(job);
-    pages_drop_unused();
 }
 
 void job_remove(struct job *job)

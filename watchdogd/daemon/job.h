@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ipc/message.h"
+#include "common/ipc/target.h"
 #include "common/linux/process.h"
 #include "common/slurm/job_info.h"
 #include "watchdogd/daemon/manager.h"
@@ -70,15 +71,14 @@ struct job {
     struct child *follower;
     sd_event_source *follower_source;
     int follower_socket;
-    unsigned inherited; /* a bit for each kind of incident that was open before this follower */
-    double reread_s;    /* the progress that it found at its first look, in old output; INFINITY until then */
-    double asked_s;     /* since when the follower owes an answer, or 0 */
-    bool look_again;    /* something has changed since it was asked */
-    json_t *say;        /* lines for the job's output */
+    struct target target; /* as the follower last heard of it */
+    unsigned inherited;   /* a bit for each kind of incident that was open before this follower */
+    double reread_s; /* the progress that it found at its first look, in old output; INFINITY until then */
+    double asked_s;  /* since when the follower owes an answer, or 0 */
+    bool look_again; /* something has changed since it was asked */
+    json_t *say;     /* lines for the job's output */
 
     struct child *syncing;
-    bool follower_syncs;        /* in place of that helper */
-    struct timer sync_deadline; /* runs while the follower is waited for */
     bool sync_again;
     bool synced_once;
     bool resized; /* since the baseline was last asked for */

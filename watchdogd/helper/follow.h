@@ -1,6 +1,10 @@
-/* One job's follower. It looks at the job when the daemon asks, and does its routine exchanges with the
- * store, for which a new process each time would cost more than all the looks. */
+/* One job's follower, which polls the job when the daemon asks.
+ *
+ * A "poll" message has "target", and can have "say" (lines for the job's output), "files" (what an earlier
+ * follower had found) and "history" (true asks for the timeline). The answer, "observed", has "observation",
+ * and can have "files" and "history". After the first message each way, "target", "observation" and "files"
+ * hold only what has changed, since the rest would cost more than the poll itself. */
 #pragma once
 
-/* Answers each packet until the socket closes. Returns an exit status. */
+/* Answers each message until the socket closes. Returns an exit status. */
 int follow_serve(int socket);

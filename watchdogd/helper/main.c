@@ -1,6 +1,6 @@
 /* prebench-helper: does for the daemon all that touches a user's files. It is started with that user's ids.
  *
- * `follow` answers each packet on standard input, a socket, until that closes. Every other errand reads one
+ * `follow` answers each message on standard input, a socket, until that closes. Every other request reads one
  * JSON object from standard input and writes one, which has "error" if it failed. */
 #include <limits.h>
 #include <string.h>

@@ -7,9 +7,6 @@
 #include "watchdogd/observe/container.h"
 #include "watchdogd/observe/discover.h"
 
-/* Containers that ask for looks more often than this are still coming and going. */
-static const double settled_pace_s = 30;
-
 int observer_init(struct observer *observer, const struct target *target)
 {
     *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
@@ -33,12 +30,23 @@ static bool is_frozen(const struct observer *observer)
     return observer->cgroup.freezer[0] && cgroup_is_frozen(&observer->cgroup);
 }
 
+/* Without a cgroup, finding orphans means reading about every process of the node. So after the first search
+ * they are looked for only while the job seems to do nothing, and several times before that can count. */
+static bool orphans_are_due(const struct observer *observer, const struct target *target)
+{
+    double quiet_from_s = fmax(observer->meter.activity.busy_s, observer->advanced_s);
+
+    if (observer->orphans_sought_s <= 0)
+        return !target->young || target->last;
+    return target->now_s - observer->startup.startup.excused_s >=
+           fmax(observer->orphans_sought_s, quiet_from_s) + target->orphan_search_s;
+}
+
 static void find_processes(struct observer *observer, const struct target *target)
 {
     uint64_t roots_hash = hash_roots(target);
     struct cgroup *cgroup = &observer->cgroup;
-    /* Without a cgroup, finding orphans means reading about every process of the node. */
-    bool orphans_too = !target->relaxed || !(target->young || observer->orphans_sought);
+    bool orphans_too = orphans_are_due(observer, target);
     struct process_set *processes = &observer->processes;
     char mark[64];
     bool by_cgroup =
@@ -48,7 +56,8 @@ static void find_processes(struct observer *observer, const struct target *targe
     if (roots_hash != observer->roots_hash)
         process_set_forget_non_members(processes);
     observer->roots_hash = roots_hash;
-    observer->orphans_sought |= orphans_too && !target->young;
+    if (orphans_too)
+        observer->orphans_sought_s = target->now_s - observer->startup.startup.excused_s;
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
     if (!by_cgroup)
         cgroup->freezer[0] = '\0';
@@ -89,7 +98,7 @@ void observer_adopt(struct observer *observer, const struct target *target, cons
 }
 
 /* A program's signs go when its process does. It is looked for only when it has just written. */
-static void follow_writer(struct observer *observer, const struct target *target, struct followed *file)
+static void follow_writer(struct observer *observer, struct followed *file)
 {
     struct stream *stream = file->stream;
     bool suspect = false;
@@ -102,15 +111,13 @@ static void follow_writer(struct observer *observer, const struct target *target
         suspect |= program_sign(&stream->program, type) && program_sign(&stream->program, type)->strength;
     if (!suspect || !file->grown || stream->writer != WRITER_UNKNOWN)
         return;
-    if (target->relaxed)
-        find_processes(observer, target);
     if (discover_writer(&observer->processes, file->tail.path ? &file->tail : NULL,
                         stream->lines.bytes - stream->program_from, &file->writer))
         stream->writer = WRITER_LIVES;
 }
 
 /* Returns how much the output grew. */
-static int64_t read_output(struct observer *observer, const struct target *target, bool survey)
+static int64_t read_output(struct observer *observer, const struct target *target)
 {
     struct files *files = &observer->files;
 
@@ -118,16 +125,16 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     /* Relative names wait until the job has said where it runs. */
     if (target->directory[0] && target->watch[0])
         files_match(files, target->watch, target->directory, target->started);
-    if (target->directory[0] && survey)
+    if (target->directory[0])
         discover_logs(files, &observer->processes, target->directory, target->started, files->polls);
     int64_t grown = files_read(files, observer->work_s);
 
     for (size_t i = 0; i < files->tracker->count && target->last; i++)
         stream_flush(files->tracker->streams[i]);
     for (size_t i = 0; i < files->count; i++)
-        follow_writer(observer, target, files->file[i]);
+        follow_writer(observer, files->file[i]);
     for (size_t i = 0; i < PIPES_MAX && observer->pipes[i].stream; i++) {
-        follow_writer(observer, target, &observer->pipes[i]);
+        follow_writer(observer, &observer->pipes[i]);
         grown += observer->pipes[i].grown;
         observer->pipes[i].grown = 0;
     }
@@ -152,46 +159,18 @@ static void follow_containers(struct observer *observer, const struct target *ta
     advance_work_clock(observer, target->now_s);
 }
 
-static bool needs_survey(struct observer *observer, const struct target *target)
-{
-    const struct startup *startup = &observer->startup.startup;
-
-    if (startup->waiting_s > 0 || (startup->pace_s > 0 && startup->pace_s < settled_pace_s))
-        return true;
-    for (int kind = 0; kind < AUDIT_KIND_COUNT; kind++)
-        if (observer->audit.streak[kind].polls && observer->meter.activity.busy_s >= observer->meter.at_s)
-            return true;
-    return !target->relaxed || !observer->orphans_sought || observer->meter.activity.paused ||
-           observer->meter.blocked_thread || hash_roots(target) != observer->roots_hash ||
-           is_frozen(observer) || !glance_suffices(&observer->glance, &observer->processes, &observer->files);
-}
-
-static void survey(struct observer *observer, const struct target *target)
-{
-    find_processes(observer, target);
-    follow_containers(observer, target);
-    int64_t grown =
-        glance_surveyed(&observer->glance, &observer->processes, read_output(observer, target, true));
-
-    activity_measure(&observer->meter, &observer->processes, is_frozen(observer), grown, observer->work_s);
-    bool rests = target->relaxed && observer->meter.activity.busy_s < observer->work_s;
-
-    if (target->allocation.cpus[0] && !observer->meter.activity.paused && !rests)
-        audit_poll(&observer->audit, &observer->processes, &target->allocation,
-                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
-}
-
 void observer_poll(struct observer *observer, const struct target *target, struct observation *observation)
 {
     struct files *files = &observer->files;
     const struct error *engine_problem = &files->tracker->common.rule_set.problem;
 
-    if (needs_survey(observer, target)) {
-        survey(observer, target);
-    } else {
-        advance_work_clock(observer, target->now_s);
-        glance_taken(&observer->glance, files, read_output(observer, target, false));
-    }
+    find_processes(observer, target);
+    follow_containers(observer, target);
+    activity_measure(&observer->meter, &observer->processes, is_frozen(observer),
+                     read_output(observer, target), observer->work_s);
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
+        audit_poll(&observer->audit, &observer->processes, &target->allocation,
+                   &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
     *observation = (struct observation){
         .notices = observer->audit.notices,
         .has_output = observer->pipes[0].stream || files_any_readable(files),
@@ -200,6 +179,7 @@ void observer_poll(struct observer *observer, const struct target *target, struc
         .activity = observer->meter.activity,
         .progress = *tracker_summarise(files->tracker),
     };
+    observer->advanced_s = observation->progress.last_s;
     if (target->last && target->directory[0])
         startup_review(&observer->startup, target->preloaded, target->now_s, &observation->notices);
     /* A step's real progress may be on its user's terminal, and not in some log that it also writes. */

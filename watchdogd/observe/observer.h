@@ -9,7 +9,7 @@
 #include "watchdogd/observe/activity.h"
 #include "watchdogd/observe/audit.h"
 #include "watchdogd/observe/container_cleanup.h"
-#include "watchdogd/observe/glance.h"
+#include "watchdogd/observe/files.h"
 #include "watchdogd/observe/startup.h"
 
 enum { PIPES_MAX = 2 };
@@ -21,11 +21,11 @@ struct observer {
     struct audit audit;
     struct startup_meter startup;
     struct container_cleanup cleanup;
-    double work_s; /* the work clock, as last read */
-    struct glance glance;
+    double work_s;        /* the work clock, as last read */
+    double advanced_s;    /* when the job last made progress, on that clock */
     struct cgroup cgroup; /* its names are empty if the job has none */
     uint64_t roots_hash;
-    bool orphans_sought;
+    double orphans_sought_s;          /* on the work clock, or 0 */
     struct followed pipes[PIPES_MAX]; /* of each, only the stream, the growth and the writer are used */
 };
 
