@@ -2,33 +2,81 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
 
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { NAMES_TRIED = 1000 };
+enum { NAMES_TRIED = 1000, CHUNK_BYTES = 64 * 1024, CHECK_EVERY_BYTES = 1024 * 1024 };
 
-static int copy_range(int from, int to, int64_t offset, int64_t end)
+struct transfer {
+    int from, to;
+    int64_t expected_bytes; /* of data, without the holes */
+    int64_t written_bytes;
+    int64_t next_check_bytes;
+};
+
+/* Other jobs write to this disk, so a copy must leave as much free as it takes. The check is repeated during
+ * the copy, because the tasks of an array are often copied at the same time. */
+static bool has_room(struct transfer *transfer)
 {
-    char chunk[64 * 1024];
+    int64_t written = transfer->written_bytes;
+    int64_t whole = MAX(transfer->expected_bytes, written);
+    struct statvfs disk;
+
+    if (written < transfer->next_check_bytes)
+        return true;
+    transfer->next_check_bytes = written + CHECK_EVERY_BYTES;
+    /* Some FUSE file systems give no size. */
+    return fstatvfs(transfer->to, &disk) < 0 || disk.f_blocks == 0 ||
+           (double)disk.f_bavail * (double)disk.f_frsize >= (double)(2 * whole - written);
+}
+
+/* Appends a range to the copy, and leaves its holes out. Where a file system does not tell of holes, as with
+ * NFS 3, a chunk of zeros counts as one. */
+static int copy_range(struct transfer *transfer, int64_t offset, int64_t end)
+{
+    static const char zeros[CHUNK_BYTES];
+    char chunk[CHUNK_BYTES];
+    int64_t shift = lseek(transfer->to, 0, SEEK_END) - offset;
 
     while (offset < end) {
-        ssize_t got =
-            pread(from, chunk, end - offset < (int64_t)sizeof(chunk) ? (size_t)(end - offset) : sizeof(chunk),
-                  offset);
-        int r = got < 0 ? errno_code() : file_write_all(to, chunk, (size_t)got);
+        int64_t data = lseek(transfer->from, offset, SEEK_DATA);
 
-        if (r < 0 || got == 0)
-            return r;
-        offset += got;
+        offset = data < 0 && errno == ENXIO ? end : MAX(data, offset);
+        if (offset >= end)
+            break;
+        int64_t hole = lseek(transfer->from, offset, SEEK_HOLE);
+        int64_t stop = hole > offset ? MIN(hole, end) : end;
+
+        for (ssize_t got; offset < stop; offset += got) {
+            got = pread(transfer->from, chunk, (size_t)MIN(stop - offset, CHUNK_BYTES), offset);
+            if (got <= 0)
+                return got < 0 ? errno_code() : 0;
+            if (memcmp(chunk, zeros, (size_t)got) == 0)
+                continue;
+            if (!has_room(transfer))
+                return -ENOSPC;
+            if (lseek(transfer->to, offset + shift, SEEK_SET) < 0)
+                return errno_code();
+            int r = file_write_all(transfer->to, chunk, (size_t)got);
+
+            if (r < 0)
+                return r;
+            transfer->written_bytes += got;
+        }
     }
-    return 0;
+    return ftruncate(transfer->to, end + shift) < 0 || lseek(transfer->to, 0, SEEK_END) < 0 ? errno_code()
+                                                                                            : 0;
 }
 
 static int copy_contents(int from, int to, const struct stat *status, int64_t limit_bytes)
 {
     int64_t size = status->st_size;
-    int r = copy_range(from, to, 0, size > limit_bytes ? limit_bytes / 2 : size);
+    struct transfer transfer = {from, to,
+                                .expected_bytes = MIN(status->st_blocks * 512, MIN(size, limit_bytes))};
+    int r = copy_range(&transfer, 0, size > limit_bytes ? limit_bytes / 2 : size);
 
     if (r == 0 && size > limit_bytes) {
         char gap[128];
@@ -37,7 +85,7 @@ static int copy_contents(int from, int to, const struct stat *status, int64_t li
                     (long long)(size - limit_bytes / 2 * 2));
         r = file_write_all(to, gap, strlen(gap));
         if (r == 0)
-            r = copy_range(from, to, size - limit_bytes / 2, size);
+            r = copy_range(&transfer, size - limit_bytes / 2, size);
     }
     if (r == 0 && fsync(to) < 0)
         return errno_code();
@@ -51,12 +99,11 @@ static int copy_contents(int from, int to, const struct stat *status, int64_t li
 /* A copy carries the original's time, which tells it from the copy of another job's file. */
 static bool is_same_copy(const char *name, const char *draft)
 {
-    struct stat old;
-    struct stat new;
+    struct stat a;
+    struct stat b;
 
-    return lstat(name, &old) == 0 && lstat(draft, &new) == 0 &&
-           old.st_size == new.st_size &&old.st_mtim.tv_sec == new.st_mtim.tv_sec &&old.st_mtim.tv_nsec ==
-               new.st_mtim.tv_nsec;
+    return lstat(name, &a) == 0 && lstat(draft, &b) == 0 && a.st_size == b.st_size &&
+           a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
 }
 
 /* Takes the name first, since not every file system has hard links or a rename that will not replace. */
@@ -96,5 +143,8 @@ int save_output(const char *path, const char *run, int64_t attempt, int64_t limi
         r = give_name(draft, path, attempt, copy, size);
     if (r < 0 && to >= 0)
         unlink(draft);
+    if (r == -ENOSPC)
+        return fail(error, r,
+                    "cannot copy %s: the disk has too little free space (a copy may use half of it)", path);
     return r < 0 ? fail(error, -EIO, "cannot copy %s: %s", path, strerror(-r)) : 0;
 }
