@@ -2,7 +2,7 @@
 # Real application logs and the paper's run times, from the folder of samples beside the project.
 # shellcheck source=tests/cli/cli.bash
 source "$BATS_TEST_DIRNAME/cli.bash"
-SHARED=$BATS_TEST_DIRNAME/../../../shared
+SHARED=${SAMPLES:-$BATS_TEST_DIRNAME/../../../shared}
 
 # One JSON line for each log: what its manifest says, and under "got" what replay does.
 setup_file() {
@@ -41,13 +41,31 @@ results() {
     same "$(results "$failed | map(select((.got.findings[0].line // .lines) >= 0.9 * .lines).file)")" "[]"
 }
 
+# The rule to beat, written apart from prebench's: the maximum force, the RMS force and the maximum displacement
+# repeat within 2%, with a period of 1 to 6, for 8 steps, while the force is above its threshold. Prints the step.
+plain_rule() {
+    awk 'function near(a, b) { return (a - b) ^ 2 <= (0.02 * (a > b ? a : b)) ^ 2 }
+        /^ Step number/ { step++ }
+        /^ Maximum Force +[0-9]/ { force[++n] = $3; high = $3 > $4 }
+        /^ RMS +Force +[0-9]/ { rms[n] = $3 }
+        /^ Maximum Displacement/ {
+            move[n] = $3
+            for (p = 1; p <= 6 && p < n; p++) {
+                repeats[p] = near(force[n], force[n - p]) && near(rms[n], rms[n - p]) && near(move[n], move[n - p]) ? repeats[p] + 1 : 0
+                if (high && repeats[p] >= 8 && !found)
+                    found = step
+            }
+        }
+        END { print found + 0 }'
+}
+
 @test "true cycles reach act no later than the rule to beat" {
     need_samples
-    for case in g16_o2_ts_frozen:9 g09_p_tight_period4:19 g16_cation_oscillating:48; do
-        file=gaussian/${case%:*}.log.gz
+    for name in g16_o2_ts_frozen g09_p_tight_period4 g16_cation_oscillating; do
+        file=gaussian/$name.log.gz
         line=$(results ".[] | select(.file == \"$file\").got.findings | map(select(.level == \"act\"))[0].line")
         gzip -dc "$SHARED/logs/$file" | head -n "$line" >start
-        (($(grep -c '^ Step number' start) <= ${case#*:}))
+        (($(grep -c '^ Step number' start) <= $(gzip -dc "$SHARED/logs/$file" | plain_rule)))
         # Nothing later in the log was needed.
         same "$(prebench replay --json start | jq -c '.findings | last | [.kind, .level, .line]')" "[\"looping\",\"act\",$line]"
     done

@@ -92,7 +92,7 @@ WORKING='for ((i = 0; ; i++)); do echo "step $i"; [[ -e go ]] && break; sleep 0.
     policy <<<$'[defaults]\nstall = 2s\naction = cancel'
     idle=$(submit --prebench=on 'echo up; sleep infinity')
     busy=$(submit --prebench=on 'echo up; srun nice bash -c "while :; do :; done"')
-    away=$(submit -N 2 --prebench=on 'echo up; srun -N 1 -n 1 -w n2 sleep infinity')
+    away=$(submit -N 2 --prebench=on 'echo up; srun -N 1 -n 1 -w n2 nice bash -c "while :; do :; done"')
     await_record "$idle"
     await_elapsed "$busy" 7
     await_elapsed "$away" 7
