@@ -1,7 +1,7 @@
 # Tests, linters and benchmarks. Each target first installs the Debian packages that it lacks.
 CHECKED := $(BUILD)/checked
 UNIT_TESTS := $(patsubst tests/unit/%.c,bin/%,$(wildcard tests/unit/test_*.c))
-C_FILES := $(wildcard $(addsuffix /*.[ch],spank_prebench cli $(addsuffix /*,common spank_prebench watchdogd cli tests etc)))
+C_FILES := $(wildcard $(addsuffix /*.[ch],spank_prebench cli tests $(addsuffix /*,common spank_prebench watchdogd cli tests etc)))
 ARCHIVES := $(call archives,$(ALL_FOLDERS))
 ALL_BENCHES := calibration images scale profile launch replay scorecard
 SCRIPTS = $(shell grep -rlE '^\#!/.*(bash|bats)' .ci etc tests) etc/package/completion.bash
@@ -15,14 +15,21 @@ $(BUILD)/bin/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/su
 .PRECIOUS: $(BUILD)/obj/%.o
 unit-tests: $(addprefix $(BUILD)/,$(UNIT_TESTS))
 
-# The tests run programs that are built with ASan and UBSan. Slurm cannot load such a plugin, so that is plain.
+# The tests run programs that are built with ASan and UBSan. Slurm cannot load ASan, so the plugin has only UBSan.
 checked:
 	@etc/need-packages build unit bats
 	@$(MAKE) -s -j$(JOBS) all
 	@$(MAKE) -s -j$(JOBS) BUILD=$(CHECKED) FORTIFY= CFLAGS='-O1 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
 		unit-tests $(addprefix $(CHECKED)/,$(PROGRAMS) $(DATA))
-	@install -D $(PLUGIN) $(CHECKED)/lib/slurm/spank_prebench.so
+	@$(MAKE) -s -j$(JOBS) BUILD=$(CHECKED)/plugin CFLAGS='-O1 -g' LDFLAGS=-static-libubsan \
+		SANITIZE='-fsanitize=undefined -fno-sanitize-recover=all' $(CHECKED)/plugin/lib/slurm/spank_prebench.so
+	@cp -r $(CHECKED)/plugin/lib $(CHECKED)
+	@rm -rf $(CHECKED)/sanitizer-reports && mkdir -m 1777 $(CHECKED)/sanitizer-reports
+
+ifdef SANITIZE
+$(PLUGIN) $(addprefix $(BUILD)/,$(PROGRAMS)): $(call objects,tests/sanitizer_log.c)
+endif
 
 check: check-unit check-cli check-cluster
 
@@ -31,7 +38,8 @@ check-unit: checked
 
 check-cli: checked
 	@etc/need-packages +qemu-user $(if $(filter x86_64,$(shell uname -m)),+gcc-aarch64-linux-gnu +libc6-dev-arm64-cross)
-	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" bats --tap tests/cli
+	PATH="$(abspath $(CHECKED))/bin:$(abspath $(CHECKED))/sbin:$$PATH" \
+		bash -o pipefail -c 'bats --tap tests/cli | tests/tap-summary cli'
 
 # Slurm loads PMIx, with which the tests start LAMMPS on two nodes, by the unversioned name in libpmix-dev.
 check-cluster: checked
@@ -43,7 +51,7 @@ check-cluster: checked
 
 check-guest: deb
 	@etc/need-packages cluster bats guest
-	tests/guest/run $(BUILD) $(MACHINES)
+	bash -o pipefail -c 'tests/guest/run $(BUILD) $(MACHINES) | tests/tap-summary guest'
 
 # Too slow for every change: the packages, systemd with cgroup v2, and each compiler with and without libbpf.
 check-release: deb

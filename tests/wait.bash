@@ -16,12 +16,28 @@ await() {
     done
 }
 
-# `! command` would not fail a test.
+# `! command` would not fail a test. Only status 1 means "no": a missing file gives 2, and a missing command 127.
 refute() {
-    if "$@"; then
-        echo "should have failed: $*"
+    local status=0
+    "$@" || status=$?
+    ((status == 1)) || {
+        echo "should have ended with status 1, not $status: $*"
         return 1
-    fi
+    }
+}
+
+# Shows and removes what tests/sanitizer_log.c has written, and fails if any of it is a finding.
+no_sanitizer_reports() {
+    local file status=0
+    for file in "${SANITIZER_REPORTS:-/nonexistent}"/*; do
+        [[ -e $file ]] || continue
+        if grep -qE 'ERROR: [A-Za-z]+Sanitizer|runtime error|CHECK failed' "$file"; then
+            cat "$file"
+            status=1
+        fi
+        rm -f "$file"
+    done
+    return $status
 }
 
 same() {

@@ -6,6 +6,7 @@ source "$BATS_TEST_DIRNAME/cli.bash"
 
 teardown() {
     [[ -z ${rival:-} ]] || kill "$rival"
+    no_sanitizer_reports
 }
 
 last_cpu() {

@@ -10,7 +10,7 @@ setup() {
     policy </dev/null
 }
 
-# Every test also shows that no node was drained, and that the daemons ran clean.
+# Every test also shows that no node was drained, and that no program had a sanitizer report.
 teardown() {
     ${MEND:-}
     scancel --user=user1
@@ -18,9 +18,8 @@ teardown() {
     tail -n 30 "$LAB"/watchdogd-*.log ./*.out 2>/dev/null | cut -c 1-600
     await queue_is_empty
     stop_daemons
-    same "$(sinfo -h -t drain,down,fail -o %N)" "" || return
-    refute grep -E 'Sanitizer|runtime error' "$LAB"/watchdogd-*.log || return
     rm -rf "$LAB/store" "$LAB/state" "$LAB"/watchdogd-*.log
+    no_sanitizer_reports && same "$(sinfo -h -t drain,down,fail -o %N)" ""
 }
 
 as() {

@@ -41,7 +41,8 @@ s.recv(1)' "$LAB/run/n1/socket" "{\"version\": 1, \"type\": \"$1\", $2}"
     AS=user2 run -1 as prebench snooze "$job" 1h
     AS=user2 run -1 as prebench report "$job"
     same "$(AS=user2 as prebench status --json | jq -c .jobs)" "[]"
-    AS=user2 refute as grep -r secret "$LAB/store" "$LAB/state" -ls
+    AS=user2 run -2 as grep -r secret "$LAB/store" "$LAB/state" -ls
+    same "$output" ""
     same "$(report "$job" last.outlook.snoozed_until)" null
     contains "$(prebench status)" secret
     prebench snooze "$job" 1h
