@@ -61,8 +61,8 @@ static int lead(const struct invocation *invocation, struct rendezvous *rendezvo
     rendezvous_close(rendezvous);
     if (r < 0)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    links_read("/sys", &links);
-    if (link_read_ethernet("/sys", rendezvous->interface, &used))
+    links_read(SYSFS, &links);
+    if (link_read_ethernet(SYSFS, rendezvous->interface, &used))
         route_warn(rendezvous->node, &used, &links, warning, sizeof(warning));
     if (invocation->json)
         return cli_print_json(json_pack("{s:s, s:s, s:O, s:o}", "node", rendezvous->node, "interface",

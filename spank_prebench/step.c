@@ -4,11 +4,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/root_socket.h"
 #include "common/linux/node.h"
+#include "common/linux/process.h"
 #include "common/model/fingerprint.h"
+#include "common/slurm/names.h"
 #include "spank_prebench/calibration/launch_calibration.h"
 #include "spank_prebench/spank_job.h"
 #include "spank_prebench/step_sampling.h"
@@ -182,13 +183,11 @@ static void post(const struct step *step, const char *type, json_t *message)
 
 void step_register(spank_t spank, const struct plugin *plugin, struct step *step)
 {
-    char path[64];
-
     if (!step->registers || step->announced)
         return;
     step->announced = true;
-    TEXT_FORMAT(path, "/proc/%u/cgroup", job_item(spank, S_TASK_PID));
-    file_read_start(path, step->start.cgroups, sizeof(step->start.cgroups));
+    process_read_entry(job_item(spank, S_TASK_PID), "cgroup", step->start.cgroups,
+                       sizeof(step->start.cgroups));
     json_t *message = fields_encode(step_start_fields, &step->start);
 
     json_object_set_new(message, "identity", identity_encode(&step->identity));
@@ -201,7 +200,7 @@ static void claim_file(int fd, char path[PATH_MAX], int64_t *size)
     struct stat status;
     char link[32];
 
-    TEXT_FORMAT(link, "/proc/self/fd/%d", fd);
+    PROCESS_PATH(link, PROCESS_SELF, "fd/%d", fd);
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && readlink(link, path, PATH_MAX - 1) > 0)
         *size = status.st_size;
 }
@@ -217,7 +216,7 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     job_text(spank, "SLURM_JOB_NAME", claim->job_name, sizeof(claim->job_name));
     /* sbatch sets no variable for a script from standard input, and Slurm names it so. */
     if (batch && !claim->job_name[0])
-        TEXT_SET(claim->job_name, "sbatch");
+        TEXT_SET(claim->job_name, SLURM_SBATCH);
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     if (!batch && argc > 0)
         TEXT_SET(claim->program, basename(argv[0]));

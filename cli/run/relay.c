@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "common/base/file.h"
+#include "common/linux/process.h"
 
 /* A watcher that takes no copy for this long misses output until it catches up. A command that has ended may
  * have left children writing; only as much as a pipe can hold is still its own. */
@@ -86,15 +87,14 @@ static void pump_until_closed(struct pump *pump)
 static void become_relay(struct pump *pump)
 {
     static const int ignored[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGTSTP};
-    AUTO_NAMES struct names open_files = {0};
 
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    dir_list(AT_FDCWD, "/proc/self/fd", &open_files);
-    for (int i = 0; i < open_files.count; i++) {
-        int fd = (int)strtol(open_files.entry[i]->d_name, NULL, 10);
+    FOR_EACH_OF_PROCESS (each, PROCESS_SELF, "fd") {
+        int fd = (int)each.id;
 
-        if (fd != pump->source && fd != pump->destination && fd != pump->copy && fd != pump->control)
+        if (fd != dirfd(each.dir) && fd != pump->source && fd != pump->destination && fd != pump->copy &&
+            fd != pump->control)
             close(fd);
     }
     fcntl(pump->source, F_SETFL, O_NONBLOCK);

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/config/policy.h"
 #include "common/linux/node.h"
+#include "common/linux/process.h"
 #include "common/linux/quota.h"
 
 void run_environment_describe(struct record *record, struct allocation *allocation)
@@ -45,7 +46,7 @@ static bool has_own_processes(void)
     static const ino_t first_namespace = 0xeffffffc;
     struct stat status;
 
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
+    return process_stat_entry(PROCESS_SELF, "ns/pid", &status) == 0 && status.st_ino != first_namespace;
 }
 
 const char *run_environment_name(void)

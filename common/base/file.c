@@ -31,6 +31,15 @@ int file_read_start(const char *path, char *buffer, size_t size)
     return length < 0 ? errno_code() : (int)length;
 }
 
+char *file_read_in(const char *dir, const char *name, char *buffer, size_t size)
+{
+    char path[PATH_MAX];
+
+    TEXT_FORMAT(path, "%s/%s", dir, name);
+    file_read_start(path, buffer, size);
+    return buffer;
+}
+
 int file_read_all(int fd, size_t max, char **data, size_t *length)
 {
     AUTO_FREE char *buffer = NULL;

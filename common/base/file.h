@@ -13,6 +13,8 @@ int file_open_regular(int dir, const char *path, int flags, struct stat *status)
 
 /* Reads the start of a small file, such as one of /proc, as a string. Returns its length. */
 int file_read_start(const char *path, char *buffer, size_t size);
+/* The same for a file in a folder. Returns `buffer`, which is empty after a failure. */
+char *file_read_in(const char *dir, const char *name, char *buffer, size_t size);
 
 /* Reads all of `fd`, refusing more than `max` bytes with -EFBIG. The caller frees *data, which ends in NUL.
  */

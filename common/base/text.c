@@ -133,6 +133,13 @@ int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value)
     return 0;
 }
 
+int64_t text_number_after(const char *text, const char *label, int64_t otherwise)
+{
+    const char *at = strstr(text, label);
+
+    return at ? strtoll(at + strlen(label), NULL, 10) : otherwise;
+}
+
 const char *text_plural(int64_t count)
 {
     return count == 1 ? "" : "s";

@@ -27,8 +27,10 @@ bool text_ends_with(const char *text, const char *suffix);
 char *text_trim(char *text);
 /* The position of `word` in a NULL-terminated list, ignoring case, or -ENOENT. */
 int text_index(const char *const *words, const char *word);
-/* A whole decimal number from `least` to `most`, or -EINVAL. */
+/* A whole decimal number from `min` to `max`, or -EINVAL. */
 int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value);
+/* The whole number that follows `label` anywhere in `text`, or `otherwise`. */
+int64_t text_number_after(const char *text, const char *label, int64_t otherwise);
 /* "s" unless `count` is one. */
 const char *text_plural(int64_t count);
 

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/linux/process.h"
 
 void cpus_add(struct cpus *cpus, int cpu)
 {
@@ -122,4 +122,40 @@ int cpus_permitted(struct cpus *cpus)
     }
     cpus_of_thread(cpus, 0);
     return cpus_bind_self(&before);
+}
+
+int cpus_of_step(pid_t pid, struct cpus *cpus)
+{
+    pid_t stepd = task_stepd(pid);
+    AUTO_FREE char *children = NULL;
+    size_t length = 0;
+    struct cpus more;
+    char entry[64];
+    int r = cpus_of_thread(cpus, pid);
+
+    TEXT_FORMAT(entry, "task/%d/children", stepd);
+    if (r < 0 || !stepd || process_read_all(stepd, entry, &children, &length) < 0)
+        return r;
+    for (char *at = children; (pid = (pid_t)strtol(at, &at, 10)) > 0;)
+        if (cpus_of_thread(&more, pid) == 0)
+            cpus_join(cpus, &more);
+    return 0;
+}
+
+void cpus_online(const char *sysfs, struct cpus *online)
+{
+    char text[4096];
+
+    file_read_in(sysfs, "devices/system/cpu/online", text, sizeof(text));
+    cpus_parse(online, text);
+}
+
+void cpus_of_core(const char *sysfs, int cpu, struct cpus *threads)
+{
+    char name[96];
+    char text[256];
+
+    TEXT_FORMAT(name, "devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+    cpus_parse(threads, file_read_in(sysfs, name, text, sizeof(text)));
+    cpus_add(threads, cpu);
 }

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* The functions that read it take its path, so that they can be tested. */
+#define SYSFS "/sys"
+
 enum { CPUS_MAX = 8192, CPUS_TEXT_SIZE = 2048 };
 
 /* Start from zeros. */
@@ -30,3 +33,10 @@ int cpus_of_thread(struct cpus *cpus, pid_t thread);
 int cpus_bind_self(const struct cpus *cpus);
 /* Where the caller could bind itself: its cpuset. */
 int cpus_permitted(struct cpus *cpus);
+/* Where a process may run; for a task, with the other tasks of its step on this node. */
+int cpus_of_step(pid_t pid, struct cpus *cpus);
+
+/* None if sysfs does not say. */
+void cpus_online(const char *sysfs, struct cpus *online);
+/* The hardware threads of the core that has `cpu`; only itself if sysfs does not say. */
+void cpus_of_core(const char *sysfs, int cpu, struct cpus *threads);

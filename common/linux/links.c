@@ -16,23 +16,17 @@ const struct field link_fields[] = {
     {0},
 };
 
-struct value {
-    char text[64];
-};
-
-static struct value read_value(const char *folder, const char *name)
+static bool value_is(const char *dir, const char *name, const char *expected)
 {
-    struct value value;
-    char path[PATH_MAX];
+    char text[64];
 
-    TEXT_FORMAT(path, "%s/%s", folder, name);
-    file_read_start(path, value.text, sizeof(value.text));
-    return value;
+    return text_equal(text_trim(file_read_in(dir, name, text, sizeof(text))), expected);
 }
 
 static double read_positive(const char *folder, const char *name)
 {
-    double number = strtod(read_value(folder, name).text, NULL);
+    char text[64];
+    double number = strtod(file_read_in(folder, name, text, sizeof(text)), NULL);
 
     return number > 0 ? number : NAN;
 }
@@ -43,9 +37,9 @@ bool link_read_ethernet(const char *sysfs, const char *name, struct link *link)
 
     TEXT_FORMAT(folder, "%s/class/net/%s", sysfs, name);
     *link = (struct link){.type = LINK_ETHERNET, .gbits = read_positive(folder, "speed") / 1000};
-    link->up = text_equal(read_value(folder, "carrier").text, "1\n");
+    link->up = value_is(folder, "carrier", "1");
     TEXT_SET(link->name, name);
-    return text_equal(read_value(folder, "type").text, "1\n");
+    return value_is(folder, "type", "1");
 }
 
 static void read_ports(const char *sysfs, const char *device, struct links *links)
@@ -62,8 +56,8 @@ static void read_ports(const char *sysfs, const char *device, struct links *link
         TEXT_FORMAT(port, "%s/%s", folder, ports.entry[i]->d_name);
         *link = (struct link){.type = LINK_INFINIBAND, .gbits = read_positive(port, "rate")};
         TEXT_FORMAT(link->name, "%s:%s", device, ports.entry[i]->d_name);
-        link->up = text_equal(read_value(port, "state").text, "4: ACTIVE\n");
-        if (text_equal(read_value(port, "link_layer").text, "Ethernet\n"))
+        link->up = value_is(port, "state", "4: ACTIVE");
+        if (value_is(port, "link_layer", "Ethernet"))
             link->type = LINK_ROCE;
         else if (text_after(device, "hfi1"))
             link->type = LINK_OMNIPATH;

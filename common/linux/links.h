@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/fields.h"
+#include "common/linux/cpus.h"
 
 enum { LINKS_MAX = 16 };
 

@@ -7,7 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/cpu_kin.h"
+#include "common/linux/cpus.h"
 
 void node_host_name(char *name, size_t size)
 {
@@ -15,6 +15,34 @@ void node_host_name(char *name, size_t size)
 
     gethostname(host, sizeof(host) - 1);
     text_set_bytes(name, size, host, strcspn(host, "."));
+}
+
+void node_boot_id(char *id, size_t size)
+{
+    char text[64];
+
+    text_set(id, size, text_trim(file_read_in("/proc", "sys/kernel/random/boot_id", text, sizeof(text))));
+}
+
+FILE *node_open_table(const char *name)
+{
+    char path[64];
+
+    TEXT_FORMAT(path, "/proc/%s", name);
+    return fopen(path, "re");
+}
+
+double node_memory_bytes(const char *label)
+{
+    char meminfo[512];
+
+    return 1024 *
+           (double)text_number_after(file_read_in("/proc", "meminfo", meminfo, sizeof(meminfo)), label, 0);
+}
+
+bool node_is_kernel_file(const char *path)
+{
+    return text_after(path, "/proc/") || text_after(path, "/sys/");
 }
 
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
@@ -68,19 +96,11 @@ const struct field node_description_fields[] = {
     {0},
 };
 
-static void read_below(const char *root, const char *name, char *text, size_t size)
-{
-    char path[PATH_MAX];
-
-    TEXT_FORMAT(path, "%s/%s", root, name);
-    file_read_start(path, text, size);
-}
-
 static void read_cpuinfo(const char *root, struct node_description *node)
 {
     char cpuinfo[8192];
 
-    read_below(root, "proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
+    file_read_in(root, "proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
     node_class_from_cpuinfo(cpuinfo, node->model, sizeof(node->model));
     if (!node->model[0])
         read_model(node->model, sizeof(node->model));
@@ -98,20 +118,20 @@ static long cpu_number(const char *sysfs, int cpu, const char *file)
     char text[32];
 
     TEXT_FORMAT(name, "devices/system/cpu/cpu%d/%s", cpu, file);
-    read_below(sysfs, name, text, sizeof(text));
+    file_read_in(sysfs, name, text, sizeof(text));
     return strtol(text, NULL, 10);
 }
 
 static void read_topology(const char *sysfs, struct node_description *node)
 {
-    char text[CPUS_TEXT_SIZE];
+    char text[8];
     struct cpus online;
     struct cpus seen = {0};
     struct cpus sockets = {0};
     long capacity = 0;
 
-    read_below(sysfs, "devices/system/cpu/online", text, sizeof(text));
-    if (cpus_parse(&online, text) < 0 || !cpus_count(&online))
+    cpus_online(sysfs, &online);
+    if (!cpus_count(&online))
         cpus_of_thread(&online, 0);
     for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
         struct cpus threads;
@@ -129,7 +149,7 @@ static void read_topology(const char *sysfs, struct node_description *node)
     }
     node->sockets = cpus_count(&sockets);
     node->threads = cpus_count(&online);
-    read_below(sysfs, "devices/cpu_atom/cpus", text, sizeof(text));
+    file_read_in(sysfs, "devices/cpu_atom/cpus", text, sizeof(text));
     node->uneven |= text[0] != '\0';
 }
 
@@ -139,9 +159,8 @@ static int64_t read_memory_gb(const char *root)
 {
     char meminfo[128];
 
-    read_below(root, "proc/meminfo", meminfo, sizeof(meminfo));
-    const char *total = text_after(meminfo, "MemTotal:");
-    double gb = total ? strtod(total, NULL) / (1 << 20) : 0;
+    file_read_in(root, "proc/meminfo", meminfo, sizeof(meminfo));
+    double gb = (double)text_number_after(meminfo, "MemTotal:", 0) / (1 << 20);
     double step = gb > 4 ? exp2(floor(log2(gb)) - 2) : 1;
 
     return (int64_t)(ceil(gb / step) * step);

@@ -7,6 +7,12 @@
 
 /* The host's name up to its first dot, which is Slurm's default for a node's. */
 void node_host_name(char *name, size_t size);
+void node_boot_id(char *id, size_t size);
+/* A table of the kernel's, by its name in /proc, or NULL. */
+FILE *node_open_table(const char *name);
+/* "MemTotal:" or "MemAvailable:"; 0 if the kernel does not say. */
+double node_memory_bytes(const char *label);
+bool node_is_kernel_file(const char *path);
 
 /* The CPU's model. */
 void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size);

@@ -2,20 +2,14 @@
 
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-
-enum { CMDLINE_BYTES_MAX = 2 << 20 };
+#include "common/linux/process.h"
 
 int proc_cmdline_read(int64_t pid, const char *entry, struct proc_cmdline *words)
 {
     size_t length = 0;
     size_t count = 0;
-    char path[64];
-
-    TEXT_FORMAT(path, "/proc/%lld/%s", (long long)pid, entry);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    int r = fd < 0 ? errno_code() : file_read_all(fd, CMDLINE_BYTES_MAX, &words->data, &length);
+    int r = process_read_all(pid, entry, &words->data, &length);
 
     if (r < 0)
         return r;

@@ -1,54 +1,129 @@
 #include "common/linux/process.h"
 
+#include <ctype.h>
+#include <stdarg.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/cpus.h"
 
 const struct field process_id_fields[] = {
     FIELD(struct process_id, pid), FIELD(struct process_id, started), {0}};
 
-/* Numbered as in proc(5). */
-enum { STAT_PPID = 4, STAT_UTIME = 14, STAT_CSTIME = 17, STAT_THREADS = 20, STAT_STARTTIME = 22 };
+/* The fields of the file "stat", numbered as in proc(5). */
+enum { PPID = 4, MINFLT = 10, CMINFLT, MAJFLT, CMAJFLT, UTIME, STIME, CUTIME, CSTIME };
+enum { NUM_THREADS = 20, STARTTIME = 22, RSS = 24, PROCESSOR = 39 };
+enum { ENTRY_BYTES_MAX = 2 << 20 };
 
 int process_parse_stat(const char *text, struct process *process)
 {
     /* The name is the process's own choice, and can hold spaces and brackets. */
     const char *open = strchr(text, '(');
     const char *close = strrchr(text, ')');
-    double ticks = 0;
+    double hz = (double)sysconf(_SC_CLK_TCK);
+    int64_t field[PROCESSOR + 1] = {[PROCESSOR] = -1};
+    int count = PPID;
 
     if (!open || !close || close < open || strlen(close) < 4)
         return -EBADMSG;
-    *process = (struct process){.id.pid = strtoll(text, NULL, 10), .state = close[2]};
-    text_set_bytes(process->name, sizeof(process->name), open + 1, (size_t)(close - open - 1));
-    text = close + 3;
-    for (int field = STAT_PPID; field <= STAT_STARTTIME; field++) {
-        char *end = NULL;
-        int64_t value = strtoll(text, &end, 10);
+    for (char *at = (char *)close + 3, *end = NULL; count <= PROCESSOR; count++, at = end) {
+        int64_t value = strtoll(at, &end, 10);
 
-        if (end == text)
-            return -EBADMSG;
-        if (field == STAT_PPID)
-            process->parent = value;
-        else if (field >= STAT_UTIME && field <= STAT_CSTIME)
-            ticks += (double)value;
-        else if (field == STAT_THREADS)
-            process->threads = value;
-        else if (field == STAT_STARTTIME)
-            process->id.started = value;
-        text = end;
+        if (end == at)
+            break;
+        field[count] = value;
     }
-    process->cpu_s = ticks / (double)sysconf(_SC_CLK_TCK);
+    if (count <= STARTTIME)
+        return -EBADMSG;
+    double ticks = (double)field[UTIME] + (double)field[STIME];
+
+    *process = (struct process){
+        .id = {strtoll(text, NULL, 10), field[STARTTIME]},
+        .parent = field[PPID],
+        .threads = field[NUM_THREADS],
+        .state = close[2],
+        .cpu = field[PROCESSOR] >= 0 && field[PROCESSOR] < CPUS_MAX ? (int)field[PROCESSOR] : -1,
+        .own_cpu_s = ticks / hz,
+        .cpu_s = (ticks + (double)field[CUTIME] + (double)field[CSTIME]) / hz,
+        .minor_faults = (double)field[MINFLT] + (double)field[CMINFLT],
+        .major_faults = (double)field[MAJFLT] + (double)field[CMAJFLT],
+        .memory_bytes = (double)field[RSS] * (double)sysconf(_SC_PAGESIZE),
+    };
+    text_set_bytes(process->name, sizeof(process->name), open + 1, (size_t)(close - open - 1));
     return 0;
+}
+
+void process_path(char *path, size_t size, int64_t pid, const char *format, ...)
+{
+    va_list arguments;
+
+    text_format(path, size, pid == PROCESS_SELF ? "/proc/self/" : "/proc/%lld/", (long long)pid);
+    va_start(arguments, format);
+    vsnprintf(path + strlen(path), size - strlen(path), format, arguments);
+    va_end(arguments);
 }
 
 int process_read_entry(int64_t pid, const char *entry, char *text, size_t size)
 {
-    char path[320];
+    char path[96];
 
-    TEXT_FORMAT(path, "/proc/%lld/%s", (long long)pid, entry);
+    PROCESS_PATH(path, pid, "%s", entry);
     return file_read_start(path, text, size);
+}
+
+int process_read_all(int64_t pid, const char *entry, char **data, size_t *length)
+{
+    char path[96];
+
+    PROCESS_PATH(path, pid, "%s", entry);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    return fd < 0 ? errno_code() : file_read_all(fd, ENTRY_BYTES_MAX, data, length);
+}
+
+int process_stat_entry(int64_t pid, const char *entry, struct stat *status)
+{
+    char path[96];
+
+    PROCESS_PATH(path, pid, "%s", entry);
+    return stat(path, status) < 0 ? errno_code() : 0;
+}
+
+static int read_of_thread(int64_t pid, int64_t tid, const char *entry, char *text, size_t size)
+{
+    char path[96];
+
+    PROCESS_PATH(path, pid, "task/%lld/%s", (long long)tid, entry);
+    return file_read_start(path, text, size);
+}
+
+struct proc_walk proc_walk_begin(int64_t pid, const char *entry)
+{
+    char path[96] = "/proc";
+
+    if (entry)
+        PROCESS_PATH(path, pid, "%s", entry);
+    return (struct proc_walk){.dir = opendir(path)};
+}
+
+bool proc_walk_next(struct proc_walk *walk)
+{
+    for (const struct dirent *entry = NULL; walk->dir && (entry = readdir(walk->dir));)
+        if (isdigit((unsigned char)entry->d_name[0])) {
+            *walk = (struct proc_walk){walk->dir, strtoll(entry->d_name, NULL, 10), entry->d_ino};
+            return true;
+        }
+    return false;
+}
+
+void proc_walk_end(struct proc_walk *walk)
+{
+    close_dir(&walk->dir);
+}
+
+int process_list(struct names *names)
+{
+    return dir_list(AT_FDCWD, "/proc", names);
 }
 
 int process_read(int64_t pid, struct process *process)
@@ -57,6 +132,14 @@ int process_read(int64_t pid, struct process *process)
     int r = process_read_entry(pid, "stat", text, sizeof(text));
 
     return r < 0 ? r : process_parse_stat(text, process);
+}
+
+int process_read_thread(int64_t pid, int64_t tid, struct process *thread)
+{
+    char text[1024];
+    int r = read_of_thread(pid, tid, "stat", text, sizeof(text));
+
+    return r < 0 ? r : process_parse_stat(text, thread);
 }
 
 bool process_lives(const struct process_id *id)
@@ -70,11 +153,17 @@ bool process_lives(const struct process_id *id)
     return process.id.started == id->started && process.state != 'Z';
 }
 
-static int64_t number_after(const char *text, const char *label)
+pid_t task_stepd(pid_t pid)
 {
-    const char *at = strstr(text, label);
+    struct process task;
+    char status[512];
 
-    return at ? strtoll(at + strlen(label), NULL, 10) : 0;
+    if (process_read(pid, &task) < 0 || process_read_entry(task.parent, "status", status, sizeof(status)) < 0)
+        return 0;
+    int64_t uid = text_number_after(status, "\nUid:", -1);
+
+    return text_after(status, "Name:\tslurmstepd\n") && (uid == 0 || uid == geteuid()) ? (pid_t)task.parent
+                                                                                       : 0;
 }
 
 void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes)
@@ -82,28 +171,23 @@ void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes)
     char text[512];
 
     process_read_entry(pid, "io", text, sizeof(text));
-    *read_bytes = number_after(text, "rchar:");
-    *written_bytes = number_after(text, "wchar:");
+    *read_bytes = text_number_after(text, "rchar:", 0);
+    *written_bytes = text_number_after(text, "wchar:", 0);
 }
 
 int64_t process_own_written_bytes(int64_t pid)
 {
-    char entry[64];
     char text[512];
 
-    TEXT_FORMAT(entry, "task/%lld/io", (long long)pid);
-    process_read_entry(pid, entry, text, sizeof(text));
-    return number_after(text, "wchar:");
+    read_of_thread(pid, pid, "io", text, sizeof(text));
+    return text_number_after(text, "wchar:", 0);
 }
 
 static bool visit_children_of(int64_t pid, int64_t thread, void (*visit)(void *context, int64_t pid),
                               void *context)
 {
-    char entry[64];
     char text[2048];
-
-    TEXT_FORMAT(entry, "task/%lld/children", (long long)thread);
-    int length = process_read_entry(pid, entry, text, sizeof(text));
+    int length = read_of_thread(pid, thread, "children", text, sizeof(text));
 
     if (length < 0 || length == sizeof(text) - 1)
         return false;
@@ -115,32 +199,24 @@ static bool visit_children_of(int64_t pid, int64_t thread, void (*visit)(void *c
 bool process_visit_children(const struct process *process, void (*visit)(void *context, int64_t pid),
                             void *context)
 {
-    AUTO_NAMES struct names threads = {0};
-    char path[64];
-
-    TEXT_FORMAT(path, "/proc/%lld/task", (long long)process->id.pid);
     if (process->threads > 1)
-        dir_list(AT_FDCWD, path, &threads);
-    for (int i = 0; i < threads.count; i++)
-        if (strtoll(threads.entry[i]->d_name, NULL, 10) != process->id.pid)
-            visit_children_of(process->id.pid, strtoll(threads.entry[i]->d_name, NULL, 10), visit, context);
+        FOR_EACH_OF_PROCESS (thread, process->id.pid, "task")
+            if (thread.id != process->id.pid)
+                visit_children_of(process->id.pid, thread.id, visit, context);
     return visit_children_of(process->id.pid, process->id.pid, visit, context);
 }
 
-static bool thread_is_blocked(int64_t pid, const char *tid)
+static bool thread_is_blocked(int64_t pid, int64_t tid)
 {
     /* Clients of these file systems can wait in an ordinary sleep. */
     static const char *const waits[] = {"request_wait_answer", "fuse_simple_request", "ptlrpc", "rpc_wait",
                                         "cxiWait"};
     struct process thread;
-    char entry[288];
-    char text[1024];
+    char text[256];
 
-    TEXT_FORMAT(entry, "task/%s/stat", tid);
-    if (process_read_entry(pid, entry, text, sizeof(text)) < 0 || process_parse_stat(text, &thread) < 0)
+    if (process_read_thread(pid, tid, &thread) < 0)
         return false;
-    TEXT_FORMAT(entry, "task/%s/wchan", tid);
-    if (thread.state == 'S' && process_read_entry(pid, entry, text, sizeof(text)) > 0)
+    if (thread.state == 'S' && read_of_thread(pid, tid, "wchan", text, sizeof(text)) > 0)
         for (size_t i = 0; i < COUNT_OF(waits); i++)
             if (strstr(text, waits[i]))
                 return true;
@@ -150,25 +226,15 @@ static bool thread_is_blocked(int64_t pid, const char *tid)
 double process_thread_cpu_s(int64_t tid)
 {
     struct process thread;
-    char entry[64];
-    char text[1024];
 
-    TEXT_FORMAT(entry, "task/%lld/stat", (long long)tid);
-    if (process_read_entry(tid, entry, text, sizeof(text)) < 0 || process_parse_stat(text, &thread) < 0)
-        return 0;
-    return thread.cpu_s;
+    return process_read_thread(tid, tid, &thread) < 0 ? 0 : thread.cpu_s;
 }
 
 int64_t process_blocked_thread(int64_t pid)
 {
-    AUTO_NAMES struct names threads = {0};
-    char path[64];
-
-    TEXT_FORMAT(path, "/proc/%lld/task", (long long)pid);
-    dir_list(AT_FDCWD, path, &threads);
-    for (int i = 0; i < threads.count; i++)
-        if (thread_is_blocked(pid, threads.entry[i]->d_name))
-            return strtoll(threads.entry[i]->d_name, NULL, 10);
+    FOR_EACH_OF_PROCESS (thread, pid, "task")
+        if (thread_is_blocked(pid, thread.id))
+            return thread.id;
     return 0;
 }
 
@@ -176,12 +242,8 @@ bool process_has_variable(int64_t pid, const char *name_and_value)
 {
     AUTO_FREE char *environment = NULL;
     size_t length = 0;
-    char path[64];
 
-    TEXT_FORMAT(path, "/proc/%lld/environ", (long long)pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0 || file_read_all(fd, 2 << 20, &environment, &length) < 0)
+    if (process_read_all(pid, "environ", &environment, &length) < 0)
         return false;
     for (size_t at = 0; at < length; at += strlen(environment + at) + 1)
         if (text_equal(environment + at, name_and_value))

@@ -1,13 +1,16 @@
-/* One process, as /proc shows it. */
+/* Processes and threads, as /proc shows them. Wherever a pid is asked for, PROCESS_SELF is the caller. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "common/base/fields.h"
+#include "common/base/file.h"
 
 /* The most slurmstepd processes of one job that are followed on a node. */
 enum { ROOTS_MAX = 64 };
+
+enum { PROCESS_SELF = INT32_MIN };
 
 /* With its start time, a pid names one process for the whole boot. */
 struct process_id {
@@ -22,14 +25,45 @@ struct process {
     int64_t threads;
     char name[16];
     char state;
-    double cpu_s; /* its own, and that of the children that it has waited for */
+    int cpu; /* where it last ran, or -1 */
+    double own_cpu_s;
+    double cpu_s; /* this and the faults include the children that it has waited for */
+    double minor_faults, major_faults;
+    double memory_bytes; /* resident */
 };
 
-/* The start of a file in its folder of /proc, as file_read_start gives it. */
+/* The path of a file in its folder of /proc. */
+void process_path(char *path, size_t size, int64_t pid, const char *format, ...) PRINTF(4, 5);
+#define PROCESS_PATH(array, pid, ...) process_path(array, sizeof(array), pid, __VA_ARGS__)
+/* Such a file, as file_read_start, file_read_all and stat give it. */
 int process_read_entry(int64_t pid, const char *entry, char *text, size_t size);
+int process_read_all(int64_t pid, const char *entry, char **data, size_t *length);
+int process_stat_entry(int64_t pid, const char *entry, struct stat *status);
+
+/* A walk over the numbers in a folder of /proc, in rising order. `dir` is NULL if the folder cannot be read.
+ */
+struct proc_walk {
+    DIR *dir;
+    int64_t id;
+    ino_t inode;
+};
+/* Over "task" or "fd" of a process, or over all processes if `entry` is NULL. */
+struct proc_walk proc_walk_begin(int64_t pid, const char *entry);
+bool proc_walk_next(struct proc_walk *walk);
+void proc_walk_end(struct proc_walk *walk);
+#define FOR_EACH_OF_PROCESS(walk, pid, entry)                                                                \
+    for (CLEANUP(proc_walk_end) struct proc_walk walk = proc_walk_begin(pid, entry); proc_walk_next(&(walk));)
+#define FOR_EACH_PROCESS(walk) FOR_EACH_OF_PROCESS (walk, 0, NULL)
+/* For a walk from the newest process to the oldest. Other names than pids are in the list too. */
+int process_list(struct names *names);
+
 int process_parse_stat(const char *text, struct process *process);
 int process_read(int64_t pid, struct process *process);
+/* The figures of one thread alone. */
+int process_read_thread(int64_t pid, int64_t tid, struct process *thread);
 bool process_lives(const struct process_id *id);
+/* The slurmstepd whose task this process is, or 0. A user's process of that name does not count. */
+pid_t task_stepd(pid_t pid);
 
 /* Bytes that it and the children it has waited for passed to read and to write; zero where unknown. */
 void process_read_io(int64_t pid, int64_t *read_bytes, int64_t *written_bytes);

@@ -1,72 +1,65 @@
 #include "common/linux/quota.h"
 
-#include <limits.h>
 #include <math.h>
-#include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/cpu_kin.h"
-
-static char *read_in(const char *folder, const char *name, char text[64])
-{
-    char path[PATH_MAX];
-
-    TEXT_FORMAT(path, "%s/%s", folder, name);
-    file_read_start(path, text, 64);
-    return text;
-}
+#include "common/linux/cgroup.h"
+#include "common/linux/node.h"
+#include "common/linux/process.h"
 
 /* No quota is "max" in version 2 and -1 in version 1. */
-static double quota_of(const char *folder, bool unified)
+static double cpus_allowed(const char *dir, bool v2)
 {
     char text[64];
     char *rest = NULL;
-    double time = strtod(read_in(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text), &rest);
-    double period = strtod(unified ? rest : read_in(folder, "cpu.cfs_period_us", text), NULL);
+    double time = strtod(file_read_in(dir, v2 ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof(text)), &rest);
+    double period = strtod(v2 ? rest : file_read_in(dir, "cpu.cfs_period_us", text, sizeof(text)), NULL);
 
     return time > 0 && period > 0 ? time / period : INFINITY;
 }
 
-/* Any level may have the quota. Without a cgroup namespace, a container sees its own cgroup at the mount
- * point, under a path that does not exist there. */
-static double min_above(const char *mount, const char *controller, const char *path)
-{
-    size_t root = strlen(mount) + strlen(controller);
-    char folder[PATH_MAX];
-    double min = INFINITY;
-
-    if (!TEXT_FORMAT(folder, "%s%s%s/", mount, controller, path))
-        return min;
-    for (char *slash = NULL; (slash = strrchr(folder + root, '/'));) {
-        *slash = '\0';
-        min = fmin(min, quota_of(folder, !controller[0]));
-    }
-    return min;
-}
-
 double quota_from(const char *proc_cgroup, const char *mount)
 {
-    AUTO_FREE char *copy = strdup(proc_cgroup);
-    double min = INFINITY;
-
-    for (char *rest = copy, *line = NULL; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        char *controllers = strsep(&line, ":");
-
-        for (const char *name = NULL; line && (name = strsep(&controllers, ","));)
-            if (!name[0] || text_equal(name, "cpu"))
-                min = fmin(min, min_above(mount, name[0] ? "/cpu" : "", line));
-    }
-    return min;
+    return cgroup_min_limit(proc_cgroup, mount, "cpu", cpus_allowed);
 }
 
 double quota_cpus(void)
 {
     char cgroups[4096];
 
-    file_read_start("/proc/self/cgroup", cgroups, sizeof(cgroups));
-    return quota_from(cgroups, "/sys/fs/cgroup");
+    process_read_entry(PROCESS_SELF, "cgroup", cgroups, sizeof(cgroups));
+    return quota_from(cgroups, CGROUP_MOUNT);
+}
+
+static double number_in(const char *dir, const char *name)
+{
+    char text[32];
+    int64_t number = 0;
+
+    return text_to_int(text_trim(file_read_in(dir, name, text, sizeof(text))), 0, INT64_MAX, &number) == 0
+               ? (double)number
+               : NAN;
+}
+
+static double memory_left(const char *dir, bool v2)
+{
+    return number_in(dir, v2 ? "memory.max" : "memory.limit_in_bytes") -
+           number_in(dir, v2 ? "memory.current" : "memory.usage_in_bytes");
+}
+
+size_t headroom_from(double available_bytes, const char *proc_cgroup, const char *mount)
+{
+    double headroom = cgroup_min_limit(proc_cgroup, mount, "memory", memory_left);
+
+    return (size_t)fmax(0, fmin(headroom, available_bytes > 0 ? available_bytes : (double)(SIZE_MAX / 2)));
+}
+
+size_t headroom_bytes(void)
+{
+    char cgroups[4096];
+
+    process_read_entry(PROCESS_SELF, "cgroup", cgroups, sizeof(cgroups));
+    return headroom_from(node_memory_bytes("MemAvailable:"), cgroups, CGROUP_MOUNT);
 }
 
 int quota_threads(double quota)
@@ -86,7 +79,7 @@ void quota_narrow(struct cpus *cpus, double quota)
 
         if (!cpus_have(cpus, cpu) || cpus_have(&covered, cpu))
             continue;
-        cpus_of_core("/sys", cpu, &threads);
+        cpus_of_core(SYSFS, cpu, &threads);
         cpus_join(&covered, &threads);
         cpus_add(&kept, cpu);
         left--;

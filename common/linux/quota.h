@@ -1,5 +1,5 @@
-/* The CPU time that a cgroup allows, as a container's or a pod's limit does. Every CPU stays visible under
- * it, so a program that starts a thread for each is throttled. */
+/* The CPU time and the memory that cgroups allow, as the limits of a job, a container or a pod do. Every CPU
+ * stays visible under a quota, so a program that starts a thread for each is throttled. */
 #pragma once
 
 #include "common/linux/cpus.h"
@@ -14,3 +14,7 @@ int quota_threads(double quota);
 
 /* If the quota cannot keep all the CPUs busy, leaves as many as it can, on a core each. */
 void quota_narrow(struct cpus *cpus, double quota);
+
+/* How much memory this process can take before it meets a limit, or the node has no more. */
+size_t headroom_from(double available_bytes, const char *proc_cgroup, const char *mount);
+size_t headroom_bytes(void);

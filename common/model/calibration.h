@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "common/base/fields.h"
-#include "common/linux/cpu_kin.h"
+#include "common/linux/cpus.h"
 
 enum { CORES_MAX = 1024, CPU_LIST_SIZE = 16 * CORES_MAX, FOLDERS_MAX = 8 };
 

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
 
 enum { CACHE_VERSION = 1 };
 
@@ -28,11 +29,8 @@ static const struct field cache_fields[] = {
 
 void cache_init(struct calibration_cache *cache)
 {
-    char boot_id[64];
-
     memset(cache, 0, sizeof(*cache));
-    file_read_start("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
-    TEXT_SET(cache->boot_id, text_trim(boot_id));
+    node_boot_id(cache->boot_id, sizeof(cache->boot_id));
     calibration_init(&cache->fine);
     calibration_init(&cache->trouble);
 }

@@ -4,30 +4,23 @@
 #include <string.h>
 
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
+#include "common/linux/process.h"
 
-enum {
-    THREADS_MAX = 16384,
-    ANCESTORS_MAX = 64,
-    WATCH_US = 150000,
-    PARENT = 4,
-    USER_TIME = 14,
-    SYSTEM_TIME,
-    PROCESSOR = 39
-};
+enum { THREADS_MAX = 16384, ANCESTORS_MAX = 64, WATCH_US = 150000 };
 static const double scan_max_s = 0.08;
 static const double min_share = 0.15;
 
-struct thread {
-    int64_t pid, tid, parent, ticks, cpu;
-    char name[16];
+struct watched_thread {
+    int64_t pid, tid;
+    double cpu_s;
 };
 
 void cpu_ticks_read(struct cpu_ticks *ticks)
 {
     enum { IDLE = 3, IO_WAIT, COLUMNS = 8 };
-    AUTO_FCLOSE FILE *file = fopen("/proc/stat", "re");
+    AUTO_FCLOSE FILE *file = node_open_table("stat");
     char line[512];
 
     memset(ticks, 0, sizeof(*ticks));
@@ -51,117 +44,79 @@ double cpu_ticks_busy(const struct cpu_ticks *before, const struct cpu_ticks *af
     return all > 0 ? (after->busy[cpu] - before->busy[cpu]) / all : 0;
 }
 
-static bool thread_read(int64_t pid, int64_t tid, struct thread *thread)
-{
-    char path[64];
-    char text[1024];
-
-    TEXT_FORMAT(path, "/proc/%lld/task/%lld/stat", (long long)pid, (long long)tid);
-    file_read_start(path, text, sizeof(text));
-    const char *name = strchr(text, '(');
-    char *rest = strrchr(text, ')');
-
-    if (!name || !rest || rest < name)
-        return false;
-    *thread = (struct thread){.pid = pid, .tid = tid, .cpu = -1};
-    text_set_bytes(thread->name, sizeof(thread->name), name + 1, (size_t)(rest - name - 1));
-    for (int column = 2; rest && column <= PROCESSOR; column++) {
-        int64_t value = strtoll(strsep(&rest, " "), NULL, 10);
-
-        if (column == PARENT)
-            thread->parent = value;
-        else if (column == USER_TIME || column == SYSTEM_TIME)
-            thread->ticks += value;
-        else if (column == PROCESSOR)
-            thread->cpu = value;
-    }
-    return thread->cpu >= 0;
-}
-
-static int64_t next_number(DIR *folder)
-{
-    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
-        if (isdigit((unsigned char)entry->d_name[0]))
-            return strtoll(entry->d_name, NULL, 10);
-    return 0;
-}
-
 static bool is_of_job(int64_t pid)
 {
-    struct thread process;
-    char path[64];
+    struct process process;
     char cgroups[4096];
 
-    TEXT_FORMAT(path, "/proc/%lld/cgroup", (long long)pid);
-    file_read_start(path, cgroups, sizeof(cgroups));
+    process_read_entry(pid, "cgroup", cgroups, sizeof(cgroups));
     if (strstr(cgroups, "/job_") || strstr(cgroups, "slurmstepd.scope"))
         return true;
-    for (int i = 0; i < ANCESTORS_MAX && thread_read(pid, pid, &process); i++, pid = process.parent)
+    for (int i = 0; i < ANCESTORS_MAX && process_read(pid, &process) == 0; i++, pid = process.parent)
         if (text_equal(process.name, "slurmstepd"))
             return true;
     return false;
 }
 
-static size_t list_threads(const struct cpus *cpus, struct thread *threads)
+static size_t list_threads(const struct cpus *cpus, struct watched_thread *threads)
 {
-    AUTO_CLOSEDIR DIR *processes = opendir("/proc");
     double until_s = clock_steady_s() + scan_max_s;
+    struct process now;
     size_t count = 0;
 
-    for (int64_t pid = 0; (pid = next_number(processes)) && clock_steady_s() < until_s;) {
-        char path[64];
-
-        TEXT_FORMAT(path, "/proc/%lld/task", (long long)pid);
-        AUTO_CLOSEDIR DIR *tasks = opendir(path);
-
-        for (int64_t tid = 0; count < THREADS_MAX && (tid = next_number(tasks));)
-            count += thread_read(pid, tid, &threads[count]) && cpus_have(cpus, (int)threads[count].cpu);
+    FOR_EACH_PROCESS (process) {
+        if (clock_steady_s() >= until_s)
+            break;
+        FOR_EACH_OF_PROCESS (thread, process.id, "task")
+            if (count < THREADS_MAX && process_read_thread(process.id, thread.id, &now) == 0 &&
+                cpus_have(cpus, now.cpu))
+                threads[count++] = (struct watched_thread){process.id, thread.id, now.own_cpu_s};
     }
     return count;
 }
 
 bool contention_find_stray(const struct cpus *cpus, struct contender *stray)
 {
-    AUTO_FREE struct thread *threads = calloc(THREADS_MAX, sizeof(*threads));
+    AUTO_FREE struct watched_thread *threads = calloc(THREADS_MAX, sizeof(*threads));
     size_t count = threads ? list_threads(cpus, threads) : 0;
-    int64_t of_jobs = 0;
-    int64_t of_strays = 0;
-    int64_t max = 0;
+    double of_jobs_s = 0;
+    double of_strays_s = 0;
+    double max_s = 0;
 
     usleep(WATCH_US);
-    for (size_t i = 0; i < count; i++) {
-        struct thread now;
-        int64_t used = thread_read(threads[i].pid, threads[i].tid, &now) ? now.ticks - threads[i].ticks : 0;
+    for (const struct watched_thread *thread = threads; count--; thread++) {
+        struct process now;
+        double used_s =
+            process_read_thread(thread->pid, thread->tid, &now) == 0 ? now.own_cpu_s - thread->cpu_s : 0;
 
-        if (used <= 0)
+        if (used_s <= 0)
             continue;
         /* Another calibration, such as a health check's, is soon over. */
-        if (text_after(now.name, "prebench") || is_of_job(now.pid)) {
-            of_jobs += used;
+        if (text_after(now.name, "prebench") || is_of_job(thread->pid)) {
+            of_jobs_s += used_s;
             continue;
         }
-        of_strays += used;
-        if (used > max) {
-            max = used;
-            stray->pid = now.pid;
+        of_strays_s += used_s;
+        if (used_s > max_s) {
+            max_s = used_s;
+            stray->pid = thread->pid;
             TEXT_SET(stray->name, now.name);
         }
     }
-    return of_strays > of_jobs && (double)max >= min_share * (double)sysconf(_SC_CLK_TCK) * WATCH_US / 1e6;
+    /* The margin is far below one tick, and keeps rounding from deciding a tie. */
+    return of_strays_s > of_jobs_s + 1e-6 && max_s >= min_share * WATCH_US / 1e6;
 }
 
 bool contention_include_jobs(void)
 {
-    AUTO_CLOSEDIR DIR *processes = opendir("/proc");
-    struct thread process;
-    struct thread parent;
+    struct process process;
 
     if (is_of_job(getpid()))
         return false;
     /* Newer releases keep one idle slurmstepd, which has no children. */
-    for (int64_t pid = 0; (pid = next_number(processes));)
-        if (thread_read(pid, pid, &process) && thread_read(process.parent, process.parent, &parent) &&
-            text_equal(parent.name, "slurmstepd"))
+    FOR_EACH_PROCESS (each)
+        if (process_read(each.id, &process) == 0 && process_read(process.parent, &process) == 0 &&
+            text_equal(process.name, "slurmstepd"))
             return true;
     return false;
 }

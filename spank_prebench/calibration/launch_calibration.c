@@ -162,7 +162,7 @@ static void check_routes(const struct launch_calibration *request, struct calibr
 
     if (!request->hosts || !request->hosts[0])
         return;
-    links_read("/sys", &links);
+    links_read(SYSFS, &links);
     if (links_best_fabric(&links) &&
         calibration_call("routes", json_pack("{s:o}", "hosts", json_from_text(request->hosts)), NULL,
                          PROBE_DEADLINE_S, &reply, NULL) == 0)

@@ -10,7 +10,6 @@
 #include "spank_prebench/calibration/cpu_contention.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
-#include "spank_prebench/calibration/memory_headroom.h"
 
 /* Long enough for a prolog's or a monitor's burst to pass. */
 enum { PAUSE_US = 700000 };
@@ -42,7 +41,7 @@ static int choose_cores(const char *list, struct measurement *measurement, struc
         struct core_speed *core = &measurement->per_core[measurement->core_count++];
 
         *core = (struct core_speed){.cpu = cpu, .gflops = NAN, .memory_gbs = NAN};
-        cpus_of_core("/sys", cpu, &threads);
+        cpus_of_core(SYSFS, cpu, &threads);
         cpus_format(&threads, core->threads, sizeof(core->threads));
         cpus_join(&covered, &threads);
     }

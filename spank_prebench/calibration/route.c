@@ -123,7 +123,7 @@ bool route_check(const char *list, const struct links *links, char *warning, siz
         struct link used;
 
         if (route_find(hosts[i], &route) == 0 && !route.local &&
-            link_read_ethernet("/sys", route.interface, &used) &&
+            link_read_ethernet(SYSFS, route.interface, &used) &&
             route_warn(hosts[i], &used, links, warning, size))
             return true;
     }

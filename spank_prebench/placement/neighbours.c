@@ -1,12 +1,13 @@
 #include "spank_prebench/placement/neighbours.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/cgroup.h"
+#include "common/linux/node.h"
+#include "common/linux/process.h"
 
 enum { DESCRIPTORS_SEARCHED = 64 };
 
@@ -58,43 +59,12 @@ void neighbours_parse(const struct neighbour_search *search, FILE *sockets, stru
     }
 }
 
-static bool file_starts_with(const char *folder, const char *cgroup, const char *name, const char *start)
-{
-    char path[1024];
-    char text[16];
-
-    TEXT_FORMAT(path, "%s%.*s/%s", folder, (int)strcspn(cgroup, "\n"), cgroup, name);
-    return file_read_start(path, text, sizeof(text)) > 0 && text_after(text, start);
-}
-
-static bool is_frozen(const char *pid)
-{
-    char path[320];
-    char text[2048];
-
-    TEXT_FORMAT(path, "/proc/%s/cgroup", pid);
-    file_read_start(path, text, sizeof(text));
-    const char *version_1 = strstr(text, ":freezer:");
-    const char *version_2 = strstr(text, "0::");
-
-    if (version_1)
-        return file_starts_with("/sys/fs/cgroup/freezer", version_1 + strlen(":freezer:"), "freezer.state",
-                                "FROZEN");
-    if (!version_2)
-        return false;
-    version_2 += strlen("0::");
-    TEXT_FORMAT(path, "/sys/fs/cgroup%.*s/cgroup.events", (int)strcspn(version_2, "\n"), version_2);
-    return file_read_start(path, text, sizeof(text)) > 0 && strstr(text, "frozen 1");
-}
-
 /* The job of a slurmstepd, from its title, or 0. */
-static int64_t job_of_stepd(long pid, bool *placeholder)
+static int64_t job_of_stepd(int64_t pid, bool *placeholder)
 {
-    char path[64];
     char title[64];
 
-    TEXT_FORMAT(path, "/proc/%ld/cmdline", pid);
-    file_read_start(path, title, sizeof(title));
+    process_read_entry(pid, "cmdline", title, sizeof(title));
     const char *id = text_after(title, "slurmstepd: [");
 
     *placeholder = strstr(title, ".extern");
@@ -105,29 +75,23 @@ static int64_t job_of_stepd(long pid, bool *placeholder)
 enum presence { PRESENCE_NONE, PRESENCE_PLACEHOLDER, PRESENCE_RUNNING, PRESENCE_SUSPENDED };
 
 /* Returns whether this process settles the question for one of the jobs. */
-static bool look_at(const char *pid, const struct neighbours *neighbours, enum presence *presence)
+static bool examine(int64_t pid, const struct neighbours *neighbours, enum presence *presence)
 {
     bool placeholder = false;
-    char path[320];
-    char text[128];
-
-    TEXT_FORMAT(path, "/proc/%s/stat", pid);
-    if (!isdigit((unsigned char)pid[0]) || file_read_start(path, text, sizeof(text)) <= 0)
-        return false;
-    const char *name_end = strrchr(text, ')');
-    long parent = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+    struct process process;
 
     /* Most of a node's processes are the kernel's. */
-    if (parent <= 2 || name_end[2] == 'Z')
+    if (pid <= 0 || process_read(pid, &process) < 0 || process.parent <= 2 || process.state == 'Z')
         return false;
-    size_t at = position(neighbours, job_of_stepd(parent, &placeholder));
+    size_t at = position(neighbours, job_of_stepd(process.parent, &placeholder));
 
     if (at == neighbours->count || presence[at] > PRESENCE_PLACEHOLDER)
         return false;
     if (placeholder)
         presence[at] = PRESENCE_PLACEHOLDER;
     else
-        presence[at] = name_end[2] == 'T' || is_frozen(pid) ? PRESENCE_SUSPENDED : PRESENCE_RUNNING;
+        presence[at] =
+            process.state == 'T' || cgroup_freezes_process(pid) ? PRESENCE_SUSPENDED : PRESENCE_RUNNING;
     return !placeholder;
 }
 
@@ -142,11 +106,11 @@ static void keep_running(struct neighbours *neighbours)
     bool placeholder = false;
 
     /* If /proc hides our own slurmstepd, it hides the others too. */
-    if (!job_of_stepd(getppid(), &placeholder) || dir_list(AT_FDCWD, "/proc", &processes) < 0)
+    if (!job_of_stepd(getppid(), &placeholder) || process_list(&processes) < 0)
         return;
     /* Tasks are mostly among the newest. */
     for (int i = processes.count - 1; i >= 0 && unsettled; i--)
-        unsettled -= look_at(processes.entry[i]->d_name, neighbours, presence);
+        unsettled -= examine(strtoll(processes.entry[i]->d_name, NULL, 10), neighbours, presence);
     for (size_t i = 0; i < neighbours->count; i++)
         if (presence[i] == PRESENCE_RUNNING || presence[i] == PRESENCE_PLACEHOLDER)
             neighbours->job[kept++] = neighbours->job[i];
@@ -156,7 +120,7 @@ static void keep_running(struct neighbours *neighbours)
 void neighbours_find(const struct neighbour_search *search, struct neighbours *neighbours)
 {
     /* The folder itself also holds the sockets of steps that crashed. */
-    AUTO_FCLOSE FILE *sockets = fopen("/proc/net/unix", "re");
+    AUTO_FCLOSE FILE *sockets = node_open_table("net/unix");
 
     neighbours->count = 0;
     if (sockets)

@@ -7,6 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
 #include "common/linux/prefix.h"
 
 enum { SURVEY_DEADLINE_S = 5, CACHE_VERSION = 1 };
@@ -59,13 +60,13 @@ static void pick_variables(char **environment)
 /* It changes with a reboot, and when CPUs go offline or hyper-threading is switched. */
 static void make_key(char *const *environment, char *key, size_t size)
 {
-    char text[4096];
+    struct cpus online;
+    char boot_id[64];
 
-    file_read_start("/proc/sys/kernel/random/boot_id", text, sizeof(text));
-    uint64_t hash = hash_text(HASH_START, text);
+    node_boot_id(boot_id, sizeof(boot_id));
+    cpus_online(SYSFS, &online);
+    uint64_t hash = hash_bytes(hash_text(HASH_START, boot_id), &online, sizeof(online));
 
-    file_read_start("/sys/devices/system/cpu/online", text, sizeof(text));
-    hash = hash_text(hash, text);
     for (; *environment; environment++)
         hash = hash_text(hash, *environment);
     text_format(key, size, "%016llx", (unsigned long long)hash);

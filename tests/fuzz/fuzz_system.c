@@ -96,14 +96,12 @@ static void read_kernel(const char *text)
 {
     CLEANUP(topology_free) struct topology topology = {0};
     struct process process;
-    struct thread thread;
     struct cgroup cgroup;
     struct error error;
     char model[96];
 
     if (process_parse_stat(text, &process) == 0)
-        REQUIRE(is_printable(process.name, false));
-    thread_parse_stat(text, &thread);
+        REQUIRE(is_printable(process.name, false) && process.cpu < CPUS_MAX);
     cgroup_locate(text, ".", 7, strlen(text) % 2, &cgroup);
     node_class_from_cpuinfo(text, model, sizeof(model));
     topology_parse(&topology, text, &error);

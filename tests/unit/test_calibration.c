@@ -2,12 +2,12 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
+#include "common/linux/quota.h"
 #include "common/model/comparison.h"
 #include "common/store/calibration_cache.h"
 #include "common/store/node_records.h"
 #include "spank_prebench/calibration/flops.h"
 #include "spank_prebench/calibration/memory.h"
-#include "spank_prebench/calibration/memory_headroom.h"
 #include "spank_prebench/calibration/route.h"
 
 static const struct node_description plain_node = {.class_name = "A, 32 cores", .model = "A", .cores = 32};
@@ -311,9 +311,9 @@ static void the_room_is_under_the_tightest_limit_above(void **state)
     plant("job/memory.current", "300\n");
     plant("memory/job/memory.limit_in_bytes", "500\n");
     plant("memory/job/memory.usage_in_bytes", "100\n");
-    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "0::/job/step\n", "."), 700);
-    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "4:memory:/job/step\n0::/\n", "."), 400);
-    assert_int_equal(headroom_from("MemAvailable: 2 kB\n", "0::/\n", "."), 2048);
+    assert_int_equal(headroom_from(2048, "0::/job/step\n", "."), 700);
+    assert_int_equal(headroom_from(2048, "4:memory:/job/step\n0::/\n", "."), 400);
+    assert_int_equal(headroom_from(2048, "0::/\n", "."), 2048);
 }
 
 static bool miscount(int64_t rounds)

@@ -107,6 +107,15 @@ static void a_process_name_cannot_confuse_its_stat(void **state)
     assert_int_equal(process.parent, 7);
     assert_int_equal(process.id.started, 999);
     assert_near(process.cpu_s, 200.0 / (double)sysconf(_SC_CLK_TCK));
+    assert_int_equal(process.cpu, -1);
+    assert_int_equal(process_parse_stat("12 (a) R 7 1 1 0 -1 0 1 2 30 40 100 50 25 25 20 0 1 0 999 1 2 "
+                                        "18446744073709551615 0 0 0 0 0 0 0 0 0 0 0 0 17 5 0 0",
+                                        &process),
+                     0);
+    assert_int_equal(process.cpu, 5);
+    assert_near(process.minor_faults + process.major_faults, 73);
+    assert_near(process.own_cpu_s, 150.0 / (double)sysconf(_SC_CLK_TCK));
+    assert_near(process.memory_bytes, 2.0 * (double)sysconf(_SC_PAGESIZE));
     assert_int_equal(process_parse_stat("12 (a) R 7", &process), -EBADMSG);
 }
 

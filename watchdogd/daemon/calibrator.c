@@ -180,7 +180,7 @@ static void make_unknown(struct measurement *measurement, const struct cpus *cpu
 
         if (!cpus_have(cpus, cpu))
             continue;
-        cpus_of_core("/sys", cpu, &threads);
+        cpus_of_core(SYSFS, cpu, &threads);
         cpus_format(&threads, core->threads, sizeof(core->threads));
         measurement->core_count++;
     }

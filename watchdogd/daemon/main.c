@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/linux/node.h"
 #include "common/linux/prefix.h"
+#include "common/linux/process.h"
 #include "watchdogd/daemon/listener.h"
 #include "watchdogd/loop/log.h"
 
@@ -53,16 +54,12 @@ static int read_arguments(int argc, char **argv, const char **config, char *node
 /* Helpers run as users, so they must inherit no descriptor that the daemon was started with. */
 static void prepare_process(void)
 {
-    AUTO_CLOSEDIR DIR *open_files = opendir("/proc/self/fd");
     struct rlimit files;
     sigset_t handled;
 
-    for (const struct dirent *entry = NULL; open_files && (entry = readdir(open_files));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-
-        if (fd > STDERR_FILENO)
-            fcntl(fd, F_SETFD, FD_CLOEXEC);
-    }
+    FOR_EACH_OF_PROCESS (fd, PROCESS_SELF, "fd")
+        if (fd.id > STDERR_FILENO)
+            fcntl((int)fd.id, F_SETFD, FD_CLOEXEC);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);

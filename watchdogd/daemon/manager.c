@@ -180,8 +180,7 @@ int manager_start(struct manager *manager, struct error *error)
     node_describe("", &description);
     TEXT_SET(manager->node_class, description.class_name);
     isa_of_node(manager->features);
-    file_read_start("/proc/sys/kernel/random/boot_id", path, sizeof(path));
-    TEXT_SET(manager->boot_id, text_trim(path));
+    node_boot_id(manager->boot_id, sizeof(manager->boot_id));
     helper_request(manager, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
     adopt_jobs(manager);
     return 0;

@@ -5,8 +5,8 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/cpu_kin.h"
 #include "common/linux/prefix.h"
+#include "common/linux/process.h"
 #include "common/store/store_sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"

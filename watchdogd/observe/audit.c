@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 
 enum { POLLS_MIN = 3, BUSY_MAX = 2048, MASKS_MAX = 512, IDLE_CORES_MIN = 3 };
@@ -21,13 +20,8 @@ static int core_of(struct audit *audit, int cpu)
 {
     if (!audit->core_of[cpu]) {
         struct cpus siblings;
-        char path[96];
-        char text[256];
 
-        TEXT_FORMAT(path, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
-        file_read_start(path, text, sizeof(text));
-        cpus_parse(&siblings, text);
-        cpus_add(&siblings, cpu);
+        cpus_of_core(SYSFS, cpu, &siblings);
         audit->core_of[cpu] = (int16_t)(cpus_first(&siblings) + 1);
     }
     return audit->core_of[cpu] - 1;

@@ -39,16 +39,13 @@ bool container_is_unaccounted(const struct process_set *processes)
 
 static void list_sockets(int64_t pid, struct sockets *sockets)
 {
-    AUTO_NAMES struct names names = {0};
-    char path[320];
-
-    TEXT_FORMAT(path, "/proc/%lld/fd", (long long)pid);
-    dir_list(AT_FDCWD, path, &names);
-    for (int i = 0; i < names.count && sockets->count < SOCKETS_MAX; i++) {
+    FOR_EACH_OF_PROCESS (fd, pid, "fd") {
+        char path[64];
         char link[64] = "";
 
-        TEXT_FORMAT(path, "/proc/%lld/fd/%s", (long long)pid, names.entry[i]->d_name);
-        if (readlink(path, link, sizeof(link) - 1) > 0 && text_after(link, "socket:["))
+        PROCESS_PATH(path, pid, "fd/%lld", (long long)fd.id);
+        if (sockets->count < SOCKETS_MAX && readlink(path, link, sizeof(link) - 1) > 0 &&
+            text_after(link, "socket:["))
             sockets->inode[sockets->count++] = (uint32_t)strtoul(text_after(link, "socket:["), NULL, 10);
     }
 }
@@ -98,7 +95,7 @@ static bool holds_any(int64_t pid, const struct sockets *wanted)
 bool container_adopt_monitors(struct process_set *processes)
 {
     AUTO_CLOSE int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    AUTO_NAMES struct names all = {0};
+    struct process process;
     struct sockets peers = {.count = 0};
     size_t before = processes->count;
 
@@ -108,15 +105,10 @@ bool container_adopt_monitors(struct process_set *processes)
     for (size_t i = 0; i < peers.count; i++)
         peers.inode[i] = peer_of(kernel, peers.inode[i]);
     if (peers.count)
-        dir_list(AT_FDCWD, "/proc", &all);
-    for (int i = 0; i < all.count; i++) {
-        struct process process;
-        int64_t pid = 0;
-
-        if (text_to_int(all.entry[i]->d_name, 1, INT32_MAX, &pid) == 0 && process_read(pid, &process) == 0 &&
-            text_equal(process.name, "conmon") && holds_any(pid, &peers))
-            process_set_adopt(processes, &process);
-    }
+        FOR_EACH_PROCESS (each)
+            if (process_read(each.id, &process) == 0 && text_equal(process.name, "conmon") &&
+                holds_any(each.id, &peers))
+                process_set_adopt(processes, &process);
     return processes->count > before;
 }
 

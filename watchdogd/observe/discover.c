@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
 
 enum { PROCESSES_PER_TURN = 32, DESCRIPTORS_MAX = 256, HEAD_BYTES = 8192 };
 
@@ -21,20 +22,21 @@ static bool each_written_file(int64_t pid, bool (*visit)(void *context, const st
                               void *context)
 {
     struct open_file file = {.pid = pid};
+    int seen = 0;
 
-    TEXT_FORMAT(file.link, "/proc/%lld/fd", (long long)pid);
-    AUTO_CLOSEDIR DIR *dir = opendir(file.link);
-    const struct dirent *entry = NULL;
+    FOR_EACH_OF_PROCESS (fd, pid, "fd") {
+        char name[16];
 
-    for (int seen = 0; dir && seen < DESCRIPTORS_MAX && (entry = readdir(dir)); seen++) {
+        if (++seen > DESCRIPTORS_MAX)
+            break;
+        file.fd = (int)fd.id;
+        TEXT_FORMAT(name, "%d", file.fd);
         /* The link's own mode shows how the file is open. */
-        if (entry->d_name[0] == '.' ||
-            fstatat(dirfd(dir), entry->d_name, &file.status, AT_SYMLINK_NOFOLLOW) < 0 ||
-            !(file.status.st_mode & S_IWUSR) || fstatat(dirfd(dir), entry->d_name, &file.status, 0) < 0 ||
+        if (fstatat(dirfd(fd.dir), name, &file.status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !(file.status.st_mode & S_IWUSR) || fstatat(dirfd(fd.dir), name, &file.status, 0) < 0 ||
             !S_ISREG(file.status.st_mode))
             continue;
-        file.fd = (int)strtol(entry->d_name, NULL, 10);
-        TEXT_FORMAT(file.link, "/proc/%lld/fd/%d", (long long)pid, file.fd);
+        PROCESS_PATH(file.link, pid, "fd/%s", name);
         if (visit(context, &file))
             return true;
     }
@@ -97,7 +99,7 @@ static void find_own_name(const struct open_file *file, const char *theirs, cons
     for (const char *rest = theirs; rest && !leads_to(path, &file->status); rest = strchr(rest + 1, '/'))
         text_format(path, PATH_MAX, "%s%s", directory, rest);
     if (!leads_to(path, &file->status))
-        text_format(path, PATH_MAX, "/proc/%lld/root%s", (long long)file->pid, theirs);
+        process_path(path, PATH_MAX, file->pid, "root%s", theirs);
 }
 
 struct search {
@@ -113,8 +115,8 @@ static bool consider(void *context, const struct open_file *file)
     char path[PATH_MAX];
 
     if (files_note_open(search->files, &file->status) || !file->status.st_nlink ||
-        readlink(file->link, theirs, sizeof(theirs) - 1) <= 0 || text_after(theirs, "/proc/") ||
-        text_after(theirs, "/sys/") || !is_log(search->files, file, theirs))
+        readlink(file->link, theirs, sizeof(theirs) - 1) <= 0 || node_is_kernel_file(theirs) ||
+        !is_log(search->files, file, theirs))
         return false;
     find_own_name(file, theirs, search->directory, path);
     files_add_found(search->files, path, search->started);

@@ -50,7 +50,7 @@ static void find_processes(struct observer *observer, const struct target *targe
     struct process_set *processes = &observer->processes;
     char mark[64];
     bool by_cgroup =
-        cgroup_locate(target->cgroups, "/sys/fs/cgroup", target->job_id, target->step_only, cgroup) == 0 &&
+        cgroup_locate(target->cgroups, CGROUP_MOUNT, target->job_id, target->step_only, cgroup) == 0 &&
         process_set_from_cgroup(processes, cgroup->members) == 0;
 
     if (roots_hash != observer->roots_hash)

@@ -81,17 +81,12 @@ static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
 /* Reads each process that is not a known stranger into `all`, and lists every process as a stranger there. */
 static int read_candidates(const struct process_set *known, struct process_set *all)
 {
-    AUTO_CLOSEDIR DIR *proc = opendir("/proc");
-    int r = 0;
+    CLEANUP(proc_walk_end) struct proc_walk walk = proc_walk_begin(0, NULL);
+    int r = walk.dir ? 0 : errno_code();
 
-    if (!proc)
-        return errno_code();
-    for (const struct dirent *entry = NULL; r == 0 && (entry = readdir(proc));) {
-        struct non_member seen = {.inode = entry->d_ino};
+    while (r == 0 && proc_walk_next(&walk)) {
+        struct non_member seen = {walk.id, walk.inode};
         struct process process;
-
-        if (text_to_int(entry->d_name, 1, INT32_MAX, &seen.pid) < 0)
-            continue;
         const struct non_member *old =
             find_pid(known->non_members, known->non_member_count, sizeof(*old), seen.pid);
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/node.h"
 
 /* The word of `text` with this number, counting from 0. */
 static double word(const char *text, int index)
@@ -18,35 +18,23 @@ static double word(const char *text, int index)
     return strtod(text, NULL);
 }
 
-static double after(const char *text, const char *label)
-{
-    const char *at = strstr(text, label);
-
-    return at ? word(at + strlen(label), 0) : 0;
-}
-
 static void add_process(struct resources *sum, const struct process *process)
 {
-    /* As numbered in proc(5), less the two fields before the name's end and one to count from 0. */
-    enum { MINFLT = 10 - 3, CMINFLT, MAJFLT, CMAJFLT, RSS = 24 - 3 };
     struct process now;
-    char text[1024];
+    char text[512];
 
-    process_read_entry(process->id.pid, "stat", text, sizeof(text));
-    const char *name_end = strrchr(text, ')');
-
-    /* The family's own figures can be some looks old. */
-    if (process_parse_stat(text, &now) < 0 || now.id.started != process->id.started)
+    /* The set's own figures can be some polls old. */
+    if (process_read(process->id.pid, &now) < 0 || now.id.started != process->id.started)
         return;
     sum->cpu_s += now.cpu_s;
-    sum->minor_faults += word(name_end + 1, MINFLT) + word(name_end + 1, CMINFLT);
-    sum->major_faults += word(name_end + 1, MAJFLT) + word(name_end + 1, CMAJFLT);
-    sum->memory_bytes += word(name_end + 1, RSS) * (double)sysconf(_SC_PAGESIZE);
+    sum->minor_faults += now.minor_faults;
+    sum->major_faults += now.major_faults;
+    sum->memory_bytes += now.memory_bytes;
     process_read_entry(process->id.pid, "io", text, sizeof(text));
-    sum->read_bytes += after(text, "rchar:");
-    sum->written_bytes += after(text, "wchar:");
-    sum->disk_read_bytes += after(text, "\nread_bytes:");
-    sum->disk_written_bytes += after(text, "\nwrite_bytes:");
+    sum->read_bytes += (double)text_number_after(text, "rchar:", 0);
+    sum->written_bytes += (double)text_number_after(text, "wchar:", 0);
+    sum->disk_read_bytes += (double)text_number_after(text, "\nread_bytes:", 0);
+    sum->disk_written_bytes += (double)text_number_after(text, "\nwrite_bytes:", 0);
 }
 
 /* RDMA passes by the interfaces' counters. A port counts in words of four bytes. */
@@ -56,7 +44,7 @@ static double fabric_bytes(const char *counter)
     glob_t found = {0};
     double bytes = 0;
 
-    TEXT_FORMAT(text, "/sys/class/infiniband/*/ports/*/counters/%s", counter);
+    TEXT_FORMAT(text, SYSFS "/class/infiniband/*/ports/*/counters/%s", counter);
     glob(text, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
         if (file_read_start(found.gl_pathv[i], text, sizeof(text)) > 0)
@@ -68,7 +56,7 @@ static double fabric_bytes(const char *counter)
 static void add_node(struct resources *sum)
 {
     enum { RECEIVED = 0, SENT = 8 };
-    AUTO_FCLOSE FILE *devices = fopen("/proc/net/dev", "re");
+    AUTO_FCLOSE FILE *devices = node_open_table("net/dev");
     char text[512];
 
     while (devices && fgets(text, sizeof(text), devices)) {
@@ -81,9 +69,8 @@ static void add_node(struct resources *sum)
     }
     sum->node_received_bytes += fabric_bytes("port_rcv_data");
     sum->node_sent_bytes += fabric_bytes("port_xmit_data");
-    file_read_start("/proc/meminfo", text, sizeof(text));
-    sum->node_memory_bytes = 1024 * after(text, "MemTotal:");
-    sum->node_available_bytes = 1024 * after(text, "MemAvailable:");
+    sum->node_memory_bytes = node_memory_bytes("MemTotal:");
+    sum->node_available_bytes = node_memory_bytes("MemAvailable:");
 }
 
 void resources_poll(struct resource_meter *meter, const struct process_set *processes, double now_s)

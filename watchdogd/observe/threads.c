@@ -1,51 +1,15 @@
 #include "watchdogd/observe/threads.h"
 
-#include <string.h>
-
-#include "common/base/file.h"
-#include "common/base/text.h"
-
 enum { THREADS_MAX = 16384 };
-/* Numbered as in proc(5). */
-enum { STAT_STATE = 3, STAT_UTIME = 14, STAT_STIME = 15, STAT_PROCESSOR = 39 };
-
-int thread_parse_stat(const char *text, struct thread *thread)
-{
-    /* The name is the thread's own choice, and can hold spaces and brackets. */
-    const char *at = strrchr(text, ')');
-
-    *thread = (struct thread){.id = strtoll(text, NULL, 10)};
-    for (int field = STAT_STATE; at && (at = strchr(at, ' ')); field++) {
-        at++;
-        if (field == STAT_STATE)
-            thread->runnable = *at == 'R';
-        if (field == STAT_UTIME || field == STAT_STIME)
-            thread->ticks += strtoll(at, NULL, 10);
-        if (field == STAT_PROCESSOR) {
-            long cpu = strtol(at, NULL, 10);
-
-            thread->cpu = (int)cpu;
-            return cpu >= 0 && cpu < CPUS_MAX ? 0 : -EBADMSG;
-        }
-    }
-    return -EBADMSG;
-}
 
 static void read_process(struct threads *threads, int64_t pid)
 {
-    char path[320];
-    char text[1024];
+    struct process now;
 
-    TEXT_FORMAT(path, "/proc/%lld/task", (long long)pid);
-    AUTO_CLOSEDIR DIR *folder = opendir(path);
-
-    for (const struct dirent *entry = NULL;
-         folder && threads->count < THREADS_MAX && (entry = readdir(folder));) {
-        TEXT_FORMAT(path, "/proc/%lld/task/%s/stat", (long long)pid, entry->d_name);
-        if (entry->d_name[0] != '.' && file_read_start(path, text, sizeof(text)) > 0 &&
-            thread_parse_stat(text, &threads->item[threads->count]) == 0)
-            threads->count++;
-    }
+    FOR_EACH_OF_PROCESS (thread, pid, "task")
+        if (threads->count < THREADS_MAX && process_read_thread(pid, thread.id, &now) == 0 && now.cpu >= 0)
+            threads->item[threads->count++] = (struct thread){
+                .id = thread.id, .cpu_s = now.own_cpu_s, .cpu = now.cpu, .runnable = now.state == 'R'};
 }
 
 static int by_id(const void *a, const void *b)
@@ -70,7 +34,7 @@ int threads_poll(struct threads *threads, const struct process_set *processes)
         struct thread *thread = &now.item[i];
         const struct thread *before = bsearch(thread, threads->item, threads->count, sizeof(*thread), by_id);
 
-        thread->busy = before && before->runnable && thread->runnable && thread->ticks > before->ticks;
+        thread->busy = before && before->runnable && thread->runnable && thread->cpu_s > before->cpu_s;
     }
     threads_free(threads);
     *threads = now;

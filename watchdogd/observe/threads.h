@@ -6,8 +6,8 @@
 
 struct thread {
     int64_t id;
-    int64_t ticks; /* of CPU time */
-    int cpu;       /* where it last ran */
+    double cpu_s;
+    int cpu; /* where it last ran */
     bool runnable;
     /* Runnable at this look and the one before, and it ran in between. Its share of a CPU would not do: that
      * is small exactly when too many threads compete. */
@@ -20,7 +20,6 @@ struct threads {
     size_t count;
 };
 
-int thread_parse_stat(const char *text, struct thread *thread);
 /* Replaces the last look with a new one. */
 int threads_poll(struct threads *threads, const struct process_set *processes);
 void threads_free(struct threads *threads);

@@ -5,7 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/cpu_kin.h"
+#include "common/linux/cpus.h"
 #include "watchdogd/progress/number.h"
 #include "watchdogd/stacks/selection.h"
 
@@ -154,7 +154,7 @@ static void tell_cpus(const struct timeline *timeline, const char *list, struct 
         if (!cpus_have(&shown, cpu))
             continue;
         left--;
-        cpus_of_core("/sys", cpu, &core);
+        cpus_of_core(SYSFS, cpu, &core);
         TEXT_FORMAT(name, "%d", cpu);
         told->cpus[told->cpu_count++] =
             (struct cpu_load){cpu, cpus_first(&core), cpus_have(&own, cpu),

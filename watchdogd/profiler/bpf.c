@@ -12,6 +12,7 @@
 #include <linux/perf_event.h>
 
 #include "common/base/text.h"
+#include "common/linux/process.h"
 
 __asm__(".pushsection .rodata\n.balign 8\nsampler_object:\n.incbin \"" BPF_OBJECT
         "\"\nsampler_object_end:\n.popsection");
@@ -65,7 +66,7 @@ static int load(struct probe *probe, struct error *error)
 
     if (!loaded)
         return fail_memory(error);
-    if (stat("/proc/self/ns/pid", &space) < 0)
+    if (process_stat_entry(PROCESS_SELF, "ns/pid", &space) < 0)
         return fail_errno(error, "cannot tell the pid namespace");
     libbpf_set_print(NULL);
     loaded->object =

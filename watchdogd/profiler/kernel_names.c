@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/linux/node.h"
 
 struct kernel_name {
     uint64_t address;
@@ -21,7 +22,7 @@ static int by_address(const void *a, const void *b)
 
 static void load(struct kernel_names *names)
 {
-    AUTO_FCLOSE FILE *list = fopen("/proc/kallsyms", "re");
+    AUTO_FCLOSE FILE *list = node_open_table("kallsyms");
     size_t item_bytes = 0;
     size_t text_bytes = 0;
     char *items = NULL;

@@ -5,10 +5,10 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/process.h"
 
-enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256, ENVIRONMENT_MAX = 2 << 20 };
+enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256 };
 
 static void set(json_t *labels, const char *key, const char *text)
 {
@@ -97,13 +97,9 @@ json_t *labels_of_process(int64_t pid, const char *name, const char *globs)
     json_t *labels = json_object();
     AUTO_FREE char *environment = NULL;
     size_t length = 0;
-    char path[64];
-
-    TEXT_FORMAT(path, "/proc/%lld/environ", (long long)pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     set(labels, "process", name[0] ? name : "[exited]");
-    if (fd >= 0 && file_read_all(fd, ENVIRONMENT_MAX, &environment, &length) == 0) {
+    if (process_read_all(pid, "environ", &environment, &length) == 0) {
         set_named(labels, "pid", NULL, pid);
         labels_from_environment(environment, length, globs, labels);
     }

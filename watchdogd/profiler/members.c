@@ -1,10 +1,9 @@
 #include "watchdogd/profiler/members.h"
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/message.h"
 #include "common/linux/cgroup.h"
-#include "common/linux/cpu_kin.h"
+#include "common/linux/cpus.h"
 #include "watchdogd/observe/container.h"
 
 static void add_root(struct profiler_request *request, int64_t pid)
@@ -20,23 +19,16 @@ static void add_root(struct profiler_request *request, int64_t pid)
 
 void members_find_steps(struct profiler_request *request, uid_t uid)
 {
-    AUTO_NAMES struct names names = {0};
+    struct stat status;
     char marks[3][128];
 
     TEXT_FORMAT(marks[0], "SLURM_JOB_ID=%lld", (long long)request->sampling.job_id);
     TEXT_FORMAT(marks[1], "SLURMD_NODENAME=%s", request->node);
     TEXT_FORMAT(marks[2], "SLURM_STEP_ID=%lld", (long long)request->sampling.step_id);
-    dir_list(AT_FDCWD, "/proc", &names);
-    for (int i = 0; i < names.count; i++) {
-        int64_t pid = 0;
-        struct stat status;
-        char path[64];
-
-        if (text_to_int(names.entry[i]->d_name, 1, INT32_MAX, &pid) < 0 ||
-            !TEXT_FORMAT(path, "/proc/%lld", (long long)pid) || stat(path, &status) < 0 ||
-            status.st_uid != uid)
-            continue;
-        pid_t stepd = task_stepd((pid_t)pid);
+    FOR_EACH_PROCESS (each) {
+        int64_t pid = each.id;
+        pid_t stepd =
+            process_stat_entry(pid, "", &status) == 0 && status.st_uid == uid ? task_stepd((pid_t)pid) : 0;
 
         if (stepd && process_has_variable(pid, marks[0]) && process_has_variable(pid, marks[1]) &&
             (request->sampling.step_id < 0 || process_has_variable(pid, marks[2])))
@@ -57,7 +49,7 @@ static void find_processes(struct process_set *processes, const struct profiler_
     char mark[64];
 
     TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)request->sampling.job_id);
-    if (cgroup_locate(request->cgroups, "/sys/fs/cgroup", request->sampling.job_id, step_only, &cgroup) < 0 ||
+    if (cgroup_locate(request->cgroups, CGROUP_MOUNT, request->sampling.job_id, step_only, &cgroup) < 0 ||
         process_set_from_cgroup(processes, cgroup.members) < 0)
         process_set_from_ancestry(processes, request->roots, request->root_count,
                                   request->alone && !step_only ? mark : NULL);
@@ -67,17 +59,13 @@ static void find_processes(struct process_set *processes, const struct profiler_
 
 static void add_threads(struct members *members, const struct process *process)
 {
-    AUTO_NAMES struct names names = {0};
-    char path[64];
+    struct cpus cpus;
 
-    TEXT_FORMAT(path, "/proc/%lld/task", (long long)process->id.pid);
-    dir_list(AT_FDCWD, path, &names);
-    for (int i = 0; i < names.count && members->thread_count < THREADS_MAX; i++) {
-        int64_t id = strtoll(names.entry[i]->d_name, NULL, 10);
-        struct cpus cpus;
-
-        members->thread[members->thread_count++] = (struct member_thread){id, process};
-        if (cpus_of_thread(&cpus, (pid_t)id) == 0)
+    FOR_EACH_OF_PROCESS (thread, process->id.pid, "task") {
+        if (members->thread_count == THREADS_MAX)
+            break;
+        members->thread[members->thread_count++] = (struct member_thread){thread.id, process};
+        if (cpus_of_thread(&cpus, (pid_t)thread.id) == 0)
             cpus_join(&members->cpus, &cpus);
     }
 }

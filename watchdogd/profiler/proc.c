@@ -8,10 +8,8 @@
 uint32_t proc_owner(int64_t pid)
 {
     struct stat status;
-    char path[64];
 
-    TEXT_FORMAT(path, "/proc/%lld/environ", (long long)pid);
-    return stat(path, &status) == 0 ? status.st_uid : MIXED_IDS;
+    return process_stat_entry(pid, "environ", &status) == 0 ? status.st_uid : MIXED_IDS;
 }
 
 /* The call's number and its arguments, or -1; then the stack pointer and the program counter. */

@@ -39,10 +39,9 @@ static bool in_other_user_namespace(int64_t pid)
 {
     struct stat ours;
     struct stat theirs;
-    char path[64];
 
-    TEXT_FORMAT(path, "/proc/%lld/ns/user", (long long)pid);
-    return stat("/proc/self/ns/user", &ours) == 0 && stat(path, &theirs) == 0 && ours.st_ino != theirs.st_ino;
+    return process_stat_entry(PROCESS_SELF, "ns/user", &ours) == 0 &&
+           process_stat_entry(pid, "ns/user", &theirs) == 0 && ours.st_ino != theirs.st_ino;
 }
 
 /* The collector has the user's ids, so it gets no memory that they could not read themselves, such as sudo's.

@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/process.h"
 
 enum { BINARIES_MAX = 1024, MODULES_MAX = 1024, LIVE_BYTES = 4096 };
 
@@ -63,9 +64,8 @@ void binaries_free(struct binaries *binaries)
 /* A container's paths start at its own root. The program itself can be opened even if it has been deleted. */
 static struct mapped open_image(const struct module *module, char path[PATH_MAX])
 {
-    static const char *const forms[] = {"/proc/%lld/root%s", "/proc/%lld/exe%.0s", NULL};
+    static const char *const forms[] = {"root%s", "exe%.0s", NULL};
     static const char deleted[] = " (deleted)";
-    long long pid = module->space->pid;
 
     if (text_equal(module->path, "[vdso]")) {
         text_set(path, PATH_MAX, "vdso");
@@ -75,7 +75,7 @@ static struct mapped open_image(const struct module *module, char path[PATH_MAX]
         struct stat status;
 
         if (forms[i])
-            text_format(path, PATH_MAX, forms[i], pid, module->path);
+            process_path(path, PATH_MAX, module->space->pid, forms[i], module->path);
         AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, forms[i] ? path : module->path, O_RDONLY, &status);
 
         /* Layered file systems show other inodes in the map, but it says so if the file was replaced. */
@@ -113,7 +113,7 @@ static struct binary *binary_of(struct module *module)
         return module->binary;
     struct mapped image = open_image(module, path);
 
-    TEXT_FORMAT(root, "/proc/%lld/root", (long long)module->space->pid);
+    PROCESS_PATH(root, module->space->pid, "root");
     module->binary = image.elf ? binary_open(image, path, root) : NULL;
     module->named = true;
     /* Another process may still be able to open it. */
@@ -226,7 +226,7 @@ struct address_space *address_space_open(int64_t pid, struct binaries *binaries)
     struct address_space *space = calloc(1, sizeof(*space));
     char line[PATH_MAX + 128];
 
-    TEXT_FORMAT(line, "/proc/%lld/maps", (long long)pid);
+    PROCESS_PATH(line, pid, "maps");
     AUTO_FCLOSE FILE *maps = fopen(line, "re");
 
     if (space) {

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/linux/process.h"
 #include "watchdogd/observe/timeline.h"
 
 enum { NAME_SIZE = 256, FILE_MAX = 32 << 20, FILES_KEPT = 10000, BYTES_KEPT = 256 << 20, TIDY_ONE_IN = 64 };
@@ -186,7 +187,7 @@ int profile_store_page_path(int folder, const struct record *record, char path[P
 
     if (dir < 0)
         return dir;
-    TEXT_FORMAT(name, "/proc/self/fd/%d", dir);
+    PROCESS_PATH(name, PROCESS_SELF, "fd/%d", dir);
     AUTO_FREE char *place = realpath(name, NULL);
 
     name_for_run(record, "report", "html", name);
