@@ -92,7 +92,7 @@ LUA
         contains "$output" $'free unset\nfree unset'
         same "$(awk '$2 == $4 && $3 == 1 {print $2}' ranks | sort -u | wc -l)" 2
     done
-    contains "$(output_of -c2 --prebench-bind=cores 'echo "=$OMP_NUM_THREADS $OMP_PLACES"; srun nproc')" $'=2 cores\nprebench: bound to 2 cores'
+    contains "$(output_of -c2 --prebench-bind=cores 'echo "=$OMP_NUM_THREADS $OMP_PLACES"; srun true')" $'=2 cores\nprebench: bound to 2 cores'
     contains "$(OMP_NUM_THREADS=5 output_of -c2 --prebench-bind=cores 'srun printenv OMP_NUM_THREADS')" $'\n5'
     contains "$(as srun -c2 --hint=multithread --prebench-bind=cores true 2>&1)" "its own --hint, which wins"
 }
