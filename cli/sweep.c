@@ -6,6 +6,7 @@
 #include "cli/advice/label.h"
 #include "cli/cli.h"
 #include "common/base/text.h"
+#include "common/slurm/names.h"
 
 /* As a shell has it after Ctrl-C. */
 enum { EXIT_INTERRUPTED = 130, RECORD_WAIT_POLLS = 12 };
@@ -17,7 +18,7 @@ static int read_request(const struct invocation *invocation, struct sweep_reques
                                       .time = cli_flag(invocation, "time"),
                                       .budget = cli_flag(invocation, "budget"),
                                       .stop_after = cli_flag(invocation, "stop-after"),
-                                      .sbatch = cli_flag(invocation, "sbatch")};
+                                      .sbatch = cli_flag(invocation, SLURM_SBATCH)};
     for (int i = 0; i < DIMENSION_COUNT; i++)
         request->lists[i] = cli_flag(invocation, dimension_names[i]);
     return cli_count_flag(invocation, "repeats", TRIALS_MAX, &request->repeats) ||
@@ -128,7 +129,7 @@ const struct subcommand sweep_command = {
               {"total-steps", "N", "the steps of a whole run, if neither the program nor a stored run says"},
               {"parallel", "N", "trials at a time (default: 1, since they share this folder)"},
               {"workload", "NAME", "to store the runs under (default: the script's, or its file's name)"},
-              {"sbatch", "OPTIONS", "for every trial, such as '--account=x --ntasks-per-node=8'"},
+              {SLURM_SBATCH, "OPTIONS", "for every trial, such as '--account=x --ntasks-per-node=8'"},
               {"dry-run", NULL, "state the trials and the budget, and submit nothing"},
               {"fresh", NULL, "run every trial again, instead of resuming"}},
     .run = run_sweep,

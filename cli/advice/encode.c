@@ -2,6 +2,7 @@
 
 #include "cli/advice/label.h"
 #include "cli/advice/sbatch_options.h"
+#include "common/slurm/names.h"
 
 enum { ADVICE_VERSION = 1 };
 
@@ -51,7 +52,7 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
         json_pack("{s:s, s:s, s:o, s:s, s:I, s:I, s:o, s:o, s:o}", "cluster", c->run->cluster, "image",
                   c->run->image, "label", json_from_text(candidate_label(advice, c, IGNORE_NOTHING).text),
                   "standing", candidate_status_names[c->status], "runs", (json_int_t)c->runs, "left_out",
-                  (json_int_t)c->left_out, "remark", json_from_text(c->remark), "sbatch",
+                  (json_int_t)c->left_out, "remark", json_from_text(c->remark), SLURM_SBATCH,
                   json_from_text(sbatch), "campaign", encode_campaign(advice, c));
 
     json_object_update(object, booking);

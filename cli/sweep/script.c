@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/slurm/names.h"
 
 /* Slurm's own default limit. */
 enum { SCRIPT_MAX = 4 << 20 };
@@ -79,7 +80,7 @@ const char *sbatch_option(const struct wordlist *words, const char *name)
         return NULL;
     while (wanted->name && !text_equal(wanted->name, name))
         wanted++;
-    argv[0] = "sbatch";
+    argv[0] = SLURM_SBATCH;
     memcpy(argv + 1, words->word, words->count * sizeof(*argv));
     optind = opterr = 0;
     for (int found = 0; (found = getopt_long((int)words->count + 1, argv, letters, options, NULL)) != -1;)

@@ -5,23 +5,25 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/slurm/command.h"
 #include "common/slurm/names.h"
 
 enum { DEADLINE_S = 120, SRUN_GRACE_S = 2 };
 
 /* A user's defaults would hide trials from squeue, make scancel ask, turn one trial into many, or send it to
  * a cluster whose job ids are not this one's. A sweep may also be started from a job that has a build or an
- * image of its own. */
+ * image of its own. But the user may need a SLURM_ variable to log in, and sbatch hands the locale to the
+ * job. */
 static bool is_withheld(const char *variable)
 {
-    static const char *const starts[] = {"SQUEUE_",          "SCANCEL_",        "SINFO_",
-                                         "SCONTROL_",        "SBATCH_WAIT=",    "SBATCH_ARRAY_INX=",
-                                         "SBATCH_CLUSTERS=", "PREBENCH_BUILD=", "PREBENCH_IMAGE="};
+    static const char *const starts[] = {
+        "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS=", "PREBENCH_BUILD=", "PREBENCH_IMAGE="};
 
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (text_after(variable, starts[i]))
             return true;
-    return false;
+    return slurm_variable_interferes(variable) && !text_after(variable, "SLURM_") &&
+           !text_after(variable, "LC_ALL=");
 }
 
 /* The lines that are errors, or else the first. */
@@ -107,7 +109,7 @@ int slurm_list(const char *ids, struct slurm_jobs *jobs, struct error *error)
     int r = arguments.failed ? fail_memory(error) : run((const char *const *)arguments.word, &output, error);
 
     if (r < 0)
-        return r == -EPERM && strstr(error->text, "Invalid job id") ? 0 : r;
+        return r == -EPERM && slurm_job_is_unknown(error->text) ? 0 : r;
     for (const char *at = output; (at = strchr(at, '\n')); at++)
         lines++;
     jobs->job = calloc(lines, sizeof(*jobs->job));
@@ -126,18 +128,11 @@ int slurm_cancel(int64_t id, struct error *error)
     return run(ARGV("scancel", "--quiet", text), NULL, error);
 }
 
-/* In a job, the environment could also name another cluster, where the jobs that are asked about are unknown.
- */
-static bool is_not_configuration(const char *variable)
-{
-    return !text_after(variable, "SLURM_CONF=");
-}
-
 int slurm_list_unfinished(struct deadline *deadline, char **ids, struct error *error)
 {
     char user[32];
     struct spawn child = {.argv = ARGV("squeue", "--noheader", "--all", "--format=%A", user),
-                          .withholds = is_not_configuration};
+                          .withholds = slurm_variable_interferes};
 
     TEXT_FORMAT(user, "--user=%u", geteuid());
     return spawn_run(&child, deadline, ids, error);

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/ipc/message.h"
+#include "common/slurm/names.h"
 #include "watchdogd/observe/container.h"
 #include "watchdogd/observe/discover.h"
 
@@ -72,7 +73,7 @@ static void find_processes(struct observer *observer, const struct target *targe
 /* While one of these runs, the work may be in processes that are not the job's. */
 static bool works_elsewhere(const struct process_set *processes, const struct target *target)
 {
-    static const char *const launchers[] = {"ssh", "rsh", "docker", "sbatch", "salloc"};
+    static const char *const launchers[] = {"ssh", "rsh", "docker", SLURM_SBATCH, SLURM_SALLOC};
 
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
         if (process_set_count_named(processes, launchers[i]))
@@ -80,7 +81,7 @@ static bool works_elsewhere(const struct process_set *processes, const struct ta
     if (process_set_count_named(processes, "podman") && !process_set_count_named(processes, "conmon"))
         return true;
     /* Each srun is two processes, and each of its steps on this node is a root beside the script's. */
-    return process_set_count_named(processes, "srun") + 2 > 2 * target->root_count;
+    return process_set_count_named(processes, SLURM_SRUN) + 2 > 2 * target->root_count;
 }
 
 static void add_standard_streams(struct files *files, const struct target *target)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/slurm/names.h"
 
 /* In threads. Less than this is a heartbeat, even on a crowded node. */
 static const double busy_min = 0.04;
@@ -53,9 +54,9 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 
 bool is_launcher_thread(const struct cursor *at)
 {
-    static const char *const launchers[] = {"srun",    "mpirun",  "mpiexec", "mpiexec.hydra",   "orted",
-                                            "orterun", "prted",   "prterun", "hydra_pmi_proxy", "podman",
-                                            "conmon",  "starter", NULL};
+    static const char *const launchers[] = {SLURM_SRUN, "mpirun",  "mpiexec", "mpiexec.hydra",   "orted",
+                                            "orterun",  "prted",   "prterun", "hydra_pmi_proxy", "podman",
+                                            "conmon",   "starter", NULL};
     static const char *const for_children[] = {"wait4", "waitid", "rt_sigsuspend", "rt_sigtimedwait", NULL};
 
     return text_index(launchers, cursor_label(at, "process")) >= 0 ||
