@@ -24,10 +24,14 @@ int identity_set(struct identity *identity, uid_t uid, gid_t gid, const gid_t *g
 
 int identity_of_account(struct identity *identity, const char *name, struct error *error)
 {
-    const struct passwd *account = getpwnam(name);
     gid_t groups[GROUPS_MAX];
     int count = GROUPS_MAX;
 
+    errno = 0;
+    const struct passwd *account = getpwnam(name);
+
+    if (!account && errno && errno != ENOENT && errno != ESRCH)
+        return fail_errno(error, "cannot look up the user '%s'", name);
     if (!account)
         return fail(error, -ENOENT, "there is no user '%s'", name);
     if (getgrouplist(name, account->pw_gid, groups, &count) < 0)

@@ -124,6 +124,7 @@ static int on_key(void *context, const char *key, char *value, struct error *err
 
     if (r == 0)
         TEXT_APPEND(load->seen, "%s", mark);
+    load->policy->names_service_user |= text_equal(key, "service_user");
     return r;
 }
 

@@ -62,7 +62,8 @@ struct policy {
     char runtime_dir[POLICY_VALUE_SIZE];
     char state_dir[POLICY_VALUE_SIZE];
     char service_user[POLICY_VALUE_SIZE];
-    bool switched_off; /* no job is enabled, whatever its sections and options say */
+    bool names_service_user; /* it is not merely the default */
+    bool switched_off;       /* no job is enabled, whatever its sections and options say */
     int64_t node_requeues_per_hour;
     int64_t brake_jobs; /* 0 for no brake */
     double brake_window_s;

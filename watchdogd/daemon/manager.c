@@ -151,6 +151,21 @@ static void take_policy(struct manager *manager)
     manager->poll_s = settings.poll_s;
 }
 
+/* A directory that is not up yet hides an account too. Then systemd's restarts are the retries. */
+static int find_service_account(struct manager *manager, struct error *error)
+{
+    const struct policy *policy = &manager->policy;
+
+    if (geteuid() == 0) {
+        int r = identity_of_account(&manager->service, policy->service_user, error);
+
+        if (r != -ENOENT || policy->names_service_user)
+            return r < 0 ? fail(error, r, "not starting without the service_user: %s", error->text) : 0;
+        log_write(LOG_WARNING, "%s, so root calibrates and sends alerts; see service_user", error->text);
+    }
+    return identity_of_self(&manager->service) < 0 ? fail_memory(error) : 0;
+}
+
 int manager_start(struct manager *manager, struct error *error)
 {
     char path[PATH_MAX] = HELPER_FILE;
@@ -170,9 +185,8 @@ int manager_start(struct manager *manager, struct error *error)
     if ((r = sd_event_default(&manager->event)) < 0 ||
         (r = sd_event_add_post(manager->event, &manager->tending, on_settled, manager)) < 0)
         return fail(error, r, "cannot make an event loop: %s", strerror(-r));
-    if ((geteuid() != 0 || identity_of_account(&manager->service, manager->policy.service_user, NULL) < 0) &&
-        identity_of_self(&manager->service) < 0)
-        return fail_memory(error);
+    if ((r = find_service_account(manager, error)) < 0)
+        return r;
     r = calibrator_create(manager, &(struct calibrator_hooks){admits, on_calibrated, manager},
                           &manager->calibrator, error);
     if (r < 0 || (r = outbox_create(manager, &manager->outbox, error)) < 0)
