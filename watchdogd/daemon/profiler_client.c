@@ -10,11 +10,12 @@
 #include "common/store/store_sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
+#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/stacks/otlp.h"
 
 enum { CLIENTS_MAX = 128, CLIENTS_PER_USER = 64, GROUPS_MAX = 1024, CHUNK_BYTES = 65536 };
 /* For loading eBPF and reading symbols, and for storing the result. */
-static const double start_s = 5, finish_s = 5;
+static const double start_s = 5, finish_s = 5, name_service_s = 30;
 
 struct profiler_client {
     LIST_ENTRY(profiler_client) link;
@@ -34,7 +35,21 @@ struct profiler_client {
     void *context;
 };
 
+/* A "profile" message, until it is known whose job it is from. */
+struct task_request {
+    LIST_ENTRY(task_request) link;
+    struct manager *manager;
+    struct identity identity;
+    struct subject subject;
+    struct profiler_request request;
+    int64_t job_id; /* by its slurmstepd */
+    pid_t stepd;
+    int asker;
+    char separator[SEPARATOR_SIZE];
+};
+
 static LIST_HEAD(, profiler_client) clients;
+static LIST_HEAD(, task_request) task_requests;
 
 static void profiler_client_free(struct profiler_client *client)
 {
@@ -136,9 +151,14 @@ static void check_allowed(void *context)
 static int check_room(uid_t uid, struct error *error)
 {
     const struct profiler_client *client = NULL;
+    const struct task_request *asked = NULL;
     int all = 0;
     int own = 0;
 
+    LIST_FOREACH (asked, &task_requests, link) {
+        all++;
+        own += asked->identity.uid == uid;
+    }
     LIST_FOREACH (client, &clients, link) {
         all++;
         own += client->uid == uid;
@@ -148,7 +168,7 @@ static int check_room(uid_t uid, struct error *error)
                : fail(error, -EBUSY, "too many jobs are being profiled on this node");
 }
 
-/* Returns the daemon's end. The order fits into the socket's buffer. */
+/* Returns the daemon's end. The request fits into the socket's buffer. */
 static int open_channel(const struct profiler_request *request, const struct identity *identity, int *theirs)
 {
     AUTO_JSON json_t *json = fields_encode(profiler_request_fields, request);
@@ -261,40 +281,158 @@ static bool join(uid_t uid, const struct sampling_request *sampling, pid_t stepd
     return client && send(client->socket, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
-/* The wish is the user's word. What is sampled is not: it is the sender's own step, and steps whose tasks are
- * the sender's user's. */
+/* The request counts as the option that allows it, which only a lock can refuse. */
+static int start_if_allowed(struct task_request *asked, struct error *error)
+{
+    struct sampling_request *sampling = &asked->request.sampling;
+    bool always = sampling->occasion == OCCASION_ALWAYS;
+    struct options options = {.value[SETTING_PROFILE] = (char[]){"always"}};
+    struct profiler_client *client = NULL;
+    struct settings settings;
+
+    policy_resolve(&asked->manager->policy, &asked->subject, &options, &settings);
+    if (always ? settings.profiling != PROFILING_ALWAYS : settings.profiling == PROFILING_OFF)
+        return fail(error, -EPERM, "the site's policy allows no such profile");
+    if (always && join(asked->identity.uid, sampling, asked->stepd))
+        return 0;
+    int r =
+        profiler_client_start(asked->manager, &asked->request, &asked->identity, &client, NULL, NULL, error);
+
+    if (r < 0)
+        return r;
+    client->slot = NULL;
+    client->asker = take_fd(&asked->asker);
+    return 0;
+}
+
+static void settle(struct task_request *asked, int r, struct error *error)
+{
+    LIST_REMOVE(asked, link);
+    if (r < 0 || start_if_allowed(asked, error) < 0)
+        log_write(LOG_WARNING, "job %lld: it is not profiled: %s", (long long)asked->job_id, error->text);
+    identity_free(&asked->identity);
+    close_fd(&asked->asker);
+    free(asked);
+}
+
+static void on_job_info(void *context, struct child_result *result)
+{
+    struct task_request *asked = context;
+    struct slurm_job_info info;
+    int r = result->code < 0
+                ? result->code
+                : job_info_parse(result->output, asked->job_id, asked->separator, &info, &result->error);
+
+    if (r == 0) {
+        TEXT_SET(asked->subject.partition, info.partition);
+        TEXT_SET(asked->subject.qos, info.qos);
+        TEXT_SET(asked->subject.account, info.account);
+        TEXT_SET(asked->request.sampling.account, info.account);
+        TEXT_SET(asked->request.sampling.job, info.label);
+    }
+    settle(asked, r, &result->error);
+}
+
+static void ask_controller(struct task_request *asked)
+{
+    char format[FORMAT_SIZE];
+    char id[24];
+
+    job_info_format(asked->separator, format);
+    TEXT_FORMAT(id, "%lld", (long long)asked->job_id);
+    slurm_child_start(asked->manager->event, SLURM_QUERY_JOB, ARGUMENTS(id), format, NULL, on_job_info,
+                      asked);
+}
+
+static bool lock_depends_on_placement(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->section_count; i++)
+        if (policy->sections[i].locked[SETTING_PROFILE] && policy->sections[i].scope >= SCOPE_PARTITION &&
+            policy->sections[i].scope <= SCOPE_ACCOUNT)
+            return true;
+    return policy_locks(policy, SETTING_PROFILE) && policy_varies_by_placement(policy, SETTING_PROFILE);
+}
+
+/* Every node of a job comes here at once, so the controller is asked only if its answer can matter. Without
+ * an export, the labels reach nothing but the user's own files. */
+static void on_identified(void *context, struct child_result *result)
+{
+    struct task_request *asked = context;
+    const struct policy *policy = &asked->manager->policy;
+    AUTO_JSON json_t *reply = helper_reply(result);
+
+    TEXT_SET(asked->subject.user, json_text_at(reply, "user"));
+    TEXT_SET(asked->subject.groups, json_text_at(reply, "groups"));
+    if (result->code == 0 && (policy->profile.otlp[0] || lock_depends_on_placement(policy)))
+        ask_controller(asked);
+    else
+        settle(asked, result->code, &result->error);
+}
+
+/* Through a helper, since the name service can block. */
+static void identify(struct task_request *asked)
+{
+    const struct policy *policy = &asked->manager->policy;
+    json_t *groups = json_array();
+
+    for (size_t i = 0; i < policy->section_count; i++)
+        if (policy->sections[i].scope == SCOPE_GROUP)
+            json_array_append_new(groups, json_from_text(policy->sections[i].name));
+    helper_request(asked->manager, NULL, "identify",
+                   json_pack("{s:o, s:o}", "identity", identity_encode(&asked->identity), "groups", groups),
+                   name_service_s, NULL, on_identified, asked);
+}
+
+/* A slurmstepd has the title "slurmstepd: [JOB.STEP]". Returns 0 for any other. */
+static int64_t job_of_stepd(pid_t stepd)
+{
+    char title[64] = "";
+
+    process_read_entry(stepd, "cmdline", title, sizeof(title));
+    const char *job = text_after(title, "slurmstepd: [");
+
+    return job ? strtoll(job, NULL, 10) : 0;
+}
+
+/* The message is the user's word. What is sampled is not: it is the sender's own step, and steps whose tasks
+ * are the sender's user's. */
 int profiler_client_receive(struct manager *manager, const struct ucred *peer, const json_t *message,
                             int *socket, struct error *error)
 {
-    CLEANUP(identity_free) struct identity identity = {0};
-    struct profiler_request request = {.finds_steps = true};
-    struct sampling_request *sampling = &request.sampling;
-    struct profiler_client *client = NULL;
+    AUTO_FREE struct task_request *asked = calloc(1, sizeof(*asked));
     struct process stepd;
+
+    if (!asked)
+        return fail_memory(error);
+    struct profiler_request *request = &asked->request;
+    struct sampling_request *sampling = &request->sampling;
 
     if (fields_decode(sampling_request_fields, message, sampling, error) < 0)
         return -EBADMSG;
-    if (peer->pid <= 0 || process_read(task_stepd(peer->pid), &stepd) < 0)
+    if (peer->pid <= 0 || process_read(asked->stepd = task_stepd(peer->pid), &stepd) < 0 ||
+        !(asked->job_id = job_of_stepd(asked->stepd)))
         return fail(error, -EPERM, "it is no task of a job");
     bool always = sampling->occasion == OCCASION_ALWAYS;
 
     if (!(sampling->time > 0) || (!always && !(sampling->seconds > 0 && sampling->seconds <= SAMPLING_MAX_S)))
         return fail(error, -EINVAL, "a profile takes up to %d seconds", SAMPLING_MAX_S);
     /* The node that decides starts its own. */
-    if ((always && join(peer->uid, sampling, (pid_t)stepd.id.pid)) ||
+    if ((always && join(peer->uid, sampling, asked->stepd)) || job_find(manager, asked->job_id, STEP_BATCH) ||
         job_find(manager, sampling->job_id, sampling->step_id < 0 ? STEP_BATCH : sampling->step_id))
         return 0;
+    if (check_room(peer->uid, error) < 0)
+        return -EBUSY;
+    request->finds_steps = true;
     if (always)
-        request.roots[request.root_count++] = stepd.id;
+        request->roots[request->root_count++] = stepd.id;
     if (always || sampling->step_id < 0)
-        process_read_entry(peer->pid, "cgroup", request.cgroups, sizeof(request.cgroups));
-    if (identity_of_peer(*socket, peer, &identity) < 0)
+        process_read_entry(peer->pid, "cgroup", request->cgroups, sizeof(request->cgroups));
+    if (identity_of_peer(*socket, peer, &asked->identity) < 0)
         return fail_memory(error);
-    int r = profiler_client_start(manager, &request, &identity, &client, NULL, NULL, error);
-
-    if (r < 0)
-        return r;
-    client->slot = NULL;
-    client->asker = always ? -1 : take_fd(socket);
+    asked->manager = manager;
+    asked->asker = always ? -1 : take_fd(socket);
+    LIST_INSERT_HEAD(&task_requests, asked, link);
+    identify(asked);
+    asked = NULL;
     return 0;
 }

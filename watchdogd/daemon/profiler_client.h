@@ -11,7 +11,7 @@ struct profiler_client;
 typedef void profiler_client_done(void *context, const char *failure);
 
 /* Fills in what the node and its policy decide, and starts the profiler. `done` is called once, and never
- * from within this call; until then *slot holds the session. */
+ * from within this call; until then *slot holds the client. */
 int profiler_client_start(struct manager *manager, struct profiler_request *request,
                           const struct identity *identity, struct profiler_client **slot,
                           profiler_client_done *done, void *context, struct error *error);

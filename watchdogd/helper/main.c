@@ -1,4 +1,5 @@
-/* prebench-helper: does for the daemon all that touches a user's files. It is started with that user's ids.
+/* prebench-helper: does for the daemon all that touches a user's files. It is started with that user's uid
+ * and gid, or takes them itself.
  *
  * `follow` answers each message on standard input, a socket, until that closes. Every other request reads one
  * JSON object from standard input and writes one, which has "error" if it failed. */
@@ -8,6 +9,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/config/policy.h"
 #include "common/store/store.h"
 #include "common/store/store_sync.h"
 #include "watchdogd/cluster/cluster_request.h"
@@ -79,6 +81,26 @@ static int serve_save_output(const json_t *request, json_t *reply, struct error 
     return result;
 }
 
+/* Names the user, and those of "groups" that the user is in. */
+static int serve_identify(const json_t *request, json_t *reply, struct error *error)
+{
+    const json_t *groups = json_object_get(request, "groups");
+    AUTO_FREE struct section *sections = calloc(json_array_size(groups) + 1, sizeof(*sections));
+    struct policy policy = {.sections = sections, .section_count = json_array_size(groups)};
+    CLEANUP(identity_free) struct identity identity = {0};
+    struct subject subject;
+
+    if (!sections || identity_decode(&identity, json_object_get(request, "identity"), error) < 0)
+        return -EBADMSG;
+    for (size_t i = 0; i < policy.section_count; i++) {
+        sections[i].scope = SCOPE_GROUP;
+        TEXT_SET(sections[i].name, json_string_value(json_array_get(groups, i)));
+    }
+    policy_identify(&policy, identity.uid, identity.groups, identity.group_count, &subject);
+    json_object_set_new(reply, "user", json_from_text(subject.user));
+    return json_object_set_new(reply, "groups", json_from_text(subject.groups));
+}
+
 static int run_request(int (*command)(const json_t *, json_t *, struct error *))
 {
     AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
@@ -101,6 +123,7 @@ int main(int argc, char **argv)
                     {"site", cluster_serve},
                     {"containers", serve_containers},
                     {"explain", serve_explain},
+                    {"identify", serve_identify},
                     {"keep", serve_save_output}};
 
     /* Started by descriptor, it would be named after that number. */
