@@ -68,6 +68,7 @@ struct policy {
     int64_t brake_jobs; /* 0 for no brake */
     double brake_window_s;
     char metrics[POLICY_VALUE_SIZE];
+    char podman[POLICY_VALUE_SIZE]; /* empty for the system's */
     struct alert_policy alerts;
     struct profile_policy profile;
     struct section *sections;

@@ -198,6 +198,7 @@ const struct policy_key policy_keys[] = {
     {"site", "brake_jobs", parse_count, AT(brake_jobs), "20"},
     {"site", "brake_window", parse_wait, AT(brake_window_s), "15m"},
     {"site", "metrics", parse_metrics, AT(metrics), NULL},
+    {"site", "podman", parse_path, AT(podman), NULL},
     {"alerts", "command", keep, AT(alerts.command), NULL},
     {"alerts", "mail", parse_mail, AT(alerts.mail), NULL},
     {"alerts", "mail_level", parse_threshold, AT(alerts.mail_level), "warn"},

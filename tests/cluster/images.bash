@@ -25,6 +25,9 @@ exec /usr/bin/podman "\$@"
 WRAPPER
     chmod +x bin/podman
     PATH=$PWD/bin:$PATH
+    stop_daemons
+    printf '[site]\npodman = %s\n' "$PWD/bin/podman" >>"$PREBENCH_CONF"
+    for node in n1 n2; do start_daemon "$node"; done
 }
 
 # How many n1 has made.

@@ -7,6 +7,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "watchdogd/daemon/containers.h"
 #include "watchdogd/daemon/watch.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/observe/observer.h"
@@ -40,6 +41,8 @@ static int take_poll(struct job *job, const json_t *answer)
         (files && (!json_is_array(files) || json_array_size(files) > FILES_MAX)))
         return -EBADMSG;
     profile_capture_take_timeline(job, json_object_get(answer, "history"));
+    if (job->target.last)
+        containers_clean_up(job->manager, &job->identity, json_object_get(answer, "abandoned"));
     job->observation = observation;
     job->observation.unanswered = false;
     job->reread_s = fmin(job->reread_s, observation.progress.last_s);

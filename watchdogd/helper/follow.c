@@ -44,6 +44,9 @@ static int answer_poll(struct follower *follower, const json_t *request, int soc
                       ? timeline_encode(&follower->timeline, target->allocation.cpus, &observer->files)
                       : NULL);
 
+    if (observer->abandoned)
+        json_object_set_new(answer, "abandoned", observer->abandoned);
+    observer->abandoned = NULL;
     json_decref(follower->files);
     follower->files = files;
     follower->observation = observation;

@@ -2,8 +2,9 @@
  *
  * A "poll" message has "target", and can have "say" (lines for the job's output), "files" (what an earlier
  * follower had found) and "history" (true asks for the timeline). The answer, "observed", has "observation",
- * and can have "files" and "history". After the first message each way, "target", "observation" and "files"
- * hold only what has changed, since the rest would cost more than the poll itself. */
+ * and can have "files", "history" and "abandoned" (containers). After the first message each way, "target",
+ * "observation" and "files" hold only what has changed, since the rest would cost more than the poll itself.
+ */
 #pragma once
 
 /* Answers each message until the socket closes. Returns an exit status. */

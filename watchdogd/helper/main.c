@@ -13,6 +13,7 @@
 #include "common/store/store.h"
 #include "common/store/store_sync.h"
 #include "watchdogd/cluster/cluster_request.h"
+#include "watchdogd/helper/confine.h"
 #include "watchdogd/helper/follow.h"
 #include "watchdogd/helper/save_output.h"
 #include "watchdogd/observe/container_cleanup.h"
@@ -101,6 +102,17 @@ static int serve_identify(const json_t *request, json_t *reply, struct error *er
     return json_object_set_new(reply, "groups", json_from_text(subject.groups));
 }
 
+/* A user's own settings can make Podman run any program. */
+static int serve_containers(const json_t *request, json_t *reply, struct error *error)
+{
+    CLEANUP(identity_free) struct identity identity = {0};
+    int r = identity_decode(&identity, json_object_get(request, "identity"), error);
+
+    if (r < 0 || (r = confine(&identity, CONTAINER_CLEANUP_MAX_S, error)) < 0)
+        return r;
+    return container_cleanup_serve(request, error);
+}
+
 static int run_request(int (*command)(const json_t *, json_t *, struct error *))
 {
     AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
@@ -126,6 +138,8 @@ int main(int argc, char **argv)
                     {"identify", serve_identify},
                     {"keep", serve_save_output}};
 
+    /* A user who could trace it could run anything here, outside any job. */
+    prctl(PR_SET_DUMPABLE, 0);
     /* Started by descriptor, it would be named after that number. */
     prctl(PR_SET_NAME, "prebench-helper");
     if (argc == 2 && text_equal(argv[1], "follow"))

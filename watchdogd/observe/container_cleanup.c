@@ -1,5 +1,6 @@
 #include "watchdogd/observe/container_cleanup.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -101,12 +102,18 @@ static void kill_container(const struct container *container)
             kill((pid_t)processes.member[i].id.pid, SIGKILL);
 }
 
-static void take_environment(char *const *variables)
+/* Podman finds its own helpers by PATH, so the job's is not taken. */
+static void take_environment(const json_t *variables)
 {
     clearenv();
-    for (; variables && *variables; variables++)
-        if (podman_heeds(*variables))
-            putenv(*variables);
+    for (size_t i = 0; i < json_array_size(variables); i++) {
+        AUTO_FREE char *variable = json_to_bytes(json_array_get(variables, i));
+        char *value = variable;
+
+        if (variable && podman_heeds(variable) && strsep(&value, "=") && value)
+            setenv(variable, value, true);
+    }
+    setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", true);
     if (getenv("XDG_RUNTIME_DIR") && !podman_can_use_runtime_dir(getenv("XDG_RUNTIME_DIR")))
         unsetenv("XDG_RUNTIME_DIR");
 }
@@ -121,35 +128,83 @@ static int run(const char *const *argv, char **output, struct error *error)
                : r;
 }
 
-/* The monitor's exit command has the options that select the storage: podman OPTIONS container cleanup ... ID
+/* Those of Podman's global options that find a container again, and name no program. */
+static const char *const storage_options[] = {"--root",
+                                              "--runroot",
+                                              "--tmpdir",
+                                              "--volumepath",
+                                              "--storage-driver",
+                                              "--db-backend",
+                                              "--cgroup-manager",
+                                              "--events-backend",
+                                              "--network-backend",
+                                              "--network-config-dir",
+                                              "--transient-store",
+                                              NULL};
+
+/* Adds the container to a list of {"options", "environment", "remove", "ids"}, where those of one storage
+ * share an item. The options are those of its monitor's exit command: podman OPTIONS container cleanup ... ID
  */
-static void tidy(const struct container *container)
+static void describe(const struct container *container, json_t *list)
 {
     const struct proc_cmdline *line = &container->arguments;
-    AUTO_FREE const char **argv = calloc(line->count + 5, sizeof(*argv));
-    size_t count = 0;
+    json_t *options = json_object();
+    json_t *variables = json_array();
+    AUTO_JSON json_t *item = json_pack("{s:o, s:o, s:b, s:[]}", "options", options, "environment", variables,
+                                       "remove", has_word(line, "--rm"), "ids");
+    size_t at = 0;
 
-    for (size_t i = 0; argv && i + 1 < line->count && !text_equal(line->word[i + 1], "container"); i++)
-        if (text_after(line->word[i], "--exit-command"))
-            argv[count++] = line->word[++i];
-    if (!count)
+    if (!item || !has_word(line, "--exit-command"))
         return;
-    size_t options = count;
-
-    argv[count++] = "container";
-    argv[count++] = has_word(line, "--rm") ? "rm" : "cleanup";
-    if (has_word(line, "--rm"))
-        argv[count++] = "--force";
-    argv[count] = proc_cmdline_value(line, "-c");
-    take_environment(container->environment.word);
-    if (run(argv, NULL, NULL) == -ECHILD) {
-        podman_revive(argv, options);
-        run(argv, NULL, NULL);
+    /* Each word of that command comes after an --exit-command-arg. */
+    for (size_t i = 0; i + 2 < line->count; i++)
+        if (text_equal(line->word[i], "--transient-store"))
+            json_object_set_new(options, line->word[i], json_string("true"));
+        else if (text_index(storage_options, line->word[i]) >= 0)
+            json_object_set_new(options, line->word[i], json_from_bytes(line->word[i + 2]));
+    for (size_t i = 0; i < container->environment.count; i++)
+        if (podman_heeds(container->environment.word[i]))
+            json_array_append_new(variables, json_from_bytes(container->environment.word[i]));
+    for (; at < json_array_size(list); at++) {
+        json_object_set(item, "ids", json_object_get(json_array_get(list, at), "ids"));
+        if (json_equal(item, json_array_get(list, at)))
+            break;
     }
+    if (at == json_array_size(list) && json_object_set_new(item, "ids", json_array()) == 0)
+        json_array_append(list, item);
+    json_array_append_new(json_object_get(item, "ids"), json_from_text(proc_cmdline_value(line, "-c")));
 }
 
-/* In a process of its own, since Podman is slow and the observer is about to be ended. */
-static void tidy_apart(const struct container_cleanup *cleanup)
+/* Does for an item of that list what its monitors would have done. */
+static void clean_up(const char *podman, const json_t *item)
+{
+    const json_t *options = json_object_get(item, "options");
+    const json_t *ids = json_object_get(item, "ids");
+    bool removes = json_is_true(json_object_get(item, "remove"));
+    char words[COUNT_OF(storage_options)][PATH_MAX];
+    const char *argv[COUNT_OF(words) + 6] = {podman};
+    size_t count = 1;
+
+    for (size_t i = 0; storage_options[i]; i++) {
+        AUTO_FREE char *value = json_to_bytes(json_object_get(options, storage_options[i]));
+
+        if (value && TEXT_FORMAT(words[i], "%s=%s", storage_options[i], value))
+            argv[count++] = words[i];
+    }
+    argv[count] = "container";
+    argv[count + 1] = removes ? "rm" : "cleanup";
+    argv[count + 2] = removes ? "--force" : "--rm=false";
+    argv[count + 3] = "--";
+    take_environment(json_object_get(item, "environment"));
+    for (size_t i = 0; (argv[count + 4] = json_string_value(json_array_get(ids, i))); i++)
+        if (run(argv, NULL, NULL) == -ECHILD) {
+            podman_revive(argv, count);
+            run(argv, NULL, NULL);
+        }
+}
+
+/* In a process of its own, since Podman is slow. Outside Slurm, that is within the user's own limits. */
+static void clean_up_apart(const char *podman, const json_t *list)
 {
     pid_t child = fork();
 
@@ -162,28 +217,32 @@ static void tidy_apart(const struct container_cleanup *cleanup)
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             close(fd);
         fill_standard_descriptors();
-        for (size_t i = 0; i < cleanup->count; i++)
-            tidy(&cleanup->item[i]);
+        for (size_t i = 0; i < json_array_size(list); i++)
+            clean_up(podman, json_array_get(list, i));
     }
     _exit(EXIT_SUCCESS);
 }
 
-void container_cleanup_end(struct container_cleanup *cleanup, bool kills)
+json_t *container_cleanup_end(struct container_cleanup *cleanup, bool in_slurm)
 {
-    for (size_t i = cleanup->count; i-- > 0;) {
-        struct container *container = &cleanup->item[i];
+    AUTO_JSON json_t *list = json_array();
+    char podman[PATH_MAX] = "";
+
+    for (size_t i = 0; i < cleanup->count; i++) {
+        const struct container *container = &cleanup->item[i];
         bool lives = process_lives(&container->monitor);
 
-        if (lives && kills)
+        if (lives && in_slurm)
             kill_container(container);
-        if (lives || is_settled(container)) {
-            container_free(container);
-            *container = cleanup->item[--cleanup->count];
-        }
+        if (lives || is_settled(container))
+            continue;
+        describe(container, list);
+        TEXT_FORMAT(podman, "%s", proc_cmdline_value(&container->arguments, "--exit-command"));
     }
-    if (cleanup->count)
-        tidy_apart(cleanup);
     container_cleanup_free(cleanup);
+    if (json_array_size(list) && !in_slurm)
+        clean_up_apart(podman, list);
+    return json_array_size(list) && in_slurm ? json_incref(list) : NULL;
 }
 
 void container_cleanup_free(struct container_cleanup *cleanup)
@@ -192,27 +251,27 @@ void container_cleanup_free(struct container_cleanup *cleanup)
         container_free(&cleanup->item[--cleanup->count]);
 }
 
-static int end_labelled(const json_t *container, struct error *error)
+static int end_labelled(const char *podman, const json_t *container, struct error *error)
 {
     const char *id = json_text_at(container, "Id");
 
     /* Older releases have no `rm --time`, and would wait ten seconds. */
     if (!json_is_true(json_object_get(container, "Exited")))
-        run((const char *[]){"podman", "stop", "--time=0", id, NULL}, NULL, NULL);
+        run((const char *[]){podman, "stop", "--time=0", id, NULL}, NULL, NULL);
     if (!json_is_true(json_object_get(container, "AutoRemove")) &&
         !text_equal(json_text_at(container, "ImageID"),
                     json_text_at(json_object_get(container, "Labels"), IMAGE_LABEL)))
         return 0;
-    return run((const char *[]){"podman", "rm", "--force", "--ignore", id, NULL}, NULL, error);
+    return run((const char *[]){podman, "rm", "--force", "--ignore", id, NULL}, NULL, error);
 }
 
-static int end_all_labelled(const char *step, struct error *error)
+static int end_all_labelled(const char *podman, const char *step, struct error *error)
 {
     AUTO_FREE char *output = NULL;
     char filter[100];
 
     TEXT_FORMAT(filter, "--filter=label=" STEP_LABEL "=%s", step);
-    const char *list[] = {"podman", "ps", "--all", filter, "--format=json", NULL};
+    const char *list[] = {podman, "ps", "--all", filter, "--format=json", NULL};
     int r = run(list, &output, error);
 
     if (r == -ECHILD) {
@@ -227,26 +286,21 @@ static int end_all_labelled(const char *step, struct error *error)
         const json_t *container = json_array_get(containers, i);
 
         if (text_equal(json_text_at(json_object_get(container, "Labels"), STEP_LABEL), step) &&
-            end_labelled(container, error) < 0)
+            end_labelled(podman, container, error) < 0)
             r = -ECHILD;
     }
     return r;
 }
 
-int serve_containers(const json_t *request, json_t *reply, struct error *error)
+int container_cleanup_serve(const json_t *request, struct error *error)
 {
-    const json_t *list = json_object_get(request, "environment");
-    AUTO_FREE char **variables = calloc(json_array_size(list) + 1, sizeof(*variables));
+    AUTO_FREE char *path = json_to_bytes(json_object_get(request, "podman"));
+    const char *podman = path && path[0] ? path : "podman";
+    const char *step = json_text_at(request, "step");
+    const json_t *abandoned = json_object_get(request, "abandoned");
 
-    if (!variables || !json_text_at(request, "step")[0])
-        return -EBADMSG;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        variables[i] = json_to_bytes(json_array_get(list, i));
-    take_environment(variables);
-    int r = end_all_labelled(json_text_at(request, "step"), error);
-
-    clearenv();
-    for (size_t i = 0; i < json_array_size(list); i++)
-        free(variables[i]);
-    return r;
+    for (size_t i = 0; i < json_array_size(abandoned); i++)
+        clean_up(podman, json_array_get(abandoned, i));
+    take_environment(json_object_get(request, "environment"));
+    return step[0] ? end_all_labelled(podman, step, error) : 0;
 }

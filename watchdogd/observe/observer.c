@@ -154,9 +154,8 @@ static void follow_containers(struct observer *observer, const struct target *ta
 {
     startup_measure(&observer->startup, &observer->processes, target->startup_limit_s, target->now_s);
     container_cleanup_note(&observer->cleanup, &observer->processes);
-    /* Outside Slurm, a command may mean to leave a container running. */
-    if (target->last)
-        container_cleanup_end(&observer->cleanup, target->job_id);
+    if (target->last && !observer->abandoned)
+        observer->abandoned = container_cleanup_end(&observer->cleanup, target->job_id);
     advance_work_clock(observer, target->now_s);
 }
 
@@ -225,4 +224,5 @@ void observer_free(struct observer *observer)
     process_set_free(&observer->processes);
     audit_free(&observer->audit);
     container_cleanup_free(&observer->cleanup);
+    json_decref(observer->abandoned);
 }

@@ -21,6 +21,7 @@ struct observer {
     struct audit audit;
     struct startup_meter startup;
     struct container_cleanup cleanup;
+    json_t *abandoned;    /* from container_cleanup_end, for the caller to take */
     double work_s;        /* the work clock, as last read */
     double advanced_s;    /* when the job last made progress, on that clock */
     struct cgroup cgroup; /* its names are empty if the job has none */
