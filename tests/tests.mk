@@ -82,6 +82,7 @@ fuzz: fuzzers
 
 lint:
 	@etc/need-packages build unit lint
+	@echo layers; tests/lint-layers
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo clang-tidy; $(MAKE) -s -k -j$(JOBS) $(TIDY_TARGETS)

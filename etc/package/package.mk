@@ -45,6 +45,6 @@ rpm:
 	rm -rf $(BUILD)/rpm
 	mkdir -p $(BUILD)/rpm/SOURCES
 	tar -czf $(BUILD)/rpm/SOURCES/prebench-$(VERSION).tar.gz --transform 's|^|prebench-$(VERSION)/|S' \
-		Makefile programs.mk README.md LICENSE cli common doc etc spank_prebench tests watchdogd
+		Makefile programs.mk layers README.md LICENSE cli common doc etc spank_prebench tests watchdogd
 	rpmbuild -ba --define '_topdir $(abspath $(BUILD))/rpm' --define 'slurm_release $(SLURM_RELEASE)' \
 		$(if $(filter 0,$(BPF)),--without bpf) $(RPMFLAGS) $(PACKAGE)/prebench.spec
