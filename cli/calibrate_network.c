@@ -40,15 +40,19 @@ static int measure_next(struct rendezvous *rendezvous, json_t *peers, struct err
 
     if (r < 0)
         return fail(error, r, "the connection to node %s failed: %s", node, strerror(-r));
-    json_array_append_new(peers,
-                          json_pack("{s:s, s:o, s:o}", "node", node, "latency_us",
-                                    json_from_real(speed.latency_us), "gbits", json_from_real(speed.gbits)));
+    if (peers)
+        json_array_append_new(peers, json_pack("{s:s, s:o, s:o}", "node", node, "latency_us",
+                                               json_from_real(speed.latency_us), "gbits",
+                                               json_from_real(speed.gbits)));
+    else
+        printf("%s to %s over %s (TCP): latency %.1f us, bandwidth %.2f Gbit/s\n", rendezvous->node, node,
+               rendezvous->interface, speed.latency_us, speed.gbits);
     return 0;
 }
 
 static int lead(const struct invocation *invocation, struct rendezvous *rendezvous, int64_t nodes)
 {
-    AUTO_JSON json_t *peers = json_array();
+    AUTO_JSON json_t *peers = invocation->json ? json_array() : NULL;
     struct error error;
     struct links links;
     struct link used;
@@ -68,14 +72,6 @@ static int lead(const struct invocation *invocation, struct rendezvous *rendezvo
         return cli_print_json(json_pack("{s:s, s:s, s:O, s:o}", "node", rendezvous->node, "interface",
                                         rendezvous->interface, "peers", peers, "warning",
                                         json_from_text(warning)));
-    for (size_t i = 0; i < json_array_size(peers); i++) {
-        const json_t *peer = json_array_get(peers, i);
-
-        printf("%s to %s over %s (TCP): latency %.1f us, bandwidth %.2f Gbit/s\n", rendezvous->node,
-               json_text_at(peer, "node"), rendezvous->interface,
-               json_number_value(json_object_get(peer, "latency_us")),
-               json_number_value(json_object_get(peer, "gbits")));
-    }
     if (warning[0])
         cli_warn("%s", warning);
     return EXIT_SUCCESS;
