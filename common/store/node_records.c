@@ -100,14 +100,6 @@ static int load_file(int site, const char *name, struct node_record *record, str
     return r;
 }
 
-int node_records_load(int site, const char *node, struct node_record *record, struct error *error)
-{
-    char name[NAME_SIZE];
-
-    file_name(node, name);
-    return load_file(site, name, record, error);
-}
-
 int node_records_walk(int site, void (*visit)(void *context, const struct node_record *record),
                       void (*damaged)(void *context, const char *message), void *context, struct error *error)
 {

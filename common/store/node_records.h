@@ -13,7 +13,6 @@ int site_dir_make(const char *store, const char *name, mode_t mode, struct error
 
 /* Like site_dir_find, for the folder of nodes. */
 int node_records_open(const char *store, const char *service_user, struct error *error);
-int node_records_load(int site, const char *node, struct node_record *record, struct error *error);
 /* Visits the records in the order of their names. `damaged` may be NULL. */
 int node_records_walk(int site, void (*visit)(void *context, const struct node_record *record),
                       void (*damaged)(void *context, const char *message), void *context,

@@ -73,26 +73,26 @@ static void read_runs(const char *path)
     curve_time_at(&baseline.curve, 10);
 }
 
-static void read_node(void)
+static void on_node(void *context, const struct node_record *record)
 {
-    static struct calibration_cache cache;
     static struct node_record node;
-    struct error error;
     char text[600];
 
-    if (node_records_load(AT_FDCWD, "calibration", &node, &error) == 0) {
-        node_record_is_slow(&node, now);
-        calibration_describe(&node.status, node.node, text, sizeof(text));
-        node_record_add(&node, &(struct calibration){.condition = CONDITION_FINE, .time = now});
-        cache_load(AT_FDCWD, &cache, &error);
-    }
+    node = *record;
+    node_record_is_slow(&node, now);
+    calibration_describe(&node.status, node.node, text, sizeof(text));
+    node_record_add(&node, &(struct calibration){.condition = CONDITION_FINE, .time = now});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    /* One file serves as a run, as the record of a node called "calibration", and as the cache. */
-    input_save(CACHE_FILE, data, size);
-    read_runs(CACHE_FILE);
-    read_node();
+    static struct calibration_cache cache;
+    AUTO_CLOSE int dir = dir_open(AT_FDCWD, "records", true, NULL);
+
+    /* One file serves as a run, as the record of a node, and as the cache. */
+    input_save("records/" CACHE_FILE, data, size);
+    read_runs("records/" CACHE_FILE);
+    REQUIRE(node_records_walk(dir, on_node, NULL, NULL, NULL) == 0);
+    cache_load(dir, &cache, NULL);
     return 0;
 }
