@@ -213,6 +213,8 @@ static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
     struct incident_visitor visitor = {.visit = incident_summary_add, .context = &summary};
 
     file_incident("stopped", "stalled", ACTION_REQUEUE, OUTCOME_STOPPED, 5 * 3600);
+    file_incident("signalled, and ended well", "overrun", ACTION_SIGNAL, OUTCOME_RUNNING, 7 * 3600);
+    file_incident("signalled, and ended well", "overrun", ACTION_SIGNAL, OUTCOME_FINISHED, 7 * 3600);
     file_incident("no limit", "stalled", ACTION_CANCEL, OUTCOME_STOPPED, NAN);
     file_incident("moved", "slow_node", ACTION_REQUEUE, OUTCOME_STOPPED, 9 * 3600);
     file_incident("healthy", "overrun", ACTION_FLAG, OUTCOME_FINISHED, NAN);
@@ -221,7 +223,7 @@ static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
     file_incident("timed out", "stalled", ACTION_NONE, OUTCOME_RUNNING, NAN);
     assert_int_equal(incident_log_walk(".", "", 1e6 + 1, &visitor, NULL), 0);
     assert_int_equal(incident_log_walk(".", "", 1e6, &visitor, NULL), 0);
-    assert_int_equal(summary.total.runs, 6);
+    assert_int_equal(summary.total.runs, 7);
     assert_int_equal(summary.total.warned, 0);
     assert_int_equal(summary.total.stopped_unknown, 1);
     assert_near(summary.total.saved_node_hours, 10);
