@@ -100,35 +100,19 @@ int cli_open_store(const struct invocation *invocation, bool create, struct erro
     return r < 0 ? r : store_open(invocation->store, create, error);
 }
 
-struct counted_walk {
-    const struct record_visitor *visitor;
-    size_t count;
-};
-
-static int count_run(void *context, const struct record *record)
-{
-    struct counted_walk *walk = context;
-
-    walk->count++;
-    return walk->visitor->record(walk->visitor->context, record);
-}
-
 int cli_walk_runs(const struct invocation *invocation, const char *workload,
                   const struct record_visitor *visitor)
 {
-    struct counted_walk walk = {visitor, 0};
     struct error error = {"cannot write the result"};
 
     if (workload && workload_check_name(workload, &error) < 0)
         return cli_fail(EXIT_USAGE, "workload: %s", error.text);
     AUTO_CLOSE int folder = cli_open_store(invocation, false, &error);
-    int r = folder < 0 ? folder
-                       : workload_walk(folder, workload,
-                                       &(struct record_visitor){count_run, visitor->damaged, &walk}, &error);
+    int r = folder < 0 ? folder : workload_walk(folder, workload, visitor, &error);
 
     if (r < 0 && r != -ENOENT)
         return cli_fail(EXIT_FAILURE, "%s", error.text);
-    if (workload && !walk.count)
+    if (workload && r <= 0)
         return cli_fail(EXIT_FAILURE, "no run of the workload '%s' is stored; see `prebench baseline list`",
                         workload);
     return EXIT_SUCCESS;

@@ -119,12 +119,15 @@ static int walk_one(int folder, const char *name, const struct record_visitor *v
     AUTO_CLOSE int dir = -1;
     AUTO_NAMES struct names names = {0};
     struct record record;
+    int count = 0;
     int r = list_runs(folder, name, &dir, &names, error);
 
     for (int i = 0; i < names.count && r >= 0; i++)
-        if (store_load(dir, names.entry[i]->d_name, &record, visitor) == 0)
+        if (store_load(dir, names.entry[i]->d_name, &record, visitor) == 0) {
             r = visitor->record(visitor->context, &record);
-    return r;
+            count++;
+        }
+    return r < 0 ? r : count;
 }
 
 int workload_walk(int folder, const char *name, const struct record_visitor *visitor, struct error *error)
@@ -141,7 +144,7 @@ int workload_walk(int folder, const char *name, const struct record_visitor *vis
 
         r = plain ? walk_one(folder, plain, visitor, error) : fail_memory(error);
     }
-    return r;
+    return r < 0 ? r : 0;
 }
 
 int workload_forget(int folder, const char *name, const char *job, struct error *error)
@@ -182,7 +185,7 @@ static void remove_derived(int folder, int dir, const char *escaped)
 {
     AUTO_FREE char *name = text_unescape(escaped);
 
-    if (name && walk_one(folder, name, &(struct record_visitor){.record = stop_at_named}, NULL) == 0 &&
+    if (name && walk_one(folder, name, &(struct record_visitor){.record = stop_at_named}, NULL) >= 0 &&
         workload_forget(folder, name, NULL, NULL) >= 0)
         unlinkat(dir, escaped, AT_REMOVEDIR);
 }

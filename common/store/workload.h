@@ -9,7 +9,8 @@ enum { RUNS_KEPT_PER_GROUP = 100, RUNS_KEPT_PER_WORKLOAD = 1000, DERIVED_WORKLOA
 /* Returns how many old runs it dropped to stay in bounds. Adding a run again changes nothing. */
 int workload_add(int folder, const struct record *record, struct error *error);
 
-/* Visits the runs of one workload, or of all if `name` is NULL, oldest first within each. */
+/* Visits the runs of one workload, or of all if `name` is NULL, oldest first within each. For one workload,
+ * it returns the number of runs. */
 int workload_walk(int folder, const char *name, const struct record_visitor *visitor, struct error *error);
 
 /* Removes the workload's runs, or only those of `job` if it is given. Returns their number. */
