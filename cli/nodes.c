@@ -31,15 +31,15 @@ static const struct peers *peers_of(const struct node_listing *listing, size_t o
 {
     static struct peers peers;
 
-    peers.own = listing->records[own].history;
+    peers.own = listing->records[own].log;
     peers.count = 0;
     for (size_t step = 1; step < 2 * listing->count && peers.count < PEERS_MAX; step++) {
         size_t at = step % 2 ? own - (step + 1) / 2 : own + step / 2;
 
-        if (at < listing->count && listing->records[at].history.count &&
+        if (at < listing->count && listing->records[at].log.count &&
             text_equal(listing->records[at].description.class_name,
                        listing->records[own].description.class_name))
-            peers.others[peers.count++] = listing->records[at].history;
+            peers.others[peers.count++] = listing->records[at].log;
     }
     return &peers;
 }
@@ -58,7 +58,7 @@ static json_t *describe(const struct node_listing *listing, size_t at)
                         json_from_real(comparison_with_class(&record->status, &record->description, peers)));
     json_object_set_new(row, "of_past",
                         json_from_real(comparison_with_past(&record->status, &record->description, peers)));
-    json_object_set_new(row, "samples", json_integer((json_int_t)record->history.count));
+    json_object_set_new(row, "samples", json_integer((json_int_t)record->log.count));
     json_object_set(row, "flags", json_object_get(description, "flags"));
     json_object_set(row, "links", json_object_get(description, "links"));
     return row;

@@ -17,7 +17,7 @@ struct node_record {
     double updated; /* Unix time */
     struct node_description description;
     struct calibration status; /* the measurement that says how the node is now */
-    struct calibration_log history;
+    struct calibration_log log;
 };
 
 /* What a node is compared with. */

@@ -16,12 +16,12 @@ static const char nodes[] = "nodes";
 static const double taken_lasts_s = 600;
 static const double slow_lasts_s = 7 * 86400;
 
-static const struct field history_fields[] = {
+static const struct field log_fields[] = {
     FIELD_OF_LIST(struct calibration_log, samples, count, calibration_fields), {0}};
 
 const struct field peers_fields[] = {
-    FIELD_OF_OBJECT(struct peers, own, history_fields),
-    FIELD_OF_LIST(struct peers, others, count, history_fields),
+    FIELD_OF_OBJECT(struct peers, own, log_fields),
+    FIELD_OF_LIST(struct peers, others, count, log_fields),
     {0},
 };
 
@@ -30,7 +30,7 @@ static const struct field node_record_fields[] = {
     FIELD(struct node_record, updated),
     FIELD_OF_OBJECT(struct node_record, description, node_description_fields),
     FIELD_OF_OBJECT(struct node_record, status, calibration_fields, .key = "standing"),
-    FIELD_OF_OBJECT(struct node_record, history, history_fields),
+    FIELD_OF_OBJECT(struct node_record, log, log_fields, .key = "history"),
     {0},
 };
 
@@ -83,7 +83,7 @@ static void record_clear(struct node_record *record)
     memset(record, 0, sizeof(*record));
     calibration_init(&record->status);
     for (size_t i = 0; i < CALIBRATION_LOG_MAX; i++)
-        calibration_init(&record->history.samples[i]);
+        calibration_init(&record->log.samples[i]);
 }
 
 static int load_file(int site, const char *name, struct node_record *record, struct error *error)
@@ -130,7 +130,7 @@ void node_records_load_peers(int site, const char *node, const struct node_descr
     file_name(node, own);
     /* Its past outlives a change of class: a node that lost memory is to be found slow. */
     if (load_file(site, own, &record, NULL) == 0 && text_equal(record.description.model, description->model))
-        peers->own = record.history;
+        peers->own = record.log;
     dir_list(site, ".", &names);
     while (middle < names.count && strverscmp(names.entry[middle]->d_name, own) < 0)
         middle++;
@@ -142,9 +142,9 @@ void node_records_load_peers(int site, const char *node, const struct node_descr
         if (at < 0 || at >= names.count || text_equal(names.entry[at]->d_name, own))
             continue;
         tried++;
-        if (load_file(site, names.entry[at]->d_name, &record, NULL) == 0 && record.history.count &&
+        if (load_file(site, names.entry[at]->d_name, &record, NULL) == 0 && record.log.count &&
             text_equal(record.description.class_name, description->class_name))
-            peers->others[peers->count++] = record.history;
+            peers->others[peers->count++] = record.log;
     }
 }
 
@@ -173,7 +173,7 @@ static bool supersedes(const struct calibration *calibration, const struct node_
 
 void node_record_add(struct node_record *record, const struct calibration *calibration)
 {
-    struct calibration_log *history = &record->history;
+    struct calibration_log *kept = &record->log;
     size_t alike = 0;
     size_t oldest = 0;
 
@@ -183,18 +183,18 @@ void node_record_add(struct node_record *record, const struct calibration *calib
         record->status = *calibration;
     if (calibration->condition == CONDITION_TAKEN)
         return;
-    if (history->count == CALIBRATION_LOG_MAX) {
+    if (kept->count == CALIBRATION_LOG_MAX) {
         /* Many small jobs must not push out the few measurements of the whole node, nor the reverse. */
         for (size_t i = 0; i < CALIBRATION_LOG_MAX; i++)
-            alike += history->samples[i].whole == calibration->whole;
+            alike += kept->samples[i].whole == calibration->whole;
         bool from_whole = alike >= CALIBRATION_LOG_MAX / 2 ? calibration->whole : !calibration->whole;
 
-        while (history->samples[oldest].whole != from_whole)
+        while (kept->samples[oldest].whole != from_whole)
             oldest++;
-        memmove(&history->samples[oldest], &history->samples[oldest + 1],
-                (--history->count - oldest) * sizeof(history->samples[0]));
+        memmove(&kept->samples[oldest], &kept->samples[oldest + 1],
+                (--kept->count - oldest) * sizeof(kept->samples[0]));
     }
-    history->samples[history->count++] = *calibration;
+    kept->samples[kept->count++] = *calibration;
 }
 
 int node_records_update(const char *store, const char *node, const struct node_description *description,

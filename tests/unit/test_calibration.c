@@ -232,7 +232,7 @@ static void a_record_keeps_no_contended_speed_and_a_bounded_history(void **state
     assert_false(node_record_is_slow(&record, calibration.time + 601));
     calibration.condition = CONDITION_UNKNOWN;
     node_record_add(&record, &calibration);
-    assert_int_equal(record.history.count, 1);
+    assert_int_equal(record.log.count, 1);
     calibration.condition = CONDITION_SLOW;
     node_record_add(&record, &calibration);
     calibration = sample(60, NAN);
@@ -241,8 +241,8 @@ static void a_record_keeps_no_contended_speed_and_a_bounded_history(void **state
     for (int i = 0; i < 100; i++)
         node_record_add(&record, &calibration);
     assert_true(node_record_is_slow(&record, calibration.time));
-    assert_int_equal(record.history.count, CALIBRATION_LOG_MAX);
-    assert_near(record.history.samples[0].core_gflops, 50);
+    assert_int_equal(record.log.count, CALIBRATION_LOG_MAX);
+    assert_near(record.log.samples[0].core_gflops, 50);
     calibration = sample(50, 100);
     node_record_add(&record, &calibration);
     assert_false(node_record_is_slow(&record, calibration.time));
