@@ -4,15 +4,19 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/ipc/root_socket.h"
 #include "common/linux/node.h"
 #include "common/linux/process.h"
 #include "common/model/fingerprint.h"
+#include "common/model/sampling.h"
 #include "common/slurm/names.h"
 #include "spank_prebench/calibration/launch_calibration.h"
 #include "spank_prebench/spank_job.h"
-#include "spank_prebench/step_sampling.h"
+
+#define CALIBRATE_VARIABLE "SLURM_PREBENCH_CALIBRATE"
+#define PROFILE_VARIABLE "SLURM_PREBENCH_PROFILE"
 
 static const int64_t step_extern = 0xfffffffc;
 static const int64_t step_interactive = 0xfffffffa;
@@ -62,21 +66,29 @@ static bool should_register(spank_t spank, const struct plugin *plugin, const st
            policy_may_enable(&step->policy, &step->start.subject);
 }
 
-/* A watched script's options are withheld from its steps, which calibrate the job's other nodes. */
-static void prepare_calibration(spank_t spank, struct step *step)
+/* A watched script's options are withheld from its steps, which calibrate and sample the job's other nodes.
+ * So two variables carry the choices. The user can change those, so they count as options under the policy's
+ * locks. */
+static void inherit_from_script(spank_t spank, struct step *step)
 {
-    static const char variable[] = "SLURM_PREBENCH_CALIBRATE";
-    struct settings *settings = &step->settings;
+    int64_t mode = job_number(spank, CALIBRATE_VARIABLE);
+    struct options inherited = {0};
+    struct settings settings;
+
+    inherited.value[SETTING_CALIBRATE] = mode == CALIBRATE_FRESH ? "fresh" : mode ? "on" : "off";
+    inherited.value[SETTING_PROFILE] = job_number(spank, PROFILE_VARIABLE) ? "always" : "off";
+    policy_resolve(&step->policy, &step->start.subject, &inherited, &settings);
+    step->settings.calibrate = settings.calibrate;
+    step->settings.profiling = settings.profiling;
+}
+
+static void hand_down_to_steps(spank_t spank, const struct settings *settings)
+{
     char mode[8];
 
-    if (step->start.under_batch)
-        settings->calibrate = (enum calibrate)job_number(spank, variable);
-    step->calibrates = (settings->enabled || step->start.under_batch) && settings->calibrate != CALIBRATE_OFF;
-    if (step->calibrates)
-        step->turns = calibration_open_turns(&step->policy, step->node);
     TEXT_FORMAT(mode, "%d", settings->calibrate);
-    if (step->start.step_id == STEP_BATCH && settings->enabled)
-        spank_setenv(spank, variable, mode, 1);
+    spank_setenv(spank, CALIBRATE_VARIABLE, mode, 1);
+    job_environment(spank).set(spank, PROFILE_VARIABLE, settings->profiling == PROFILING_ALWAYS ? "1" : NULL);
 }
 
 /* From slurmstepd's own environment: the job's copy is the user's to set. Before 22.05 Slurm puts no name
@@ -138,9 +150,16 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         TEXT_FORMAT(job, "%lld", (long long)start->job_id);
         spank_setenv(spank, BATCH_VARIABLE, job, 1);
         plugin_withhold_options(spank);
+        hand_down_to_steps(spank, &step->settings);
     }
-    prepare_calibration(spank, step);
-    sampling_prepare(spank, step);
+    if (start->under_batch)
+        inherit_from_script(spank, step);
+    bool enabled = step->settings.enabled || start->under_batch;
+
+    step->samples = enabled && !batch && step->settings.profiling == PROFILING_ALWAYS;
+    step->calibrates = enabled && step->settings.calibrate != CALIBRATE_OFF;
+    if (step->calibrates)
+        step->turns = calibration_open_turns(&step->policy, step->node);
     const struct launch_context context = {step->node, &step->policy, start, &plugin->options,
                                            &step->settings};
 
@@ -314,6 +333,29 @@ static bool calibrate(spank_t spank, const struct step *step, bool leads, struct
     return true;
 }
 
+/* The daemon samples a batch script by itself, but it learns of a step from the step's first task on the
+ * node. */
+static void ask_for_sampling(spank_t spank, const struct step *step)
+{
+    const struct step_start *start = &step->start;
+    struct sampling_request sampling = {OCCASION_ALWAYS, start->job_id,
+                                        start->under_batch ? -1 : start->step_id, .time = clock_unix_s()};
+    int64_t job_id = start->under_batch ? job_number(spank, BATCH_VARIABLE) : start->job_id;
+    char task[16];
+
+    sampling_run_key(job_id, job_number(spank, "SLURM_RESTART_COUNT"), sampling.step_id, sampling.run);
+    job_text(spank, "SLURM_ARRAY_TASK_ID", task, sizeof(task));
+    TEXT_FORMAT(sampling.job, "%lld%s%s",
+                (long long)(task[0] ? job_number(spank, "SLURM_ARRAY_JOB_ID") : job_id), task[0] ? "_" : "",
+                task);
+    TEXT_SET(sampling.account, start->subject.account);
+    AUTO_JSON json_t *message = fields_encode(sampling_request_fields, &sampling);
+    AUTO_CLOSE int daemon = message_connect(&step->policy, step->node, NULL);
+
+    if (daemon >= 0)
+        message_send(daemon, "profile", message);
+}
+
 bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
 {
     bool batch = step->start.step_id == STEP_BATCH;
@@ -337,7 +379,8 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
     if (calibrated)
         plugin_say("%s", outcome.line);
     image_enter(spank, &step->image, &claim);
-    sampling_enter(spank, step);
+    if (step->samples && job_item(spank, S_TASK_ID) == 0)
+        ask_for_sampling(spank, step);
     if (leads)
         introduce(spank, plugin, step, &claim);
     if (claim.refused && batch)

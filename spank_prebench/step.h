@@ -23,6 +23,7 @@ struct step {
     struct step_start start;
     struct step_exit exit;
     int reserved; /* the leading task's connection for its claim, or negative */
+    bool samples;
     bool calibrates;
     int turns; /* open if it calibrates, unless it is negative */
     uint32_t tasks_left;

@@ -163,3 +163,14 @@ print(len(s.recv(4096)))' "$LAB/run/n1/socket"
     same "$(jq -c '[.node, (.peers[] | .node, .latency_us > 0.5, .gbits > 0.01)]' result.json)" '["n1","n2",true,true]'
     same "$(ls -A)" result.json
 }
+
+@test "a script cannot change a locked calibrate for its steps through their environment" {
+    policy <<<$'[partition crowd]\ncalibrate = off\nlocked = calibrate'
+    job=$(submit -N2 --prebench=on 'SLURM_PREBENCH_CALIBRATE=2 srun echo ran')
+    await_record "$job"
+    same "$(<"slurm-$job.out")" $'ran\nran'
+    policy <<<$'[partition crowd]\ncalibrate = on\nlocked = calibrate'
+    job=$(submit -N2 --prebench=on 'SLURM_PREBENCH_CALIBRATE=0 srun true')
+    await_record "$job"
+    same "$(count_lines n2 "slurm-$job.out")" 1
+}

@@ -202,3 +202,9 @@ PYTHON
     done
     refute grep -E '>[^"]*<img|<script>alert' <<<"${dom//title=\"*([^\"])\"/}"
 }
+
+@test "a script cannot change a locked profile for its steps through their environment" {
+    policy <<<$'[partition crowd]\nprofile = always\nlocked = profile'
+    submit -N2 --prebench=on "SLURM_PREBENCH_PROFILE=0 srun -N1 -n1 -w n2 $STUCK mutex"
+    await samplers n2
+}
