@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-#define PREBENCH_VERSION "0.1.0"
+#include "common/base/version.h"
+
 #define HELPER_FILE "libexec/prebench/prebench-helper"
 
 /* The absolute path of a file below the prefix of the program or plugin that holds this code. */

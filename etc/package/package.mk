@@ -1,6 +1,6 @@
 # What the system gets beside the programs, and the packages.
 PACKAGE := etc/package
-VERSION := $(shell sed -n 's/.*PREBENCH_VERSION "\(.*\)"/\1/p' common/linux/prefix.h)
+VERSION := $(shell sed -n 's/.*PREBENCH_VERSION "\(.*\)"/\1/p' common/base/version.h)
 MAN_PAGES := $(notdir $(wildcard $(PACKAGE)/man/*))
 # Each is SOURCE:TARGET, the target below the prefix.
 SYSTEM_FILES := $(PACKAGE)/prebench-watchdogd.service:lib/systemd/system/prebench-watchdogd.service \

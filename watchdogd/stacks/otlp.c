@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/text.h"
-#include "common/linux/prefix.h"
+#include "common/base/version.h"
 #include "watchdogd/stacks/dictionary.h"
 
 struct tables {

@@ -1,0 +1,3 @@
+#pragma once
+
+#define PREBENCH_VERSION "0.1.0"
