@@ -46,28 +46,18 @@ static bool orphans_are_due(const struct observer *observer, const struct target
 static void find_processes(struct observer *observer, const struct target *target)
 {
     uint64_t roots_hash = hash_roots(target);
-    struct cgroup *cgroup = &observer->cgroup;
     bool orphans_too = orphans_are_due(observer, target);
     struct process_set *processes = &observer->processes;
-    char mark[64];
-    bool by_cgroup =
-        cgroup_locate(target->cgroups, CGROUP_MOUNT, target->job_id, target->step_only, cgroup) == 0 &&
-        process_set_from_cgroup(processes, cgroup->members) == 0;
+    struct job_search search = {target->job_id,         target->step_only,  target->cgroups,
+                                target->roots,          target->root_count, .marked = target->job_id,
+                                .shallow = !orphans_too};
 
     if (roots_hash != observer->roots_hash)
         process_set_forget_non_members(processes);
     observer->roots_hash = roots_hash;
     if (orphans_too)
         observer->orphans_sought_s = target->now_s - observer->startup.startup.excused_s;
-    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)target->job_id);
-    if (!by_cgroup)
-        cgroup->freezer[0] = '\0';
-    if (!by_cgroup &&
-        (orphans_too || process_set_from_children(processes, target->roots, target->root_count) < 0))
-        process_set_from_ancestry(processes, target->roots, target->root_count,
-                                  target->job_id && !target->step_only ? mark : NULL);
-    if (container_is_unaccounted(processes) && container_adopt_monitors(processes))
-        process_set_from_ancestry(processes, target->roots, target->root_count, NULL);
+    process_set_of_job(processes, &search, &observer->cgroup);
 }
 
 /* While one of these runs, the work may be in processes that are not the job's. */

@@ -2,37 +2,24 @@
 
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
-#include "common/linux/cgroup.h"
-
-/* Returns `items` with room for one more, or NULL. */
-static void *with_room(void *items, size_t count, size_t size)
-{
-    bool full = (count & (count - 1)) == 0;
-
-    return full ? reallocarray(items, count ? 2 * count : 1, size) : items;
-}
+#include "common/slurm/names.h"
+#include "watchdogd/observe/container.h"
 
 static int add_member(struct process_set *processes, const struct process *process)
 {
-    struct process *member = with_room(processes->member, processes->count, sizeof(*member));
-
-    if (!member)
+    if (!ARRAY_GROW(processes->member, processes->count))
         return -ENOMEM;
-    processes->member = member;
-    member[processes->count++] = *process;
+    processes->member[processes->count++] = *process;
     return 0;
 }
 
 static int add_non_member(struct process_set *processes, struct non_member non_member)
 {
-    struct non_member *non_members =
-        with_room(processes->non_members, processes->non_member_count, sizeof(*non_members));
-
-    if (!non_members)
+    if (!ARRAY_GROW(processes->non_members, processes->non_member_count))
         return -ENOMEM;
-    processes->non_members = non_members;
-    non_members[processes->non_member_count++] = non_member;
+    processes->non_members[processes->non_member_count++] = non_member;
     return 0;
 }
 
@@ -64,7 +51,7 @@ static void sort_members(struct process_set *processes)
         qsort(processes->member, processes->count, sizeof(*processes->member), compare_pids);
 }
 
-int process_set_from_cgroup(struct process_set *processes, const char *folder)
+static int from_cgroup(struct process_set *processes, const char *folder)
 {
     struct process_set found = {0};
     int r = cgroup_visit(folder, add_from_cgroup, &found);
@@ -164,8 +151,8 @@ static void add_child(void *context, int64_t pid)
         add_member(processes, &process);
 }
 
-int process_set_from_children(struct process_set *processes, const struct process_id *roots,
-                              size_t root_count)
+/* Returns a negative errno, and changes nothing, if the kernel does not list a root's children. */
+static int from_children(struct process_set *processes, const struct process_id *roots, size_t root_count)
 {
     struct process_set found = {0};
     struct process process;
@@ -184,6 +171,22 @@ int process_set_from_children(struct process_set *processes, const struct proces
     }
     sort_members(&found);
     return replace(processes, &found, 0);
+}
+
+void process_set_of_job(struct process_set *processes, const struct job_search *search, struct cgroup *cgroup)
+{
+    char mark[64];
+
+    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)search->job_id);
+    if (cgroup_locate(search->cgroups, CGROUP_MOUNT, search->job_id, search->step_only, cgroup) < 0 ||
+        from_cgroup(processes, cgroup->members) < 0) {
+        cgroup->members[0] = cgroup->freezer[0] = '\0';
+        if (!search->shallow || from_children(processes, search->roots, search->root_count) < 0)
+            process_set_from_ancestry(processes, search->roots, search->root_count,
+                                      search->marked && !search->step_only ? mark : NULL);
+    }
+    if (container_is_unaccounted(processes) && container_adopt_monitors(processes))
+        process_set_from_ancestry(processes, search->roots, search->root_count, NULL);
 }
 
 void process_set_adopt(struct process_set *processes, const struct process *process)

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "common/linux/cgroup.h"
 #include "common/linux/process.h"
 
 struct non_member {
@@ -18,18 +19,25 @@ struct process_set {
     size_t non_member_count;
 };
 
-/* Returns a negative errno, and changes nothing, if the cgroup cannot be read. */
-int process_set_from_cgroup(struct process_set *processes, const char *folder);
+struct job_search {
+    int64_t job_id;
+    bool step_only;      /* leaves out the job's other steps */
+    const char *cgroups; /* a task's /proc/PID/cgroup */
+    const struct process_id *roots;
+    size_t root_count;
+    bool marked;  /* an orphan is the job's if its environment names the job */
+    bool shallow; /* skips the search for orphans, whose cost grows with the node's other processes */
+};
+
+/* Finds them by the job's cgroup or else by ancestry, and adds its containers. *cgroup gets empty names if
+ * the job has no cgroup. */
+void process_set_of_job(struct process_set *processes, const struct job_search *search,
+                        struct cgroup *cgroup);
 
 /* The descendants of `roots`, without the roots. A member stays one when its parent ends. A process that was
  * orphaned before it was seen joins if its environment has `mark`, which may be NULL. */
 int process_set_from_ancestry(struct process_set *processes, const struct process_id *roots,
                               size_t root_count, const char *mark);
-
-/* The same without the search for orphans, so that its cost does not grow with the node's other processes.
- * Returns a negative errno, and changes nothing, if the kernel does not list a root's children. */
-int process_set_from_children(struct process_set *processes, const struct process_id *roots,
-                              size_t root_count);
 
 /* Adds a process, whose descendants the next search by ancestry then finds. */
 void process_set_adopt(struct process_set *processes, const struct process *process);

@@ -1,10 +1,7 @@
 #include "watchdogd/profiler/members.h"
 
 #include "common/base/text.h"
-#include "common/ipc/message.h"
-#include "common/linux/cgroup.h"
 #include "common/linux/cpus.h"
-#include "watchdogd/observe/container.h"
 
 static void add_root(struct profiler_request *request, int64_t pid)
 {
@@ -42,21 +39,6 @@ void members_add_step(struct members *members, struct profiler_request *request,
     process_set_forget_non_members(&members->processes);
 }
 
-static void find_processes(struct process_set *processes, const struct profiler_request *request)
-{
-    struct cgroup cgroup;
-    bool step_only = request->sampling.step_id >= 0;
-    char mark[64];
-
-    TEXT_FORMAT(mark, BATCH_VARIABLE "=%lld", (long long)request->sampling.job_id);
-    if (cgroup_locate(request->cgroups, CGROUP_MOUNT, request->sampling.job_id, step_only, &cgroup) < 0 ||
-        process_set_from_cgroup(processes, cgroup.members) < 0)
-        process_set_from_ancestry(processes, request->roots, request->root_count,
-                                  request->alone && !step_only ? mark : NULL);
-    if (container_is_unaccounted(processes) && container_adopt_monitors(processes))
-        process_set_from_ancestry(processes, request->roots, request->root_count, NULL);
-}
-
 static void add_threads(struct members *members, const struct process *process)
 {
     struct cpus cpus;
@@ -72,7 +54,12 @@ static void add_threads(struct members *members, const struct process *process)
 
 void members_poll(struct members *members, const struct profiler_request *request)
 {
-    find_processes(&members->processes, request);
+    struct job_search search = {request->sampling.job_id, request->sampling.step_id >= 0,
+                                request->cgroups,         request->roots,
+                                request->root_count,      .marked = request->alone};
+    struct cgroup cgroup;
+
+    process_set_of_job(&members->processes, &search, &cgroup);
     members->thread_count = 0;
     if (!members->thread)
         members->thread = calloc(THREADS_MAX, sizeof(*members->thread));
