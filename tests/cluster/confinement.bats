@@ -19,7 +19,8 @@ kill_a_monitor() {
     mkdir fake
     cp /bin/bash fake/conmon
     cp /bin/bash fake/podman
-    echo 'fake/conmon -c "sleep 600; :" - -c abc -b "$PWD" --rm --exit-command "$PWD/own" \
+    echo 'sleep 600; :' >idle
+    echo 'fake/conmon idle -c abc -b "$PWD" --rm --exit-command "$PWD/own" \
         --exit-command-arg --root --exit-command-arg /graph --exit-command-arg --runtime --exit-command-arg "$PWD/own" \
         --exit-command-arg container --exit-command-arg cleanup; :' >run
     job=$(submit -w n1 --prebench=on "fake/podman run & $GATE; pkill -KILL -P \$!; wait")
