@@ -6,9 +6,9 @@
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "watchdogd/profiler/address_space.h"
 #include "watchdogd/profiler/labels.h"
 #include "watchdogd/profiler/sampler.h"
-#include "watchdogd/profiler/space.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/otlp.h"
 
