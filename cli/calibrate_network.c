@@ -84,7 +84,7 @@ int cli_calibrate_network(const struct invocation *invocation)
     int64_t rank = slurm_number("SLURM_NODEID");
     char node[SUBJECT_NAME_SIZE];
     char step[64];
-    struct rendezvous rendezvous = {.folder = folder ? folder : ".",
+    struct rendezvous rendezvous = {.dir = folder ? folder : ".",
                                     .step = step,
                                     .node = node,
                                     .launch_host = getenv("SLURM_LAUNCH_NODE_IPADDR"),
@@ -93,9 +93,9 @@ int cli_calibrate_network(const struct invocation *invocation)
     if (nodes < 2 || rank < 0 || !rendezvous.launch_host)
         return cli_fail(EXIT_USAGE,
                         "--network needs a step on two or more nodes: srun -N2 prebench calibrate --network");
-    if (access(rendezvous.folder, W_OK | X_OK) < 0)
+    if (access(rendezvous.dir, W_OK | X_OK) < 0)
         return cli_fail(EXIT_USAGE, "the nodes cannot meet in %s: %s; name another folder with --meet",
-                        rendezvous.folder, strerror(errno));
+                        rendezvous.dir, strerror(errno));
     if (slurm_number("SLURM_LOCALID") > 0)
         return EXIT_SUCCESS;
     cli_node_name(invocation, node, sizeof(node));

@@ -183,7 +183,7 @@ static int check(struct invocation *invocation)
                                           "libexec/prebench/prebench-inspect",
                                           "libexec/prebench/prebench-topology",
                                           IMAGE_PROGRAM,
-                                          (SHIM_FOLDER "/podman")};
+                                          (SHIM_DIR "/podman")};
 
     checks = invocation->json ? json_array() : NULL;
     check_input(invocation->config);

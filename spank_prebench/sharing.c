@@ -21,8 +21,8 @@ static size_t count_others(spank_t spank, struct launch *launch)
     /* Some releases open the socket only after the plugin's first hooks. */
     neighbours_locate(search, launch->node, own);
     neighbours_find(search, &neighbours);
-    for (int look = 0; neighbours.count && launch->exclusive == EXCLUSIVE_REQUIRE && look < LEAVING_POLLS;
-         look++) {
+    for (int polls = 0; neighbours.count && launch->exclusive == EXCLUSIVE_REQUIRE && polls < LEAVING_POLLS;
+         polls++) {
         usleep(LEAVING_PAUSE_US);
         neighbours_find(search, &neighbours);
     }

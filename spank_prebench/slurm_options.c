@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 
-bool request_has(const char *name)
+bool slurm_options_have(const char *name)
 {
     bool (*isset)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_isset");
     void *options = dlsym(RTLD_DEFAULT, "opt");
@@ -12,16 +12,16 @@ bool request_has(const char *name)
     return isset && options && isset(options, name);
 }
 
-void request_get(const char *name, char *value, size_t size)
+void slurm_options_get(const char *name, char *value, size_t size)
 {
     char *(*get)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_get");
 
     /* The few bytes are never freed: that takes Slurm's allocator, whose prototype differs between releases.
      */
-    text_set(value, size, get && request_has(name) ? get(dlsym(RTLD_DEFAULT, "opt"), name) : "");
+    text_set(value, size, get && slurm_options_have(name) ? get(dlsym(RTLD_DEFAULT, "opt"), name) : "");
 }
 
-bool request_set(const char *name, const char *value)
+bool slurm_options_set(const char *name, const char *value)
 {
     int (*set)(void *, const char *, const char *, bool) = dlsym(RTLD_DEFAULT, "slurm_option_set");
     void *options = dlsym(RTLD_DEFAULT, "opt");

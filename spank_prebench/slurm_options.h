@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* Whether the option, by its long name, was given. */
-bool request_has(const char *name);
+bool slurm_options_have(const char *name);
 /* Its value, or "" if it was not given. */
-void request_get(const char *name, char *value, size_t size);
-bool request_set(const char *name, const char *value);
+void slurm_options_get(const char *name, char *value, size_t size);
+bool slurm_options_set(const char *name, const char *value);

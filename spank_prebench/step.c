@@ -181,7 +181,7 @@ void step_reserve(spank_t spank, struct step *step)
 }
 
 /* Returns the connection, for a reply. */
-static int tell_daemon(const struct step *step, const char *type, json_t *message, struct error *error)
+static int send_to_daemon(const struct step *step, const char *type, json_t *message, struct error *error)
 {
     AUTO_CLOSE int fd = root_socket_connect(&step->policy, step->node, error);
     int r = fd < 0 ? fd : message_send(fd, type, message);
@@ -194,7 +194,7 @@ static int tell_daemon(const struct step *step, const char *type, json_t *messag
 /* A failure shows again in task_init, where the user can be told. */
 static void post(const struct step *step, const char *type, json_t *message)
 {
-    int fd = tell_daemon(step, type, message, NULL);
+    int fd = send_to_daemon(step, type, message, NULL);
 
     close_fd(&fd);
     json_decref(message);
@@ -286,7 +286,7 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
         /* The daemon may have been restarted since. */
         if (daemon < 0 || message_send(daemon, "claim", message) < 0) {
             close_fd(&daemon);
-            daemon = tell_daemon(step, "claim", message, &error);
+            daemon = send_to_daemon(step, "claim", message, &error);
         }
         hear_daemon(daemon, claim);
         if (daemon < 0 && step->settings.enabled && !claim->refused)
@@ -296,7 +296,7 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
         plugin_say("an admin has switched prebench off, so this job runs without it%s%s",
                    step->off_switch.reason[0] ? ": " : "", step->off_switch.reason);
     if (step->policy_fault.text[0] && step->settings.enabled)
-        plugin_say("the site's policy has a fault, which its admin should mend: %s", step->policy_fault.text);
+        plugin_say("the site's policy has a fault, which its admin should fix: %s", step->policy_fault.text);
     if (plugin->option_fault.text[0])
         plugin_say("ignoring %s", plugin->option_fault.text);
     plugin_say_overruled(&step->settings);
@@ -305,7 +305,7 @@ static void introduce(spank_t spank, const struct plugin *plugin, const struct s
 /* Returns whether this is the task that calibrated the node for its job. It may wait. */
 static bool calibrate(spank_t spank, const struct step *step, bool leads, struct calibration_outcome *outcome)
 {
-    bool spreads = leads && job_number(spank, "SLURM_JOB_NUM_NODES") > 1;
+    bool multi_node = leads && job_number(spank, "SLURM_JOB_NUM_NODES") > 1;
     char directory[PATH_MAX];
     char scratch[PATH_MAX];
     char hosts[4096];
@@ -321,13 +321,13 @@ static bool calibrate(spank_t spank, const struct step *step, bool leads, struct
         .restart = job_number(spank, "SLURM_RESTART_COUNT"),
         .turns = step->turns,
         .first_task = job_item(spank, S_TASK_ID) == 0 && !step->start.under_batch,
-        .folders = {getcwd(directory, sizeof(directory)), scratch},
-        .hosts = spreads ? hosts : NULL,
+        .dirs = {getcwd(directory, sizeof(directory)), scratch},
+        .hosts = multi_node ? hosts : NULL,
     };
 
     if (!calibration_launch(&request, outcome))
         return false;
-    if (spreads && step->start.step_id == STEP_BATCH)
+    if (multi_node && step->start.step_id == STEP_BATCH)
         TEXT_APPEND(outcome->line, "; the rest of %.200s is unchecked, unless srun starts a task there",
                     hosts);
     return true;

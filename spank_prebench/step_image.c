@@ -42,13 +42,13 @@ static void forget_inherited(spank_t spank)
 
 static void put_shim_in_path(spank_t spank)
 {
-    const char *folders = job_environment(spank).get(spank, "PATH");
+    const char *dirs = job_environment(spank).get(spank, "PATH");
     AUTO_FREE char *path = NULL;
     char shim[PATH_MAX];
 
-    if (prefix_path(SHIM_FOLDER, shim, sizeof(shim)) < 0 || (folders && text_after(folders, shim)))
+    if (prefix_path(SHIM_DIR, shim, sizeof(shim)) < 0 || (dirs && text_after(dirs, shim)))
         return;
-    if (asprintf(&path, "%s:%s", shim, folders ? folders : "/usr/local/bin:/usr/bin:/bin") < 0)
+    if (asprintf(&path, "%s:%s", shim, dirs ? dirs : "/usr/local/bin:/usr/bin:/bin") < 0)
         path = NULL;
     else
         spank_setenv(spank, "PATH", path, 1);
@@ -122,8 +122,8 @@ static int run_loader(spank_t spank, const struct image_request *request, struct
     return spawn_run(&child, deadline, output, error);
 }
 
-static void tell(const struct image_launch *launch, const struct image_request *request,
-                 const struct image_answer *answer, double seconds, struct claim *claim)
+static void report(const struct image_launch *launch, const struct image_request *request,
+                   const struct image_answer *answer, double seconds, struct claim *claim)
 {
     const char *where = request->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
     char text[sizeof(struct notice) + 8];
@@ -168,7 +168,7 @@ static void lead(spank_t spank, const struct image_launch *launch, struct claim 
     if (r < 0)
         image_refuse(&answer, &request, launch->node, r, &error);
     /* Before the others can exit, since that may get this task killed. */
-    tell(launch, &request, &answer, deadline.spent_s, claim);
+    report(launch, &request, &answer, deadline.spent_s, claim);
     TEXT_SET(claim->image, request.source);
     if (answer.id[0]) {
         claim->startup_s = deadline.spent_s;

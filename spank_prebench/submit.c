@@ -13,14 +13,14 @@ static bool differs(const char *option, const char *agreeable)
 {
     char value[64];
 
-    request_get(option, value, sizeof(value));
-    return request_has(option) && strcasecmp(value, agreeable) != 0;
+    slurm_options_get(option, value, sizeof(value));
+    return slurm_options_have(option) && strcasecmp(value, agreeable) != 0;
 }
 
 /* The user's option that contradicts one thread on each core, or NULL. */
 static const char *own_binding(void)
 {
-    if (request_has("cpu-bind"))
+    if (slurm_options_have("cpu-bind"))
         return "--cpu-bind";
     if (differs("hint", "nomultithread"))
         return "--hint";
@@ -28,13 +28,13 @@ static const char *own_binding(void)
         return "--threads-per-core";
     if (differs("ntasks-per-core", "1"))
         return "--ntasks-per-core";
-    return request_has("extra-node-info") ? "--extra-node-info" : NULL;
+    return slurm_options_have("extra-node-info") ? "--extra-node-info" : NULL;
 }
 
 /* For a step, --exclusive and --threads-per-core would change its size, and could not change the job's. */
 static bool is_step(void)
 {
-    return spank_context() == S_CTX_LOCAL && (request_has("jobid") || getenv("SLURM_JOB_ID"));
+    return spank_context() == S_CTX_LOCAL && (slurm_options_have("jobid") || getenv("SLURM_JOB_ID"));
 }
 
 /* Given only --cpus-per-task, srun starts as many tasks as fit the allocation. A larger allocation must not
@@ -45,21 +45,21 @@ static void keep_task_count(void)
         "exclusive",       "ntasks",         "ntasks-per-node", "tasks-per-node", "ntasks-per-socket",
         "ntasks-per-core", "ntasks-per-gpu", "gpus-per-task",   "mincpus"};
 
-    if (spank_context() != S_CTX_LOCAL || !request_has("cpus-per-task"))
+    if (spank_context() != S_CTX_LOCAL || !slurm_options_have("cpus-per-task"))
         return;
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        if (request_has(counts[i]))
+        if (slurm_options_have(counts[i]))
             return;
-    request_set("ntasks-per-node", "1");
+    slurm_options_set("ntasks-per-node", "1");
 }
 
 static void ask_for_nodes(void)
 {
     keep_task_count();
-    if (request_has("oversubscribe") || differs("exclusive", "exclusive"))
+    if (slurm_options_have("oversubscribe") || differs("exclusive", "exclusive"))
         plugin_say("exclusive=require overrides --%s",
-                   request_has("oversubscribe") ? "oversubscribe" : "exclusive's value");
-    if (request_set("exclusive", "exclusive"))
+                   slurm_options_have("oversubscribe") ? "oversubscribe" : "exclusive's value");
+    if (slurm_options_set("exclusive", "exclusive"))
         setenv(WHOLE_NODES_VARIABLE, "1", 1);
     else
         plugin_say("cannot ask this release of Slurm for whole nodes; add --exclusive");
@@ -81,12 +81,13 @@ static void say_charge(const char *partition)
 
 static void ask_for_cores(const char *partition)
 {
-    if (request_has("hint") || request_has("threads-per-core"))
+    if (slurm_options_have("hint") || slurm_options_have("threads-per-core"))
         return;
-    if (!request_set("threads-per-core", "1"))
+    if (!slurm_options_set("threads-per-core", "1"))
         plugin_say("cannot ask this release of Slurm for whole cores; add --threads-per-core=1");
     /* srun's user hears it from the node a moment later, without the question to the controller. */
-    else if (spank_context() == S_CTX_ALLOCATOR && !request_has("exclusive") && !request_has("quiet"))
+    else if (spank_context() == S_CTX_ALLOCATOR && !slurm_options_have("exclusive") &&
+             !slurm_options_have("quiet"))
         say_charge(partition);
 }
 
@@ -98,12 +99,12 @@ static void resolve(const struct plugin *plugin, struct subject *subject, struct
 
     /* A submit host need not have the nodes' policy file. */
     if (plugin_load_policy(plugin, &policy, &error) == -EINVAL && options_any(&plugin->options))
-        plugin_say("the site's policy has a fault, which its admin should mend: %s", error.text);
+        plugin_say("the site's policy has a fault, which its admin should fix: %s", error.text);
     if (policy.section_count && identity_of_self(&self) == 0)
         policy_identify(&policy, self.uid, self.groups, self.group_count, subject);
-    request_get("partition", subject->partition, sizeof(subject->partition));
-    request_get("qos", subject->qos, sizeof(subject->qos));
-    request_get("account", subject->account, sizeof(subject->account));
+    slurm_options_get("partition", subject->partition, sizeof(subject->partition));
+    slurm_options_get("qos", subject->qos, sizeof(subject->qos));
+    slurm_options_get("account", subject->account, sizeof(subject->account));
     policy_resolve(&policy, subject, &plugin->options, settings);
     /* The default partition, QOS and account are not known here, and their sections could still allow the
      * value. */

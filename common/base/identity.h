@@ -1,4 +1,4 @@
-/* A user's ids, and running with them. */
+/* A user's uid and gid, and running with them. */
 #pragma once
 
 #include <stdbool.h>

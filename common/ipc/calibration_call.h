@@ -1,6 +1,6 @@
 /* Running prebench-calibrate and waiting for it. The daemon, which cannot wait, starts it by itself.
  *
- * Each errand takes a calibration_request, and answers "error" and "errno" or else:
+ * Each command takes a calibration_request, and answers "error" and "errno" or else:
  *   measure  a measurement
  *   record   nothing; it files this node's description, and "calibration" if given, in the site's folder
  *   nodes    "nodes": each with "node", "class", "flags" and "slow"

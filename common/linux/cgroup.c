@@ -80,24 +80,24 @@ int cgroup_locate(const char *proc_cgroup, const char *mount, int64_t job_id, bo
     return -ENOENT;
 }
 
-int cgroup_visit(const char *folder, void (*visit)(void *context, int64_t pid), void *context)
+int cgroup_visit(const char *dir, void (*visit)(void *context, int64_t pid), void *context)
 {
-    AUTO_CLOSEDIR DIR *dir = opendir(folder);
+    AUTO_CLOSEDIR DIR *listing = opendir(dir);
     char path[PATH_MAX];
     char line[32];
 
-    if (!dir)
+    if (!listing)
         return errno_code();
-    TEXT_FORMAT(path, "%s/cgroup.procs", folder);
+    TEXT_FORMAT(path, "%s/cgroup.procs", dir);
     AUTO_FCLOSE FILE *procs = fopen(path, "re");
 
     if (!procs)
         return errno_code();
     while (fgets(line, sizeof(line), procs))
         visit(context, strtoll(line, NULL, 10));
-    for (const struct dirent *entry = NULL; (entry = readdir(dir));)
+    for (const struct dirent *entry = NULL; (entry = readdir(listing));)
         if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
-            TEXT_FORMAT(path, "%s/%s", folder, entry->d_name))
+            TEXT_FORMAT(path, "%s/%s", dir, entry->d_name))
             cgroup_visit(path, visit, context);
     return 0;
 }

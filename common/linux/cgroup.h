@@ -18,7 +18,7 @@ int cgroup_locate(const char *proc_cgroup, const char *mount, int64_t job_id, bo
                   struct cgroup *cgroup);
 
 /* Calls `visit` for each process in the folder or below it. */
-int cgroup_visit(const char *folder, void (*visit)(void *context, int64_t pid), void *context);
+int cgroup_visit(const char *dir, void (*visit)(void *context, int64_t pid), void *context);
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 bool cgroup_freezes_process(int64_t pid);
 

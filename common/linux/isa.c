@@ -181,19 +181,19 @@ static size_t distance(const char *one, const char *other)
     return row[b_length];
 }
 
-struct search {
+struct isa_search {
     const char *typed;
     size_t distance;
     size_t count;
     const char *nearest[SUGGESTIONS_MAX];
 };
 
-static void consider(struct search *search, const char *spelling, const char *name)
+static void consider(struct isa_search *search, const char *spelling, const char *name)
 {
     size_t found = spelling ? distance(search->typed, spelling) : SIZE_MAX;
 
     if (found < search->distance)
-        *search = (struct search){.typed = search->typed, .distance = found};
+        *search = (struct isa_search){.typed = search->typed, .distance = found};
     for (size_t i = 0; i < search->count; i++)
         if (text_equal(search->nearest[i], name))
             return;
@@ -203,7 +203,7 @@ static void consider(struct search *search, const char *spelling, const char *na
 
 static int find_name(const char *typed, const char **name, struct error *error)
 {
-    struct search search = {.typed = typed, .distance = NAME_SIZE};
+    struct isa_search search = {.typed = typed, .distance = NAME_SIZE};
     char nearest[SUGGESTIONS_MAX * (NAME_SIZE + 2)] = "";
 
     for (const struct isa_feature *feature = isa_features; feature->name; feature++) {

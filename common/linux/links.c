@@ -23,37 +23,37 @@ static bool value_is(const char *dir, const char *name, const char *expected)
     return text_equal(text_trim(file_read_in(dir, name, text, sizeof(text))), expected);
 }
 
-static double read_positive(const char *folder, const char *name)
+static double read_positive(const char *dir, const char *name)
 {
     char text[64];
-    double number = strtod(file_read_in(folder, name, text, sizeof(text)), NULL);
+    double number = strtod(file_read_in(dir, name, text, sizeof(text)), NULL);
 
     return number > 0 ? number : NAN;
 }
 
 bool link_read_ethernet(const char *sysfs, const char *name, struct link *link)
 {
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
 
-    TEXT_FORMAT(folder, "%s/class/net/%s", sysfs, name);
-    *link = (struct link){.type = LINK_ETHERNET, .gbits = read_positive(folder, "speed") / 1000};
-    link->up = value_is(folder, "carrier", "1");
+    TEXT_FORMAT(dir, "%s/class/net/%s", sysfs, name);
+    *link = (struct link){.type = LINK_ETHERNET, .gbits = read_positive(dir, "speed") / 1000};
+    link->up = value_is(dir, "carrier", "1");
     TEXT_SET(link->name, name);
-    return value_is(folder, "type", "1");
+    return value_is(dir, "type", "1");
 }
 
 static void read_ports(const char *sysfs, const char *device, struct links *links)
 {
     AUTO_NAMES struct names ports = {0};
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
 
-    TEXT_FORMAT(folder, "%s/class/infiniband/%s/ports", sysfs, device);
-    dir_list(AT_FDCWD, folder, &ports);
+    TEXT_FORMAT(dir, "%s/class/infiniband/%s/ports", sysfs, device);
+    dir_list(AT_FDCWD, dir, &ports);
     for (int i = 0; i < ports.count && links->count < LINKS_MAX; i++) {
         struct link *link = &links->link[links->count++];
         char port[PATH_MAX];
 
-        TEXT_FORMAT(port, "%s/%s", folder, ports.entry[i]->d_name);
+        TEXT_FORMAT(port, "%s/%s", dir, ports.entry[i]->d_name);
         *link = (struct link){.type = LINK_INFINIBAND, .gbits = read_positive(port, "rate")};
         TEXT_FORMAT(link->name, "%s:%s", device, ports.entry[i]->d_name);
         link->up = value_is(port, "state", "4: ACTIVE");

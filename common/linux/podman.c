@@ -60,19 +60,18 @@ bool podman_can_use_runtime_dir(const char *path)
 void podman_revive(const char *const *command, size_t count)
 {
     /* Podman allows a runroot only 50 characters, so TMPDIR will not do. */
-    char folder[] = "/tmp/prebench-XXXXXX";
+    char dir[] = "/tmp/prebench-XXXXXX";
     char root[48];
     char runroot[48];
     const char *rest[] = {root, runroot, "--storage-driver=vfs", "unshare", "true", NULL};
     AUTO_FREE const char **argv = calloc(count + COUNT_OF(rest), sizeof(*argv));
 
-    if (!argv || !mkdtemp(folder))
+    if (!argv || !mkdtemp(dir))
         return;
-    TEXT_FORMAT(root, "--root=%s/root", folder);
-    TEXT_FORMAT(runroot, "--runroot=%s/run", folder);
+    TEXT_FORMAT(root, "--root=%s/root", dir);
+    TEXT_FORMAT(runroot, "--runroot=%s/run", dir);
     memcpy(argv, command, count * sizeof(*argv));
     memcpy(argv + count, rest, sizeof(rest));
     spawn_run(&(struct spawn){.argv = argv}, DEADLINE(REVIVAL_DEADLINE_S), NULL, NULL);
-    spawn_run(&(struct spawn){.argv = ARGV("/bin/rm", "-rf", folder)}, DEADLINE(REVIVAL_DEADLINE_S), NULL,
-              NULL);
+    spawn_run(&(struct spawn){.argv = ARGV("/bin/rm", "-rf", dir)}, DEADLINE(REVIVAL_DEADLINE_S), NULL, NULL);
 }

@@ -6,7 +6,7 @@
 
 /* A job with an image finds a podman of ours in this folder, below the prefix. That gives each container two
  * labels: the step, as JOB.RANDOM from the variable, and the id of the job's image. */
-#define SHIM_FOLDER "libexec/prebench/bin"
+#define SHIM_DIR "libexec/prebench/bin"
 #define IMAGE_VARIABLE "PREBENCH_IMAGE"
 #define STEP_VARIABLE "PREBENCH_STEP"
 #define STEP_LABEL "prebench.step"
@@ -23,7 +23,7 @@ int podman_verb_at(char *const *argv);
 bool podman_heeds(const char *variable);
 
 /* A job inherits the login node's XDG_RUNTIME_DIR, and Podman stops at one that is not there. Call it with
- * the user's ids. */
+ * the user's uid and gid. */
 bool podman_can_use_runtime_dir(const char *path);
 
 /* Where Slurm kills by cgroup, Podman's pause process dies with a job's containers. While those are still on

@@ -6,7 +6,7 @@
 #include "common/base/fields.h"
 #include "common/linux/cpus.h"
 
-enum { CORES_MAX = 1024, CPU_LIST_SIZE = 16 * CORES_MAX, FOLDERS_MAX = 8 };
+enum { CORES_MAX = 1024, CPU_LIST_SIZE = 16 * CORES_MAX, PROBED_DIRS_MAX = 8 };
 
 /* A node is slow below this part of its reference. */
 #define SLOW_BELOW 0.8

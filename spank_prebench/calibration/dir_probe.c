@@ -64,9 +64,9 @@ static json_t *probe(const void *path)
 
 json_t *dir_probe(const json_t *paths, double deadline_s)
 {
-    size_t count = json_array_size(paths) < FOLDERS_MAX ? json_array_size(paths) : FOLDERS_MAX;
+    size_t count = json_array_size(paths) < PROBED_DIRS_MAX ? json_array_size(paths) : PROBED_DIRS_MAX;
     struct deadline deadline = deadline_of(deadline_s);
-    struct spawn probes[FOLDERS_MAX];
+    struct spawn probes[PROBED_DIRS_MAX];
     json_t *results = json_array();
 
     for (size_t i = 0; i < count; i++) {

@@ -15,8 +15,8 @@ enum { SLOTS = 4096, TURN_STEP_US = 10000, TURN_FIRST_STEP_US = 500 };
 /* The daemon may first have to finish other jobs' measurements. */
 static const double answer_wait_s = CALIBRATION_QUEUE_S + MEASURE_DEADLINE_S + 1;
 
-/* A job's place in the file of turns. The file has a fixed size, so it needs no tidying; a job whose slot was
- * taken over by a later one is merely told again. */
+/* A job's place in the file of turns. The file has a fixed size, so it needs no cleaning up; a job whose slot
+ * was taken over by a later one is merely given the result again. */
 struct turn {
     int64_t job_id;
     int64_t restart;
@@ -99,7 +99,7 @@ static bool find_cached(const struct launch_calibration *request, struct calibra
     if (!cache || dir < 0 || cpus_of_step(getpid(), &cpus) < 0)
         return false;
     if (cache_load(dir, cache, &error) < 0)
-        error_write(fault, 0, "the cache was passed over: %s", error.text);
+        error_write(fault, 0, "the cache was skipped: %s", error.text);
     if (!cache_find(cache, &cpus, clock_steady_s(), &found) || calibration_is_slow(&found))
         return false;
     answer->calibration = found;
@@ -131,19 +131,19 @@ static void add_note(struct calibration_outcome *outcome, const char *note)
         TEXT_APPEND(outcome->line, "; %s", note);
 }
 
-static void probe_folders(const struct launch_calibration *request, struct calibration_outcome *outcome)
+static void probe_dirs(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
     AUTO_JSON json_t *paths = json_array();
     AUTO_JSON json_t *reply = NULL;
     struct error error;
 
-    for (size_t i = 0; i < FOLDERS_MAX; i++) {
-        bool wanted = request->folders[i] && request->folders[i][0];
+    for (size_t i = 0; i < PROBED_DIRS_MAX; i++) {
+        bool wanted = request->dirs[i] && request->dirs[i][0];
 
         for (size_t earlier = 0; earlier < i; earlier++)
-            wanted &= !text_equal(request->folders[earlier], request->folders[i]);
+            wanted &= !text_equal(request->dirs[earlier], request->dirs[i]);
         if (wanted)
-            json_array_append_new(paths, json_from_bytes(request->folders[i]));
+            json_array_append_new(paths, json_from_bytes(request->dirs[i]));
     }
     if (json_array_size(paths) && calibration_call("folders", json_pack("{s:O}", "folders", paths), NULL,
                                                    PROBE_DEADLINE_S, &reply, &error) < 0)
@@ -189,7 +189,7 @@ static void calibrate(const struct launch_calibration *request, struct calibrati
     add_note(outcome, answer->note);
     add_note(outcome, cache_fault.text);
     if (!hit)
-        probe_folders(request, outcome);
+        probe_dirs(request, outcome);
     check_routes(request, outcome);
 }
 

@@ -11,8 +11,8 @@ struct launch_calibration {
     int64_t restart; /* a rerun on the same node is calibrated again */
     int turns;       /* from calibration_open_turns */
     bool first_task; /* of its step on this node; it decides who acts if `turns` is negative */
-    const char *folders[FOLDERS_MAX]; /* to probe; NULL and "" are passed over */
-    const char *hosts;                /* the job's Slurm host list if it has several nodes, or NULL */
+    const char *dirs[PROBED_DIRS_MAX]; /* to probe; NULL and "" are skipped */
+    const char *hosts;                 /* the job's Slurm host list if it has several nodes, or NULL */
 };
 
 struct calibration_outcome {

@@ -27,7 +27,7 @@ static int choose_cores(const char *list, struct measurement *measurement, struc
         return fail(error, -EINVAL, "'%s' is not a list of CPUs such as 0-3,8", list);
     if (!list[0])
         quota_narrow(&cpus, quota_cpus());
-    /* This thread, and so its search for rivals, stays off other jobs' cores too. */
+    /* This thread, and so its search for contenders, stays off other jobs' cores too. */
     if (cpus_bind_self(&cpus) < 0)
         return fail_errno(error, "cannot run on the CPUs %s", list);
     cpus_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
@@ -149,7 +149,7 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
         return 0;
     summary->condition = CONDITION_FINE;
     calibration_sum_cores(summary, measurement->per_core, measurement->core_count);
-    /* The rest of the room is for whatever else shares the limit. */
+    /* The rest of the headroom is for whatever else shares the limit. */
     size_t max_bytes = headroom_bytes() / 4;
 
     if (request->memory_mb > 0 && (size_t)request->memory_mb < max_bytes >> 20)

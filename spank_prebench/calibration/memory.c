@@ -32,7 +32,7 @@ static const double limit_s = 0.28;
 static const double min_share = 0.7;
 static const double figure_quantile = 0.5;
 
-struct lane {
+struct memory_lane {
     char *memory;
     double *a, *b, *c;
     size_t filled;
@@ -43,7 +43,7 @@ struct lane {
 
 struct triad_bench {
     const struct kernel *kernel;
-    struct lane *lanes;
+    struct memory_lane *lanes;
     size_t lane_count;
     size_t lane_bytes;
     double begun_s;
@@ -67,7 +67,7 @@ static bool meet(struct triad_bench *bench, size_t nth)
 /* Each thread touches its own pages first, which puts them on its NUMA node. Where page faults are slow it
  * makes do with less. It takes the pages that any program would get: asking for huge ones makes the kernel
  * compact memory, and the figure would depend on whether that worked. */
-static void fill(const struct triad_bench *bench, struct lane *lane)
+static void fill(const struct triad_bench *bench, struct memory_lane *lane)
 {
     size_t count = (bench->lane_bytes / ELEMENT_BYTES - STAGGER) / FILL_STEP * FILL_STEP;
     char *start = lane->memory + (HUGE_PAGE - (uintptr_t)lane->memory % HUGE_PAGE) % HUGE_PAGE;
@@ -82,7 +82,7 @@ static void fill(const struct triad_bench *bench, struct lane *lane)
     cache_evict(lane->a, lane->filled * sizeof(double), CACHE_LINE);
 }
 
-static void evict_sources(const struct lane *lane, size_t elements)
+static void evict_sources(const struct memory_lane *lane, size_t elements)
 {
     cache_evict(lane->b, elements * sizeof(double), CACHE_LINE);
     cache_evict(lane->c, elements * sizeof(double), CACHE_LINE);
@@ -93,7 +93,7 @@ static double gbs(size_t elements, double seconds)
     return (double)(elements * ELEMENT_BYTES) / seconds / 1e9;
 }
 
-static void work_alone(struct triad_bench *bench, struct lane *lane)
+static void work_alone(struct triad_bench *bench, struct memory_lane *lane)
 {
     size_t elements = bench->elements;
     size_t hops = elements * sizeof(double) / CHASE_STRIDE;
@@ -125,7 +125,7 @@ static void work_alone(struct triad_bench *bench, struct lane *lane)
 static void work(void *context, size_t index)
 {
     struct triad_bench *bench = context;
-    struct lane *lane = &bench->lanes[index];
+    struct memory_lane *lane = &bench->lanes[index];
     size_t meetings = 0;
     size_t elements = SIZE_MAX;
 
@@ -202,7 +202,7 @@ int memory_measure(const struct kernel *kernel, size_t max_bytes, bool gentle,
 {
     size_t count = gentle ? 1 : measurement->core_count;
     size_t wanted = ALL_BYTES / (count < 2 ? 2 : count);
-    AUTO_FREE struct lane *lanes = calloc(count, sizeof(*lanes));
+    AUTO_FREE struct memory_lane *lanes = calloc(count, sizeof(*lanes));
 
     wanted = gentle ? GENTLE_BYTES : wanted < CORE_MIN_BYTES ? CORE_MIN_BYTES : wanted;
     size_t bytes = (wanted < max_bytes / count ? wanted : max_bytes / count) / HUGE_PAGE * HUGE_PAGE;

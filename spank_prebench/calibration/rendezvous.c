@@ -44,7 +44,7 @@ static void tune(int socket, double deadline_s)
 
 static void name_file(struct rendezvous *rendezvous)
 {
-    TEXT_FORMAT(rendezvous->file, "%s/.prebench-network-%s", rendezvous->folder, rendezvous->step);
+    TEXT_FORMAT(rendezvous->file, "%s/.prebench-network-%s", rendezvous->dir, rendezvous->step);
 }
 
 /* The node's own name shows the way that the job's programs would take, unless it stands for loopback. */
@@ -83,7 +83,7 @@ int rendezvous_open(struct rendezvous *rendezvous, struct error *error)
     TEXT_FORMAT(rendezvous->secret, "%016" PRIx64 "%016" PRIx64, random_bits(), random_bits());
     AUTO_JSON json_t *invitation = json_pack("{s:i, s:s, s:s, s:s}", "version", INVITATION_VERSION, "address",
                                              host, "port", port, "secret", rendezvous->secret);
-    AUTO_CLOSE int dir = dir_open(AT_FDCWD, rendezvous->folder, false, error);
+    AUTO_CLOSE int dir = dir_open(AT_FDCWD, rendezvous->dir, false, error);
 
     name_file(rendezvous);
     return dir < 0 ? dir : file_save_json(dir, basename(rendezvous->file), invitation, true, error);
@@ -111,7 +111,7 @@ int rendezvous_admit(struct rendezvous *rendezvous, char node[HOST_SIZE], struct
     }
     return fail(error, -ETIMEDOUT,
                 "no other node called within %s; all must see the folder %s, and reach this node over %s",
-                DURATION(rendezvous->deadline_s), rendezvous->folder, rendezvous->interface);
+                DURATION(rendezvous->deadline_s), rendezvous->dir, rendezvous->interface);
 }
 
 void rendezvous_close(struct rendezvous *rendezvous)
@@ -125,7 +125,7 @@ void rendezvous_close(struct rendezvous *rendezvous)
 static json_t *read_invitation(const struct rendezvous *rendezvous)
 {
     /* Opening the folder makes NFS look again, instead of remembering that the file was missing. */
-    AUTO_CLOSE int dir = dir_open(AT_FDCWD, rendezvous->folder, false, NULL);
+    AUTO_CLOSE int dir = dir_open(AT_FDCWD, rendezvous->dir, false, NULL);
     struct stat status;
     AUTO_CLOSE int fd =
         dir < 0 ? dir : file_open_regular(dir, basename(rendezvous->file), O_RDONLY | O_NOFOLLOW, &status);

@@ -10,7 +10,7 @@ enum { SECRET_SIZE = 33 };
 
 struct rendezvous {
     /* Set by the caller. */
-    const char *folder;      /* one that all the nodes share */
+    const char *dir;         /* one that all the nodes share */
     const char *step;        /* JOB.STEP */
     const char *node;        /* this one's name */
     const char *launch_host; /* where srun runs; the way there stands in if `node` is no host name */
@@ -31,6 +31,6 @@ void rendezvous_close(struct rendezvous *rendezvous);
 /* For the others. Returns the connection. */
 int rendezvous_join(struct rendezvous *rendezvous, struct error *error);
 
-/* Both block for no longer than the meeting's patience at a time. */
+/* Both block for no longer than the rendezvous's deadline at a time. */
 int stream_send(int socket, const void *data, size_t length);
 int stream_receive(int socket, void *data, size_t length);

@@ -27,18 +27,18 @@ static bool is_program(const char *path)
 
 static bool find_program(const struct cpu_check *check, char path[PATH_MAX])
 {
-    const char *folders = variable(check->environment, "PATH=");
+    const char *dirs = variable(check->environment, "PATH=");
 
     if (strchr(check->program, '/'))
         return text_format(path, PATH_MAX, "%s", check->program) && is_program(path);
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
+    while (dirs && *dirs) {
+        int length = (int)strcspn(dirs, ":");
 
-        if (text_format(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? folders : ".",
+        if (text_format(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dirs : ".",
                         check->program) &&
             is_program(path))
             return true;
-        folders += length + (folders[length] == ':');
+        dirs += length + (dirs[length] == ':');
     }
     return false;
 }

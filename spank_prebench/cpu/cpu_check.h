@@ -16,5 +16,5 @@ struct cpu_check {
 };
 
 /* Returns whether the job can run, and otherwise the features that are `missing`. A program that cannot be
- * read gives a notice at most. It opens the user's files, so call it with the user's ids. */
+ * read gives a notice at most. It opens the user's files, so call it with the user's uid and gid. */
 bool cpu_check(const struct cpu_check *check, char missing[ISA_LIST_SIZE], struct notices *notices);

@@ -21,7 +21,7 @@ static bool is_native(unsigned machine)
 }
 
 /* Each property is a type, a size and a value that is padded to eight bytes. */
-static void read_properties(const char *at, size_t size, struct binary *binary)
+static void read_properties(const char *at, size_t size, struct elf_needs *binary)
 {
     static const char *const levels[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
     uint32_t words[3];
@@ -34,7 +34,7 @@ static void read_properties(const char *at, size_t size, struct binary *binary)
     }
 }
 
-static void read_notes(Elf *elf, const GElf_Phdr *segment, struct binary *binary)
+static void read_notes(Elf *elf, const GElf_Phdr *segment, struct elf_needs *binary)
 {
     Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
                                           segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
@@ -49,7 +49,7 @@ static void read_notes(Elf *elf, const GElf_Phdr *segment, struct binary *binary
 }
 
 /* Segments, not sections: they are what the loader reads, and stripping keeps them. */
-static int read_segments(Elf *elf, int fd, uint64_t size, struct binary *binary)
+static int read_segments(Elf *elf, int fd, uint64_t size, struct elf_needs *binary)
 {
     GElf_Ehdr header;
 
@@ -71,13 +71,13 @@ static int read_segments(Elf *elf, int fd, uint64_t size, struct binary *binary)
     return 0;
 }
 
-int binary_read(const char *path, struct binary *binary, struct error *error)
+int elf_needs_read(const char *path, struct elf_needs *binary, struct error *error)
 {
     struct stat status;
     char magic[SELFMAG];
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY, &status);
 
-    *binary = (struct binary){0};
+    *binary = (struct elf_needs){0};
     if (fd < 0)
         return fail(error, fd, "cannot read %s: %s", path, strerror(-fd));
     if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)

@@ -7,11 +7,11 @@
 
 #include "common/base/error.h"
 
-struct binary {
+struct elf_needs {
     bool foreign;          /* built for another architecture */
     const char *level;     /* from its ISA note, or NULL */
     char loader[PATH_MAX]; /* empty for a static program, and for most libraries */
 };
 
 /* Returns -ENOEXEC for a file that is not ELF and -EBADMSG for a damaged one. The message names the file. */
-int binary_read(const char *path, struct binary *binary, struct error *error);
+int elf_needs_read(const char *path, struct elf_needs *binary, struct error *error);

@@ -1,7 +1,7 @@
 /* prebench-inspect PROGRAM: prints what a program and its libraries need of the CPU, one line each:
  *   need LEVEL PATH
  *   fault MESSAGE
- * It runs with the job's ids, folder and LD_LIBRARY_PATH, and runs none of the program's code. */
+ * It runs with the job's uid and gid, folder and LD_LIBRARY_PATH, and runs none of the program's code. */
 #include <string.h>
 
 #include "common/base/file.h"
@@ -12,10 +12,10 @@
 
 enum { LOADER_DEADLINE_S = 4, SCRIPT_DEPTH_MAX = 4 };
 
-static int inspect_file(const char *path, struct binary *binary)
+static int inspect_file(const char *path, struct elf_needs *binary)
 {
     struct error error;
-    int r = binary_read(path, binary, &error);
+    int r = elf_needs_read(path, binary, &error);
 
     if (r == -EBADMSG)
         printf("fault %s\n", error.text);
@@ -30,15 +30,15 @@ static int inspect_file(const char *path, struct binary *binary)
  * loader might not know --list, and run the program instead. */
 static void inspect_libraries(const char *program, const char *loader)
 {
-    const char *folders = getenv(LIBRARY_PATH_VARIABLE);
+    const char *dirs = getenv(LIBRARY_PATH_VARIABLE);
     AUTO_FREE char *real = realpath(program, NULL);
     AUTO_FREE char *listing = NULL;
-    struct binary library;
+    struct elf_needs library;
 
     if (!real || !text_after(basename(loader), "ld-linux"))
         return;
-    if (folders)
-        setenv("LD_LIBRARY_PATH", folders, 1);
+    if (dirs)
+        setenv("LD_LIBRARY_PATH", dirs, 1);
     spawn_run(&(struct spawn){.argv = ARGV(loader, "--list", real)}, DEADLINE(LOADER_DEADLINE_S), &listing,
               NULL);
     for (char *rest = listing, *line = NULL; (line = strsep(&rest, "\n"));) {
@@ -56,7 +56,7 @@ static void inspect_libraries(const char *program, const char *loader)
 
 static void inspect_program(const char *path, int depth)
 {
-    struct binary binary;
+    struct elf_needs binary;
     char start[256];
     int r = inspect_file(path, &binary);
 

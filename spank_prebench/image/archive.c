@@ -62,7 +62,7 @@ static int read_members(int fd, json_t *documents, int64_t *bytes, struct error 
     if (r != ARCHIVE_EOF)
         return fail(error, -EBADMSG, "it is truncated or damaged (%s)",
                     archive_error_string(archive) ? archive_error_string(archive) : "it cannot be read");
-    /* A member is passed over by a seek, which does not notice the end of the file. */
+    /* A member is skipped by a seek, which does not notice the end of the file. */
     if (archive_filter_bytes(archive, -1) > status.st_size)
         return fail(error, -EBADMSG, "it is truncated: its last member ends past the end of the file");
     return 0;

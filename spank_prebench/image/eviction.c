@@ -11,7 +11,7 @@
 /* Only with this many leases is the controller asked which of them have lapsed, unless there is a load. */
 enum { LEASES_BETWEEN_TIDYING = 512 };
 
-struct candidate {
+struct evictable {
     const json_t *image;
     double used;
 };
@@ -129,14 +129,14 @@ static int64_t size_of(const json_t *image)
 
 static int by_last_use(const void *a, const void *b)
 {
-    double difference = ((const struct candidate *)a)->used - ((const struct candidate *)b)->used;
+    double difference = ((const struct evictable *)a)->used - ((const struct evictable *)b)->used;
 
     return (difference > 0) - (difference < 0);
 }
 
 /* Lists our images, the least recently used first, and returns their size. */
 static int64_t list_candidates(const struct storage *storage, const json_t *images,
-                               struct candidate *candidates, size_t *count)
+                               struct evictable *candidates, size_t *count)
 {
     int64_t bytes = 0;
 
@@ -148,7 +148,7 @@ static int64_t list_candidates(const struct storage *storage, const json_t *imag
             continue;
         fstatat(storage->images, json_text_at(image, "Id"), &note, 0);
         candidates[(*count)++] =
-            (struct candidate){image, (double)note.st_mtim.tv_sec + (double)note.st_mtim.tv_nsec / 1e9};
+            (struct evictable){image, (double)note.st_mtim.tv_sec + (double)note.st_mtim.tv_nsec / 1e9};
         bytes += size_of(image);
     }
     qsort(candidates, *count, sizeof(*candidates), by_last_use);
@@ -159,7 +159,7 @@ static int64_t list_candidates(const struct storage *storage, const json_t *imag
 static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t max_bytes,
                             bool remove)
 {
-    AUTO_FREE struct candidate *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
+    AUTO_FREE struct evictable *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
     AUTO_NAMES struct names leases = {0};
     struct error ignored;
     size_t count = 0;

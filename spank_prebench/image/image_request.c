@@ -39,7 +39,7 @@ int image_resolve_source(const char *given, char source[IMAGE_SIZE], struct erro
 {
     const char *reference = text_after(given, "docker://");
     const char *path = text_after(given, "docker-archive:");
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
 
     if (!path)
         path = text_after(given, "oci-archive:");
@@ -52,11 +52,11 @@ int image_resolve_source(const char *given, char source[IMAGE_SIZE], struct erro
         return 0;
     if (strchr("~$", path[0]))
         return fail(error, -EINVAL, "no shell has expanded its %c; write the whole path", path[0]);
-    if (!getcwd(folder, sizeof(folder)))
+    if (!getcwd(dir, sizeof(dir)))
         return fail_errno(error, "cannot find the job's folder");
     if (text_after(path, "./"))
         path += 2;
-    return text_format(source, IMAGE_SIZE, "%s/%s", folder, path)
+    return text_format(source, IMAGE_SIZE, "%s/%s", dir, path)
                ? 0
                : fail(error, -ENAMETOOLONG, "its path is longer than %d bytes", IMAGE_SIZE - 1);
 }

@@ -15,7 +15,7 @@
 /* The answer has the refusal already. */
 enum { UNFIT = -ENOEXEC };
 
-struct load {
+struct image_load {
     const struct image_request *request;
     const struct host *host;
     struct image_answer *answer;
@@ -42,7 +42,7 @@ static void make_key(int archive, char key[20])
     text_format(key, 20, "%016" PRIx64, hash_bytes(HASH_START, facts, sizeof(facts)));
 }
 
-static int open_archive(struct load *load, struct error *error)
+static int open_archive(struct image_load *load, struct error *error)
 {
     struct stat status;
     int r = load->archive = file_open_regular(AT_FDCWD, load->request->source, O_RDONLY, &status);
@@ -55,7 +55,7 @@ static int open_archive(struct load *load, struct error *error)
     return 0;
 }
 
-static void recall_archive(struct load *load)
+static void recall_archive(struct image_load *load)
 {
     AUTO_JSON json_t *note = NULL;
 
@@ -65,7 +65,7 @@ static void recall_archive(struct load *load)
 }
 
 /* Without the note, the next job only has to read the archive again. */
-static void remember_archive(const struct load *load)
+static void remember_archive(const struct image_load *load)
 {
     AUTO_JSON json_t *note = fields_encode(image_info_fields, &load->info);
     char key[20];
@@ -75,13 +75,13 @@ static void remember_archive(const struct load *load)
         storage_save_note(load->storage.archives, key, note, NULL);
 }
 
-static int check_fit(struct load *load)
+static int check_fit(struct image_load *load)
 {
     return image_info_fit(&load->info, image_name(load->request->source), load->host, load->answer) ? 0
                                                                                                     : UNFIT;
 }
 
-static int check_size(const struct load *load, struct error *error)
+static int check_size(const struct image_load *load, struct error *error)
 {
     if (load->info.bytes > load->request->cache_bytes)
         return fail(error, -EFBIG, "it has %.1f MiB, and the site's image_cache allows %.1f MiB",
@@ -89,11 +89,11 @@ static int check_size(const struct load *load, struct error *error)
     return 0;
 }
 
-static int check_room(const struct load *load, struct error *error)
+static int check_room(const struct image_load *load, struct error *error)
 {
     struct statvfs disk;
 
-    if (fstatvfs(load->storage.folder, &disk) == 0 && disk.f_blocks &&
+    if (fstatvfs(load->storage.dir, &disk) == 0 && disk.f_blocks &&
         (uint64_t)load->info.bytes > (uint64_t)disk.f_bavail * disk.f_frsize)
         return fail(error, -ENOSPC, "it has %.1f MiB, and only %.1f MiB are free in %s",
                     in_mib(load->info.bytes), in_mib((int64_t)(disk.f_bavail * disk.f_frsize)),
@@ -102,7 +102,7 @@ static int check_room(const struct load *load, struct error *error)
 }
 
 /* Returns -ENOENT if the image is not in the storage. */
-static int use_if_there(struct load *load, struct error *error)
+static int use_if_there(struct image_load *load, struct error *error)
 {
     const char *name = load->archive < 0 ? load->request->source : load->info.id;
 
@@ -117,7 +117,8 @@ static int use_if_there(struct load *load, struct error *error)
 }
 
 /* Podman unpacks an archive into TMPDIR, and what a killed load leaves there would stay for ever. */
-static int run_with_scratch(const struct load *load, struct spawn *call, char **output, struct error *error)
+static int run_with_scratch(const struct image_load *load, struct spawn *call, char **output,
+                            struct error *error)
 {
     const char *given = getenv("TMPDIR");
     AUTO_FREE char *usual = given ? strdup(given) : NULL;
@@ -140,7 +141,7 @@ static int run_with_scratch(const struct load *load, struct spawn *call, char **
 }
 
 /* Both commands end their output with the image's id or its names. */
-static int fetch(struct load *load, struct error *error)
+static int fetch(struct image_load *load, struct error *error)
 {
     const char *source = load->request->source;
     AUTO_FREE char *output = NULL;
@@ -172,7 +173,7 @@ static int fetch(struct load *load, struct error *error)
 }
 
 /* A load takes the archive's names from whichever images had them. */
-static void give_names_back(const struct load *load, const json_t *before, const json_t *image)
+static void give_names_back(const struct image_load *load, const json_t *before, const json_t *image)
 {
     const json_t *taken = json_object_get(image, "Names");
 
@@ -191,7 +192,7 @@ static void give_names_back(const struct load *load, const json_t *before, const
 }
 
 /* From here on it can be evicted. */
-static int make_ours(const struct load *load, const json_t *image, struct error *error)
+static int make_ours(const struct image_load *load, const json_t *image, struct error *error)
 {
     AUTO_JSON json_t *note = json_pack("{s:O?}", "names", json_object_get(image, "Names"));
     char own[OWN_NAME_SIZE];
@@ -202,7 +203,7 @@ static int make_ours(const struct load *load, const json_t *image, struct error 
     return r < 0 ? r : storage_save_note(load->storage.images, load->info.id, note, error);
 }
 
-static void take_back(const struct load *load)
+static void take_back(const struct image_load *load)
 {
     AUTO_JSON json_t *images = NULL;
     struct error ignored;
@@ -212,7 +213,7 @@ static void take_back(const struct load *load)
 }
 
 /* Nothing is evicted for an image until it is in, and has passed. */
-static int bring(struct load *load, struct error *error)
+static int bring(struct image_load *load, struct error *error)
 {
     AUTO_JSON json_t *before = NULL;
     AUTO_JSON json_t *after = NULL;
@@ -244,7 +245,7 @@ static int bring(struct load *load, struct error *error)
 }
 
 /* One job at a time, so those that start together find what the first has loaded. */
-static int load_in_turn(struct load *load, struct error *error)
+static int load_in_turn(struct image_load *load, struct error *error)
 {
     double began_s = clock_steady_s();
     AUTO_CLOSE int lock = storage_lock(&load->storage, "load.lock", LOCK_EX, error);
@@ -269,7 +270,7 @@ static int load_in_turn(struct load *load, struct error *error)
     return r;
 }
 
-static int make_ready(struct load *load, struct deadline *deadline, struct error *error)
+static int make_ready(struct image_load *load, struct deadline *deadline, struct error *error)
 {
     int r = image_is_archive(load->request->source) ? open_archive(load, error) : 0;
 
@@ -290,8 +291,8 @@ static int make_ready(struct load *load, struct deadline *deadline, struct error
 void image_load(const struct image_request *request, const struct host *host, struct deadline *deadline,
                 struct image_answer *answer)
 {
-    struct load load = {
-        request, host, answer, {.folder = -1, .images = -1, .archives = -1, .leases = -1}, .archive = -1};
+    struct image_load load = {
+        request, host, answer, {.dir = -1, .images = -1, .archives = -1, .leases = -1}, .archive = -1};
     struct error error = {""};
     int r = make_ready(&load, deadline, &error);
 

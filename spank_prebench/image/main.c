@@ -1,5 +1,5 @@
-/* prebench-image ORDER: makes a job's image ready, and prints the answer. It runs with the job's ids, folder
- * and environment. A refusal is an answer too, so the exit status is 0. */
+/* prebench-image REQUEST: makes a job's image ready, and prints the answer. It runs with the job's uid and
+ * gid, folder and environment. A refusal is an answer too, so the exit status is 0. */
 #include <sys/utsname.h>
 
 #include "common/base/text.h"

@@ -8,30 +8,30 @@
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MAX = 3 };
 
-static bool leads_here(const char *folder)
+static bool leads_here(const char *dir)
 {
     AUTO_FREE char *path = NULL;
 
-    if (asprintf(&path, "%s/podman", folder[0] ? folder : ".") < 0) {
+    if (asprintf(&path, "%s/podman", dir[0] ? dir : ".") < 0) {
         path = NULL;
         return true;
     }
     AUTO_FREE char *real = realpath(path, NULL);
 
-    return real && text_ends_with(real, "/" SHIM_FOLDER "/podman");
+    return real && text_ends_with(real, "/" SHIM_DIR "/podman");
 }
 
 /* Also so that a site's wrapper, which runs `podman` in its turn, does not come back here. */
 static bool leave_path(void)
 {
     const char *path = getenv("PATH");
-    AUTO_FREE char *folders = strdup(path ? path : "");
-    AUTO_FREE char *kept = folders ? calloc(strlen(folders) + 2, 1) : NULL;
-    size_t size = kept ? strlen(folders) + 2 : 0;
+    AUTO_FREE char *dirs = strdup(path ? path : "");
+    AUTO_FREE char *kept = dirs ? calloc(strlen(dirs) + 2, 1) : NULL;
+    size_t size = kept ? strlen(dirs) + 2 : 0;
 
-    for (char *rest = folders, *folder = NULL; kept && (folder = strsep(&rest, ":"));)
-        if (!leads_here(folder))
-            text_append(kept, size, ":%s", folder);
+    for (char *rest = dirs, *dir = NULL; kept && (dir = strsep(&rest, ":"));)
+        if (!leads_here(dir))
+            text_append(kept, size, ":%s", dir);
     return kept && kept[0] && setenv("PATH", kept + 1, 1) == 0;
 }
 

@@ -26,7 +26,7 @@ int storage_open(struct storage *storage, struct deadline *deadline, struct erro
 {
     AUTO_FREE char *root = NULL;
 
-    *storage = (struct storage){deadline, .folder = -1, .images = -1, .archives = -1, .leases = -1};
+    *storage = (struct storage){deadline, .dir = -1, .images = -1, .archives = -1, .leases = -1};
     /* `podman info` asks the package manager, and takes several times as long. */
     const char *const *ask = geteuid() ? PODMAN("unshare", "/bin/sh", "-c", "echo \"$CONTAINERS_GRAPHROOT\"")
                                        : PODMAN("info", "--format", "{{.Store.GraphRoot}}");
@@ -45,17 +45,17 @@ int storage_open(struct storage *storage, struct deadline *deadline, struct erro
     if (text_trim(root)[0] != '/' || !TEXT_FORMAT(storage->path, "%s/prebench", text_trim(root)))
         return fail(error, -EBADMSG, "Podman did not say where its storage is");
     if ((r = dir_make(storage->path, 0700, error)) < 0 ||
-        (r = storage->folder = dir_open(AT_FDCWD, storage->path, false, error)) < 0 ||
-        (r = storage->images = dir_open(storage->folder, "images", true, error)) < 0 ||
-        (r = storage->archives = dir_open(storage->folder, "archives", true, error)) < 0 ||
-        (r = storage->leases = dir_open(storage->folder, "leases", true, error)) < 0)
+        (r = storage->dir = dir_open(AT_FDCWD, storage->path, false, error)) < 0 ||
+        (r = storage->images = dir_open(storage->dir, "images", true, error)) < 0 ||
+        (r = storage->archives = dir_open(storage->dir, "archives", true, error)) < 0 ||
+        (r = storage->leases = dir_open(storage->dir, "leases", true, error)) < 0)
         return r;
     return 0;
 }
 
 void storage_close(struct storage *storage)
 {
-    close_fd(&storage->folder);
+    close_fd(&storage->dir);
     close_fd(&storage->images);
     close_fd(&storage->archives);
     close_fd(&storage->leases);
@@ -68,7 +68,7 @@ bool storage_is_on_network(const struct storage *storage)
                                      0x00c36400, 0xaad7aaea, 0xff534d42, 0xfe534d42};
     struct statfs status = {0};
 
-    fstatfs(storage->folder, &status);
+    fstatfs(storage->dir, &status);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if ((uint32_t)status.f_type == kinds[i])
             return true;
@@ -77,7 +77,7 @@ bool storage_is_on_network(const struct storage *storage)
 
 int storage_lock(const struct storage *storage, const char *name, int mode, struct error *error)
 {
-    AUTO_CLOSE int fd = openat(storage->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_CLOSE int fd = openat(storage->dir, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     if (fd < 0)
         return fail_errno(error, "cannot open %s/%s", storage->path, name);
@@ -203,9 +203,9 @@ int storage_remove(const struct storage *storage, const json_t *image, struct er
     return r;
 }
 
-int storage_save_note(int folder, const char *name, json_t *note, struct error *error)
+int storage_save_note(int dir, const char *name, json_t *note, struct error *error)
 {
     if (json_object_set_new(note, "version", json_integer(STORAGE_NOTE_VERSION)) < 0)
         return fail_memory(error);
-    return file_save_json(folder, name, note, false, error);
+    return file_save_json(dir, name, note, false, error);
 }

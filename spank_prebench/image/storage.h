@@ -1,7 +1,7 @@
 /* The user's Podman storage on this node, as the job's environment selects it, and our notes in it:
  *
  *   GRAPHROOT/prebench/images/ID       the names that came with an image that we loaded; touched at each use
- *                      archives/KEY    the traits of one version of an archive
+ *                      archives/KEY    the image_info of one version of an archive
  *                      leases/ID.JOB   the job may be using the image
  *                      scratch/        Podman's temporary files during a load
  *                      load.lock       held during a load
@@ -23,7 +23,7 @@ void storage_own_name(const char *id, char name[OWN_NAME_SIZE]);
 struct storage {
     struct deadline *deadline;
     char path[PATH_MAX]; /* of our folder */
-    int folder, images, archives, leases;
+    int dir, images, archives, leases;
 };
 
 /* Call storage_close after a failure too. */
@@ -52,4 +52,4 @@ bool storage_is_ours(const struct storage *storage, const json_t *image);
 /* It fails for an image that a container uses. */
 int storage_remove(const struct storage *storage, const json_t *image, struct error *error);
 
-int storage_save_note(int folder, const char *name, json_t *note, struct error *error);
+int storage_save_note(int dir, const char *name, json_t *note, struct error *error);

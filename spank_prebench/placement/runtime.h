@@ -18,7 +18,7 @@ struct habits {
     bool runs_in_parallel; /* several programs at a time, by &, xargs or the like */
 };
 
-/* From the words of a command and of the script that it names. Call it with the user's ids. */
+/* From the words of a command and of the script that it names. Call it with the user's uid and gid. */
 struct habits habits_of_command(char *const *argv);
 /* Whether the program only starts ranks, which need all of its cores. */
 bool is_launcher(const char *program);

@@ -79,19 +79,19 @@ static bool is_ours_alone(const struct stat *status)
 
 static int open_cache(const char *path)
 {
-    AUTO_CLOSE int folder = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    AUTO_CLOSE int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     struct stat status;
 
-    return folder >= 0 && fstat(folder, &status) == 0 && is_ours_alone(&status) ? take_fd(&folder) : -1;
+    return dir >= 0 && fstat(dir, &status) == 0 && is_ours_alone(&status) ? take_fd(&dir) : -1;
 }
 
-static bool read_cache(int folder, const char *key, struct topology *topology)
+static bool read_cache(int dir, const char *key, struct topology *topology)
 {
     AUTO_JSON json_t *cached = NULL;
     struct stat status;
 
-    return fstatat(folder, cache_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours_alone(&status) &&
-           file_load_json(folder, cache_name, CACHE_VERSION, &cached, NULL) == 0 &&
+    return fstatat(dir, cache_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours_alone(&status) &&
+           file_load_json(dir, cache_name, CACHE_VERSION, &cached, NULL) == 0 &&
            text_equal(json_text_at(cached, "key"), key) &&
            topology_parse(topology, json_text_at(cached, "threads"), NULL) == 0;
 }
@@ -100,14 +100,14 @@ int topology_load(struct topology *topology, const char *cache, struct error *er
 {
     /* Its plugins look for GPUs and network cards, which takes long. */
     char *environment[COUNT_OF(hwloc_variables) + 2] = {"HWLOC_PLUGINS_PATH=/nonexistent"};
-    AUTO_CLOSE int folder = open_cache(cache);
+    AUTO_CLOSE int dir = open_cache(cache);
     AUTO_FREE char *text = NULL;
     char program[PATH_MAX];
     char key[20];
 
     pick_variables(environment + 1);
     make_key(environment, key, sizeof(key));
-    if (folder >= 0 && read_cache(folder, key, topology))
+    if (dir >= 0 && read_cache(dir, key, topology))
         return 0;
     if (prefix_path("libexec/prebench/prebench-topology", program, sizeof(program)) < 0)
         return fail(error, -ENOENT, "cannot find prebench-topology");
@@ -116,11 +116,11 @@ int topology_load(struct topology *topology, const char *cache, struct error *er
 
     if (r >= 0)
         r = topology_parse(topology, text, error);
-    if (r == 0 && folder >= 0) {
+    if (r == 0 && dir >= 0) {
         AUTO_JSON json_t *cached =
             json_pack("{s:i,s:s,s:s}", "version", CACHE_VERSION, "key", key, "threads", text);
 
-        file_save_json(folder, cache_name, cached, false, NULL);
+        file_save_json(dir, cache_name, cached, false, NULL);
     }
     return r;
 }

@@ -84,21 +84,21 @@ static void a_cut_or_mangled_program_is_named_and_never_crashes(void **state)
     static char start[4096];
     AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int copy = open("copy", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    struct binary binary;
+    struct elf_needs binary;
     struct error error;
 
-    assert_int_equal(binary_read("/proc/self/exe", &binary, &error), 0);
+    assert_int_equal(elf_needs_read("/proc/self/exe", &binary, &error), 0);
     assert_contains(binary.loader, "ld-");
     assert_int_equal(read(self, start, sizeof(start)), sizeof(start));
     for (size_t size = 0; size < sizeof(start); size++) {
-        assert_int_equal(binary_read("copy", &binary, &error), size < 4 ? -ENOEXEC : -EBADMSG);
+        assert_int_equal(elf_needs_read("copy", &binary, &error), size < 4 ? -ENOEXEC : -EBADMSG);
         assert_contains(error.text, size < 4 ? "copy is not an ELF file" : "copy is a truncated");
         assert_int_equal(write(copy, start + size, 1), 1);
     }
     assert_int_equal(ftruncate(copy, lseek(self, 0, SEEK_END)), 0);
     for (off_t at = 0; at < 1024; at++) {
         assert_int_equal(pwrite(copy, "\xff", 1, at), 1);
-        binary_read("copy", &binary, &error);
+        elf_needs_read("copy", &binary, &error);
         assert_int_equal(pwrite(copy, start + at, 1, at), 1);
     }
 }

@@ -42,14 +42,14 @@ static int count_cores(struct audit *audit, const struct cpus *cpus)
 /* True once: when the state has lasted. */
 static bool is_due(struct streak *streak, bool holds, double now_s, double limit_s)
 {
-    if (!holds || streak->told) {
+    if (!holds || streak->reported) {
         streak->polls = 0;
         return false;
     }
     if (streak->polls++ == 0)
         streak->since_s = now_s;
-    streak->told = streak->polls >= POLLS_MIN && now_s - streak->since_s >= limit_s;
-    return streak->told;
+    streak->reported = streak->polls >= POLLS_MIN && now_s - streak->since_s >= limit_s;
+    return streak->reported;
 }
 
 /* Busy threads that can run nowhere but on `mask`. */
@@ -165,7 +165,7 @@ void audit_judge(struct audit *audit, const struct audit_sample *sample, const s
 void audit_poll(struct audit *audit, const struct process_set *processes, const struct allocation *allocation,
                 const struct audit_limits *limits, double now_s)
 {
-    double interval_s = now_s - audit->looked_s;
+    double interval_s = now_s - audit->polled_s;
     bool first = !audit->threads.item;
     size_t busy_count = 0;
     double cpu_s = 0;
@@ -181,7 +181,7 @@ void audit_poll(struct audit *audit, const struct process_set *processes, const 
     AUTO_FREE struct busy_thread *busy = calloc(busy_count + 1, sizeof(*busy));
     struct audit_sample sample = {now_s, first ? 0 : (cpu_s - audit->cpu_s) / interval_s, busy, 0};
 
-    audit->looked_s = now_s;
+    audit->polled_s = now_s;
     audit->cpu_s = cpu_s;
     if (first || !busy)
         return;

@@ -102,7 +102,7 @@ static void find_own_name(const struct open_file *file, const char *theirs, cons
         process_path(path, PATH_MAX, file->pid, "root%s", theirs);
 }
 
-struct search {
+struct log_search {
     struct files *files;
     const char *directory;
     double started;
@@ -110,7 +110,7 @@ struct search {
 
 static bool consider(void *context, const struct open_file *file)
 {
-    const struct search *search = context;
+    const struct log_search *search = context;
     char theirs[PATH_MAX] = "";
     char path[PATH_MAX];
 
@@ -126,7 +126,7 @@ static bool consider(void *context, const struct open_file *file)
 void discover_logs(struct files *files, const struct process_set *processes, const char *directory,
                    double started, size_t turn)
 {
-    struct search search = {files, directory, started};
+    struct log_search search = {files, directory, started};
     size_t turns = (processes->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
 
     for (size_t i = turns ? turn % turns : 0; i < processes->count; i += turns)

@@ -1,4 +1,4 @@
-/* Finds a job's logs among the files that its processes have open. Use it with the job's ids. */
+/* Finds a job's logs among the files that its processes have open. Use it with the job's uid and gid. */
 #pragma once
 
 #include "watchdogd/observe/files.h"

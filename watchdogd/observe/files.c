@@ -8,9 +8,9 @@
 #include "common/base/text.h"
 #include "watchdogd/observe/wildcard.h"
 
-/* For all files in one look, so that a flood costs a bounded share of a core. */
+/* For all files in one poll, so that a flood costs a bounded share of a core. */
 enum { READ_BUDGET = 16 << 20, READ_MIN = 256 << 10 };
-/* A large job's processes are searched in turns, so a file counts as open for a few looks. */
+/* A large job's processes are searched in turns, so a file counts as open for a few polls. */
 enum { OPEN_POLLS = 8 };
 /* File times come from another clock, which is coarser and, on a file server, may lag. */
 static const double clock_slack_s = 2;

@@ -1,4 +1,5 @@
-/* The files that are followed for one job. Use it with the job's ids: any call can block on a dead mount. */
+/* The files that are followed for one job. Use it with the job's uid and gid: any call can block on a dead
+ * mount. */
 #pragma once
 
 #include "common/linux/process.h"
@@ -13,8 +14,8 @@ struct followed {
     bool named;            /* by --prebench-watch */
     bool found;            /* neither that nor one of the job's standard streams */
     bool readable;
-    int64_t grown;  /* at the last look */
-    size_t open_at; /* the last look that saw a process writing it */
+    int64_t grown;  /* at the last poll */
+    size_t open_at; /* the last poll that saw a process writing it */
     struct process_id writer;
 };
 
@@ -33,7 +34,7 @@ struct files {
 struct followed *files_add(struct files *files, const char *path, int64_t offset);
 
 /* The same for a file that may be left from an earlier run: if it has not changed since the Unix time
- * `started`, what it holds is passed over. */
+ * `started`, what it holds is skipped. */
 struct followed *files_add_found(struct files *files, const char *path, double started);
 
 /* Adds what the comma-separated globs match now. Relative ones start from `directory`. */

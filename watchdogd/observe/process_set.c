@@ -51,10 +51,10 @@ static void sort_members(struct process_set *processes)
         qsort(processes->member, processes->count, sizeof(*processes->member), compare_pids);
 }
 
-static int from_cgroup(struct process_set *processes, const char *folder)
+static int from_cgroup(struct process_set *processes, const char *dir)
 {
     struct process_set found = {0};
-    int r = cgroup_visit(folder, add_from_cgroup, &found);
+    int r = cgroup_visit(dir, add_from_cgroup, &found);
 
     sort_members(&found);
     return replace(processes, &found, r);
@@ -65,7 +65,8 @@ static void *find_pid(const void *items, size_t count, size_t size, int64_t pid)
     return count ? (void *)bsearch(&pid, items, count, size, compare_pids) : NULL;
 }
 
-/* Reads each process that is not a known stranger into `all`, and lists every process as a stranger there. */
+/* Reads each process that is not a known non-member into `all`, and lists every process as a non-member
+ * there. */
 static int read_candidates(const struct process_set *known, struct process_set *all)
 {
     CLEANUP(proc_walk_end) struct proc_walk walk = proc_walk_begin(0, NULL);

@@ -42,7 +42,7 @@ int process_set_from_ancestry(struct process_set *processes, const struct proces
 /* Adds a process, whose descendants the next search by ancestry then finds. */
 void process_set_adopt(struct process_set *processes, const struct process *process);
 
-/* Call it when there is a new root, whose children may have been taken for strangers. */
+/* Call it when there is a new root, whose children may have been taken for non-members. */
 void process_set_forget_non_members(struct process_set *processes);
 
 /* The member with this pid, or NULL. */

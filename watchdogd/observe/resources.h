@@ -6,7 +6,7 @@
 
 /* Start from zeros. */
 struct resource_meter {
-    bool from_birth; /* count what the processes had used before the first look, too */
+    bool from_birth; /* count what the processes had used before the first poll, too */
     bool started;
     struct resources last; /* as the kernel gave them */
     struct resources total;

@@ -31,7 +31,7 @@ void startup_account(struct startup_meter *meter, const struct sighting *sightin
     startup->excused_s += fmin(added_s, fmax(limit_s - startup->waiting_s, 0));
     startup->waiting_s = waits ? fmax(startup->waiting_s + added_s, 1e-3) : 0;
     startup->seen |= isfinite(sighting->newest_age_s);
-    /* A short container must not come and go between two looks, nor the next one of a series. */
+    /* A short container must not come and go between two polls, nor the next one of a series. */
     if (waits)
         startup->pace_s = startup->waiting_s / 20;
     else if (isfinite(sighting->newest_age_s))
@@ -120,7 +120,7 @@ void startup_review(const struct startup_meter *meter, bool preloaded, double to
     const struct startup *startup = &meter->startup;
     char cold[80] = "warm";
 
-    /* One that passed its limit has been told of. */
+    /* One that passed its limit has been reported. */
     if (startup->seconds < worth_telling_s || startup->seconds <= total_s / 2 ||
         startup->excused_s < startup->seconds)
         return;

@@ -1,13 +1,14 @@
-/* The clock of container start-up: the time for which a job waits for an engine while no container runs. */
+/* The clock of container start-up: the time for which a job waits for a container runtime while no container
+ * runs. */
 #pragma once
 
 #include "common/model/notice.h"
 #include "common/model/observation.h"
 #include "watchdogd/observe/container_runtime.h"
 
-/* What one look finds. An age is NAN if there is no such process. */
+/* What one poll finds. An age is NAN if there is no such process. */
 struct sighting {
-    double command_age_s;   /* of the oldest command that has not started a container before the last look */
+    double command_age_s;   /* of the oldest command that has not started a container before the last poll */
     double container_age_s; /* of the oldest container that is running */
     double newest_age_s;    /* of the newest of all these */
     bool loading;
@@ -24,7 +25,7 @@ struct startup_meter {
     int64_t namings; /* attempts to find its name */
 };
 
-/* Pure. A start-up's beginning and end come from the ages, so they need not fall on a look. */
+/* Pure. A start-up's beginning and end come from the ages, so they need not fall on a poll. */
 void startup_account(struct startup_meter *meter, const struct sighting *sighting, double limit_s,
                      double now_s);
 void startup_measure(struct startup_meter *meter, const struct process_set *processes, double limit_s,

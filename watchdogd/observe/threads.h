@@ -9,7 +9,7 @@ struct thread {
     double cpu_s;
     int cpu; /* where it last ran */
     bool runnable;
-    /* Runnable at this look and the one before, and it ran in between. Its share of a CPU would not do: that
+    /* Runnable at this poll and the one before, and it ran in between. Its share of a CPU would not do: that
      * is small exactly when too many threads compete. */
     bool busy;
 };
@@ -20,6 +20,6 @@ struct threads {
     size_t count;
 };
 
-/* Replaces the last look with a new one. */
+/* Replaces the last poll with a new one. */
 int threads_poll(struct threads *threads, const struct process_set *processes);
 void threads_free(struct threads *threads);

@@ -23,7 +23,7 @@ static const struct field cpu_fields[] = {FIELD(struct cpu_load, cpu),
                                           FIELD(struct cpu_load, threads),
                                           {0}};
 
-static const struct field told_fields[] = {
+static const struct field stored_fields[] = {
     FIELD_OF_LIST(struct stored_timeline, points, point_count, resources_fields),
     FIELD_OF_LIST(struct stored_timeline, steps, step_count, step_fields),
     FIELD_OF_LIST(struct stored_timeline, cpus, cpu_count, cpu_fields),
@@ -138,7 +138,7 @@ void timeline_poll(struct timeline *timeline, const struct process_set *processe
         follow_search(timeline, &tracker->lead->program);
 }
 
-static void tell_cpus(const struct timeline *timeline, const char *list, struct stored_timeline *told)
+static void store_cpus(const struct timeline *timeline, const char *list, struct stored_timeline *stored)
 {
     struct cpus own = {0};
     char name[16];
@@ -148,7 +148,8 @@ static void tell_cpus(const struct timeline *timeline, const char *list, struct 
 
     for (void *at = json_object_iter(timeline->ready); at; at = json_object_iter_next(timeline->ready, at))
         cpus_add(&shown, (int)strtol(json_object_iter_key(at), NULL, 10));
-    for (int cpu = 0, left = cpus_count(&shown); left > 0 && told->cpu_count < COUNT_OF(told->cpus); cpu++) {
+    for (int cpu = 0, left = cpus_count(&shown); left > 0 && stored->cpu_count < COUNT_OF(stored->cpus);
+         cpu++) {
         struct cpus core;
 
         if (!cpus_have(&shown, cpu))
@@ -156,13 +157,13 @@ static void tell_cpus(const struct timeline *timeline, const char *list, struct 
         left--;
         cpus_of_core(SYSFS, cpu, &core);
         TEXT_FORMAT(name, "%d", cpu);
-        told->cpus[told->cpu_count++] =
+        stored->cpus[stored->cpu_count++] =
             (struct cpu_load){cpu, cpus_first(&core), cpus_have(&own, cpu),
                               counter_map_get(timeline->ready, name) / timeline->ready_s};
     }
 }
 
-static void tell_tail(const struct files *files, struct stored_timeline *told)
+static void store_tail(const struct files *files, struct stored_timeline *stored)
 {
     const struct followed *best = NULL;
     struct stat status;
@@ -180,33 +181,33 @@ static void tell_tail(const struct files *files, struct stored_timeline *told)
     if (fd < 0)
         return;
     off_t from = status.st_size > LOG_TAIL_BYTES ? status.st_size - LOG_TAIL_BYTES : 0;
-    ssize_t length = pread(fd, told->tail, LOG_TAIL_BYTES, from);
+    ssize_t length = pread(fd, stored->tail, LOG_TAIL_BYTES, from);
 
     for (ssize_t i = 0; i < length; i++)
-        if (!told->tail[i])
-            told->tail[i] = '?';
-    const char *line = strchr(told->tail, '\n');
+        if (!stored->tail[i])
+            stored->tail[i] = '?';
+    const char *line = strchr(stored->tail, '\n');
 
     if (from > 0 && line && line[1])
-        memmove(told->tail, line + 1, strlen(line));
-    TEXT_SET(told->log, best->tail.path);
+        memmove(stored->tail, line + 1, strlen(line));
+    TEXT_SET(stored->log, best->tail.path);
 }
 
 json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const struct files *files)
 {
-    AUTO_FREE struct stored_timeline *told = calloc(1, sizeof(*told));
+    AUTO_FREE struct stored_timeline *stored = calloc(1, sizeof(*stored));
 
-    if (!told)
+    if (!stored)
         return NULL;
-    for (; told->point_count < timeline->point_count; told->point_count++)
-        told->points[told->point_count] = timeline->points[told->point_count];
-    for (; told->step_count < timeline->step_count; told->step_count++)
-        told->steps[told->step_count] = timeline->steps[told->step_count];
-    TEXT_SET(told->search, timeline->search);
-    told->threshold = timeline->threshold > 0 ? timeline->threshold : NAN;
-    tell_cpus(timeline, cpus, told);
-    tell_tail(files, told);
-    json_t *object = fields_encode(told_fields, told);
+    for (; stored->point_count < timeline->point_count; stored->point_count++)
+        stored->points[stored->point_count] = timeline->points[stored->point_count];
+    for (; stored->step_count < timeline->step_count; stored->step_count++)
+        stored->steps[stored->step_count] = timeline->steps[stored->step_count];
+    TEXT_SET(stored->search, timeline->search);
+    stored->threshold = timeline->threshold > 0 ? timeline->threshold : NAN;
+    store_cpus(timeline, cpus, stored);
+    store_tail(files, stored);
+    json_t *object = fields_encode(stored_fields, stored);
 
     json_object_set_new(object, "version", json_integer(TIMELINE_VERSION));
     return object;
@@ -214,11 +215,11 @@ json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const
 
 struct stored_timeline *timeline_decode(const json_t *object)
 {
-    struct stored_timeline *told = calloc(1, sizeof(*told));
+    struct stored_timeline *stored = calloc(1, sizeof(*stored));
 
-    if (told && fields_decode(told_fields, object, told, NULL) == 0)
-        return told;
-    free(told);
+    if (stored && fields_decode(stored_fields, object, stored, NULL) == 0)
+        return stored;
+    free(stored);
     return NULL;
 }
 

@@ -34,7 +34,7 @@ struct timeline {
     double threshold;
 };
 
-/* Call it at each look. It reads the processes the more rarely, the longer the run. */
+/* Call it at each poll. It reads the processes the more rarely, the longer the run. */
 void timeline_poll(struct timeline *timeline, const struct process_set *processes,
                    const struct tracker *tracker, double now_s);
 /* `cpus` is the job's allocation. It reads the end of the log that last had news. */

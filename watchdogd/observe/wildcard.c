@@ -5,27 +5,27 @@
 /* glob passes its callbacks no context. */
 static int entries_read;
 
-static void *open_folder(const char *path)
+static void *open_dir(const char *path)
 {
     errno = E2BIG;
     return entries_read > WILDCARD_ENTRIES_MAX ? NULL : opendir(path);
 }
 
-static struct dirent *read_folder(void *folder)
+static struct dirent *read_dir(void *dir)
 {
-    return ++entries_read > WILDCARD_ENTRIES_MAX ? NULL : readdir(folder);
+    return ++entries_read > WILDCARD_ENTRIES_MAX ? NULL : readdir(dir);
 }
 
-static void close_folder(void *folder)
+static void close_listing(void *dir)
 {
-    closedir(folder);
+    closedir(dir);
 }
 
 int wildcard_expand(const char *pattern, glob_t *found, struct error *error)
 {
-    *found = (glob_t){.gl_opendir = open_folder,
-                      .gl_readdir = read_folder,
-                      .gl_closedir = close_folder,
+    *found = (glob_t){.gl_opendir = open_dir,
+                      .gl_readdir = read_dir,
+                      .gl_closedir = close_listing,
                       .gl_stat = stat,
                       .gl_lstat = lstat};
     entries_read = 0;

@@ -1,4 +1,4 @@
-/* A user's glob, expanded with a bound on the work, since that is done again at every look. */
+/* A user's glob, expanded with a bound on the work, since that is done again at every poll. */
 #pragma once
 
 #include <glob.h>

@@ -1,4 +1,4 @@
-/* One process's programs and libraries, and unwinding its stacks. Use it with the user's ids. */
+/* One process's programs and libraries, and unwinding its stacks. Use it with the user's uid and gid. */
 #pragma once
 
 #include "watchdogd/profiler/binary.h"

@@ -50,12 +50,12 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
                            const char *path, const char *link, GElf_Word checksum, char **found)
 {
     int fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, checksum, found);
-    const char *folder_end = path ? strrchr(path, '/') : NULL;
+    const char *dir_end = path ? strrchr(path, '/') : NULL;
     static const char *const places[] = {"%.*s/%s", "%.*s/.debug/%s"};
     char candidate[PATH_MAX];
 
-    for (size_t i = 0; fd < 0 && link && folder_end && i < COUNT_OF(places); i++)
-        if (TEXT_FORMAT(candidate, places[i], (int)(folder_end - path), path, link) &&
+    for (size_t i = 0; fd < 0 && link && dir_end && i < COUNT_OF(places); i++)
+        if (TEXT_FORMAT(candidate, places[i], (int)(dir_end - path), path, link) &&
             access(candidate, R_OK) == 0)
             return dwfl_standard_find_debuginfo(module, data, name, base, path, link, checksum, found);
     return fd;

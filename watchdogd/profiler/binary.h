@@ -1,4 +1,5 @@
-/* The names in one program or library, which all processes that have it share. Use it with the user's ids. */
+/* The names in one program or library, which all processes that have it share. Use it with the user's uid and
+ * gid. */
 #pragma once
 
 #include <elfutils/libdwfl.h>

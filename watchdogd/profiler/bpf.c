@@ -62,11 +62,11 @@ static int on_running(void *context, void *data, size_t size)
 static int load(struct probe *probe, struct error *error)
 {
     struct loaded *loaded = probe->state = calloc(1, sizeof(*loaded));
-    struct stat space;
+    struct stat pid_namespace;
 
     if (!loaded)
         return fail_memory(error);
-    if (process_stat_entry(PROCESS_SELF, "ns/pid", &space) < 0)
+    if (process_stat_entry(PROCESS_SELF, "ns/pid", &pid_namespace) < 0)
         return fail_errno(error, "cannot tell the pid namespace");
     libbpf_set_print(NULL);
     loaded->object =
@@ -75,7 +75,7 @@ static int load(struct probe *probe, struct error *error)
         return fail_errno(error, "eBPF, which needs root and Linux 5.15 with BTF, was refused");
     /* The kernel's types were needed only for loading. */
     malloc_trim(0);
-    struct bpf_setup setup = {(__u32)space.st_ino, task_register_count, task_stack_register,
+    struct bpf_setup setup = {(__u32)pid_namespace.st_ino, task_register_count, task_stack_register,
                               (__u32)(1000000000 / sysconf(_SC_CLK_TCK)), 0};
 
     loaded->clock_program = bpf_program__fd(bpf_object__find_program_by_name(loaded->object, "on_cpu"));

@@ -152,9 +152,8 @@ static int store(struct collector *collector, const struct stacks_head *head, in
     stacks->head.lost += own_lost;
     if (collector->request->exports)
         export_change(collector, daemon);
-    AUTO_CLOSE int folder = store_open(collector->request->store, true, error);
-    int r = folder < 0 ? folder
-                       : profile_store_put_stacks(folder, collector->request->sampling.run, stacks, error);
+    AUTO_CLOSE int dir = store_open(collector->request->store, true, error);
+    int r = dir < 0 ? dir : profile_store_put_stacks(dir, collector->request->sampling.run, stacks, error);
 
     stacks->head.lost = own_lost;
     return r;

@@ -1,4 +1,5 @@
-/* The half of the profiler that has the user's ids: it unwinds and names the samples, and stores them. */
+/* The half of the profiler that has the user's uid and gid: it unwinds and names the samples, and stores
+ * them. */
 #pragma once
 
 #include "common/ipc/profiler_request.h"

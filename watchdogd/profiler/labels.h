@@ -1,4 +1,4 @@
-/* What a sample is labelled with. Use it with the user's ids. */
+/* What a sample is labelled with. Use it with the user's uid and gid. */
 #pragma once
 
 #include "common/ipc/profiler_request.h"

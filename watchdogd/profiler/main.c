@@ -1,7 +1,7 @@
-/* prebench-profiler: takes the evidence for the daemon, in processes that may crash, block or be killed.
+/* prebench-profiler: samples stacks for the daemon, in processes that may crash, block or be killed.
  *
- *   sample          follows an order; see evidence/order.h
- *   ask DIR WISH    as a task of srun, has this node's daemon take its part of a profile */
+ *   sample          follows a request; see common/ipc/profiler_request.h
+ *   ask DIR JSON    as a task of srun, has this node's daemon take its part of a profile */
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -16,14 +16,15 @@
 
 enum { BACKLOG_BYTES = 4 << 20, ANSWER_WAIT_S = 30 };
 
-/* It takes the user's ids without an exec, so that the user cannot attach to it or read its memory. */
+/* It takes the user's uid and gid without an exec, so that the user cannot attach to it or read its memory.
+ */
 static int collect(const struct profiler_request *request, const struct identity *identity, int sampler,
                    struct error *error)
 {
     int r = identity_assume(identity);
 
     if (r < 0)
-        return fail(error, r, "cannot take the user's ids: %s", strerror(-r));
+        return fail(error, r, "cannot take the user's uid and gid: %s", strerror(-r));
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     return collector_run(request, sampler, STDIN_FILENO, error);
 }

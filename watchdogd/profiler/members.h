@@ -9,7 +9,7 @@ enum { THREADS_MAX = 16384 };
 
 struct member_thread {
     int64_t id;
-    const struct process *process; /* in the family */
+    const struct process *process; /* in `processes` */
 };
 
 /* Start from zeros. */

@@ -68,12 +68,12 @@ static void clock_close(struct clock *clock)
 
 static int open_probe(struct probe *probe, struct error *error)
 {
-    struct clock trial;
-    int r = clock_open(&trial, probe->period_ns, 0);
+    struct clock test;
+    int r = clock_open(&test, probe->period_ns, 0);
 
     if (r < 0)
         return fail(error, r, "perf events were refused: %s", strerror(-r));
-    clock_close(&trial);
+    clock_close(&test);
     probe->state = calloc(1, sizeof(struct clocks));
     return probe->state ? 0 : fail_memory(error);
 }

@@ -18,7 +18,7 @@ struct probe {
 struct probe_type {
     /* Call `close` after a failure too. */
     int (*open)(struct probe *probe, struct error *error);
-    /* The members have been looked at afresh. */
+    /* The members have been polled again. */
     int (*follow)(struct probe *probe, struct error *error);
     /* Passes on the samples that were taken on a CPU. */
     void (*drain)(struct probe *probe);

@@ -1,4 +1,4 @@
-/* One look at one thread, before it is unwound; and where such looks come from. */
+/* One sample of one thread, before it is unwound; and where samples come from. */
 #pragma once
 
 #include "watchdogd/profiler/sampler.bpf.h"

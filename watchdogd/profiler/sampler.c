@@ -14,7 +14,7 @@
 
 /* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */
 static const double steady_hz = 19, brief_hz = 97, samples_max_hz = 2000;
-/* Threads off the CPU are looked at this often, unless that would take more than this share of one CPU. */
+/* Threads off the CPU are polled this often, unless that would take more than this share of one CPU. */
 static const struct pace {
     double tick_s, poll_s, share;
 } steady = {0.5, 1, 0.002}, brief = {0.1, 0.1, 0.1};
@@ -44,8 +44,8 @@ static bool in_other_user_namespace(int64_t pid)
            process_stat_entry(pid, "ns/user", &theirs) == 0 && ours.st_ino != theirs.st_ino;
 }
 
-/* The collector has the user's ids, so it gets no memory that they could not read themselves, such as sudo's.
- * In a rootless container, their processes may have other uids. */
+/* The collector has the user's uid and gid, so it gets no memory that they could not read themselves, such as
+ * sudo's. In a rootless container, their processes may have other uids. */
 static bool may_show(const struct run *run, const struct sample *sample)
 {
     uint32_t owner = proc_owner(sample->pid);
@@ -166,23 +166,23 @@ static int sample(struct run *run, int control)
     bool always = run->head.occasion == OCCASION_ALWAYS;
     const struct pace *pace = always ? &steady : &brief;
     double end_s = always ? INFINITY : run->begun_s + run->request->sampling.seconds;
-    double looked_s = run->begun_s;
-    double look_s = looked_s + brief.poll_s;
-    double flush_s = always ? looked_s + run->request->flush_s : INFINITY;
+    double polled_s = run->begun_s;
+    double poll_at_s = polled_s + brief.poll_s;
+    double flush_s = always ? polled_s + run->request->flush_s : INFINITY;
     double alone_s = INFINITY;
     int r = 0;
 
     for (bool going = true; going && r != -EPIPE;) {
-        going = await_tick(run, control, fmin(pace->tick_s, fmin(look_s, end_s) - clock_steady_s()));
+        going = await_tick(run, control, fmin(pace->tick_s, fmin(poll_at_s, end_s) - clock_steady_s()));
         if (run->type->drain)
             run->type->drain(&run->probe);
         double now_s = clock_steady_s();
 
         going &= now_s < fmin(end_s, alone_s + (run->request->sampling.step_id < 0 ? linger_s : 0));
-        if (now_s >= look_s || !going) {
+        if (now_s >= poll_at_s || !going) {
             /* A script starts its program in its first moments. */
-            look_s = now_s + fmin(take_poll(run, pace, now_s - looked_s), now_s - run->begun_s);
-            looked_s = now_s;
+            poll_at_s = now_s + fmin(take_poll(run, pace, now_s - polled_s), now_s - run->begun_s);
+            polled_s = now_s;
             flush_s = always && !run->members.processes.count && isinf(alone_s) ? now_s : flush_s;
             alone_s = run->members.processes.count ? INFINITY : fmin(alone_s, now_s);
         }

@@ -8,14 +8,14 @@
 
 enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MAX = 4096 };
 
-struct transfer {
+struct curl_transfer {
     CURL *curl;
     struct curl_slist *list; /* headers or recipients */
     long status;
     char cause[CURL_ERROR_SIZE];
 };
 
-static void transfer_free(struct transfer *transfer)
+static void transfer_free(struct curl_transfer *transfer)
 {
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->list);
@@ -26,8 +26,8 @@ static size_t discard(const char *data, size_t size, size_t count, void *context
     return size * count;
 }
 
-static int transfer_init(struct transfer *transfer, const struct transport_config *config, const char *url,
-                         struct error *error)
+static int transfer_init(struct curl_transfer *transfer, const struct transport_config *config,
+                         const char *url, struct error *error)
 {
     CURL *curl = transfer->curl = curl_easy_init();
 
@@ -52,7 +52,7 @@ static int transfer_init(struct transfer *transfer, const struct transport_confi
     return 0;
 }
 
-static int transfer_add(struct transfer *transfer, const char *text, struct error *error)
+static int transfer_add(struct curl_transfer *transfer, const char *text, struct error *error)
 {
     struct curl_slist *longer = curl_slist_append(transfer->list, text);
 
@@ -63,7 +63,7 @@ static int transfer_add(struct transfer *transfer, const char *text, struct erro
 }
 
 /* The message never has the URL, which may be a secret. */
-static int transfer_run(struct transfer *transfer, struct error *error)
+static int transfer_run(struct curl_transfer *transfer, struct error *error)
 {
     CURLcode code = curl_easy_perform(transfer->curl);
 
@@ -90,7 +90,7 @@ static int find_url(const char *destination, char *url, size_t size, struct erro
 
 int transport_http(const struct shipment *shipment, struct error *error)
 {
-    CLEANUP(transfer_free) struct transfer transfer = {0};
+    CLEANUP(transfer_free) struct curl_transfer transfer = {0};
     char url[URL_FILE_MAX + 1];
     char type[192];
     char key[64];
@@ -134,7 +134,7 @@ static char *with_network_line_ends(const struct shipment *shipment, size_t *len
 
 int transport_smtp(const struct shipment *shipment, struct error *error)
 {
-    CLEANUP(transfer_free) struct transfer transfer = {0};
+    CLEANUP(transfer_free) struct curl_transfer transfer = {0};
     const struct transport_config *config = shipment->config;
     size_t length = 0;
     AUTO_FREE char *text = with_network_line_ends(shipment, &length);
@@ -168,6 +168,6 @@ int transport_smtp(const struct shipment *shipment, struct error *error)
         error_write(error, 0, "the relay answered with %ld: %s", transfer.status, error->text);
     if (r < 0 && transfer.status / 10 == 45)
         return -EAGAIN;
-    /* 53x is about our login, which an admin can mend while the mail waits. */
+    /* 53x is about our login, which an admin can fix while the mail waits. */
     return r < 0 && transfer.status >= 550 ? -ECANCELED : r;
 }

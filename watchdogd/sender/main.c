@@ -1,9 +1,9 @@
-/* prebench-courier: sends one parcel of the outbox. It runs as the service account, and is the only program
- * that links libcurl.
+/* prebench-courier: sends one queued message of the outbox. It runs as the service account, and is the only
+ * program that links libcurl.
  *
- * Standard input is the parcel's file, open for writing too. The courier holds a lock on it and empties it
- * once it is sent. So if the daemon is killed meanwhile, the next one's courier waits for this one and sends
- * nothing. The reply is JSON, with "error" and the transport's "errno" if it failed. */
+ * Standard input is the queued message's file, open for writing too. The sender holds a lock on it and
+ * empties it once it is sent. So if the daemon is killed meanwhile, the next one's sender waits for this one
+ * and sends nothing. The reply is JSON, with "error" and the transport's "errno" if it failed. */
 #include <sys/file.h>
 
 #include "common/base/file.h"
@@ -26,13 +26,13 @@ static int send_message(const struct transport_config *config, struct error *err
     size_t length = 0;
 
     if (flock(STDIN_FILENO, LOCK_EX) < 0)
-        return fail_errno(error, "cannot lock the parcel");
+        return fail_errno(error, "cannot lock the queued message");
     int head = queued_message_read(STDIN_FILENO, &queued, error);
 
     if (head < 0)
         return head == -ENODATA ? 0 : head;
     if (lseek(STDIN_FILENO, head, SEEK_SET) < 0 || file_read_all(STDIN_FILENO, POST_MAX, &body, &length) < 0)
-        return fail(error, -EIO, "cannot read the parcel");
+        return fail(error, -EIO, "cannot read the queued message");
     int r = transport(&(struct shipment){config, &queued, body, length}, error);
 
     /* If this fails, the reply still tells the daemon. */
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
         return 2;
     }
     unsetenv(TRANSPORT_VARIABLE);
-    /* With no daemon left to end it, a courier whose sendmail hangs would hold the lock for ever. */
+    /* With no daemon left to end it, a sender whose sendmail hangs would hold the lock for ever. */
     alarm(3 * SENDER_TIMEOUT_S);
     int r = send_message(&config, &error);
     AUTO_JSON json_t *reply =

@@ -1,5 +1,5 @@
 /* The ways out of the node. Each returns -ECANCELED if the receiver has refused for good, so that trying
- * again would be of no use, and -EAGAIN if it works but has put off this one parcel. */
+ * again would be of no use, and -EAGAIN if it works but has put off this one queued message. */
 #pragma once
 
 #include "watchdogd/notify/queued_message.h"
