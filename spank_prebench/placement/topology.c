@@ -12,8 +12,6 @@
 
 enum { SURVEY_DEADLINE_S = 5, CACHE_VERSION = 1 };
 static const char cache_name[] = "topology.json";
-/* What the caller's own environment tells hwloc. In slurmstepd that is slurmd's, so Slurm and we agree. */
-static const char *const hwloc_variables[] = {"HWLOC_SYNTHETIC=", "HWLOC_XMLFILE="};
 
 static bool parse_thread(const char **text, struct hardware_thread *thread)
 {
@@ -47,18 +45,14 @@ int topology_parse(struct topology *topology, const char *text, struct error *er
     return 0;
 }
 
-static void pick_variables(char **environment)
+/* What the caller's own environment tells hwloc. In slurmstepd that is slurmd's, so Slurm and we agree. */
+static bool is_not_for_hwloc(const char *variable)
 {
-    for (size_t i = 0; i < COUNT_OF(hwloc_variables); i++)
-        for (char **entry = environ; *entry; entry++)
-            if (text_after(*entry, hwloc_variables[i])) {
-                *environment++ = *entry;
-                break;
-            }
+    return !text_after(variable, "HWLOC_SYNTHETIC=") && !text_after(variable, "HWLOC_XMLFILE=");
 }
 
 /* It changes with a reboot, and when CPUs go offline or hyper-threading is switched. */
-static void make_key(char *const *environment, char *key, size_t size)
+static void make_key(char *key, size_t size)
 {
     struct cpus online;
     char boot_id[64];
@@ -67,8 +61,8 @@ static void make_key(char *const *environment, char *key, size_t size)
     cpus_online(SYSFS, &online);
     uint64_t hash = hash_bytes(hash_text(HASH_START, boot_id), &online, sizeof(online));
 
-    for (; *environment; environment++)
-        hash = hash_text(hash, *environment);
+    for (char **variable = environ; *variable; variable++)
+        hash = is_not_for_hwloc(*variable) ? hash : hash_text(hash, *variable);
     text_format(key, size, "%016llx", (unsigned long long)hash);
 }
 
@@ -98,21 +92,20 @@ static bool read_cache(int dir, const char *key, struct topology *topology)
 
 int topology_load(struct topology *topology, const char *cache, struct error *error)
 {
-    /* Its plugins look for GPUs and network cards, which takes long. */
-    char *environment[COUNT_OF(hwloc_variables) + 2] = {"HWLOC_PLUGINS_PATH=/nonexistent"};
     AUTO_CLOSE int dir = open_cache(cache);
     AUTO_FREE char *text = NULL;
     char program[PATH_MAX];
     char key[20];
 
-    pick_variables(environment + 1);
-    make_key(environment, key, sizeof(key));
+    make_key(key, sizeof(key));
     if (dir >= 0 && read_cache(dir, key, topology))
         return 0;
     if (prefix_path("libexec/prebench/prebench-topology", program, sizeof(program)) < 0)
         return fail(error, -ENOENT, "cannot find prebench-topology");
-    int r = spawn_run(&(struct spawn){.argv = ARGV(program), .environment = environment},
-                      DEADLINE(SURVEY_DEADLINE_S), &text, error);
+    /* hwloc's plugins look for GPUs and network cards, which takes long. */
+    struct spawn survey = {
+        .argv = ARGV(program), .withholds = is_not_for_hwloc, .variable = "HWLOC_PLUGINS_PATH=/nonexistent"};
+    int r = spawn_run(&survey, DEADLINE(SURVEY_DEADLINE_S), &text, error);
 
     if (r >= 0)
         r = topology_parse(topology, text, error);
