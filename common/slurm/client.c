@@ -128,11 +128,17 @@ int slurm_cancel(int64_t id, struct error *error)
     return run(ARGV("scancel", "--quiet", text), NULL, error);
 }
 
+/* A job's own variables could hide jobs from squeue, and its libraries could keep squeue from starting. */
+static bool is_not_configuration(const char *variable)
+{
+    return !text_after(variable, "SLURM_CONF=");
+}
+
 int slurm_list_unfinished(struct deadline *deadline, char **ids, struct error *error)
 {
     char user[32];
     struct spawn child = {.argv = ARGV("squeue", "--noheader", "--all", "--format=%A", user),
-                          .withholds = slurm_variable_interferes};
+                          .withholds = is_not_configuration};
 
     TEXT_FORMAT(user, "--user=%u", geteuid());
     return spawn_run(&child, deadline, ids, error);
