@@ -95,6 +95,48 @@ static void the_oldest_derived_workloads_go_and_named_ones_stay(void **state)
     }
 }
 
+struct merged_walk {
+    int folder;
+    struct record runs[4];
+    char seen[128];
+};
+
+static int note_and_end_the_last(void *context, const struct record *record)
+{
+    struct merged_walk *walk = context;
+
+    TEXT_APPEND(walk->seen, "%s:%s ", record->job, outcome_names[record->outcome]);
+    walk->runs[3].outcome = OUTCOME_FAILED;
+    return store_put_ended(walk->folder, &walk->runs[3], NULL);
+}
+
+static void both_areas_give_each_run_once_even_if_it_ends_meanwhile(void **state)
+{
+    static struct merged_walk walk;
+    AUTO_CLOSE int folder = walk.folder = store_open(".", true, NULL);
+    struct record_visitor visitor = {.record = note_and_end_the_last, .context = &walk};
+
+    for (int i = 0; i < 4; i++) {
+        record_init(&walk.runs[i]);
+        TEXT_FORMAT(walk.runs[i].id, "id%d", i);
+        TEXT_FORMAT(walk.runs[i].job, "%d", i + 1);
+        walk.runs[i].started = 8 + i;
+        walk.runs[i].outcome = OUTCOME_RUNNING;
+        assert_int_equal(store_put_status(folder, &walk.runs[i], NULL), 0);
+    }
+    assert_int_equal(store_walk(folder, AREA_BOTH, NULL, &visitor, NULL), 0);
+    assert_string_equal(walk.seen, "1:running 2:running 3:running 4:failed ");
+
+    /* The second has a report, and also a status that was not removed. */
+    walk.runs[1].outcome = OUTCOME_FINISHED;
+    assert_int_equal(store_put_ended(folder, &walk.runs[1], NULL), 0);
+    walk.runs[1].outcome = OUTCOME_RUNNING;
+    assert_int_equal(store_put_status(folder, &walk.runs[1], NULL), 0);
+    walk.seen[0] = '\0';
+    assert_int_equal(store_walk(folder, AREA_BOTH, NULL, &visitor, NULL), 0);
+    assert_string_equal(walk.seen, "1:running 2:finished 3:running 4:failed ");
+}
+
 static void writers_at_once_lose_no_run(void **state)
 {
     enum { WRITERS = 50 };
@@ -281,6 +323,7 @@ int main(void)
         test_in_folder(only_good_runs_of_the_configuration_count),
         test_in_folder(a_workload_is_bounded_and_failures_push_out_no_good_run),
         test_in_folder(the_oldest_derived_workloads_go_and_named_ones_stay),
+        test_in_folder(both_areas_give_each_run_once_even_if_it_ends_meanwhile),
         test_in_folder(writers_at_once_lose_no_run),
         test_in_folder(what_could_not_be_read_back_is_not_written),
         test_in_folder(the_baseline_follows_the_newest_runs),
