@@ -106,10 +106,9 @@ static int take_fresh(const struct invocation *invocation, struct profile_query 
         code = cli_find_runs(invocation, &query);
     } while (code == EXIT_SUCCESS && wanted->unanswered && clock_steady_s() < until_s);
     if (code == EXIT_SUCCESS && wanted->unanswered)
-        return cli_fail(wanted->unanswered < wanted->asked ? EXIT_SUCCESS : EXIT_FAILURE,
-                        "job %s: no answer has come for %zu run%s; is the node's daemon running?", query.job,
-                        wanted->unanswered, text_plural((int64_t)wanted->unanswered));
-    return code;
+        cli_warn("job %s: no answer has come for %zu run%s; is the node's daemon running?", query.job,
+                 wanted->unanswered, text_plural((int64_t)wanted->unanswered));
+    return wanted->unanswered < wanted->asked ? code : EXIT_FAILURE;
 }
 
 static int collect(void *context, int folder, const struct record *record, struct error *error)
@@ -258,15 +257,15 @@ const struct subcommand profile_command = {
     .name = "profile",
     .operands = "[JOB]",
     .summary = "Show where a job computes and waits",
-    .details = "A running job is sampled now. Of one that has ended it shows the stored profile, and without "
-               "a JOB all of\n"
-               "yours; root sees everybody's. The labels are\n" LABEL_KEYS ".\n",
+    .details = "A running job is sampled now. For a job that has ended, the stored profile is shown.\n"
+               "Without a JOB, all of your stored profiles are shown; root sees those of all users. The "
+               "labels are\n" LABEL_KEYS ".\n",
     .max = 1,
     .reports = true,
     .flags = {{"for", "TIME", "how long to sample (default: 5s)"},
               {"stored", NULL, "take no new profile"},
               {"occasion", "KIND", "the stored one of: incident, request, always"},
-              {"where", "LABEL=GLOB,...", "only samples with all of these labels; | parts alternatives"},
+              {"where", "LABEL=GLOB,...", "only samples with all of these labels; | separates alternatives"},
               {"by", "LABEL,...", "group the samples"},
               {"folded", NULL, "print the stacks, a line for each"},
               {"pprof", "FILE", "write it for `go tool pprof`"},
