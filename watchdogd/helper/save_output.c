@@ -33,42 +33,50 @@ static bool has_room(struct transfer *transfer)
            (double)disk.f_bavail * (double)disk.f_frsize >= (double)(2 * whole - written);
 }
 
-/* Appends a range to the copy, and leaves its holes out. Where a file system does not tell of holes, as with
- * NFS 3, a chunk of zeros counts as one. */
-static int copy_range(struct transfer *transfer, int64_t offset, int64_t end)
+/* Copies a range to `shift` bytes further on. Some file systems, such as NFS 3, do not tell of holes, so a
+ * chunk of zeros counts as one. */
+static int copy_data(struct transfer *transfer, int64_t offset, int64_t end, int64_t shift)
 {
     static const char zeros[CHUNK_BYTES];
     char chunk[CHUNK_BYTES];
-    int64_t shift = lseek(transfer->to, 0, SEEK_END) - offset;
+    int r = 0;
 
-    while (offset < end) {
+    for (ssize_t got; r == 0 && offset < end; offset += got) {
+        got = pread(transfer->from, chunk, (size_t)MIN(end - offset, CHUNK_BYTES), offset);
+        if (got <= 0)
+            return got < 0 ? errno_code() : 0;
+        if (memcmp(chunk, zeros, (size_t)got) == 0)
+            continue;
+        if (!has_room(transfer))
+            return -ENOSPC;
+        if (lseek(transfer->to, offset + shift, SEEK_SET) < 0)
+            return errno_code();
+        r = file_write_all(transfer->to, chunk, (size_t)got);
+        transfer->written_bytes += got;
+    }
+    return r;
+}
+
+/* Appends a range to the copy, with its holes. */
+static int copy_range(struct transfer *transfer, int64_t offset, int64_t end)
+{
+    int64_t shift = lseek(transfer->to, 0, SEEK_END) - offset;
+    int r = 0;
+
+    while (r == 0 && offset < end) {
         int64_t data = lseek(transfer->from, offset, SEEK_DATA);
 
-        offset = data < 0 && errno == ENXIO ? end : MAX(data, offset);
-        if (offset >= end)
+        if (data < 0 && errno == ENXIO)
             break;
-        int64_t hole = lseek(transfer->from, offset, SEEK_HOLE);
-        int64_t stop = hole > offset ? MIN(hole, end) : end;
+        data = MAX(data, offset);
+        int64_t hole = lseek(transfer->from, data, SEEK_HOLE);
 
-        for (ssize_t got; offset < stop; offset += got) {
-            got = pread(transfer->from, chunk, (size_t)MIN(stop - offset, CHUNK_BYTES), offset);
-            if (got <= 0)
-                return got < 0 ? errno_code() : 0;
-            if (memcmp(chunk, zeros, (size_t)got) == 0)
-                continue;
-            if (!has_room(transfer))
-                return -ENOSPC;
-            if (lseek(transfer->to, offset + shift, SEEK_SET) < 0)
-                return errno_code();
-            int r = file_write_all(transfer->to, chunk, (size_t)got);
-
-            if (r < 0)
-                return r;
-            transfer->written_bytes += got;
-        }
+        offset = hole > data ? MIN(hole, end) : end;
+        r = copy_data(transfer, data, offset, shift);
     }
-    return ftruncate(transfer->to, end + shift) < 0 || lseek(transfer->to, 0, SEEK_END) < 0 ? errno_code()
-                                                                                            : 0;
+    if (r == 0 && (ftruncate(transfer->to, end + shift) < 0 || lseek(transfer->to, 0, SEEK_END) < 0))
+        return errno_code();
+    return r;
 }
 
 static int copy_contents(int from, int to, const struct stat *status, int64_t limit_bytes)
