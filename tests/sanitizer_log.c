@@ -30,9 +30,8 @@ __attribute__((constructor)) static void find_dir(void)
 
 /* The runtimes call this with all that they print. They hold their locks, so it calls nothing they intercept.
  */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((visibility("default"), no_sanitize("address", "undefined"))) void
-__sanitizer_on_print(const char *text)
+__sanitizer_on_print(const char *text) /* NOLINT(bugprone-reserved-identifier) */
 {
     char name[16] = "";
     size_t length = 0;
