@@ -18,6 +18,9 @@ int runs_add(void *runs, const struct record *record)
     struct record *run = &to->run[to->count++];
 
     *run = *record;
+    /* A signal from the watchdog may have made the run leave out some of its work. */
+    if (run->outcome == OUTCOME_FINISHED && record_stopped_by(run))
+        run->outcome = OUTCOME_STOPPED;
     /* A table need not have a column of nodes. */
     if (run->configuration.nodes < 1)
         run->configuration.nodes = 1;

@@ -198,3 +198,12 @@ stored() {
     run -1 env PATH=/nowhere "$(command -v prebench)" sweep job.sh
     contains "$output" "cannot find Slurm's sbatch"
 }
+
+@test "a run that ended well only after prebench signalled it gives no time, also by way of CSV" {
+    rows total_s 100 10
+    prebench baseline export | jq -c 'if .total_s == 10 then .events = [{kind: "stalled", level: "act", action: "signal"}] else . end' >runs.json
+    prebench baseline forget w
+    prebench baseline import runs.json
+    same "$(advice '.fastest | [.total_s == 100, .runs, .left_out]' w)" "[true,1,1]"
+    same "$(prebench baseline export --csv | cut -d, -f6,7 | sort | xargs)" "10,stopped 100,finished total_s,outcome"
+}

@@ -17,8 +17,8 @@ static int on_run(void *context, const struct record *run)
     struct peers_of_run *peers = context;
     const struct record *record = peers->record;
 
-    if (run->outcome == OUTCOME_FINISHED && !text_equal(run->id, record->id) && run->curve.count >= 2 &&
-        text_equal(run->curve.unit, record->curve.unit) &&
+    if (run->outcome == OUTCOME_FINISHED && !record_stopped_by(run) && !text_equal(run->id, record->id) &&
+        run->curve.count >= 2 && text_equal(run->curve.unit, record->curve.unit) &&
         configuration_fits(&run->configuration, &record->configuration))
         samples_add(&peers->samples, run);
     return 0;
