@@ -24,18 +24,16 @@ int message_send(int socket, const char *type, json_t *message)
 
 int message_receive(int socket, json_t **message, struct error *error)
 {
-    AUTO_FREE char *data = malloc(MESSAGE_MAX);
+    ssize_t length = recv(socket, NULL, 0, MSG_PEEK | MSG_TRUNC);
+    size_t size = length > 0 && length <= MESSAGE_MAX ? (size_t)length : 1;
+    AUTO_FREE char *data = length < 0 ? NULL : malloc(size);
     json_error_t syntax;
 
-    if (!data)
-        return fail_memory(error);
-    ssize_t length = recv(socket, data, MESSAGE_MAX, MSG_TRUNC);
-
-    if (length < 0)
+    if (!data || (length = recv(socket, data, size, MSG_TRUNC)) < 0)
         return fail_errno(error, "cannot receive a message");
     if (length == 0)
         return fail(error, -EPIPE, "the connection was closed");
-    if (length > MESSAGE_MAX)
+    if ((size_t)length > size)
         return fail(error, -EMSGSIZE, "a message is longer than %d bytes", MESSAGE_MAX);
     AUTO_JSON json_t *loaded = json_loadb(data, (size_t)length, 0, &syntax);
 

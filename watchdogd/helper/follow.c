@@ -1,8 +1,13 @@
 #include "watchdogd/helper/follow.h"
 
+#include <malloc.h>
+
 #include "common/ipc/message.h"
 #include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/timeline.h"
+
+/* Measuring a job's resources for its timeline costs as much as the rest of a poll. */
+enum { POLLS_PER_MEASURE = 6, POLLS_PER_TRIM = 12 };
 
 struct follower {
     struct target target;
@@ -33,7 +38,10 @@ static int answer_poll(struct follower *follower, const json_t *request, int soc
     observer_poll(observer, target, &observation);
     for (size_t i = 0; i < json_array_size(lines); i++)
         observer_say(observer, target, json_string_value(json_array_get(lines, i)));
-    timeline_poll(&follower->timeline, &observer->processes, observer->files.tracker, target->now_s);
+    bool measures = target->young || target->last || observer->files.polls % POLLS_PER_MEASURE == 0;
+
+    timeline_poll(&follower->timeline, measures ? &observer->processes : &(struct process_set){0},
+                  observer->files.tracker, target->now_s);
     json_t *files = observer_list_files(observer);
     AUTO_JSON json_t *answer =
         json_pack("{s:o, s:O*, s:o*}", "observation",
@@ -63,6 +71,9 @@ int follow_serve(int socket)
 
         if ((r = message_receive(socket, &request, NULL)) == 0)
             r = answer_poll(&follower, request, socket);
+        /* The first polls need the most, and there is a follower for each job. */
+        if (follower.observer.files.polls % POLLS_PER_TRIM == 0)
+            malloc_trim(0);
     }
     observer_free(&follower.observer);
     timeline_release(&follower.timeline);

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/linux/node.h"
 
-enum { PROCESSES_PER_TURN = 32, DESCRIPTORS_MAX = 256, HEAD_BYTES = 8192 };
+enum { DESCRIPTORS_MAX = 256, HEAD_BYTES = 8192 };
 
 struct open_file {
     int64_t pid;

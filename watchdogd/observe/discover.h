@@ -4,6 +4,8 @@
 #include "watchdogd/observe/files.h"
 #include "watchdogd/observe/process_set.h"
 
+enum { PROCESSES_PER_TURN = 32 };
+
 /* Follows each text file that is some process's standard output or error, is named like a log, or starts like
  * a known application's. `turn` rises by one a call: a large job's processes are searched in turns. */
 void discover_logs(struct files *files, const struct process_set *processes, const char *directory,

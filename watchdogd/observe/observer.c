@@ -8,9 +8,11 @@
 #include "watchdogd/observe/container.h"
 #include "watchdogd/observe/discover.h"
 
+enum { POLLS_PER_LOG_SEARCH = 6 };
+
 int observer_init(struct observer *observer, const struct target *target)
 {
-    *observer = (struct observer){.files.tracker = tracker_create(target->app, target->progress)};
+    observer->files.tracker = tracker_create(target->app, target->progress);
     observer->startup.startup = (struct startup){.seconds = fmax(target->startup_s, 0),
                                                  .excused_s = fmax(target->startup_s, 0),
                                                  .load_s = fmax(target->load_s, 0)};
@@ -107,6 +109,22 @@ static void follow_writer(struct observer *observer, struct followed *file)
         stream->writer = WRITER_LIVES;
 }
 
+/* Reading each process's descriptors is a third of a poll. It can wait a little while the job's standard
+ * streams are growing, since a log is read from its start whenever it is found. */
+static bool logs_can_wait(const struct observer *observer, const struct target *target)
+{
+    const struct files *files = &observer->files;
+    bool grown = false;
+
+    for (size_t i = 0; i < files->count; i++) {
+        if (files->file[i]->found)
+            return false;
+        grown |= files->file[i]->grown > 0;
+    }
+    return grown && !target->young && files->polls % POLLS_PER_LOG_SEARCH != 0 &&
+           observer->processes.count <= PROCESSES_PER_TURN;
+}
+
 /* Returns how much the output grew. */
 static int64_t read_output(struct observer *observer, const struct target *target)
 {
@@ -116,7 +134,7 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     /* Relative names wait until the job has said where it runs. */
     if (target->directory[0] && target->watch[0])
         files_match(files, target->watch, target->directory, target->started);
-    if (target->directory[0])
+    if (target->directory[0] && !logs_can_wait(observer, target))
         discover_logs(files, &observer->processes, target->directory, target->started, files->polls);
     int64_t grown = files_read(files, observer->work_s);
 
@@ -158,7 +176,9 @@ void observer_poll(struct observer *observer, const struct target *target, struc
     follow_containers(observer, target);
     activity_measure(&observer->meter, &observer->processes, is_frozen(observer),
                      read_output(observer, target), observer->work_s);
-    if (target->allocation.cpus[0] && !observer->meter.activity.paused)
+    /* The audit is of threads that compute. */
+    if (target->allocation.cpus[0] && !observer->meter.activity.paused &&
+        observer->meter.activity.busy_s >= observer->work_s)
         audit_poll(&observer->audit, &observer->processes, &target->allocation,
                    &(struct audit_limits){target->crowded_s, target->idle_s}, target->now_s);
     *observation = (struct observation){

@@ -30,7 +30,7 @@ struct observer {
     struct followed pipes[PIPES_MAX]; /* of each, only the stream, the growth and the writer are used */
 };
 
-/* Call observer_free after a failure too. */
+/* Start from zeros. Call observer_free after a failure too. */
 int observer_init(struct observer *observer, const struct target *target);
 
 void observer_poll(struct observer *observer, const struct target *target, struct observation *observation);

@@ -1,5 +1,7 @@
 #include "watchdogd/observe/threads.h"
 
+#include "common/base/array.h"
+
 enum { THREADS_MAX = 16384 };
 
 static void read_process(struct threads *threads, int64_t pid)
@@ -7,7 +9,8 @@ static void read_process(struct threads *threads, int64_t pid)
     struct process now;
 
     FOR_EACH_OF_PROCESS (thread, pid, "task")
-        if (threads->count < THREADS_MAX && process_read_thread(pid, thread.id, &now) == 0 && now.cpu >= 0)
+        if (threads->count < THREADS_MAX && process_read_thread(pid, thread.id, &now) == 0 && now.cpu >= 0 &&
+            ARRAY_GROW(threads->item, threads->count))
             threads->item[threads->count++] = (struct thread){
                 .id = thread.id, .cpu_s = now.own_cpu_s, .cpu = now.cpu, .runnable = now.state == 'R'};
 }
@@ -22,8 +25,7 @@ static int by_id(const void *a, const void *b)
 
 int threads_poll(struct threads *threads, const struct process_set *processes)
 {
-    /* Pages that are not used cost nothing. */
-    struct threads now = {.item = malloc(THREADS_MAX * sizeof(struct thread))};
+    struct threads now = {.item = malloc(sizeof(struct thread))};
 
     if (!now.item)
         return -ENOMEM;
