@@ -99,7 +99,7 @@ struct app_profile {
     struct rule *rules;
 };
 
-/* With `signatures_only` it passes over the rules, which cost time and memory to compile. `fault`, if given,
+/* With `signatures_only` it skips the rules, which cost time and memory to compile. `fault`, if given,
  * hears of each bad line. Call app_profile_free after a failure too. */
 int app_profile_load(struct app_profile *profile, const char *path, bool signatures_only,
                      void (*fault)(const char *message), struct error *error);

@@ -309,7 +309,7 @@ static const struct definition definitions[SETTING_COUNT] = {
                          parse_profiling,
                          AT(profiling),
                          "incident"},
-    [SETTING_POLL] = {{"poll", "poll", NULL, "TIME", "time between looks at the job", FOR_RUN},
+    [SETTING_POLL] = {{"poll", "poll", NULL, "TIME", "time between polls of the job", FOR_RUN},
                       parse_poll,
                       AT(poll_s),
                       "10s"},

@@ -133,7 +133,7 @@ int options_set(struct options *options, enum setting setting, const char *text,
 const char *options_value(const struct options *options, enum setting setting);
 bool options_any(const struct options *options);
 /* Checks what options_set leaves out, since it reads the user's files or runs their pattern. Call it with the
- * user's ids where an option is typed, never as root. The message is like that of settings_apply. */
+ * user's uid where an option is typed, never as root. The message is like that of settings_apply. */
 int setting_check_as_user(enum setting setting, const char *text, struct error *error);
 void options_free(struct options *options);
 json_t *options_encode(const struct options *options);

@@ -1,5 +1,5 @@
-/* What the daemon tells prebench-profiler. Its standard input is a stream socket: first comes the order, as a
- * JSON object; then each line is the pid of another slurmstepd; and the end of it ends the sampling. The
+/* What the daemon tells prebench-profiler. Its standard input is a stream socket: first comes the request, as
+ * a JSON object; then each line is the pid of another slurmstepd; and the end of it ends the sampling. The
  * other way, each line is a body for the OTLP receiver. */
 #pragma once
 

@@ -7,7 +7,7 @@
 #include "common/linux/process.h"
 #include "common/model/allocation.h"
 
-/* What to look at. It is whole each time, so a new observer can take over from a lost one. */
+/* What to poll. The daemon keeps all of it, so a new observer can take over from a lost one. */
 struct target {
     double now_s;
     double started; /* Unix time */

@@ -3,7 +3,7 @@
 
 #include "watchdogd/daemon/manager.h"
 
-/* Takes a "containers" message from root, and starts a helper with the job's ids. */
+/* Takes a "containers" message from root, and starts a confined helper in its turn. */
 int containers_receive(struct manager *manager, const json_t *message, struct error *error);
 /* For "abandoned" of a follower's answer to a poll of a job that has ended. That may be NULL. */
 void containers_clean_up(struct manager *manager, const struct identity *identity, json_t *abandoned);

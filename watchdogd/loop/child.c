@@ -14,7 +14,7 @@
 #include "watchdogd/loop/timer.h"
 
 /* Output has room for squeue's rows on a large array. A user's stuck children are limited so that a dead
- * mount cannot fill the process table; for each errand apart, so that a dead store stops no follower. */
+ * mount cannot fill the process table; for each kind of request, so that a dead store stops no follower. */
 enum { OUTPUT_MAX = 16 << 20, STUCK_MAX = 8, CANNOT_START = 127 };
 static const double stuck_after_s = 5;
 

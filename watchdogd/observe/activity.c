@@ -9,7 +9,7 @@ static const double idle_share = 0.02;
 static const double idle_burst_s = 0.05;
 /* And it may read this much a second: each program that such a loop starts reads its libraries' headers. */
 static const double idle_read_rate = 256 * 1024;
-/* Two looks can be a moment apart, and on a busy node any thread waits for the kernel now and then. */
+/* Two polls can be a moment apart, and on a busy node any thread waits for the kernel now and then. */
 static const double blocked_min_s = 3;
 /* A thread that computes for more than this share of the time is only busy with its files. */
 static const double blocked_share = 0.1;

@@ -1,4 +1,4 @@
-/* What a job's processes are doing, from one look to the next. */
+/* What a job's processes are doing, from one poll to the next. */
 #pragma once
 
 #include "common/model/observation.h"
@@ -27,9 +27,9 @@ struct activity_meter {
 void activity_account(struct activity_meter *meter, const struct usage *usage, int64_t followed_bytes,
                       double now_s);
 
-/* Updates `blocked`. `thread` waits for storage at this look, or is 0, and has used `cpu_s` in its life. */
+/* Updates `blocked`. `thread` waits for storage at this poll, or is 0, and has used `cpu_s` in its life. */
 void activity_note_wait(struct activity_meter *meter, int64_t thread, double cpu_s, double now_s);
 
-/* Reads the family's usage and states, and updates all but `partial`. */
+/* Reads the processes' usage and states, and updates all but `partial`. */
 void activity_measure(struct activity_meter *meter, const struct process_set *processes, bool frozen,
                       int64_t followed_bytes, double now_s);

@@ -3,7 +3,7 @@
 
 #include "watchdogd/observe/process_set.h"
 
-/* Whether the family has more Podman commands waiting than containers' monitors. */
+/* Whether the job has more Podman commands waiting than containers' monitors. */
 bool container_is_unaccounted(const struct process_set *processes);
 
 /* Adds the monitor (conmon) of each container that a member is attached to. Returns whether it found any. */

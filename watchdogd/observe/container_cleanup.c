@@ -91,7 +91,7 @@ void container_cleanup_note(struct container_cleanup *cleanup, const struct proc
     }
 }
 
-/* The monitor lives on, and tidies up as after any end. */
+/* The monitor lives on, and cleans up as after any end. */
 static void kill_container(const struct container *container)
 {
     CLEANUP(process_set_free) struct process_set processes = {0};

@@ -72,7 +72,8 @@ bool container_runtime_is_container(const struct process *process, const struct 
 
     if (process->state == 'Z')
         return false;
-    /* It starts some hundredths of a second before its container, and is still there while that is tidied up.
+    /* It starts some hundredths of a second before its container, and is still there while that is cleaned
+     * up.
      */
     if (text_equal(process->name, "conmon"))
         return true;
@@ -85,7 +86,8 @@ bool container_runtime_is_container(const struct process *process, const struct 
     return title && !text_after(title, ": tmp-rootfs-");
 }
 
-/* The monitor is not told the image. The storage's list of containers, two folders above its bundle, has it.
+/* The monitor does not know the image. The storage's list of containers, two folders above its bundle, has
+ * it.
  */
 static void find_in_storage(const char *bundle, const char *id, const char *list, struct image_facts *facts)
 {

@@ -11,7 +11,7 @@ enum role {
     ROLE_JOINS, /* a container that runs already */
 };
 
-/* It reads the command line only of a process that has an engine's name. */
+/* It reads the command line only of a process that has a runtime's name. */
 enum role container_runtime_role(const struct process *process);
 
 /* Whether the process stands for a running container: Podman's monitor, or the first program under

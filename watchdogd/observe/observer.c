@@ -151,7 +151,7 @@ static int64_t read_output(struct observer *observer, const struct target *targe
     return grown;
 }
 
-/* Output that is fed between two looks can put the clock ahead of what the next look finds. */
+/* Output that is fed between two polls can put the clock ahead of what the next poll finds. */
 static double advance_work_clock(struct observer *observer, double now_s)
 {
     observer->work_s = fmax(observer->work_s, now_s - observer->startup.startup.excused_s);
@@ -197,7 +197,7 @@ void observer_poll(struct observer *observer, const struct target *target, struc
                                   !files->tracker->common.program_list.programs;
     observation->activity.partial =
         !target->whole || !observer->processes.count || works_elsewhere(&observer->processes, target);
-    /* Each is told once, so with two they take turns. */
+    /* Each is reported once, so with two they take turns. */
     bool engine_first = engine_problem->text[0] && (files->polls % 2 || !files->problem.text[0]);
 
     TEXT_SET(observation->problem, engine_first ? engine_problem->text : files->problem.text);

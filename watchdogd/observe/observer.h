@@ -1,4 +1,4 @@
-/* Looks at one job's files and processes. It runs with the job's ids, and can block. */
+/* Polls one job's files and processes. It runs with the job's uid and gid, and can block. */
 #pragma once
 
 #include <limits.h>
