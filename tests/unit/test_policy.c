@@ -170,6 +170,8 @@ static void the_sample_policy_changes_nothing(void **state)
 
     assert_int_equal(policy_load(&sample, "etc/prebench.conf", NULL, NULL), 0);
     assert_int_equal(policy_load(&built_in, NULL, NULL, NULL), 0);
+    /* So a daemon with the sample never falls back to root. */
+    built_in.names_service_user = true;
     assert_memory_equal(&sample, &built_in, offsetof(struct policy, sections));
     assert_int_equal(sample.section_count, 1);
     settings_init(&settings);
