@@ -65,11 +65,12 @@ static void a_late_orphan_is_found_once_the_job_has_been_quiet(void **state)
     observer_poll(&observer, &target, &seen);
     pid_t orphan = start_orphan();
 
-    for (target.now_s = 30; target.now_s < 45; target.now_s += 10)
+    for (int poll = 0; poll < 4; poll++) {
+        target.now_s += 10;
         observer_poll(&observer, &target, &seen);
-    assert_int_equal(observer.processes.count, 0);
-    for (; target.now_s < 65; target.now_s += 10)
-        observer_poll(&observer, &target, &seen);
+        if (poll < 2)
+            assert_int_equal(observer.processes.count, 0);
+    }
     kill(orphan, SIGKILL);
     assert_non_null(process_set_find(&observer.processes, orphan));
     observer_free(&observer);

@@ -7,7 +7,7 @@
 #include "watchdogd/observe/timeline.h"
 
 /* Measuring a job's resources for its timeline costs as much as the rest of a poll. */
-enum { POLLS_PER_MEASURE = 6, POLLS_PER_TRIM = 12 };
+enum { POLLS_PER_MEASURE = 6 };
 
 struct follower {
     struct target target;
@@ -71,8 +71,8 @@ int follow_serve(int socket)
 
         if ((r = message_receive(socket, &request, NULL)) == 0)
             r = answer_poll(&follower, request, socket);
-        /* The first polls need the most, and there is a follower for each job. */
-        if (follower.observer.files.polls % POLLS_PER_TRIM == 0)
+        /* Those polls need the most memory, and there is a follower for each job. */
+        if (follower.observer.files.polls % POLLS_PER_MEASURE == 0)
             malloc_trim(0);
     }
     observer_free(&follower.observer);
