@@ -92,7 +92,7 @@ static int add_to_page(void *runs, int folder, const struct record *record, stru
 
 static int add_profile(void *selection, int folder, const struct record *record, struct error *error)
 {
-    return profile_store_select(folder, record, ANY_OCCASION, 0, cli_warn_damaged, selection);
+    return profile_store_select(folder, record, ANY_OCCASION, 0, SIZE_MAX, cli_warn_damaged, selection);
 }
 
 static int print_report(void *count, int folder, const struct record *record, struct error *error)

@@ -126,7 +126,7 @@ static int collect(void *context, int folder, const struct record *record, struc
         return 0;
     }
     int r = profile_store_select(folder, record, wanted->time > 0 ? OCCASION_REQUEST : wanted->occasion, 0,
-                                 cli_warn_damaged, all);
+                                 SIZE_MAX, cli_warn_damaged, all);
 
     if (all->count == before)
         return r;

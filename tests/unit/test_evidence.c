@@ -211,7 +211,7 @@ static const char *fold_stored(int folder, const struct record *record, int occa
     AUTO_FCLOSE FILE *to = fmemopen(text, sizeof(text), "w");
 
     text[0] = '\0';
-    assert_int_equal(profile_store_select(folder, record, occasion, 0, complain, &selection), 0);
+    assert_int_equal(profile_store_select(folder, record, occasion, 0, SIZE_MAX, complain, &selection), 0);
     folded_write(to, &selection, (const char *[]){"node", NULL});
     return text;
 }
@@ -275,10 +275,11 @@ static void the_largest_profiles_are_stored_and_read(void **state)
     }
     record->job_id = 17;
     record->started = record->updated = stacks.head.time;
-    assert_int_equal(profile_store_select(folder, record, ANY_OCCASION, 0, NULL, &all), 0);
+    assert_int_equal(profile_store_select(folder, record, ANY_OCCASION, 0, SIZE_MAX, NULL, &all), 0);
     assert_int_equal(all.count, NODES);
     assert_int_equal(all.part[0].count, STACKS_MAX);
-    assert_int_equal(profile_store_select_for_page(folder, record, NULL, &some), 0);
+    assert_int_equal(profile_store_select(folder, record, ANY_OCCASION, 0, PAGE_STACKS_ENOUGH, NULL, &some),
+                     0);
     assert_int_equal(some.count, 2);
 }
 

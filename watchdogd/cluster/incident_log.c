@@ -31,14 +31,9 @@ const struct field incident_entry_fields[] = {
     {0},
 };
 
-static bool is_verdict(const char *kind)
-{
-    return text_index(kind_names, kind) >= 0;
-}
-
 bool event_is_incident(const struct event *event)
 {
-    return event->level == LEVEL_ACT || is_verdict(event->kind);
+    return event->level == LEVEL_ACT || text_index(kind_names, event->kind) >= 0;
 }
 
 /* A warning, a flag, a stop. */
@@ -81,25 +76,6 @@ bool incident_entry_of(const struct record *record, struct incident_entry *found
     TEXT_SET(found->workload, record->workload);
     TEXT_SET(found->kind, gravest->kind);
     return true;
-}
-
-static double after_event_s(const struct incident_entry *one)
-{
-    return fmax(one->total_s - one->seconds, 0);
-}
-
-/* A job that was only moved to another node, or that a signal did not end, saves nothing. */
-double incident_entry_saved_h(const struct incident_entry *one)
-{
-    if (one->action <= ACTION_FLAG || !is_verdict(one->kind) || one->outcome == OUTCOME_FINISHED ||
-        (one->action == ACTION_SIGNAL && one->outcome == OUTCOME_RUNNING))
-        return 0;
-    return isnan(one->left_s) ? NAN : one->nodes * fmax(one->left_s - after_event_s(one), 0) / 3600;
-}
-
-double incident_entry_after_flag_h(const struct incident_entry *one)
-{
-    return one->action == ACTION_FLAG ? one->nodes * after_event_s(one) / 3600 : 0;
 }
 
 static int load(int day, const char *name, struct incident_entry *one, struct error *error)

@@ -27,10 +27,6 @@ bool event_is_incident(const struct event *event);
 
 /* Returns false if the run has had no incident. `left_s` is not known from a record. */
 bool incident_entry_of(const struct record *record, struct incident_entry *found);
-/* Node-hours that a stop took off its time limit; NAN if that is not known. */
-double incident_entry_saved_h(const struct incident_entry *one);
-/* Node-hours that it went on for after it was flagged. */
-double incident_entry_after_flag_h(const struct incident_entry *one);
 
 /* As the service account. An earlier state of the entry never replaces a later one. */
 int incident_log_file(const char *store, const struct incident_entry *one, struct error *error);

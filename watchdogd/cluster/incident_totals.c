@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "common/base/text.h"
+#include "watchdogd/verdict/verdict.h"
 
 const struct field incident_totals_fields[] = {
     FIELD(struct incident_totals, runs),
@@ -23,21 +24,27 @@ const char *const incident_grouping_names[] = {"node", "user", "workload", "kind
 
 static void incident_totals_add(struct incident_totals *totals, const struct incident_entry *one)
 {
-    double saved_h = incident_entry_saved_h(one);
+    double after_s = fmax(one->total_s - one->seconds, 0);
+    /* A job that was only moved to another node, or that a signal did not end, saves nothing. */
+    bool saves = one->action > ACTION_FLAG && text_index(kind_names, one->kind) >= 0 &&
+                 one->outcome != OUTCOME_FINISHED &&
+                 !(one->action == ACTION_SIGNAL && one->outcome == OUTCOME_RUNNING);
+    double saved_h = isnan(one->left_s) ? NAN : one->nodes * fmax(one->left_s - after_s, 0) / 3600;
 
     totals->runs++;
     totals->warned += one->action == ACTION_NONE;
     totals->flagged += one->action == ACTION_FLAG;
     totals->stopped += one->action > ACTION_FLAG;
-    if (isnan(saved_h))
+    if (saves && isnan(saved_h))
         totals->stopped_unknown++;
-    else
+    else if (saves)
         totals->saved_node_hours += saved_h;
     if (one->action == ACTION_FLAG && one->outcome == OUTCOME_FINISHED) {
         totals->flagged_finished++;
         totals->would_lose_node_hours += one->nodes * one->seconds / 3600;
-    } else if (one->outcome != OUTCOME_RUNNING && one->outcome != OUTCOME_UNKNOWN) {
-        totals->would_save_node_hours += incident_entry_after_flag_h(one);
+    } else if (one->action == ACTION_FLAG && one->outcome != OUTCOME_RUNNING &&
+               one->outcome != OUTCOME_UNKNOWN) {
+        totals->would_save_node_hours += one->nodes * after_s / 3600;
     }
 }
 

@@ -2,9 +2,10 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/uio.h>
 
-#include "common/base/file.h"
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/process.h"
 
@@ -62,14 +63,16 @@ void binaries_free(struct binaries *binaries)
 }
 
 /* A container's paths start at its own root. The program itself can be opened even if it has been deleted. */
-static struct mapped open_image(const struct module *module, char path[PATH_MAX])
+static Elf *open_image(const struct module *module, char path[PATH_MAX])
 {
     static const char *const forms[] = {"root%s", "exe%.0s", NULL};
     static const char deleted[] = " (deleted)";
 
+    /* The kernel's own library is the same in every process. */
     if (text_equal(module->path, "[vdso]")) {
         text_set(path, PATH_MAX, "vdso");
-        return mapped_vdso(module->end - module->start);
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        return elf_memory((char *)getauxval(AT_SYSINFO_EHDR), module->end - module->start);
     }
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct stat status;
@@ -85,9 +88,9 @@ static struct mapped open_image(const struct module *module, char path[PATH_MAX]
             text_format(path, PATH_MAX, "%s", module->path);
         if (text_ends_with(path, deleted))
             path[strlen(path) - strlen(deleted)] = '\0';
-        return mapped_open(fd);
+        return binary_map(fd);
     }
-    return (struct mapped){0};
+    return NULL;
 }
 
 /* Programs carry what unwinding needs. */
@@ -108,16 +111,15 @@ static struct binary *binary_of(struct module *module)
             module->binary = binaries->item[i].binary;
             module->named = true;
         }
-    if (module->named || binaries->count == BINARIES_MAX ||
-        (!binaries->item && !(binaries->item = calloc(BINARIES_MAX, sizeof(*binaries->item)))))
+    if (module->named || binaries->count == BINARIES_MAX || !ARRAY_GROW(binaries->item, binaries->count))
         return module->binary;
-    struct mapped image = open_image(module, path);
+    Elf *image = open_image(module, path);
 
     PROCESS_PATH(root, module->space->pid, "root");
-    module->binary = image.elf ? binary_open(image, path, root) : NULL;
+    module->binary = image ? binary_open(image, path, root) : NULL;
     module->named = true;
     /* Another process may still be able to open it. */
-    if (image.elf)
+    if (image)
         binaries->item[binaries->count++] = (struct known_binary){strdup(module->key), module->binary};
     return module->binary;
 }
@@ -283,10 +285,9 @@ static int on_frame(Dwfl_Frame *frame, void *context)
 
     if (!module || address < module->start || address >= module->end) {
         space->strays = true;
-        if (space->depth == 0)
-            space->frames[space->depth++] = stacks_frame(space->stacks, "[unknown]", "");
-        else
+        if (space->depth)
             return DWARF_CB_ABORT;
+        space->frames[space->depth++] = stacks_frame(space->stacks, "[unknown]", "");
     } else if (dwfl_module_getelf(handle, &bias)) {
         space->depth +=
             binary_frames(module->binary, address - bias, space->stacks, space->frames + space->depth);

@@ -4,7 +4,10 @@
 #include <gelf.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "common/base/text.h"
 #include "watchdogd/profiler/demangle.h"
@@ -24,7 +27,7 @@ struct binary {
     Dwfl *dwfl;
     Dwfl_Module *module;
     Dwarf_Addr bias;
-    struct mapped image;
+    Elf *image; /* all who read the file share this one mapping */
     bool has_inlines;
     size_t symbol_count;
     struct symbol *symbols;
@@ -35,11 +38,42 @@ struct binary {
     json_t *places; /* the frames at each address that has been asked for */
 };
 
-/* As libdwfl's find_elf: the module's data is its image. */
+static size_t page_bytes;
+
+/* A file that is cut short while we have it mapped then reads as zeros, which libdw takes as damage. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page_bytes;
+
+    if (mmap(start, page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+        MAP_FAILED)
+        _exit(EXIT_FAILURE);
+}
+
+void binary_prepare(void)
+{
+    page_bytes = (size_t)getpagesize();
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
+    elf_version(EV_CURRENT);
+}
+
+/* Without its descriptor, libelf has the bytes only if it has mapped them. */
+Elf *binary_map(int fd)
+{
+    Elf *image = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+    elf_cntl(image, ELF_C_FDDONE);
+    if (elf_kind(image) == ELF_K_ELF && elf_rawfile(image, NULL))
+        return image;
+    elf_end(image);
+    return NULL;
+}
+
+/* As libdwfl's find_elf: the module's data is its binary. */
 static int hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **path,
                      Elf **elf)
 {
-    *elf = mapped_elf(*data);
+    *elf = binary_elf(*data);
     *path = *elf ? strdup(name) : NULL;
     return -1;
 }
@@ -129,17 +163,20 @@ static void find_starts(struct binary *binary, Elf *elf)
 
 void binary_rest(struct binary *binary)
 {
-    if (binary)
-        mapped_rest(&binary->image);
+    size_t size = 0;
+    char *bytes = binary ? elf_rawfile(binary->image, &size) : NULL;
+
+    if (bytes && (uintptr_t)bytes != getauxval(AT_SYSINFO_EHDR))
+        madvise(bytes, size, MADV_DONTNEED);
 }
 
-struct binary *binary_open(struct mapped image, const char *path, const char *root)
+struct binary *binary_open(Elf *image, const char *path, const char *root)
 {
     struct binary *binary = calloc(1, sizeof(*binary));
     void **data = NULL;
 
     if (!binary) {
-        mapped_close(&image);
+        elf_end(image);
         return NULL;
     }
     binary->image = image;
@@ -149,14 +186,12 @@ struct binary *binary_open(struct mapped image, const char *path, const char *ro
         binary->dwfl = dwfl_begin(&binary->callbacks);
         binary->module = dwfl_report_module(binary->dwfl, path, 0, UINT64_C(1) << 48);
     }
-    if (!binary->module) {
-        binary_free(binary);
-        return NULL;
+    if (dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL)) {
+        *data = binary;
+        dwfl_report_end(binary->dwfl, NULL, NULL);
     }
-    dwfl_report_end(binary->dwfl, NULL, NULL);
-    dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-    *data = &binary->image;
     Elf *elf = dwfl_module_getelf(binary->module, &binary->bias);
+
     if (!elf) {
         binary_free(binary);
         return NULL;
@@ -171,7 +206,7 @@ struct binary *binary_open(struct mapped image, const char *path, const char *ro
 
 Elf *binary_elf(const struct binary *binary)
 {
-    return binary ? mapped_elf(&binary->image) : NULL;
+    return binary ? elf_begin(-1, ELF_C_READ, binary->image) : NULL;
 }
 
 void binary_free(struct binary *binary)
@@ -179,7 +214,7 @@ void binary_free(struct binary *binary)
     if (!binary)
         return;
     dwfl_end(binary->dwfl);
-    mapped_close(&binary->image);
+    elf_end(binary->image);
     json_decref(binary->places);
     free(binary->symbols);
     free(binary->debug_path);

@@ -55,7 +55,7 @@ static int on_running(void *context, void *data, size_t size)
     sample->stack_from = sample_first_page(sample);
     sample->stack_length = running->thread.stack_length;
     memcpy(sample->stack, running->stack, sample->stack_length);
-    probe->sink.take(probe->sink.context, sample);
+    probe_pass_on(probe);
     return 0;
 }
 
@@ -109,7 +109,7 @@ static void forget_departed(int map, const struct process_set *processes)
 static int follow(struct probe *probe, struct error *error)
 {
     struct loaded *loaded = probe->state;
-    const struct members *members = probe->members;
+    const struct members *members = &probe->members;
 
     forget_departed(loaded->members, &members->processes);
     for (size_t i = 0; i < members->processes.count; i++) {
@@ -157,10 +157,8 @@ static void poll_sleepers(struct probe *probe, int64_t ns)
 
     /* Each read goes only as far as it needs, so a thread's stack is copied right after its registers. */
     while (walk >= 0 && read(walk, &thread, sizeof(thread)) == sizeof(thread)) {
-        struct sample *sample = start_sample(probe, &thread, state_of(thread.state), ns);
-
-        sample_copy_stack(sample);
-        probe->sink.take(probe->sink.context, sample);
+        sample_copy_stack(start_sample(probe, &thread, state_of(thread.state), ns));
+        probe_pass_on(probe);
     }
 }
 

@@ -179,7 +179,7 @@ int collector_run(const struct profiler_request *request, int sampler, int daemo
     if (!collector || stacks_init(&collector->stacks) < 0)
         return fail_memory(error);
     collector->request = request;
-    mapped_prepare();
+    binary_prepare();
     labels_of_job(request, collector->stacks.labels);
     for (ssize_t length = 0;
          (length = recv(sampler, &collector->packet, sizeof(collector->packet), 0)) > 0;) {

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"
 
@@ -23,15 +24,12 @@ static int by_address(const void *a, const void *b)
 static void load(struct kernel_names *names)
 {
     AUTO_FCLOSE FILE *list = node_open_table("kallsyms");
-    size_t item_bytes = 0;
     size_t text_bytes = 0;
-    char *items = NULL;
-    FILE *item_stream = open_memstream(&items, &item_bytes);
     FILE *text_stream = open_memstream(&names->text, &text_bytes);
     char line[640];
     size_t offset = 0;
 
-    while (list && item_stream && text_stream && fgets(line, sizeof(line), list)) {
+    while (list && text_stream && fgets(line, sizeof(line), list)) {
         char *rest = NULL;
         struct kernel_name name = {strtoull(line, &rest, 16), offset};
 
@@ -41,16 +39,14 @@ static void load(struct kernel_names *names)
         size_t length = strcspn(rest + 3, " \t\n");
 
         rest[3 + length] = '\0';
-        if (fwrite(rest + 3, length + 1, 1, text_stream) != 1 ||
-            fwrite(&name, sizeof(name), 1, item_stream) != 1)
+        if (fwrite(rest + 3, length + 1, 1, text_stream) != 1 || !ARRAY_GROW(names->item, names->count))
             break;
+        names->item[names->count++] = name;
         offset += length + 1;
     }
-    close_file(&item_stream);
     close_file(&text_stream);
     names->loaded = true;
-    names->item = (struct kernel_name *)items;
-    names->count = items && names->text ? item_bytes / sizeof(*names->item) : 0;
+    names->count = names->text ? names->count : 0;
     if (names->count)
         qsort(names->item, names->count, sizeof(*names->item), by_address);
     malloc_trim(0);

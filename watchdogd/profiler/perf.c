@@ -101,7 +101,7 @@ static void take_record(struct probe *probe, const uint64_t *word)
         sample->stack_length = *word ? word[1 + *word / sizeof(*word)] : 0;
         memcpy(sample->stack, word + 1, sample->stack_length);
     }
-    probe->sink.take(probe->sink.context, sample);
+    probe_pass_on(probe);
 }
 
 static void drain_clock(struct probe *probe, struct perf_event_mmap_page *page, uint64_t *record)
@@ -145,8 +145,8 @@ static int follow(struct probe *probe, struct error *error)
 {
     struct clocks *clocks = probe->state;
 
-    for (size_t i = 0; i < probe->members->thread_count; i++) {
-        int64_t thread = probe->members->thread[i].id;
+    for (size_t i = 0; i < probe->members.thread_count; i++) {
+        int64_t thread = probe->members.thread[i].id;
         size_t at = 0;
 
         while (at < clocks->count && clocks->item[at].thread != thread)

@@ -6,11 +6,13 @@
 
 struct probe {
     int64_t period_ns;
-    struct sample_sink sink;
-    const struct members *members;
+    uid_t uid;     /* the job's */
+    int collector; /* its socket */
+    bool jammed;   /* the last sample found no room there */
+    struct members members;
     struct kernel_names kernel_names;
     struct sample sample; /* room for the one at hand */
-    int64_t lost;
+    int64_t lost, unsent;
     int wake; /* readable when `drain` is due early, or -1 */
     void *state;
 };
@@ -28,6 +30,9 @@ struct probe_type {
 };
 
 extern const struct probe_type bpf_probe, perf_probe, proc_probe;
+
+/* Sends the sample at hand to the collector. */
+void probe_pass_on(struct probe *probe);
 
 /* The `poll` of the probes without eBPF. /proc gives only two registers, so some stacks end early. */
 void proc_poll_sleepers(struct probe *probe, int64_t ns);

@@ -49,8 +49,8 @@ static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
 {
     struct sample *sample = &probe->sample;
 
-    for (size_t i = 0; i < probe->members->thread_count; i++) {
-        const struct member_thread *thread = &probe->members->thread[i];
+    for (size_t i = 0; i < probe->members.thread_count; i++) {
+        const struct member_thread *thread = &probe->members.thread[i];
         struct process now;
 
         if (process_read(thread->id, &now) < 0 || strchr("ZX", now.state) ||
@@ -69,7 +69,7 @@ static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
             read_call(sample, thread->id);
             read_kernel_frames(sample, thread->id);
         }
-        probe->sink.take(probe->sink.context, sample);
+        probe_pass_on(probe);
     }
 }
 

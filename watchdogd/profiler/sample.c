@@ -6,6 +6,20 @@
 
 #include "common/base/text.h"
 
+/* The system calls in which a thread can wait for long. */
+#define CALL(name) [SYS_##name] = #name
+#define FILE_CALLS                                                                                           \
+    CALL(read), CALL(readv), CALL(pread64), CALL(preadv), CALL(write), CALL(writev), CALL(pwrite64),         \
+        CALL(pwritev), CALL(openat), CALL(close), CALL(fsync), CALL(fdatasync), CALL(sync), CALL(msync),     \
+        CALL(getdents64), CALL(unlinkat), CALL(sendfile), CALL(splice), CALL(ioctl), CALL(io_getevents)
+#define LOCK_CALLS                                                                                           \
+    CALL(flock), CALL(fcntl), CALL(futex), CALL(semop), CALL(semtimedop), CALL(msgrcv), CALL(msgsnd)
+#define SOCKET_CALLS                                                                                         \
+    CALL(accept), CALL(accept4), CALL(connect), CALL(recvfrom), CALL(recvmsg), CALL(sendto), CALL(sendmsg)
+#define SLEEP_CALLS                                                                                          \
+    CALL(ppoll), CALL(pselect6), CALL(epoll_pwait), CALL(nanosleep), CALL(clock_nanosleep), CALL(wait4),     \
+        CALL(waitid), CALL(rt_sigsuspend), CALL(rt_sigtimedwait), CALL(clone), CALL(restart_syscall)
+
 #if defined(__x86_64__)
 const unsigned task_register_count = 21, task_stack_register = 19;
 const uint64_t perf_register_mask = 0xff01ff;
@@ -13,6 +27,8 @@ enum { TASK_CALL_REGISTER = 15 };
 static const uint8_t in_task[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
 static const uint8_t in_perf[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8};
 #define PLACE(table, number) (table)[number]
+#define OLDER_CALLS                                                                                          \
+    CALL(open), CALL(poll), CALL(select), CALL(pause), CALL(epoll_wait), CALL(vfork), CALL(stat), CALL(lstat)
 #else
 #if defined(__aarch64__)
 const unsigned task_register_count = 34, task_stack_register = 31;
@@ -23,6 +39,7 @@ const uint64_t perf_register_mask = 0;
 #endif
 enum { TASK_CALL_REGISTER = 8 };
 #define PLACE(table, number) (number)
+#define OLDER_CALLS
 #endif
 
 static const uint64_t all_registers = (UINT64_C(2) << REGISTER_PC) - 1;
@@ -50,78 +67,12 @@ void sample_take_perf_registers(struct sample *sample, const uint64_t *words)
     sample->known = all_registers;
 }
 
-#define CALL(name)                                                                                           \
-    {                                                                                                        \
-        SYS_##name, #name                                                                                    \
-    }
-
-/* Those in which a thread can wait for long. */
 void sample_name_call(struct sample *sample, int64_t number)
 {
-    static const struct {
-        int64_t number;
-        const char *name;
-    } calls[] = {
-#if defined(__x86_64__)
-        CALL(open),
-        CALL(poll),
-        CALL(select),
-        CALL(pause),
-        CALL(epoll_wait),
-        CALL(vfork),
-        CALL(stat),
-        CALL(lstat),
-#endif
-        CALL(read),
-        CALL(readv),
-        CALL(pread64),
-        CALL(preadv),
-        CALL(write),
-        CALL(writev),
-        CALL(pwrite64),
-        CALL(pwritev),
-        CALL(openat),
-        CALL(close),
-        CALL(fsync),
-        CALL(fdatasync),
-        CALL(sync),
-        CALL(msync),
-        CALL(getdents64),
-        CALL(unlinkat),
-        CALL(sendfile),
-        CALL(splice),
-        CALL(ioctl),
-        CALL(io_getevents),
-        CALL(flock),
-        CALL(fcntl),
-        CALL(futex),
-        CALL(semop),
-        CALL(semtimedop),
-        CALL(msgrcv),
-        CALL(msgsnd),
-        CALL(accept),
-        CALL(accept4),
-        CALL(connect),
-        CALL(recvfrom),
-        CALL(recvmsg),
-        CALL(sendto),
-        CALL(sendmsg),
-        CALL(ppoll),
-        CALL(pselect6),
-        CALL(epoll_pwait),
-        CALL(nanosleep),
-        CALL(clock_nanosleep),
-        CALL(wait4),
-        CALL(waitid),
-        CALL(rt_sigsuspend),
-        CALL(rt_sigtimedwait),
-        CALL(clone),
-        CALL(restart_syscall),
-    };
+    static const char *const names[] = {FILE_CALLS, LOCK_CALLS, SOCKET_CALLS, SLEEP_CALLS, OLDER_CALLS};
 
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (calls[i].number == number)
-            TEXT_SET(sample->call, calls[i].name);
+    if ((uint64_t)number < COUNT_OF(names) && names[number])
+        TEXT_SET(sample->call, names[number]);
 }
 
 void sample_add_kernel_frame(struct sample *sample, const char *function)

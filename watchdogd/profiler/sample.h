@@ -42,8 +42,3 @@ void sample_add_kernel_frame(struct sample *sample, const char *function);
 void sample_copy_stack(struct sample *sample);
 /* Where a stack that is copied by whole pages starts. */
 uint64_t sample_first_page(const struct sample *sample);
-
-struct sample_sink {
-    void (*take)(void *context, struct sample *sample);
-    void *context;
-};

@@ -23,15 +23,10 @@ static const double linger_s = 60;
 
 struct run {
     struct profiler_request *request;
-    uid_t uid;
-    int collector;
     const struct probe_type *type;
     struct probe probe;
-    struct members members;
     struct resource_meter meter;
     struct stacks_head head;
-    int64_t unsent;
-    bool jammed; /* the last sample found no room */
     double begun_s;
 };
 
@@ -46,32 +41,32 @@ static bool in_other_user_namespace(int64_t pid)
 
 /* The collector has the user's uid and gid, so it gets no memory that they could not read themselves, such as
  * sudo's. In a rootless container, their processes may have other uids. */
-static bool may_show(const struct run *run, const struct sample *sample)
+static bool may_show(uid_t uid, const struct sample *sample)
 {
     uint32_t owner = proc_owner(sample->pid);
 
-    if (sample->uid == run->uid)
-        return owner == run->uid || owner == MIXED_IDS;
+    if (sample->uid == uid)
+        return owner == uid || owner == MIXED_IDS;
     return sample->uid != MIXED_IDS && sample->uid != 0 && owner == sample->uid &&
            in_other_user_namespace(sample->pid);
 }
 
-static void pass_on(void *context, struct sample *sample)
+void probe_pass_on(struct probe *probe)
 {
-    struct run *run = context;
+    struct sample *sample = &probe->sample;
 
     /* The task that asked for this profile is no part of the job. */
     if (text_after(sample->name, "prebench-"))
         return;
-    if (!may_show(run, sample)) {
+    if (!may_show(probe->uid, sample)) {
         memset(sample->registers, 0, sizeof(sample->registers));
         sample->known = sample->stack_from = sample->stack_length = 0;
     }
     /* If each sample waited for a collector that is stuck, they would come faster than they go, and we would
      * never see that the daemon has ended. */
-    run->jammed = send(run->collector, sample, offsetof(struct sample, stack) + sample->stack_length,
-                       MSG_NOSIGNAL | (run->jammed ? MSG_DONTWAIT : 0)) < 0;
-    run->unsent += run->jammed;
+    probe->jammed = send(probe->collector, sample, offsetof(struct sample, stack) + sample->stack_length,
+                         MSG_NOSIGNAL | (probe->jammed ? MSG_DONTWAIT : 0)) < 0;
+    probe->unsent += probe->jammed;
 }
 
 static void close_probe(struct run *run)
@@ -88,7 +83,7 @@ static void open_probe(struct run *run)
     struct stacks_head *head = &run->head;
     double hz = head->occasion == OCCASION_ALWAYS
                     ? steady_hz
-                    : fmax(steady_hz, fmin(brief_hz, samples_max_hz / cpus_count(&run->members.cpus)));
+                    : fmax(steady_hz, fmin(brief_hz, samples_max_hz / cpus_count(&run->probe.members.cpus)));
     struct error error;
 
     head->period_ns = run->probe.period_ns = (int64_t)(1e9 / hz);
@@ -110,12 +105,12 @@ static int flush(struct run *run)
     memset(&message, 0, sizeof(message));
     message.head = run->head;
     message.head.seconds = clock_steady_s() - run->begun_s;
-    resources_poll(&run->meter, &run->members.processes, message.head.seconds);
+    resources_poll(&run->meter, &run->probe.members.processes, message.head.seconds);
     message.head.resources = run->meter.total;
-    message.head.lost = run->probe.lost + run->unsent;
-    message.deserted = !run->members.processes.count;
-    message.head.cpus = cpus_count(&run->members.cpus);
-    return send(run->collector, &message, sizeof(message), MSG_NOSIGNAL) < 0 ? errno_code() : 0;
+    message.head.lost = run->probe.lost + run->probe.unsent;
+    message.deserted = !run->probe.members.processes.count;
+    message.head.cpus = cpus_count(&run->probe.members.cpus);
+    return send(run->probe.collector, &message, sizeof(message), MSG_NOSIGNAL) < 0 ? errno_code() : 0;
 }
 
 /* Returns false when the daemon has ended the sampling. */
@@ -133,7 +128,7 @@ static bool await_tick(struct run *run, int control, double wait_s)
         int64_t stepd = 0;
 
         if (text_to_int(strsep(&rest, "\n"), 1, INT32_MAX, &stepd) == 0)
-            members_add_step(&run->members, run->request, stepd);
+            members_add_step(&run->probe.members, run->request, stepd);
     }
     return length > 0;
 }
@@ -152,7 +147,7 @@ static double take_poll(struct run *run, const struct pace *pace, double since_s
     double used_s = cpu_used_s();
     bool named = run->probe.kernel_names.loaded;
 
-    members_poll(&run->members, run->request);
+    members_poll(&run->probe.members, run->request);
     if (run->type->follow)
         run->type->follow(&run->probe, NULL);
     run->type->poll(&run->probe, (int64_t)(1e9 * since_s));
@@ -183,8 +178,8 @@ static int sample(struct run *run, int control)
             /* A script starts its program in its first moments. */
             poll_at_s = now_s + fmin(take_poll(run, pace, now_s - polled_s), now_s - run->begun_s);
             polled_s = now_s;
-            flush_s = always && !run->members.processes.count && isinf(alone_s) ? now_s : flush_s;
-            alone_s = run->members.processes.count ? INFINITY : fmin(alone_s, now_s);
+            flush_s = always && !run->probe.members.processes.count && isinf(alone_s) ? now_s : flush_s;
+            alone_s = run->probe.members.processes.count ? INFINITY : fmin(alone_s, now_s);
         }
         if (now_s >= flush_s || !going) {
             r = flush(run);
@@ -201,23 +196,21 @@ int sampler_run(struct profiler_request *request, uid_t uid, int control, int co
     if (!run)
         return fail_memory(error);
     run->request = request;
-    run->uid = uid;
-    run->collector = collector;
     run->head = (struct stacks_head){.occasion = request->sampling.occasion, .time = request->sampling.time};
-    run->probe.sink = (struct sample_sink){pass_on, run};
-    run->probe.members = &run->members;
+    run->probe.uid = uid;
+    run->probe.collector = collector;
     run->probe.wake = -1;
     if (request->finds_steps)
         members_find_steps(request, uid);
-    members_poll(&run->members, request);
+    members_poll(&run->probe.members, request);
     open_probe(run);
     run->begun_s = clock_steady_s();
-    resources_poll(&run->meter, &run->members.processes, 0);
+    resources_poll(&run->meter, &run->probe.members.processes, 0);
     int r = sample(run, control);
 
     close_probe(run);
     kernel_names_free(&run->probe.kernel_names);
     resource_meter_free(&run->meter);
-    members_free(&run->members);
+    members_free(&run->probe.members);
     return r < 0 ? fail(error, r, "the collector does not answer: %s", strerror(-r)) : 0;
 }

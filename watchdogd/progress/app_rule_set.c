@@ -2,21 +2,20 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/base/wordlist.h"
 
-/* Visits the profiles' files, the user's first. */
-static void each_file(void (*visit)(void *context, const char *path), void *context)
+/* The profiles' files, the user's first. */
+static void list_files(struct wordlist *paths)
 {
     char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX];
-    char path[PATH_MAX];
 
     for (size_t i = app_profile_folders(folders); i-- > 0;) {
         AUTO_NAMES struct names names = {0};
 
         dir_list(AT_FDCWD, folders[i], &names);
         for (int at = 0; at < names.count; at++)
-            if (text_ends_with(names.entry[at]->d_name, APP_PROFILE_SUFFIX) &&
-                TEXT_FORMAT(path, "%s/%s", folders[i], names.entry[at]->d_name))
-                visit(context, path);
+            if (text_ends_with(names.entry[at]->d_name, APP_PROFILE_SUFFIX))
+                wordlist_add(paths, "%s/%s", folders[i], names.entry[at]->d_name);
     }
 }
 
@@ -30,27 +29,20 @@ static void application_free(struct application *application)
     free(application);
 }
 
-struct opening {
-    struct app_rule_set *rule_set;
-    const char *only;
-};
-
-static bool is_wanted(const struct opening *opening, const char *path)
+static bool is_wanted(const struct app_rule_set *rule_set, const char *only, const char *path)
 {
     char name[APP_PROFILE_NAME_SIZE];
 
     text_set_bytes(name, sizeof(name), basename(path), strcspn(basename(path), "."));
-    for (size_t i = 0; i < opening->rule_set->count; i++)
-        if (text_equal(opening->rule_set->applications[i]->profile.name, name))
+    for (size_t i = 0; i < rule_set->count; i++)
+        if (text_equal(rule_set->applications[i]->profile.name, name))
             return false;
-    return text_equal(opening->only, "auto") || text_equal(opening->only, name);
+    return text_equal(only, "auto") || text_equal(only, name);
 }
 
-static void add_application(void *context, const char *path)
+static void add_application(struct app_rule_set *rule_set, const char *path)
 {
-    const struct opening *opening = context;
-    struct app_rule_set *rule_set = opening->rule_set;
-    struct application *application = is_wanted(opening, path) ? calloc(1, sizeof(*application)) : NULL;
+    struct application *application = calloc(1, sizeof(*application));
 
     if (!application)
         return;
@@ -79,7 +71,12 @@ static void add_application(void *context, const char *path)
 
 void app_rule_set_open(struct app_rule_set *rule_set, const char *only)
 {
-    each_file(add_application, &(struct opening){rule_set, only});
+    CLEANUP(wordlist_free) struct wordlist paths = {0};
+
+    list_files(&paths);
+    for (size_t i = 0; i < paths.count; i++)
+        if (is_wanted(rule_set, only, paths.word[i]))
+            add_application(rule_set, paths.word[i]);
     if (!rule_set->count && !rule_set->problem.text[0] && !text_equal(only, "generic"))
         error_write(&rule_set->problem, 0, "found no profile for --prebench-app=%s; see `prebench check`",
                     only);
@@ -121,28 +118,21 @@ struct application *app_rule_set_search(struct app_rule_set *rule_set, struct si
     return NULL;
 }
 
-struct checking {
-    void (*fault)(const char *message);
-    size_t good;
-};
-
-static void check_one(void *context, const char *path)
-{
-    struct checking *checking = context;
-    CLEANUP(app_profile_free) struct app_profile profile;
-    struct error error;
-    int r = app_profile_load(&profile, path, false, checking->fault, &error);
-
-    checking->good += r == 0;
-    /* The faults in its lines have been reported already. */
-    if (r < 0 && r != -EINVAL)
-        checking->fault(error.text);
-}
-
 size_t app_rule_set_check(void (*fault)(const char *message))
 {
-    struct checking checking = {fault, 0};
+    CLEANUP(wordlist_free) struct wordlist paths = {0};
+    size_t good = 0;
 
-    each_file(check_one, &checking);
-    return checking.good;
+    list_files(&paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        CLEANUP(app_profile_free) struct app_profile profile;
+        struct error error;
+        int r = app_profile_load(&profile, paths.word[i], false, fault, &error);
+
+        good += r == 0;
+        /* The faults in its lines have been reported already. */
+        if (r < 0 && r != -EINVAL)
+            fault(error.text);
+    }
+    return good;
 }

@@ -62,32 +62,20 @@ static void take_piece(struct lines *lines, const char *at, const char *end)
 
 static const char *skip_blanks(const char *at, const char *end)
 {
-    static const char blanks[8] = {' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '};
+    const uint64_t spaces = UINT64_C(0x0101010101010101) * ' ';
 
-    while (end - at >= (ptrdiff_t)sizeof(blanks)) {
-        uint64_t word = 0;
-        uint64_t spaces = 0;
-
+    for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof(word); at += sizeof(word)) {
         memcpy(&word, at, sizeof(word));
-        memcpy(&spaces, blanks, sizeof(spaces));
         if (word != spaces) {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
             at += __builtin_ctzll(word ^ spaces) / 8;
 #endif
             break;
         }
-        at += sizeof(word);
     }
     while (at < end && (*at == ' ' || *at == '\t'))
         at++;
     return at;
-}
-
-static const char *find(const char *at, const char *end, char byte)
-{
-    const char *found = memchr(at, byte, (size_t)(end - at));
-
-    return found ? found : end;
 }
 
 static const char *earlier(const char *a, const char *b)
@@ -95,22 +83,20 @@ static const char *earlier(const char *a, const char *b)
     return a < b ? a : b;
 }
 
-/* Where the next of each special byte is. They are rare, so each search covers many lines. */
-struct marks {
-    const char *feed, *carriage, *escape, *nul;
-};
-
+/* *mark is where the next such byte is. The special bytes are rare, so each search covers many lines. */
 static const char *refresh(const char **mark, const char *at, const char *end, char byte)
 {
-    if (!*mark || *mark < at)
-        *mark = find(at, end, byte);
+    if ((!*mark || *mark < at) && !(*mark = memchr(at, byte, (size_t)(end - at))))
+        *mark = end;
     return *mark;
 }
 
 void lines_feed(struct lines *lines, const char *data, size_t length, line_sink *sink, void *context)
 {
     const char *end = data + length;
-    struct marks marks = {0};
+    struct {
+        const char *feed, *carriage, *escape, *nul;
+    } marks = {0};
 
     for (const char *at = data; at < end;) {
         const char *stop =

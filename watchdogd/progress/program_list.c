@@ -2,11 +2,6 @@
 
 #include "common/base/text.h"
 
-int64_t program_list_open(struct program_list *program_list)
-{
-    return ++program_list->programs;
-}
-
 void program_list_set_size(struct program_list *program_list, int64_t program, const char *size)
 {
     if (!size[0])

@@ -14,8 +14,7 @@ struct program_list {
     enum outcome closed; /* the worst outcome of those that have made way for another */
 };
 
-/* Returns the new program's number, from 1. */
-int64_t program_list_open(struct program_list *program_list);
+/* Programs are numbered from 1. */
 void program_list_set_size(struct program_list *program_list, int64_t program, const char *size);
 
 /* The first program's size in words, then a short hash for each later one of another size. While a job runs,

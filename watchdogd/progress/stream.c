@@ -13,14 +13,6 @@ enum { SUMMARY_BUDGET = 4096, SAMPLE_BITS = 6 };
 /* After this many new lines that its profile has no use for, a program has probably died without a word. */
 enum { FOREIGN_LINES_MAX = 20000 };
 
-void stream_init(struct stream *stream, struct streams_common *common)
-{
-    stream->common = common;
-    stream->marked_s = -1;
-    stream->rank = -1;
-    stream->user_step = stream->user_total = NAN;
-}
-
 static void mark(struct stream *stream)
 {
     stream->marked_bytes = stream->lines.bytes;
@@ -41,7 +33,7 @@ static void leave_program(struct stream *stream, enum outcome outcome, struct ap
     program_start(&stream->program, next);
     content_clear_signs(&stream->content);
     if (next && !stream->program_number)
-        stream->program_number = program_list_open(program_list);
+        stream->program_number = ++program_list->programs;
     stream->program_from = stream->lines.bytes;
     stream->program_since_s = stream->now_s;
     stream->foreign_lines = 0;
@@ -82,6 +74,11 @@ static bool starts_with(const struct line *line, const char *prefix)
     return line->length >= strlen(prefix) && memcmp(line->text, prefix, strlen(prefix)) == 0;
 }
 
+static bool holds(const struct line *line, const char *text)
+{
+    return memmem(line->text, line->length, text, strlen(text));
+}
+
 /* Our own lines and Slurm's say nothing of the job's progress. */
 static bool is_about_the_job(struct stream *stream, const struct line *line)
 {
@@ -90,8 +87,7 @@ static bool is_about_the_job(struct stream *stream, const struct line *line)
     /* Slurm's lines start with its program's name, or with a time in brackets. */
     if (!starts_with(line, "slurmstepd") && !starts_with(line, "srun: ") && !starts_with(line, "[2"))
         return false;
-    if (memmem(line->text, line->length, "*** JOB ", 8) &&
-        memmem(line->text, line->length, " CANCELLED AT ", 14)) {
+    if (holds(line, "*** JOB ") && holds(line, " CANCELLED AT ")) {
         stream->common->progress.cancelled |= stream->standard;
         return true;
     }
@@ -173,11 +169,6 @@ static void match_user_pattern(struct stream *stream, const struct line *line)
     stream->user_step = step;
     stream->user_last = counter;
     mark(stream);
-}
-
-static bool holds(const struct line *line, const char *text)
-{
-    return memmem(line->text, line->length, text, strlen(text));
 }
 
 /* As shells, srun, mpirun and language run-times word it. A mere mention is not enough. */

@@ -25,6 +25,7 @@ enum step_source { SOURCE_LINES, SOURCE_APP_PROFILE, SOURCE_USER_PATTERN, SOURCE
 
 enum writer { WRITER_UNKNOWN, WRITER_LIVES, WRITER_GONE };
 
+/* Start from tracker_add_stream. */
 struct stream {
     struct streams_common *common;
     struct lines lines;
@@ -51,7 +52,6 @@ struct stream {
     double user_step, user_total;
 };
 
-void stream_init(struct stream *stream, struct streams_common *common);
 void stream_feed(struct stream *stream, const char *data, size_t length, double now_s);
 /* Call it at each poll: a line that keeps growing without an end, as a row of dots does, is progress too. */
 void stream_settle(struct stream *stream, double now_s);

@@ -37,9 +37,13 @@ struct stream *tracker_add_stream(struct tracker *tracker)
 {
     struct stream *stream = tracker->count < STREAMS_MAX ? calloc(1, sizeof(*stream)) : NULL;
 
-    if (stream)
-        stream_init(tracker->streams[tracker->count++] = stream, &tracker->common);
-    return stream;
+    if (!stream)
+        return NULL;
+    stream->common = &tracker->common;
+    stream->marked_s = -1;
+    stream->rank = -1;
+    stream->user_step = stream->user_total = NAN;
+    return tracker->streams[tracker->count++] = stream;
 }
 
 void tracker_remove_stream(struct tracker *tracker, struct stream *stream)

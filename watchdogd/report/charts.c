@@ -6,10 +6,7 @@
 #include "common/html/html.h"
 #include "common/html/plot.h"
 
-#define RUN_TIME                                                                                             \
-    {                                                                                                        \
-        .label = "run time", .from_zero = true, .unit = AXIS_DURATIONS                                       \
-    }
+static const struct axis run_time = {.label = "run time", .from_zero = true, .unit = AXIS_DURATIONS};
 
 void charts_progress(FILE *to, const struct run_data *run)
 {
@@ -46,7 +43,7 @@ void charts_progress(FILE *to, const struct run_data *run)
                                                                                  : "new lines",
                                             .from_zero = true,
                                             .unit = AXIS_COUNTS},
-                                      .y = RUN_TIME,
+                                      .y = run_time,
                                       .series = series,
                                       .series_count = band->runs ? 2 : 1,
                                       .band = {band->runs > 1 ? name : NULL, band->runs > 1 ? BAND_POINTS : 0,
@@ -145,16 +142,15 @@ static void write_resource(FILE *to, const struct resource_chart *chart,
                 value = span_s < 0.1 ? NAN : (value - value_at(before, chart->lines[count].offset)) / span_s;
             values[count][i] = value / chart->scale;
         }
-        series[count] = (struct plot_series){chart->lines[count].name,
-                                             timeline->point_count < 8 ? PLOT_LINE_POINTS : PLOT_LINE,
-                                             timeline->point_count,
-                                             seconds,
-                                             values[count],
-                                             NULL,
-                                             NULL};
+        series[count] =
+            (struct plot_series){.name = chart->lines[count].name,
+                                 .style = timeline->point_count < 8 ? PLOT_LINE_POINTS : PLOT_LINE,
+                                 .count = timeline->point_count,
+                                 .x = seconds,
+                                 .y = values[count]};
     }
     plot_write(to, &(struct plot){.title = chart->title,
-                                  .x = RUN_TIME,
+                                  .x = run_time,
                                   .y = {.label = chart->unit, .from_zero = true},
                                   .series = series,
                                   .series_count = count});

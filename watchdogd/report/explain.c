@@ -34,7 +34,8 @@ int serve_explain(const json_t *request, json_t *reply, struct error *error)
         return folder;
     if (timeline)
         profile_store_put_timeline(folder, &record, timeline, NULL);
-    if (time > 0 && profile_store_select(folder, &record, ANY_OCCASION, time, NULL, &selection) == 0 &&
+    if (time > 0 &&
+        profile_store_select(folder, &record, ANY_OCCASION, time, SIZE_MAX, NULL, &selection) == 0 &&
         selection.count)
         diagnose(&selection, &record, &record.diagnosis);
     else if (time > 0)

@@ -9,7 +9,6 @@
 #include "watchdogd/observe/timeline.h"
 
 enum { NAME_SIZE = 256, FILE_MAX = 32 << 20, FILES_KEPT = 10000, BYTES_KEPT = 256 << 20, TIDY_ONE_IN = 64 };
-enum { PAGE_STACKS_ENOUGH = 2 * STACKS_MAX };
 static const char area[] = "evidence";
 /* Slurm uses a job's id again in time, so a file must also be of the run's time, by another node's clock. */
 static const double clock_slack_s = 120;
@@ -107,9 +106,8 @@ static int occasion_in(const char *name, const struct record *record, double *ti
     return text_index(occasion_names, strsep(&rest, "."));
 }
 
-/* Reads no further part once it has `enough` stacks. */
-static int select_parts(int folder, const struct record *record, int occasion, double time, size_t enough,
-                        void (*damaged)(void *context, const char *message), struct selection *selection)
+int profile_store_select(int folder, const struct record *record, int occasion, double time, size_t enough,
+                         void (*damaged)(void *context, const char *message), struct selection *selection)
 {
     AUTO_CLOSE int dir = dir_open(folder, area, false, NULL);
     AUTO_NAMES struct names names = {0};
@@ -145,19 +143,6 @@ static int select_parts(int folder, const struct record *record, int occasion, d
         }
     }
     return r;
-}
-
-int profile_store_select(int folder, const struct record *record, int occasion, double time,
-                         void (*damaged)(void *context, const char *message), struct selection *selection)
-{
-    return select_parts(folder, record, occasion, time, SIZE_MAX, damaged, selection);
-}
-
-int profile_store_select_for_page(int folder, const struct record *record,
-                                  void (*damaged)(void *context, const char *message),
-                                  struct selection *selection)
-{
-    return select_parts(folder, record, ANY_OCCASION, 0, PAGE_STACKS_ENOUGH, damaged, selection);
 }
 
 int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,

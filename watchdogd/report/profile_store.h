@@ -6,6 +6,8 @@
 #include "watchdogd/stacks/selection.h"
 
 enum { ANY_OCCASION = -1 };
+/* A compute node makes pages too, in memory that no job is charged for. */
+enum { PAGE_STACKS_ENOUGH = 2 * STACKS_MAX };
 
 /* The run's key, as sampling_run_key gives it; outside Slurm, its name. */
 void record_run_key(const struct record *record, char key[RUN_KEY_SIZE]);
@@ -14,14 +16,10 @@ int profile_store_put_stacks(int folder, const char *key, const struct stacks *s
 
 /* Adds the parts of one profile of the run: the one that began at `time` if that is above zero, or else the
  * latest of that occasion. For any occasion, a profile of the whole run goes before the latest.
- * `damaged`, if given, is called for each file that cannot be used. */
-int profile_store_select(int folder, const struct record *record, int occasion, double time,
+ * It reads no further part once it has `enough` stacks. `damaged`, if given, gets each file that is faulty.
+ */
+int profile_store_select(int folder, const struct record *record, int occasion, double time, size_t enough,
                          void (*damaged)(void *context, const char *message), struct selection *selection);
-/* The same for any occasion, but of a large profile only the first parts: a compute node makes pages too, in
- * memory that no job is charged for. */
-int profile_store_select_for_page(int folder, const struct record *record,
-                                  void (*damaged)(void *context, const char *message),
-                                  struct selection *selection);
 
 int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,
                                struct error *error);

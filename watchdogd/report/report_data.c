@@ -86,7 +86,8 @@ int report_data_add(struct report_data *runs, int folder, const struct record *r
     run->record = *record;
     run->timeline = timeline ? timeline_decode(timeline) : NULL;
     find_band(folder, record, &run->band);
-    return profile_store_select_for_page(folder, record, damaged, &run->selection);
+    return profile_store_select(folder, record, ANY_OCCASION, 0, PAGE_STACKS_ENOUGH, damaged,
+                                &run->selection);
 }
 
 void report_data_free(struct report_data *runs)

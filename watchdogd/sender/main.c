@@ -4,19 +4,38 @@
  * Standard input is the queued message's file, open for writing too. The sender holds a lock on it and
  * empties it once it is sent. So if the daemon is killed meanwhile, the next one's sender waits for this one
  * and sends nothing. The reply is JSON, with "error" and the transport's "errno" if it failed. */
+#include <math.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sysexits.h>
 
 #include "common/base/file.h"
-#include "common/base/text.h"
+#include "common/base/spawn.h"
+#include "common/model/record.h"
 #include "watchdogd/notify/outbox.h"
 #include "watchdogd/sender/transport.h"
 
-static int transport(const struct shipment *shipment, struct error *error)
+static int transport_sendmail(const struct shipment *shipment, struct error *error)
 {
-    if (shipment->queued->channel != CHANNEL_MAIL)
-        return transport_http(shipment, error);
-    return shipment->config->destination[0] == '/' ? transport_sendmail(shipment, error)
-                                                   : transport_smtp(shipment, error);
+    const char *program = shipment->config->destination;
+    AUTO_CLOSE int input = file_in_memory(shipment->body, shipment->length);
+    /* The recipients stay in the message (-t), where other users cannot see them as they can arguments. */
+    struct spawn child = {.argv = ARGV(program, "-oi", "-t", "-f", shipment->config->from), .input = input};
+    AUTO_FREE char *output = NULL;
+
+    if (input < 0)
+        return fail(error, input, "cannot hand the mail to %s: %s", program, strerror(-input));
+    /* The daemon has the deadline, for the sender and its children together. */
+    int r = spawn_run(&child, DEADLINE(INFINITY), &output, error);
+
+    if (r != -ECHILD)
+        return child.pid < 0 ? fail(error, r, "cannot run %s: %s", program, strerror(-r)) : r;
+    int status = shell_status(child.status);
+    const char *said = child.errors[0] ? child.errors : output;
+
+    return fail(error, status == EX_DATAERR || status == EX_NOUSER || status == EX_NOHOST ? -ECANCELED : -EIO,
+                "%s ended with status %d%s%.*s", program, status, said[0] ? ": " : "",
+                (int)fmin((double)strcspn(said, "\n"), 300), said);
 }
 
 static int send_message(const struct transport_config *config, struct error *error)
@@ -33,7 +52,10 @@ static int send_message(const struct transport_config *config, struct error *err
         return head == -ENODATA ? 0 : head;
     if (lseek(STDIN_FILENO, head, SEEK_SET) < 0 || file_read_all(STDIN_FILENO, POST_MAX, &body, &length) < 0)
         return fail(error, -EIO, "cannot read the queued message");
-    int r = transport(&(struct shipment){config, &queued, body, length}, error);
+    const struct shipment shipment = {config, &queued, body, length};
+    int r = queued.channel != CHANNEL_MAIL  ? transport_http(&shipment, error)
+            : config->destination[0] == '/' ? transport_sendmail(&shipment, error)
+                                            : transport_smtp(&shipment, error);
 
     /* If this fails, the reply still tells the daemon. */
     if (r == 0 && ftruncate(STDIN_FILENO, 0) == 0)

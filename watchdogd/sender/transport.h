@@ -14,4 +14,3 @@ struct shipment {
 
 int transport_http(const struct shipment *shipment, struct error *error);
 int transport_smtp(const struct shipment *shipment, struct error *error);
-int transport_sendmail(const struct shipment *shipment, struct error *error);

@@ -44,7 +44,7 @@ json_t *breakdown_compute(const struct selection *selection, const char *const *
 
     for (struct cursor at = {0}; selection_next(selection, &at);) {
         AUTO_JSON json_t *labels = json_object();
-        size_t depth = stacks_user_depth(at.part, at.stack);
+        size_t depth = cursor_user_depth(&at);
 
         for (const char *const *key = keys; *key; key++)
             json_object_set_new(labels, *key, json_string(cursor_label(&at, *key)));

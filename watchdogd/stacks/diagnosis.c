@@ -31,8 +31,9 @@ static enum cause word(const struct stack_class *class, bool stuck, char words[W
     return cause;
 }
 
-/* By what they do: {"cause": N, "ranks": ["2 on n1", ...]}; `sizes` counts them. */
-static void group_ranks(const struct selection *selection, bool stuck, json_t *groups, json_t *sizes)
+/* By what they do: ["2 on n1", ...]. `sizes` counts them, and `causes` has each group's cause. */
+static void group_ranks(const struct selection *selection, bool stuck, json_t *groups, json_t *sizes,
+                        json_t *causes)
 {
     for (struct stacks *part = selection->part; part < selection->part + selection->count; part++) {
         AUTO_JSON json_t *seen = json_object();
@@ -50,9 +51,11 @@ static void group_ranks(const struct selection *selection, bool stuck, json_t *g
             stack_classify(&one, cursor_label(&at, "step"), rank, &class);
             enum cause cause = word(&class, stuck, words);
 
-            if (!json_object_get(groups, words))
-                json_object_set_new_nocheck(groups, words, json_pack("{s:i, s:[]}", "cause", cause, "ranks"));
-            json_array_append_new(json_object_get(json_object_get(groups, words), "ranks"),
+            if (!json_object_get(groups, words)) {
+                json_object_set_new_nocheck(groups, words, json_array());
+                counter_map_add(causes, words, cause);
+            }
+            json_array_append_new(json_object_get(groups, words),
                                   json_sprintf("%s on %s", rank, cursor_label(&at, "node")));
             /* Of two groups of one size, those who wait for the others are the rest. */
             counter_map_add(sizes, words, cause == CAUSE_WAITING_RANK ? 1.001 : 1);
@@ -78,30 +81,26 @@ static enum cause compare_ranks(const struct selection *selection, bool stuck, c
 {
     AUTO_JSON json_t *groups = json_object();
     AUTO_JSON json_t *sizes = json_object();
+    AUTO_JSON json_t *causes = json_object();
     size_t total = 0;
     bool all_compute = true;
 
-    group_ranks(selection, stuck, groups, sizes);
+    group_ranks(selection, stuck, groups, sizes, causes);
     AUTO_FREE const char **ranking = counter_map_ranking(sizes);
-    const char *usual = ranking ? ranking[0] : NULL;
 
-    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
-        total += json_array_size(json_object_get(json_object_iter_value(at), "ranks"));
-        all_compute &=
-            json_integer_value(json_object_get(json_object_iter_value(at), "cause")) == CAUSE_COMPUTING;
+    for (size_t i = 0; ranking && ranking[i]; i++) {
+        total += json_array_size(json_object_get(groups, ranking[i]));
+        all_compute &= counter_map_get(causes, ranking[i]) == CAUSE_COMPUTING;
     }
     if (total < 2 || all_compute)
         return CAUSE_UNKNOWN;
-    text_format(text, size, "%s (%zu of %zu ranks)", usual,
-                json_array_size(json_object_get(json_object_get(groups, usual), "ranks")), total);
-    for (size_t i = 1; ranking && ranking[i] && i <= ODD_GROUPS_NAMED; i++) {
-        const char *words = ranking[i];
-
-        name_odd_ranks(json_object_get(json_object_get(groups, words), "ranks"), words, text, size);
-    }
+    text_format(text, size, "%s (%zu of %zu ranks)", ranking[0],
+                json_array_size(json_object_get(groups, ranking[0])), total);
+    for (size_t i = 1; ranking[i] && i <= ODD_GROUPS_NAMED; i++)
+        name_odd_ranks(json_object_get(groups, ranking[i]), ranking[i], text, size);
     if (json_object_size(sizes) > ODD_GROUPS_NAMED + 1)
         text_append(text, size, "; others differ too");
-    return (enum cause)json_integer_value(json_object_get(json_object_get(groups, usual), "cause"));
+    return (enum cause)counter_map_get(causes, ranking[0]);
 }
 
 static bool lacks_memory(struct stacks *part, char *text, size_t size)

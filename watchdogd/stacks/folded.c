@@ -11,7 +11,7 @@ static void write_name(FILE *to, const char *name)
 /* The caller frees it. */
 static char *fold(const struct cursor *at, const char *const *keys)
 {
-    size_t user_depth = stacks_user_depth(at->part, at->stack);
+    size_t user_depth = cursor_user_depth(at);
     char *text = NULL;
     size_t length = 0;
     FILE *to = open_memstream(&text, &length);

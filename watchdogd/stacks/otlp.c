@@ -6,9 +6,7 @@
 #include "common/base/version.h"
 #include "watchdogd/stacks/dictionary.h"
 
-struct tables {
-    struct dictionary strings, mappings, functions, locations, stacks, attributes;
-};
+enum { STRINGS, MAPPINGS, FUNCTIONS, LOCATIONS, STACKS, ATTRIBUTES, TABLE_COUNT };
 
 /* JSON numbers cannot hold 64 bits. */
 static json_t *wide(double value)
@@ -16,48 +14,48 @@ static json_t *wide(double value)
     return json_sprintf("%.0f", value > 0 && value < 9e18 ? value : 0);
 }
 
-static json_int_t string(struct tables *tables, const char *text)
+static json_int_t string(struct dictionary *tables, const char *text)
 {
-    return dictionary_enter(&tables->strings, json_string(text));
+    return dictionary_enter(&tables[STRINGS], json_string(text));
 }
 
-static json_int_t attribute(struct tables *tables, const char *key, const char *value)
+static json_int_t attribute(struct dictionary *tables, const char *key, const char *value)
 {
     return dictionary_enter(
-        &tables->attributes,
+        &tables[ATTRIBUTES],
         json_pack("{s:I, s:{s:s}}", "keyStrindex", string(tables, key), "value", "stringValue", value));
 }
 
-static json_int_t location(struct tables *tables, const char *function, const char *module)
+static json_int_t location(struct dictionary *tables, const char *function, const char *module)
 {
     json_int_t file =
-        dictionary_enter(&tables->mappings, json_pack("{s:I}", "filenameStrindex",
+        dictionary_enter(&tables[MAPPINGS], json_pack("{s:I}", "filenameStrindex",
                                                       string(tables, module[0] ? module : function)));
     json_int_t name =
-        dictionary_enter(&tables->functions, json_pack("{s:I}", "nameStrindex", string(tables, function)));
+        dictionary_enter(&tables[FUNCTIONS], json_pack("{s:I}", "nameStrindex", string(tables, function)));
 
-    return dictionary_enter(&tables->locations,
+    return dictionary_enter(&tables[LOCATIONS],
                             json_pack("{s:I, s:[{s:I}], s:[I]}", "mappingIndex", file, "lines",
                                       "functionIndex", name, "attributeIndices",
                                       attribute(tables, "profile.frame.type",
                                                 text_equal(module, KERNEL_MODULE) ? "kernel" : "native")));
 }
 
-static json_t *encode_sample(struct tables *tables, const struct cursor *at)
+static json_t *encode_sample(struct dictionary *tables, const struct cursor *at)
 {
     json_t *locations = json_array();
 
     for (size_t i = at->stack->depth; i-- > 0;)
         json_array_append_new(locations,
                               json_integer(location(tables, cursor_function(at, i), cursor_module(at, i))));
-    json_int_t stack = dictionary_enter(&tables->stacks, json_pack("{s:o}", "locationIndices", locations));
+    json_int_t stack = dictionary_enter(&tables[STACKS], json_pack("{s:o}", "locationIndices", locations));
 
     return json_pack("{s:I, s:[I], s:[o]}", "stackIndex", stack, "attributeIndices",
                      attribute(tables, "thread.state", cursor_label(at, "state")), "values",
                      wide((double)(at->stack->ns - at->stack->exported_ns)));
 }
 
-static json_t *encode_profile(struct tables *tables, const struct stacks_head *head, bool on_cpu,
+static json_t *encode_profile(struct dictionary *tables, const struct stacks_head *head, bool on_cpu,
                               double from_s)
 {
     AUTO_JSON json_t *type =
@@ -117,7 +115,7 @@ static json_t *encode_resource(const struct stacks *part, size_t process, json_t
                      profiles);
 }
 
-static void encode_part(struct tables *tables, struct stacks *part, double from_s, json_t *resources)
+static void encode_part(struct dictionary *tables, struct stacks *part, double from_s, json_t *resources)
 {
     AUTO_JSON json_t *by_process = json_array();
 
@@ -142,24 +140,20 @@ static void encode_part(struct tables *tables, struct stacks *part, double from_
 
 json_t *otlp_encode(const struct selection *selection, double from_s)
 {
-    struct tables tables = {dictionary_create(json_string("")), dictionary_create(json_object()),
-                            dictionary_create(json_object()),   dictionary_create(json_object()),
-                            dictionary_create(json_object()),   dictionary_create(json_object())};
+    static const char *const keys[TABLE_COUNT] = {"stringTable",   "mappingTable", "functionTable",
+                                                  "locationTable", "stackTable",   "attributeTable"};
+    struct dictionary tables[TABLE_COUNT];
     json_t *resources = json_array();
+    json_t *lists = json_object();
 
+    for (int i = 0; i < TABLE_COUNT; i++)
+        tables[i] = dictionary_create(i == STRINGS ? json_string("") : json_object());
     for (size_t i = 0; i < selection->count; i++)
-        encode_part(&tables, &selection->part[i], from_s, resources);
-    json_t *body =
-        json_pack("{s:o, s:{s:O, s:O, s:O, s:O, s:O, s:O, s:[{}]}}", "resourceProfiles", resources,
-                  "dictionary", "stringTable", tables.strings.list, "mappingTable", tables.mappings.list,
-                  "functionTable", tables.functions.list, "locationTable", tables.locations.list,
-                  "stackTable", tables.stacks.list, "attributeTable", tables.attributes.list, "linkTable");
-
-    dictionary_free(&tables.strings);
-    dictionary_free(&tables.mappings);
-    dictionary_free(&tables.functions);
-    dictionary_free(&tables.locations);
-    dictionary_free(&tables.stacks);
-    dictionary_free(&tables.attributes);
-    return body;
+        encode_part(tables, &selection->part[i], from_s, resources);
+    for (int i = 0; i < TABLE_COUNT; i++) {
+        json_object_set(lists, keys[i], tables[i].list);
+        dictionary_free(&tables[i]);
+    }
+    json_object_set_new(lists, "linkTable", json_pack("[{}]"));
+    return json_pack("{s:o, s:o}", "resourceProfiles", resources, "dictionary", lists);
 }

@@ -18,6 +18,41 @@ bool selection_next(const struct selection *selection, struct cursor *cursor)
     return false;
 }
 
+const char *cursor_label(const struct cursor *at, const char *key)
+{
+    const char *own = json_text_at(json_array_get(at->part->processes, (size_t)at->stack->process), key);
+
+    if (text_equal(key, "state"))
+        return thread_state_names[at->stack->state];
+    return own[0] ? own : json_text_at(at->part->labels, key);
+}
+
+static const char *frame_part(const struct cursor *at, size_t depth, size_t part)
+{
+    const json_t *text = json_array_get(json_array_get(at->part->frames, at->stack->frames[depth]), part);
+
+    return json_is_string(text) ? json_string_value(text) : "";
+}
+
+const char *cursor_function(const struct cursor *at, size_t depth)
+{
+    return frame_part(at, depth, 0);
+}
+
+const char *cursor_module(const struct cursor *at, size_t depth)
+{
+    return frame_part(at, depth, 1);
+}
+
+size_t cursor_user_depth(const struct cursor *at)
+{
+    size_t depth = at->stack->depth;
+
+    while (depth && text_equal(cursor_module(at, depth - 1), KERNEL_MODULE))
+        depth--;
+    return depth;
+}
+
 int selection_add(struct selection *selection, struct stacks *part)
 {
     if (!ARRAY_GROW(selection->part, selection->count)) {
@@ -54,7 +89,7 @@ void selection_filter(struct selection *selection, const char *key, const char *
         size_t kept = 0;
 
         for (size_t j = 0; j < part->count; j++)
-            if (matches(globs, stacks_label(part, &part->stack[j], key)))
+            if (matches(globs, cursor_label(&(struct cursor){.part = part, .stack = &part->stack[j]}, key)))
                 part->stack[kept++] = part->stack[j];
             else
                 free(part->stack[j].frames);

@@ -18,20 +18,12 @@ struct cursor {
 };
 bool selection_next(const struct selection *selection, struct cursor *cursor);
 
-static inline const char *cursor_label(const struct cursor *cursor, const char *key)
-{
-    return stacks_label(cursor->part, cursor->stack, key);
-}
-
-static inline const char *cursor_function(const struct cursor *cursor, size_t depth)
-{
-    return stacks_function(cursor->part, cursor->stack->frames[depth]);
-}
-
-static inline const char *cursor_module(const struct cursor *cursor, size_t depth)
-{
-    return stacks_module(cursor->part, cursor->stack->frames[depth]);
-}
+/* The value of a label, or of "state"; "" if the sample has none. */
+const char *cursor_label(const struct cursor *at, const char *key);
+const char *cursor_function(const struct cursor *at, size_t depth);
+const char *cursor_module(const struct cursor *at, size_t depth);
+/* How many of its frames come before the kernel's. */
+size_t cursor_user_depth(const struct cursor *at);
 
 /* Takes over `part`, whatever the result. */
 int selection_add(struct selection *selection, struct stacks *part);

@@ -71,7 +71,7 @@ double threads_at(const struct cursor *at)
 
 bool kernel_is_in(const struct cursor *at, const char *const *prefixes)
 {
-    for (size_t i = stacks_user_depth(at->part, at->stack); i < at->stack->depth; i++)
+    for (size_t i = cursor_user_depth(at); i < at->stack->depth; i++)
         if (has_prefix(cursor_function(at, i), prefixes))
             return true;
     return false;
@@ -113,7 +113,7 @@ static void name_place(const struct cursor *at, size_t depth, struct stack_class
 /* The library function that the program called says more than its inner workings. */
 static void name_wait(const struct cursor *at, struct stack_class *class)
 {
-    size_t user_depth = stacks_user_depth(at->part, at->stack);
+    size_t user_depth = cursor_user_depth(at);
     size_t depth = user_depth;
 
     while (depth > 0 && is_runtime(at, depth - 1))
@@ -172,7 +172,7 @@ static void name_computation(const struct thread_scope *scope, double busy, stru
     struct cursor heaviest = {0};
 
     for (struct cursor at = {0}; next_in(scope, &at);) {
-        size_t depth = at.stack->state == THREAD_ON_CPU ? stacks_user_depth(at.part, at.stack) : 0;
+        size_t depth = at.stack->state == THREAD_ON_CPU ? cursor_user_depth(&at) : 0;
         AUTO_JSON json_t *seen = json_object();
 
         for (size_t i = 0; i < depth; i++)
@@ -187,14 +187,14 @@ static void name_computation(const struct thread_scope *scope, double busy, stru
     const char *top = ranking ? ranking[0] : NULL;
 
     for (struct cursor at = {0}; top && next_in(scope, &at);) {
-        size_t depth = stacks_user_depth(at.part, at.stack);
+        size_t depth = cursor_user_depth(&at);
 
         if (at.stack->state == THREAD_ON_CPU && depth && text_equal(cursor_function(&at, depth - 1), top))
             keep_heavier(&heaviest, &at);
     }
     if (!heaviest.stack)
         return;
-    size_t last = stacks_user_depth(heaviest.part, heaviest.stack) - 1;
+    size_t last = cursor_user_depth(&heaviest) - 1;
     size_t depth = last;
 
     while (depth > 0 && counter_map_get(through, cursor_function(&heaviest, depth)) < majority_of * busy)

@@ -153,41 +153,6 @@ void stacks_add(struct stacks *stacks, const struct stack *sample)
     }
 }
 
-static const char *frame_part(const struct stacks *stacks, uint32_t frame, size_t part)
-{
-    const char *text = json_string_value(json_array_get(json_array_get(stacks->frames, frame), part));
-
-    return text ? text : "";
-}
-
-const char *stacks_function(const struct stacks *stacks, uint32_t frame)
-{
-    return frame_part(stacks, frame, 0);
-}
-
-const char *stacks_module(const struct stacks *stacks, uint32_t frame)
-{
-    return frame_part(stacks, frame, 1);
-}
-
-size_t stacks_user_depth(const struct stacks *stacks, const struct stack *stack)
-{
-    size_t depth = stack->depth;
-
-    while (depth && text_equal(stacks_module(stacks, stack->frames[depth - 1]), KERNEL_MODULE))
-        depth--;
-    return depth;
-}
-
-const char *stacks_label(const struct stacks *stacks, const struct stack *stack, const char *key)
-{
-    const char *own = json_text_at(json_array_get(stacks->processes, (size_t)stack->process), key);
-
-    if (text_equal(key, "state"))
-        return thread_state_names[stack->state];
-    return own[0] ? own : json_text_at(stacks->labels, key);
-}
-
 json_t *stacks_encode(const struct stacks *stacks)
 {
     AUTO_JSON json_t *head = fields_encode(stacks_head_fields, &stacks->head);

@@ -58,13 +58,6 @@ int64_t stacks_process(struct stacks *stacks, json_t *labels);
 /* Counts a sample. Past the limit a new stack keeps only its last frame, and then it counts as lost. */
 void stacks_add(struct stacks *stacks, const struct stack *sample);
 
-const char *stacks_function(const struct stacks *stacks, uint32_t frame);
-const char *stacks_module(const struct stacks *stacks, uint32_t frame);
-/* How many of its frames come before the kernel's. */
-size_t stacks_user_depth(const struct stacks *stacks, const struct stack *stack);
-/* The value of a label, or of "state"; "" if the sample has none. */
-const char *stacks_label(const struct stacks *stacks, const struct stack *stack, const char *key);
-
 json_t *stacks_encode(const struct stacks *stacks);
 /* Call stacks_free after a failure too. */
 int stacks_decode(struct stacks *stacks, const json_t *object, struct error *error);
