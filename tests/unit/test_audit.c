@@ -136,7 +136,7 @@ static void real_busy_threads_on_one_cpu_are_counted(void **state)
     }
     audit_poll(&audit, &processes, &allocation, &limits, 1e6);
     assert_int_equal(audit.threads.count, 0);
-    audit_free(&audit);
+    threads_free(&audit.threads);
     assert_contains(audit.notices.item[0].reason, "3 busy threads share 1 CPU");
 }
 

@@ -193,8 +193,3 @@ void audit_poll(struct audit *audit, const struct process_set *processes, const 
     }
     audit_judge(audit, &sample, allocation, limits);
 }
-
-void audit_free(struct audit *audit)
-{
-    threads_free(&audit->threads);
-}

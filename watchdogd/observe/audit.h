@@ -32,7 +32,7 @@ struct streak {
     bool reported;
 };
 
-/* Start from zeros. */
+/* Start from zeros, and free `threads` at the end. */
 struct audit {
     struct notices notices; /* all findings so far: oversubscribed, pinned_threads, shared_cores, idle_cpus */
     struct streak streak[AUDIT_KIND_COUNT];
@@ -49,4 +49,3 @@ void audit_poll(struct audit *audit, const struct process_set *processes, const 
 /* The part of a poll that comes after reading the threads. */
 void audit_judge(struct audit *audit, const struct audit_sample *sample, const struct allocation *allocation,
                  const struct audit_limits *limits);
-void audit_free(struct audit *audit);

@@ -4,10 +4,8 @@
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
-#include <string.h>
 #include <sys/socket.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "watchdogd/observe/container_runtime.h"
 

@@ -9,11 +9,7 @@
 #include "common/linux/proc_cmdline.h"
 #include "common/model/record.h"
 
-static bool is_one_of(const char *word, const char *const *list)
-{
-    return word && text_index(list, word) >= 0;
-}
-#define IS_ONE_OF(word, ...) is_one_of(word, (const char *[]){__VA_ARGS__, NULL})
+#define IS_ONE_OF(word, ...) (text_index((const char *[]){__VA_ARGS__, NULL}, word) >= 0)
 
 static enum role podman_role(const struct proc_cmdline *line)
 {
@@ -72,9 +68,7 @@ bool container_runtime_is_container(const struct process *process, const struct 
 
     if (process->state == 'Z')
         return false;
-    /* It starts some hundredths of a second before its container, and is still there while that is cleaned
-     * up.
-     */
+    /* It starts some hundredths of a second before its container, and stays while that is cleaned up. */
     if (text_equal(process->name, "conmon"))
         return true;
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
@@ -86,9 +80,7 @@ bool container_runtime_is_container(const struct process *process, const struct 
     return title && !text_after(title, ": tmp-rootfs-");
 }
 
-/* The monitor does not know the image. The storage's list of containers, two folders above its bundle, has
- * it.
- */
+/* The monitor does not know the image. The storage's list, two folders above the bundle, has it. */
 static void find_in_storage(const char *bundle, const char *id, const char *list, struct image_facts *facts)
 {
     struct stat status;

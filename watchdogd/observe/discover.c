@@ -12,33 +12,26 @@ enum { DESCRIPTORS_MAX = 256, HEAD_BYTES = 8192 };
 
 struct open_file {
     int64_t pid;
-    int fd;
+    int fd, seen;
     char link[64]; /* in /proc; it works wherever the file is */
     struct stat status;
 };
 
-/* Visits the regular files that a process has open for writing, until `visit` returns true. */
-static bool each_written_file(int64_t pid, bool (*visit)(void *context, const struct open_file *file),
-                              void *context)
+/* Goes on to the next regular file that the process has open for writing. `fds` walks its descriptors. */
+static bool next_written_file(struct proc_walk *fds, struct open_file *file)
 {
-    struct open_file file = {.pid = pid};
-    int seen = 0;
+    char name[16];
 
-    FOR_EACH_OF_PROCESS (fd, pid, "fd") {
-        char name[16];
-
-        if (++seen > DESCRIPTORS_MAX)
-            break;
-        file.fd = (int)fd.id;
-        TEXT_FORMAT(name, "%d", file.fd);
+    while (proc_walk_next(fds) && ++file->seen <= DESCRIPTORS_MAX) {
+        file->fd = (int)fds->id;
+        TEXT_FORMAT(name, "%d", file->fd);
         /* The link's own mode shows how the file is open. */
-        if (fstatat(dirfd(fd.dir), name, &file.status, AT_SYMLINK_NOFOLLOW) < 0 ||
-            !(file.status.st_mode & S_IWUSR) || fstatat(dirfd(fd.dir), name, &file.status, 0) < 0 ||
-            !S_ISREG(file.status.st_mode))
+        if (fstatat(dirfd(fds->dir), name, &file->status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !(file->status.st_mode & S_IWUSR) || fstatat(dirfd(fds->dir), name, &file->status, 0) < 0 ||
+            !S_ISREG(file->status.st_mode))
             continue;
-        PROCESS_PATH(file.link, pid, "fd/%s", name);
-        if (visit(context, &file))
-            return true;
+        PROCESS_PATH(file->link, file->pid, "fd/%s", name);
+        return true;
     }
     return false;
 }
@@ -102,40 +95,40 @@ static void find_own_name(const struct open_file *file, const char *theirs, cons
         process_path(path, PATH_MAX, file->pid, "root%s", theirs);
 }
 
-struct log_search {
-    struct files *files;
-    const char *directory;
-    double started;
-};
-
-static bool consider(void *context, const struct open_file *file)
+static void search_process(struct files *files, int64_t pid, const char *directory, double started)
 {
-    const struct log_search *search = context;
-    char theirs[PATH_MAX] = "";
-    char path[PATH_MAX];
+    CLEANUP(proc_walk_end) struct proc_walk fds = proc_walk_begin(pid, "fd");
 
-    if (files_note_open(search->files, &file->status) || !file->status.st_nlink ||
-        readlink(file->link, theirs, sizeof(theirs) - 1) <= 0 || node_is_kernel_file(theirs) ||
-        !is_log(search->files, file, theirs))
-        return false;
-    find_own_name(file, theirs, search->directory, path);
-    files_add_found(search->files, path, search->started);
-    return false;
+    for (struct open_file file = {.pid = pid}; next_written_file(&fds, &file);) {
+        char theirs[PATH_MAX] = "";
+        char path[PATH_MAX];
+
+        if (files_note_open(files, &file.status) || !file.status.st_nlink ||
+            readlink(file.link, theirs, sizeof(theirs) - 1) <= 0 || node_is_kernel_file(theirs) ||
+            !is_log(files, &file, theirs))
+            continue;
+        find_own_name(&file, theirs, directory, path);
+        files_add_found(files, path, started);
+    }
 }
 
 void discover_logs(struct files *files, const struct process_set *processes, const char *directory,
                    double started, size_t turn)
 {
-    struct log_search search = {files, directory, started};
     size_t turns = (processes->count + PROCESSES_PER_TURN - 1) / PROCESSES_PER_TURN;
 
     for (size_t i = turns ? turn % turns : 0; i < processes->count; i += turns)
-        each_written_file(processes->member[i].id.pid, consider, &search);
+        search_process(files, processes->member[i].id.pid, directory, started);
 }
 
-static bool is_the_file(void *tail, const struct open_file *file)
+static bool writes_to(int64_t pid, const struct tail *tail)
 {
-    return tail_is(tail, &file->status);
+    CLEANUP(proc_walk_end) struct proc_walk fds = proc_walk_begin(pid, "fd");
+
+    for (struct open_file file = {.pid = pid}; next_written_file(&fds, &file);)
+        if (tail_is(tail, &file.status))
+            return true;
+    return false;
 }
 
 bool discover_writer(const struct process_set *processes, const struct tail *tail, int64_t bytes,
@@ -148,7 +141,7 @@ bool discover_writer(const struct process_set *processes, const struct tail *tai
         /* A tee outlives the programs whose output it copies. */
         if (process->state != 'Z' && !text_equal(process->name, "tee") &&
             2 * process_own_written_bytes(process->id.pid) >= bytes &&
-            (!tail || each_written_file(process->id.pid, is_the_file, (void *)tail))) {
+            (!tail || writes_to(process->id.pid, tail))) {
             *writer = process->id;
             return true;
         }

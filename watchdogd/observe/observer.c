@@ -3,9 +3,7 @@
 #include <math.h>
 
 #include "common/base/text.h"
-#include "common/ipc/message.h"
 #include "common/slurm/names.h"
-#include "watchdogd/observe/container.h"
 #include "watchdogd/observe/discover.h"
 
 enum { POLLS_PER_LOG_SEARCH = 6 };
@@ -23,16 +21,6 @@ int observer_init(struct observer *observer, const struct target *target)
     return observer->files.tracker ? 0 : -ENOMEM;
 }
 
-static uint64_t hash_roots(const struct target *target)
-{
-    return hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
-}
-
-static bool is_frozen(const struct observer *observer)
-{
-    return observer->cgroup.freezer[0] && cgroup_is_frozen(&observer->cgroup);
-}
-
 /* Without a cgroup, finding orphans means reading about every process of the node. So after the first search
  * they are looked for only while the job seems to do nothing, and several times before that can count. */
 static bool orphans_are_due(const struct observer *observer, const struct target *target)
@@ -47,7 +35,7 @@ static bool orphans_are_due(const struct observer *observer, const struct target
 
 static void find_processes(struct observer *observer, const struct target *target)
 {
-    uint64_t roots_hash = hash_roots(target);
+    uint64_t roots_hash = hash_bytes(HASH_START, target->roots, target->root_count * sizeof(*target->roots));
     bool orphans_too = orphans_are_due(observer, target);
     struct process_set *processes = &observer->processes;
     struct job_search search = {target->job_id,         target->step_only,  target->cgroups,
@@ -174,7 +162,8 @@ void observer_poll(struct observer *observer, const struct target *target, struc
 
     find_processes(observer, target);
     follow_containers(observer, target);
-    activity_measure(&observer->meter, &observer->processes, is_frozen(observer),
+    activity_measure(&observer->meter, &observer->processes,
+                     observer->cgroup.freezer[0] && cgroup_is_frozen(&observer->cgroup),
                      read_output(observer, target), observer->work_s);
     /* The audit is of threads that compute. */
     if (target->allocation.cpus[0] && !observer->meter.activity.paused &&
@@ -232,7 +221,7 @@ void observer_free(struct observer *observer)
     files_free(&observer->files);
     tracker_free(observer->files.tracker);
     process_set_free(&observer->processes);
-    audit_free(&observer->audit);
+    threads_free(&observer->audit.threads);
     container_cleanup_free(&observer->cleanup);
     json_decref(observer->abandoned);
 }

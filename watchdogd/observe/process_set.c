@@ -1,7 +1,5 @@
 #include "watchdogd/observe/process_set.h"
 
-#include <string.h>
-
 #include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/slurm/names.h"
@@ -39,8 +37,7 @@ static int replace(struct process_set *processes, struct process_set *found, int
     return result;
 }
 
-/* Both struct process and struct non_member start with the pid, and /proc lists them in its order. */
-static int compare_pids(const void *a, const void *b)
+int compare_pids(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
@@ -88,7 +85,7 @@ static int read_candidates(const struct process_set *known, struct process_set *
 static bool starts_a_line(const struct process *process, const struct process_set *known,
                           const struct process_id *roots, size_t root_count, const char *mark)
 {
-    const struct process *old = find_pid(known->member, known->count, sizeof(*old), process->id.pid);
+    const struct process *old = process_set_find(known, process->id.pid);
     bool young = false;
 
     for (size_t i = 0; i < root_count; i++) {
@@ -109,8 +106,7 @@ static void mark_descendants(const struct process_set *all, bool *belongs)
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t i = 0; i < all->count; i++) {
-            const struct process *parent =
-                find_pid(all->member, all->count, sizeof(*parent), all->member[i].parent);
+            const struct process *parent = process_set_find(all, all->member[i].parent);
 
             if (!belongs[i] && parent && belongs[parent - all->member])
                 belongs[i] = grew = true;
@@ -135,7 +131,7 @@ int process_set_from_ancestry(struct process_set *processes, const struct proces
         if (belongs[i])
             r = add_member(&found, &all.member[i]);
     for (size_t i = 0; i < all.non_member_count && r == 0; i++)
-        if (!find_pid(found.member, found.count, sizeof(*found.member), all.non_members[i].pid))
+        if (!process_set_find(&found, all.non_members[i].pid))
             r = add_non_member(&found, all.non_members[i]);
     return replace(processes, &found, r);
 }
@@ -192,8 +188,7 @@ void process_set_of_job(struct process_set *processes, const struct job_search *
 
 void process_set_adopt(struct process_set *processes, const struct process *process)
 {
-    if (find_pid(processes->member, processes->count, sizeof(*process), process->id.pid) ||
-        add_member(processes, process) < 0)
+    if (process_set_find(processes, process->id.pid) || add_member(processes, process) < 0)
         return;
     sort_members(processes);
     process_set_forget_non_members(processes);

@@ -45,6 +45,8 @@ void process_set_adopt(struct process_set *processes, const struct process *proc
 /* Call it when there is a new root, whose children may have been taken for non-members. */
 void process_set_forget_non_members(struct process_set *processes);
 
+/* For qsort and bsearch, of structs that start with a pid. /proc lists processes in this order. */
+int compare_pids(const void *a, const void *b);
 /* The member with this pid, or NULL. */
 const struct process *process_set_find(const struct process_set *processes, int64_t pid);
 size_t process_set_count_named(const struct process_set *processes, const char *name);

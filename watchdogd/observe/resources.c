@@ -103,8 +103,3 @@ void resources_poll(struct resource_meter *meter, const struct process_set *proc
     meter->last = now;
     meter->started = true;
 }
-
-void resource_meter_free(struct resource_meter *meter)
-{
-    threads_free(&meter->threads);
-}

@@ -4,7 +4,7 @@
 #include "common/model/resources.h"
 #include "watchdogd/observe/threads.h"
 
-/* Start from zeros. */
+/* Start from zeros, and free `threads` at the end. */
 struct resource_meter {
     bool from_birth; /* count what the processes had used before the first poll, too */
     bool started;
@@ -14,4 +14,3 @@ struct resource_meter {
 };
 
 void resources_poll(struct resource_meter *meter, const struct process_set *processes, double now_s);
-void resource_meter_free(struct resource_meter *meter);

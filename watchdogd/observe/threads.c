@@ -15,14 +15,6 @@ static void read_process(struct threads *threads, int64_t pid)
                 .id = thread.id, .cpu_s = now.own_cpu_s, .cpu = now.cpu, .runnable = now.state == 'R'};
 }
 
-static int by_id(const void *a, const void *b)
-{
-    const struct thread *first = a;
-    const struct thread *second = b;
-
-    return (first->id > second->id) - (first->id < second->id);
-}
-
 int threads_poll(struct threads *threads, const struct process_set *processes)
 {
     struct threads now = {.item = malloc(sizeof(struct thread))};
@@ -31,10 +23,11 @@ int threads_poll(struct threads *threads, const struct process_set *processes)
         return -ENOMEM;
     for (size_t i = 0; i < processes->count; i++)
         read_process(&now, processes->member[i].id.pid);
-    qsort(now.item, now.count, sizeof(*now.item), by_id);
+    qsort(now.item, now.count, sizeof(*now.item), compare_pids);
     for (size_t i = 0; threads->count && i < now.count; i++) {
         struct thread *thread = &now.item[i];
-        const struct thread *before = bsearch(thread, threads->item, threads->count, sizeof(*thread), by_id);
+        const struct thread *before =
+            bsearch(thread, threads->item, threads->count, sizeof(*thread), compare_pids);
 
         thread->busy = before && before->runnable && thread->runnable && thread->cpu_s > before->cpu_s;
     }

@@ -5,7 +5,7 @@
 #include "watchdogd/observe/process_set.h"
 
 struct thread {
-    int64_t id;
+    int64_t id; /* first, for compare_pids */
     double cpu_s;
     int cpu; /* where it last ran */
     bool runnable;

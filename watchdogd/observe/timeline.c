@@ -3,11 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/file.h"
+#include "common/base/counter_map.h"
 #include "common/base/text.h"
 #include "common/linux/cpus.h"
 #include "watchdogd/progress/number.h"
-#include "watchdogd/stacks/selection.h"
 
 /* Points are at least this share of the run apart, and twice that after a thinning. */
 static const double spacing = 2.0 / TIMELINE_POINTS;
@@ -35,7 +34,7 @@ static const struct field stored_fields[] = {
 };
 
 /* Drops the point whose neighbours are closest. The figures are totals, so nothing is miscounted. */
-static void thin(struct timeline *timeline)
+static void thin(struct stored_timeline *timeline)
 {
     struct resources *points = timeline->points;
     size_t min = 1;
@@ -45,18 +44,6 @@ static void thin(struct timeline *timeline)
             min = i;
     points[min + 1].memory_bytes = fmax(points[min + 1].memory_bytes, points[min].memory_bytes);
     memmove(points + min, points + min + 1, (--timeline->point_count - min) * sizeof(*points));
-}
-
-static void add_point(struct timeline *timeline, const struct resources *point)
-{
-    if (timeline->point_count == TIMELINE_POINTS)
-        thin(timeline);
-    struct resources *points = reallocarray(timeline->points, timeline->point_count + 1, sizeof(*points));
-
-    if (!points)
-        return;
-    timeline->points = points;
-    points[timeline->point_count++] = *point;
 }
 
 static void measure(struct timeline *timeline, const struct process_set *processes, double now_s)
@@ -69,7 +56,9 @@ static void measure(struct timeline *timeline, const struct process_set *process
         return;
     timeline->meter.from_birth = true;
     resources_poll(&timeline->meter, processes, now_s);
-    add_point(timeline, &timeline->meter.total);
+    if (timeline->stored.point_count == TIMELINE_POINTS)
+        thin(&timeline->stored);
+    timeline->stored.points[timeline->stored.point_count++] = timeline->meter.total;
     timeline->ready = timeline->ready ? timeline->ready : json_object();
     timeline->ready_s += since_s;
     for (size_t i = 0; i < threads->count; i++)
@@ -77,19 +66,15 @@ static void measure(struct timeline *timeline, const struct process_set *process
             counter_map_add(timeline->ready, cpu, since_s);
 }
 
-static void add_step(struct timeline *timeline, double objective, double force)
+static void add_step(struct stored_timeline *timeline, int64_t stride, double objective, double force)
 {
     double last = timeline->step_count ? timeline->steps[timeline->step_count - 1].step : 0;
 
     if (timeline->step_count == TIMELINE_STEPS)
         memmove(timeline->steps, timeline->steps + 1, --timeline->step_count * sizeof(*timeline->steps));
-    struct search_step *steps = reallocarray(timeline->steps, timeline->step_count + 1, sizeof(*steps));
-
-    if (!steps)
-        return;
-    timeline->steps = steps;
-    steps[timeline->step_count++] = (struct search_step){
-        last + 1, objective == NUMBER_UNKNOWN ? NAN : objective, force == NUMBER_UNKNOWN ? NAN : force};
+    timeline->steps[timeline->step_count++] =
+        (struct search_step){last + (double)stride, objective == NUMBER_UNKNOWN ? NAN : objective,
+                             force == NUMBER_UNKNOWN ? NAN : force};
 }
 
 /* A profile lists its outer search first. That one is shown once it has begun, and an inner one until then.
@@ -102,31 +87,29 @@ static void follow_search(struct timeline *timeline, const struct program *progr
     while (profile && (size_t)index < profile->minimiser_count && program->minimisers[index].steps == 0)
         index++;
     if (!profile || (size_t)index == profile->minimiser_count ||
-        (timeline->step_count && index > timeline->search_index))
+        (timeline->stored.step_count && index > timeline->search_index))
         return;
     const struct minimiser_spec *spec = &profile->minimisers[index];
     const struct minimiser *search = &program->minimisers[index];
 
-    if (!text_equal(timeline->search, spec->name))
-        timeline->step_count = timeline->steps_seen = 0;
+    if (!text_equal(timeline->stored.search, spec->name))
+        timeline->stored.step_count = timeline->steps_seen = 0;
     if (search->steps < timeline->steps_seen)
         timeline->steps_seen = 0;
-    TEXT_SET(timeline->search, spec->name);
+    TEXT_SET(timeline->stored.search, spec->name);
     timeline->search_index = index;
-    timeline->threshold = spec->threshold == NO_VARIABLE ? NAN : program->variables[spec->threshold];
+    timeline->stored.threshold = spec->threshold == NO_VARIABLE ? NAN : program->variables[spec->threshold];
     /* The search itself keeps only its latest steps. */
     int64_t missed = search->steps - timeline->steps_seen - ITERATES_KEPT;
 
     if (missed > 0) {
-        add_step(timeline, NAN, NAN);
-        if (timeline->step_count)
-            timeline->steps[timeline->step_count - 1].step += (double)missed - 1;
+        add_step(&timeline->stored, missed, NAN, NAN);
         timeline->steps_seen += missed;
     }
     for (; timeline->steps_seen < search->steps; timeline->steps_seen++) {
         const struct iterate *iterate = &search->recent[timeline->steps_seen % ITERATES_KEPT];
 
-        add_step(timeline, iterate->objective, iterate->measures[0]);
+        add_step(&timeline->stored, 1, iterate->objective, iterate->measures[0]);
     }
 }
 
@@ -199,12 +182,8 @@ json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const
 
     if (!stored)
         return NULL;
-    for (; stored->point_count < timeline->point_count; stored->point_count++)
-        stored->points[stored->point_count] = timeline->points[stored->point_count];
-    for (; stored->step_count < timeline->step_count; stored->step_count++)
-        stored->steps[stored->step_count] = timeline->steps[stored->step_count];
-    TEXT_SET(stored->search, timeline->search);
-    stored->threshold = timeline->threshold > 0 ? timeline->threshold : NAN;
+    *stored = timeline->stored;
+    stored->threshold = stored->threshold > 0 ? stored->threshold : NAN;
     store_cpus(timeline, cpus, stored);
     store_tail(files, stored);
     json_t *object = fields_encode(stored_fields, stored);
@@ -225,9 +204,6 @@ struct stored_timeline *timeline_decode(const json_t *object)
 
 void timeline_release(struct timeline *timeline)
 {
-    resource_meter_free(&timeline->meter);
+    threads_free(&timeline->meter.threads);
     json_decref(timeline->ready);
-    free(timeline->points);
-    free(timeline->steps);
-    *timeline = (struct timeline){0};
 }

@@ -19,29 +19,7 @@ struct cpu_load {
     double threads; /* that were ready to run there, on average */
 };
 
-/* Start from zeros. The lists grow as they are needed, since most runs are short. */
-struct timeline {
-    struct resource_meter meter;
-    size_t point_count;
-    struct resources *points;
-    json_t *ready; /* by CPU, threads x seconds */
-    double ready_s;
-    size_t step_count;
-    struct search_step *steps; /* the latest */
-    char search[WORD_SIZE];
-    int search_index;
-    int64_t steps_seen; /* as the search counts them */
-    double threshold;
-};
-
-/* Call it at each poll. It reads the processes the more rarely, the longer the run. */
-void timeline_poll(struct timeline *timeline, const struct process_set *processes,
-                   const struct tracker *tracker, double now_s);
-/* `cpus` is the job's allocation. It reads the end of the log that last had news. */
-json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const struct files *files);
-void timeline_release(struct timeline *timeline);
-
-/* A history as it is stored. */
+/* A timeline as it is stored. */
 struct stored_timeline {
     size_t point_count, step_count, cpu_count;
     struct resources points[TIMELINE_POINTS];
@@ -53,5 +31,22 @@ struct stored_timeline {
     char tail[LOG_TAIL_BYTES + 1];
 };
 
-/* The caller frees the result. NULL if the object is not a history. */
+/* Start from zeros. Most runs are short, and never touch most of its pages. */
+struct timeline {
+    struct resource_meter meter;
+    json_t *ready; /* by CPU, threads x seconds */
+    double ready_s;
+    int search_index;
+    int64_t steps_seen;            /* as the search counts them */
+    struct stored_timeline stored; /* with the latest steps; the CPUs and the log are added on encoding */
+};
+
+/* Call it at each poll. It reads the processes the more rarely, the longer the run. */
+void timeline_poll(struct timeline *timeline, const struct process_set *processes,
+                   const struct tracker *tracker, double now_s);
+/* `cpus` is the job's allocation. It reads the end of the log that last had news. */
+json_t *timeline_encode(const struct timeline *timeline, const char *cpus, const struct files *files);
+void timeline_release(struct timeline *timeline);
+
+/* The caller frees the result. NULL if the object is not a timeline. */
 struct stored_timeline *timeline_decode(const json_t *object);

@@ -181,4 +181,4 @@ static void close_probe(struct probe *probe)
     free(clocks);
 }
 
-const struct probe_type perf_probe = {open_probe, follow, drain, proc_poll_sleepers, close_probe};
+const struct probe_type perf_probe = {open_probe, follow, drain, proc_poll, close_probe};

@@ -1,10 +1,27 @@
 /* The ways to sample a job. None of them stops a thread or interrupts its system call. */
 #pragma once
 
+#include "common/linux/cpus.h"
+#include "watchdogd/observe/process_set.h"
 #include "watchdogd/profiler/kernel_names.h"
-#include "watchdogd/profiler/members.h"
+
+enum { THREADS_MAX = 16384 };
+
+struct member_thread {
+    int64_t id;
+    const struct process *process; /* in `processes` */
+};
+
+/* The processes and threads that are sampled. */
+struct members {
+    struct process_set processes;
+    size_t thread_count;
+    struct member_thread *thread;
+    struct cpus cpus; /* where any of them has been allowed to run */
+};
 
 struct probe {
+    const struct probe_type *type;
     int64_t period_ns;
     uid_t uid;     /* the job's */
     int collector; /* its socket */
@@ -24,7 +41,7 @@ struct probe_type {
     int (*follow)(struct probe *probe, struct error *error);
     /* Passes on the samples that were taken on a CPU. */
     void (*drain)(struct probe *probe);
-    /* Samples each thread that is off the CPU, as standing for `ns`. */
+    /* Samples each thread that is off the CPU, as standing for `ns`. Without `drain`, the others too. */
     void (*poll)(struct probe *probe, int64_t ns);
     void (*close)(struct probe *probe);
 };
@@ -35,7 +52,7 @@ extern const struct probe_type bpf_probe, perf_probe, proc_probe;
 void probe_pass_on(struct probe *probe);
 
 /* The `poll` of the probes without eBPF. /proc gives only two registers, so some stacks end early. */
-void proc_poll_sleepers(struct probe *probe, int64_t ns);
+void proc_poll(struct probe *probe, int64_t ns);
 
 /* A clock that counts on one CPU, or for one thread. With `with_stack` its samples have what unwinding needs.
  * Returns the descriptor. */

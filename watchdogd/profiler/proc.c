@@ -45,7 +45,7 @@ static void read_kernel_frames(struct sample *sample, int64_t thread)
         sample_add_kernel_frame(sample, text);
 }
 
-static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
+void proc_poll(struct probe *probe, int64_t ns)
 {
     struct sample *sample = &probe->sample;
 
@@ -54,7 +54,7 @@ static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
         struct process now;
 
         if (process_read(thread->id, &now) < 0 || strchr("ZX", now.state) ||
-            (now.state == 'R' && !running_too))
+            (now.state == 'R' && probe->type->drain))
             continue;
         sample_clear(sample);
         sample->pid = thread->process->id.pid;
@@ -73,14 +73,4 @@ static void poll_threads(struct probe *probe, int64_t ns, bool running_too)
     }
 }
 
-void proc_poll_sleepers(struct probe *probe, int64_t ns)
-{
-    poll_threads(probe, ns, false);
-}
-
-static void poll_all(struct probe *probe, int64_t ns)
-{
-    poll_threads(probe, ns, true);
-}
-
-const struct probe_type proc_probe = {.poll = poll_all};
+const struct probe_type proc_probe = {.poll = proc_poll};

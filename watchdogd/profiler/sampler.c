@@ -23,12 +23,70 @@ static const double linger_s = 60;
 
 struct run {
     struct profiler_request *request;
-    const struct probe_type *type;
     struct probe probe;
     struct resource_meter meter;
     struct stacks_head head;
     double begun_s;
 };
+
+static void add_root(struct profiler_request *request, int64_t pid)
+{
+    struct process stepd;
+
+    for (size_t i = request->root_count; i-- > 0;)
+        if (request->roots[i].pid == pid || !process_lives(&request->roots[i]))
+            request->roots[i] = request->roots[--request->root_count];
+    if (request->root_count < ROOTS_MAX && process_read(pid, &stepd) == 0)
+        request->roots[request->root_count++] = stepd.id;
+}
+
+/* Adds the slurmstepd of each step of the job that has a task of this user's on this node. */
+static void find_steps(struct profiler_request *request, uid_t uid)
+{
+    struct stat status;
+    char marks[3][128];
+
+    TEXT_FORMAT(marks[0], "SLURM_JOB_ID=%lld", (long long)request->sampling.job_id);
+    TEXT_FORMAT(marks[1], "SLURMD_NODENAME=%s", request->node);
+    TEXT_FORMAT(marks[2], "SLURM_STEP_ID=%lld", (long long)request->sampling.step_id);
+    FOR_EACH_PROCESS (each) {
+        int64_t pid = each.id;
+        pid_t stepd =
+            process_stat_entry(pid, "", &status) == 0 && status.st_uid == uid ? task_stepd((pid_t)pid) : 0;
+
+        if (stepd && process_has_variable(pid, marks[0]) && process_has_variable(pid, marks[1]) &&
+            (request->sampling.step_id < 0 || process_has_variable(pid, marks[2])))
+            add_root(request, stepd);
+    }
+}
+
+static void add_threads(struct members *members, const struct process *process)
+{
+    struct cpus cpus;
+
+    FOR_EACH_OF_PROCESS (thread, process->id.pid, "task") {
+        if (members->thread_count == THREADS_MAX)
+            break;
+        members->thread[members->thread_count++] = (struct member_thread){thread.id, process};
+        if (cpus_of_thread(&cpus, (pid_t)thread.id) == 0)
+            cpus_join(&members->cpus, &cpus);
+    }
+}
+
+static void poll_members(struct members *members, const struct profiler_request *request)
+{
+    struct job_search search = {request->sampling.job_id, request->sampling.step_id >= 0,
+                                request->cgroups,         request->roots,
+                                request->root_count,      .marked = request->alone};
+    struct cgroup cgroup;
+
+    process_set_of_job(&members->processes, &search, &cgroup);
+    members->thread_count = 0;
+    if (!members->thread)
+        members->thread = calloc(THREADS_MAX, sizeof(*members->thread));
+    for (size_t i = 0; members->thread && i < members->processes.count; i++)
+        add_threads(members, &members->processes.member[i]);
+}
 
 static bool in_other_user_namespace(int64_t pid)
 {
@@ -71,8 +129,8 @@ void probe_pass_on(struct probe *probe)
 
 static void close_probe(struct run *run)
 {
-    if (run->type && run->type->close)
-        run->type->close(&run->probe);
+    if (run->probe.type && run->probe.type->close)
+        run->probe.type->close(&run->probe);
     run->probe.state = NULL;
     run->probe.wake = -1;
 }
@@ -88,14 +146,15 @@ static void open_probe(struct run *run)
 
     head->period_ns = run->probe.period_ns = (int64_t)(1e9 / hz);
     for (head->sampler = run->request->sampler; head->sampler < SAMPLER_PROC; head->sampler++) {
-        run->type = types[head->sampler];
-        if (run->type->open(&run->probe, &error) == 0 && run->type->follow(&run->probe, &error) == 0)
+        run->probe.type = types[head->sampler];
+        if (run->probe.type->open(&run->probe, &error) == 0 &&
+            run->probe.type->follow(&run->probe, &error) == 0)
             return;
         TEXT_APPEND(head->note, "%s%s", head->note[0] ? "; " : "", error.text);
         close_probe(run);
     }
     head->sampler = SAMPLER_PROC;
-    run->type = &proc_probe;
+    run->probe.type = &proc_probe;
 }
 
 static int flush(struct run *run)
@@ -127,31 +186,26 @@ static bool await_tick(struct run *run, int control, double wait_s)
     for (char *rest = text; rest;) {
         int64_t stepd = 0;
 
-        if (text_to_int(strsep(&rest, "\n"), 1, INT32_MAX, &stepd) == 0)
-            members_add_step(&run->probe.members, run->request, stepd);
+        if (text_to_int(strsep(&rest, "\n"), 1, INT32_MAX, &stepd) < 0)
+            continue;
+        add_root(run->request, stepd);
+        process_set_forget_non_members(&run->probe.members.processes);
     }
     return length > 0;
-}
-
-static double cpu_used_s(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
 /* Returns how long to wait for the next time. */
 static double take_poll(struct run *run, const struct pace *pace, double since_s)
 {
-    double used_s = cpu_used_s();
+    clock_t before = clock();
     bool named = run->probe.kernel_names.loaded;
 
-    members_poll(&run->probe.members, run->request);
-    if (run->type->follow)
-        run->type->follow(&run->probe, NULL);
-    run->type->poll(&run->probe, (int64_t)(1e9 * since_s));
-    used_s = named == run->probe.kernel_names.loaded ? cpu_used_s() - used_s : 0;
+    poll_members(&run->probe.members, run->request);
+    if (run->probe.type->follow)
+        run->probe.type->follow(&run->probe, NULL);
+    run->probe.type->poll(&run->probe, (int64_t)(1e9 * since_s));
+    double used_s = named == run->probe.kernel_names.loaded ? (double)(clock() - before) / CLOCKS_PER_SEC : 0;
+
     /* A new process should be found soon, however many threads there are. */
     return fmin(fmax(pace->poll_s, used_s / pace->share), 10 * pace->poll_s);
 }
@@ -169,8 +223,8 @@ static int sample(struct run *run, int control)
 
     for (bool going = true; going && r != -EPIPE;) {
         going = await_tick(run, control, fmin(pace->tick_s, fmin(poll_at_s, end_s) - clock_steady_s()));
-        if (run->type->drain)
-            run->type->drain(&run->probe);
+        if (run->probe.type->drain)
+            run->probe.type->drain(&run->probe);
         double now_s = clock_steady_s();
 
         going &= now_s < fmin(end_s, alone_s + (run->request->sampling.step_id < 0 ? linger_s : 0));
@@ -201,8 +255,8 @@ int sampler_run(struct profiler_request *request, uid_t uid, int control, int co
     run->probe.collector = collector;
     run->probe.wake = -1;
     if (request->finds_steps)
-        members_find_steps(request, uid);
-    members_poll(&run->probe.members, request);
+        find_steps(request, uid);
+    poll_members(&run->probe.members, request);
     open_probe(run);
     run->begun_s = clock_steady_s();
     resources_poll(&run->meter, &run->probe.members.processes, 0);
@@ -210,7 +264,8 @@ int sampler_run(struct profiler_request *request, uid_t uid, int control, int co
 
     close_probe(run);
     kernel_names_free(&run->probe.kernel_names);
-    resource_meter_free(&run->meter);
-    members_free(&run->probe.members);
+    threads_free(&run->meter.threads);
+    process_set_free(&run->probe.members.processes);
+    free(run->probe.members.thread);
     return r < 0 ? fail(error, r, "the collector does not answer: %s", strerror(-r)) : 0;
 }

@@ -1,21 +1,17 @@
 #include "watchdogd/report/explain.h"
 
-#include "common/base/text.h"
 #include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/diagnosis.h"
 
-static int write_page(int folder, const struct record *record, char path[PAGE_PATH_SIZE], struct error *error)
+/* `path` is left empty after a failure. */
+static void write_page(int folder, const struct record *record, char path[PAGE_PATH_SIZE])
 {
     CLEANUP(report_data_free) struct report_data runs = {0};
-    int r = profile_store_page_path(folder, record, path, error);
 
-    if (r == 0)
-        r = report_data_add(&runs, folder, record, NULL) < 0 ? fail_memory(error)
-                                                             : page_save(path, record->job, &runs, error);
-    if (r < 0)
+    if (!profile_store_page_path(folder, record, path) || report_data_add(&runs, folder, record, NULL) < 0 ||
+        page_save(path, record->job, &runs, NULL) < 0)
         path[0] = '\0';
-    return r;
 }
 
 int serve_explain(const json_t *request, json_t *reply, struct error *error)
@@ -32,8 +28,7 @@ int serve_explain(const json_t *request, json_t *reply, struct error *error)
 
     if (folder < 0)
         return folder;
-    if (timeline)
-        profile_store_put_timeline(folder, &record, timeline, NULL);
+    profile_store_put_timeline(folder, &record, timeline);
     if (time > 0 &&
         profile_store_select(folder, &record, ANY_OCCASION, time, SIZE_MAX, NULL, &selection) == 0 &&
         selection.count)
@@ -43,7 +38,7 @@ int serve_explain(const json_t *request, json_t *reply, struct error *error)
     struct diagnosis diagnosis = record.diagnosis;
 
     if (diagnosis.cause[0])
-        write_page(folder, &record, diagnosis.report, NULL);
+        write_page(folder, &record, diagnosis.report);
     return json_object_set_new(reply, "diagnosis", fields_encode(diagnosis_fields, &diagnosis));
 }
 
@@ -51,8 +46,7 @@ void explain_end(int folder, const struct record *record, const json_t *timeline
 {
     char path[PAGE_PATH_SIZE];
 
-    if (timeline)
-        profile_store_put_timeline(folder, record, timeline, NULL);
+    profile_store_put_timeline(folder, record, timeline);
     if (record->diagnosis.report[0])
-        write_page(folder, record, path, NULL);
+        write_page(folder, record, path);
 }

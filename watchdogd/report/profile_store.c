@@ -145,13 +145,13 @@ int profile_store_select(int folder, const struct record *record, int occasion, 
     return r;
 }
 
-int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,
-                               struct error *error)
+void profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline)
 {
     char name[NAME_SIZE];
 
     name_for_run(record, "history", "json", name);
-    return put(folder, name, timeline, error);
+    if (timeline)
+        put(folder, name, timeline, NULL);
 }
 
 json_t *profile_store_get_timeline(int folder, const struct record *record)
@@ -164,19 +164,14 @@ json_t *profile_store_get_timeline(int folder, const struct record *record)
     return dir >= 0 && file_load_json(dir, name, TIMELINE_VERSION, &timeline, NULL) == 0 ? timeline : NULL;
 }
 
-int profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE],
-                            struct error *error)
+bool profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE])
 {
-    AUTO_CLOSE int dir = dir_open(folder, area, true, error);
+    AUTO_CLOSE int dir = dir_open(folder, area, true, NULL);
     char name[NAME_SIZE];
 
-    if (dir < 0)
-        return dir;
     PROCESS_PATH(name, PROCESS_SELF, "fd/%d", dir);
-    AUTO_FREE char *place = realpath(name, NULL);
+    AUTO_FREE char *place = dir < 0 ? NULL : realpath(name, NULL);
 
     name_for_run(record, "report", "html", name);
-    if (!place || !text_format(path, PAGE_PATH_SIZE, "%s/%s", place, name))
-        return fail(error, -ENAMETOOLONG, "the store's path is too long for a page");
-    return 0;
+    return place && text_format(path, PAGE_PATH_SIZE, "%s/%s", place, name);
 }

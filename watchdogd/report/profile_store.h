@@ -21,11 +21,10 @@ int profile_store_put_stacks(int folder, const char *key, const struct stacks *s
 int profile_store_select(int folder, const struct record *record, int occasion, double time, size_t enough,
                          void (*damaged)(void *context, const char *message), struct selection *selection);
 
-int profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline,
-                               struct error *error);
+/* `timeline` may be NULL. */
+void profile_store_put_timeline(int folder, const struct record *record, const json_t *timeline);
 /* A new reference, or NULL. */
 json_t *profile_store_get_timeline(int folder, const struct record *record);
 
 /* Where the run's page goes, as an absolute path. */
-int profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE],
-                            struct error *error);
+bool profile_store_page_path(int folder, const struct record *record, char path[PAGE_PATH_SIZE]);

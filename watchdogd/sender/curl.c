@@ -3,7 +3,7 @@
 
 #include "common/base/text.h"
 #include "common/base/textfile.h"
-#include "common/linux/prefix.h"
+#include "common/base/version.h"
 #include "watchdogd/sender/transport.h"
 
 enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MAX = 4096 };

@@ -1,7 +1,5 @@
 #include "watchdogd/stacks/otlp.h"
 
-#include <math.h>
-
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "watchdogd/stacks/dictionary.h"

@@ -1,7 +1,5 @@
 #include "watchdogd/stacks/stacks.h"
 
-#include <string.h>
-
 #include "common/base/array.h"
 #include "common/base/text.h"
 
