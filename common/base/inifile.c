@@ -98,7 +98,7 @@ int inifile_read(const char *path, const struct ini_reader *reader, struct error
             continue;
         error_write(&parse.cause, 0, "%s:%d: %s", path, number, parse.cause.text);
         if (reader->fault)
-            reader->fault(reader->context, parse.cause.text);
+            reader->fault(parse.cause.text);
         if (result == 0)
             result = fail(error, -EINVAL, "%s", parse.cause.text);
     }

@@ -9,7 +9,7 @@ struct ini_reader {
     int (*section)(void *context, char *header, struct error *error);
     int (*key)(void *context, const char *key, char *value, struct error *error);
     /* Optional: gets each fault as "FILE:LINE: cause". */
-    void (*fault)(void *context, const char *message);
+    void (*fault)(const char *message);
     void *context;
 };
 

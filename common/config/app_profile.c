@@ -13,7 +13,6 @@ struct load {
     bool signatures_only;
     enum part part;
     bool rule_is_bad; /* its pattern, without which the other keys mean nothing */
-    void (*fault)(const char *message);
 };
 
 int app_profile_variable(struct app_profile *profile, const char *name, struct error *error)
@@ -188,14 +187,6 @@ static int on_key(void *context, const char *key, char *value, struct error *err
     return r;
 }
 
-static void on_fault(void *context, const char *message)
-{
-    const struct load *load = context;
-
-    if (load->fault)
-        load->fault(message);
-}
-
 /* A variable that is read and never set is a slip of the pen, and would silently stay zero. */
 static int check_whole(const struct app_profile *profile, struct error *error)
 {
@@ -223,12 +214,12 @@ static int check_whole(const struct app_profile *profile, struct error *error)
 int app_profile_load(struct app_profile *profile, const char *path, bool signatures_only,
                      void (*fault)(const char *message), struct error *error)
 {
-    struct load load = {.profile = profile, .signatures_only = signatures_only, .fault = fault};
+    struct load load = {.profile = profile, .signatures_only = signatures_only};
     const char *file = basename(path);
 
     memset(profile, 0, sizeof(*profile));
     text_set_bytes(profile->name, sizeof(profile->name), file, strcspn(file, "."));
-    int r = inifile_read(path, &(struct ini_reader){on_section, on_key, on_fault, &load}, error);
+    int r = inifile_read(path, &(struct ini_reader){on_section, on_key, fault, &load}, error);
 
     if (r < 0)
         return r;
@@ -236,10 +227,10 @@ int app_profile_load(struct app_profile *profile, const char *path, bool signatu
         r = fail(error, -EINVAL, "[profile] needs a signature");
     else if (!signatures_only)
         r = check_whole(profile, error);
-    if (r < 0) {
+    if (r < 0)
         error_write(error, 0, "%s: %s", path, error->text);
-        on_fault(&load, error->text);
-    }
+    if (r < 0 && fault)
+        fault(error->text);
     return r;
 }
 

@@ -5,6 +5,8 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/base/wordlist.h"
+#include "common/config/app_profile.h"
 #include "common/linux/prefix.h"
 
 size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX])
@@ -23,29 +25,59 @@ size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX])
     return count + (home && text_format(folders[count], PATH_MAX, "%s/.config/prebench/profiles", home));
 }
 
-int app_profile_check_name(const char *name, struct error *error)
+static void list_files(struct wordlist *paths)
 {
     char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX];
-    char valid[600] = "auto, generic";
-
-    if (text_equal(name, "auto") || text_equal(name, "generic"))
-        return 0;
     size_t count = app_profile_folders(folders);
 
     for (size_t i = 0; i < count; i++) {
         AUTO_NAMES struct names names = {0};
 
         dir_list(AT_FDCWD, folders[i], &names);
-        for (int at = 0; at < names.count; at++) {
-            char *file = names.entry[at]->d_name;
+        for (int at = 0; at < names.count; at++)
+            if (text_ends_with(names.entry[at]->d_name, APP_PROFILE_SUFFIX))
+                wordlist_add(paths, "%s/%s", folders[i], names.entry[at]->d_name);
+    }
+}
 
-            if (!text_ends_with(file, APP_PROFILE_SUFFIX))
-                continue;
-            file[strlen(file) - strlen(APP_PROFILE_SUFFIX)] = '\0';
-            if (text_equal(file, name))
-                return 0;
-            TEXT_APPEND(valid, ", %s", file);
-        }
+int app_profile_check_name(const char *name, struct error *error)
+{
+    CLEANUP(wordlist_free) struct wordlist paths = {0};
+    char valid[600] = "auto, generic";
+
+    if (text_equal(name, "auto") || text_equal(name, "generic"))
+        return 0;
+    list_files(&paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        char *file = basename(paths.word[i]);
+
+        file[strlen(file) - strlen(APP_PROFILE_SUFFIX)] = '\0';
+        if (text_equal(file, name))
+            return 0;
+        TEXT_APPEND(valid, ", %s", file);
     }
     return fail(error, -EINVAL, "bad value '%.60s': expected one of %s", name, valid);
+}
+
+int app_profile_check_counter(const char *name, struct error *error)
+{
+    /* For the user's own pattern, and for a program without a profile. */
+    AUTO_JSON json_t *known = json_pack("{s:b, s:b}", "progress", true, "new_line", true);
+    CLEANUP(wordlist_free) struct wordlist paths = {0};
+    char valid[600] = "";
+
+    list_files(&paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        CLEANUP(app_profile_free) struct app_profile profile = {0};
+
+        /* A faulty profile is for `prebench check` to name. */
+        app_profile_load(&profile, paths.word[i], true, NULL, &(struct error){""});
+        for (size_t at = 0; at < profile.counter_count; at++)
+            json_object_set_new(known, profile.variables[profile.counters[at].value], json_true());
+    }
+    if (json_object_get(known, name))
+        return 0;
+    for (void *at = json_object_iter(known); at; at = json_object_iter_next(known, at))
+        TEXT_APPEND(valid, "%s%s", valid[0] ? ", " : "", json_object_iter_key(at));
+    return fail(error, -EINVAL, "no program counts '%s': expected one of %s", name, valid);
 }

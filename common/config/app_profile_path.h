@@ -1,4 +1,4 @@
-/* Where application profiles are. */
+/* Where application profiles are, and which names they offer. */
 #pragma once
 
 #include <limits.h>
@@ -15,3 +15,5 @@ size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX]);
 
 /* Checks that `name` is auto, generic or that of a profile. The message lists the valid names. */
 int app_profile_check_name(const char *name, struct error *error);
+/* Checks that `name` is a built-in counter of steps, or a counter of one of the caller's profiles. */
+int app_profile_check_counter(const char *name, struct error *error);

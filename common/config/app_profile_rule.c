@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/config/app_profile.h"
 
@@ -170,12 +171,9 @@ int rule_read(struct app_profile *profile, struct rule *rule, const char *key, c
                     key);
     if (rule->effect_count == EFFECTS_MAX)
         return fail(error, -EINVAL, "a rule has at most %d effects", EFFECTS_MAX);
-    struct effect *effects = reallocarray(rule->effects, rule->effect_count + 1, sizeof(*effects));
-
-    if (!effects)
+    if (!ARRAY_GROW(rule->effects, rule->effect_count))
         return fail_memory(error);
-    rule->effects = effects;
-    struct effect *effect = &effects[rule->effect_count++];
+    struct effect *effect = &rule->effects[rule->effect_count++];
 
     *effect = (struct effect){.verb = verb};
     effect->target = read_effect(profile, rule, value, effect, error);

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/inifile.h"
 #include "common/base/text.h"
@@ -24,7 +25,6 @@ struct load {
     int header;
     struct section *section;
     char seen[1024]; /* those of policy_keys that were set, each between spaces */
-    void (*fault)(const char *message);
 };
 
 static int on_section(void *context, char *header, struct error *error)
@@ -55,12 +55,9 @@ static int on_section(void *context, char *header, struct error *error)
     }
     if (policy->section_count == SECTIONS_MAX)
         return fail(error, -EINVAL, "more than %d sections", SECTIONS_MAX);
-    struct section *sections = reallocarray(policy->sections, policy->section_count + 1, sizeof(*sections));
-
-    if (!sections)
+    if (!ARRAY_GROW(policy->sections, policy->section_count))
         return fail_memory(error);
-    policy->sections = sections;
-    load->section = &sections[policy->section_count++];
+    load->section = &policy->sections[policy->section_count++];
     *load->section = (struct section){.scope = load->header};
     TEXT_SET(load->section->name, name);
     return 0;
@@ -128,14 +125,6 @@ static int on_key(void *context, const char *key, char *value, struct error *err
     return r;
 }
 
-static void on_fault(void *context, const char *message)
-{
-    const struct load *load = context;
-
-    if (load->fault)
-        load->fault(message);
-}
-
 const char *policy_site_path(void)
 {
     static const char system_wide[] = "/etc/prebench/prebench.conf";
@@ -149,12 +138,11 @@ const char *policy_site_path(void)
 int policy_load(struct policy *policy, const char *path, void (*fault)(const char *message),
                 struct error *error)
 {
-    struct load load = {.policy = policy, .fault = fault};
-    struct ini_reader reader = {on_section, on_key, on_fault, &load};
+    struct load load = {.policy = policy};
 
     *policy = (struct policy){0};
     policy_keys_init(policy);
-    return path ? inifile_read(path, &reader, error) : 0;
+    return path ? inifile_read(path, &(struct ini_reader){on_section, on_key, fault, &load}, error) : 0;
 }
 
 void policy_free(struct policy *policy)

@@ -65,16 +65,6 @@ static const char *parse_count(const char *text, void *value)
     return NULL;
 }
 
-static const char *parse_switch(const char *text, void *value)
-{
-    int index = text_index((const char *[]){"off", "on", "no", "yes", "false", "true", "0", "1", NULL}, text);
-
-    if (index < 0)
-        return "on or off";
-    *(bool *)value = index % 2 == 1;
-    return NULL;
-}
-
 static const char *parse_switch_off(const char *text, void *value)
 {
     bool on = !*(bool *)value;
@@ -84,30 +74,16 @@ static const char *parse_switch_off(const char *text, void *value)
     return forms;
 }
 
-static bool take_time(const char *text, double min_s, double max_s, void *value)
-{
-    double seconds = 0;
-
-    if (duration_parse(text, &seconds) < 0 || seconds < min_s || seconds > max_s)
-        return false;
-    *(double *)value = seconds;
-    return true;
-}
-
-static const char *parse_wait(const char *text, void *value)
-{
-    return take_time(text, 0.01, 3600, value) ? NULL : DURATION_FORMS ", from 10ms to 1h";
-}
-
 static const char *parse_digest(const char *text, void *value)
 {
-    return take_time(is_off(text) ? "0" : text, 0, 1200, value) ? NULL
-                                                                : "off or " DURATION_FORMS ", up to 20m";
+    return read_time_within(is_off(text) ? "0" : text, 0, 1200, value) ? NULL
+                                                                       : "off or " DURATION_FORMS
+                                                                         ", up to 20m";
 }
 
 static const char *parse_retry_for(const char *text, void *value)
 {
-    return take_time(text, 1, 3 * 86400, value) ? NULL : DURATION_FORMS ", from 1s to 3d";
+    return read_time_within(text, 1, 3 * 86400, value) ? NULL : DURATION_FORMS ", from 1s to 3d";
 }
 
 static const char *parse_threshold(const char *text, void *value)

@@ -8,23 +8,23 @@
 #include "common/base/duration.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
-#include "common/config/counters.h"
 
 const char *const action_names[] = {"none", "flag", "requeue", "hold", "cancel", "signal", NULL};
 const char *const bind_names[] = {"off", "check", "cores", NULL};
 
 static int refuse(const char *text, const char *forms, struct error *error)
 {
-    return fail(error, -EINVAL, "bad value '%.100s': expected %s", text, forms);
+    return forms ? fail(error, -EINVAL, "bad value '%.100s': expected %s", text, forms) : 0;
 }
 
-static int parse_switch(const char *text, void *value, struct error *error)
+const char *parse_switch(const char *text, void *value)
 {
-    static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1", NULL};
-    int index = text_index(words, text);
+    int index = text_index((const char *[]){"off", "on", "no", "yes", "false", "true", "0", "1", NULL}, text);
 
+    if (index < 0)
+        return "on or off";
     *(bool *)value = index % 2 == 1;
-    return index < 0 ? refuse(text, "on or off", error) : 0;
+    return NULL;
 }
 
 static bool is_strict(const char *text)
@@ -32,110 +32,73 @@ static bool is_strict(const char *text)
     return text && strcasecmp(text, "strict") == 0;
 }
 
-static int parse_enabled(const char *text, void *value, struct error *error)
+static const char *parse_enabled(const char *text, void *value)
 {
-    return parse_switch(is_strict(text) ? "on" : text, value, NULL) < 0
-               ? refuse(text, "on, off or strict", error)
-               : 0;
+    return parse_switch(is_strict(text) ? "on" : text, value) ? "on, off or strict" : NULL;
 }
 
-/* `value` is an enum in the order of `words`. */
-static int parse_choice(const char *text, const char *const *words, const char *forms, void *value,
-                        struct error *error)
+static const char *parse_time(const char *text, void *value)
 {
-    *(int *)value = text_index(words, text);
-    return *(int *)value < 0 ? refuse(text, forms, error) : 0;
+    return duration_parse(text, value) < 0 ? DURATION_FORMS : NULL;
 }
 
-static int parse_exclusive(const char *text, void *value, struct error *error)
+static const char *parse_limit(const char *text, void *value)
 {
-    return parse_choice(text, (const char *[]){"off", "warn", "require", NULL}, "warn, require or off", value,
-                        error);
+    return duration_parse(text, value) < 0 || *(double *)value <= 0 ? DURATION_FORMS ", above zero" : NULL;
 }
 
-static int parse_bind(const char *text, void *value, struct error *error)
+bool read_time_within(const char *text, double min_s, double max_s, void *value)
 {
-    return parse_choice(text, bind_names, "check, cores or off", value, error);
+    double seconds = 0;
+
+    if (duration_parse(text, &seconds) < 0 || seconds < min_s || seconds > max_s)
+        return false;
+    *(double *)value = seconds;
+    return true;
 }
 
-static int parse_calibrate(const char *text, void *value, struct error *error)
+const char *parse_wait(const char *text, void *value)
 {
-    return parse_choice(text, (const char *[]){"off", "on", "fresh", NULL}, "on, fresh or off", value, error);
+    return read_time_within(text, 0.01, 3600, value) ? NULL : DURATION_FORMS ", from 10ms to 1h";
 }
 
-static int parse_slow_node(const char *text, void *value, struct error *error)
+static const char *parse_count(const char *text, void *value)
 {
-    return parse_choice(text, (const char *[]){"warn", "requeue", NULL}, "warn or requeue", value, error);
+    return text_to_int(text, 0, 100, value) < 0 ? "a whole number from 0 to 100" : NULL;
 }
 
-static int parse_profiling(const char *text, void *value, struct error *error)
-{
-    return parse_choice(text, (const char *[]){"off", "incident", "always", NULL}, "incident, always or off",
-                        value, error);
-}
-
-static int parse_require(const char *text, void *value, struct error *error)
-{
-    return isa_parse_need(text, value, error);
-}
-
-static int parse_time(const char *text, void *value, struct error *error)
-{
-    return duration_parse(text, value) < 0 ? refuse(text, DURATION_FORMS, error) : 0;
-}
-
-static int parse_limit(const char *text, void *value, struct error *error)
-{
-    if (duration_parse(text, value) < 0 || *(double *)value <= 0)
-        return refuse(text, DURATION_FORMS ", above zero", error);
-    return 0;
-}
-
-static int parse_poll(const char *text, void *value, struct error *error)
-{
-    if (duration_parse(text, value) < 0 || *(double *)value < 0.01 || *(double *)value > 3600)
-        return refuse(text, DURATION_FORMS ", from 10ms to 1h", error);
-    return 0;
-}
-
-static int parse_count(const char *text, void *value, struct error *error)
-{
-    return text_to_int(text, 0, 100, value) < 0 ? refuse(text, "a whole number from 0 to 100", error) : 0;
-}
-
-static int parse_size(const char *text, void *value, struct error *error)
+static const char *parse_size(const char *text, void *value)
 {
     static const char *const units[] = {"K", "M", "G", "KB", "MB", "GB", "KiB", "MiB", "GiB", NULL};
     size_t digits = strspn(text, "0123456789");
     int unit = text_index(units, text + digits + strspn(text + digits, " "));
 
     if (digits == 0 || digits > 6 || unit < 0 || strtoll(text, NULL, 10) == 0)
-        return refuse(text, "a size such as 512K, 100M or 2G", error);
+        return "a size such as 512K, 100M or 2G";
     *(int64_t *)value = strtoll(text, NULL, 10) << (10 * (unit % 3 + 1));
-    return 0;
+    return NULL;
+}
+
+static const char *parse_workload(const char *text, void *value)
+{
+    text_set(value, WORKLOAD_SIZE, text);
+    return text[0] && text_equal(value, text) ? NULL : "a name of 1 to 80 printable bytes";
 }
 
 int workload_check_name(const char *name, struct error *error)
 {
     char clean[WORKLOAD_SIZE];
 
-    TEXT_SET(clean, name);
-    return name[0] && text_equal(clean, name) ? 0 : refuse(name, "a name of 1 to 80 printable bytes", error);
+    return refuse(name, parse_workload(name, clean), error);
 }
 
-static int parse_workload(const char *text, void *value, struct error *error)
-{
-    text_set(value, WORKLOAD_SIZE, text);
-    return workload_check_name(text, error);
-}
-
-static int parse_build(const char *text, void *value, struct error *error)
+static const char *parse_build(const char *text, void *value)
 {
     text_set(value, BUILD_SIZE, text);
-    return text[0] && text_equal(value, text) ? 0 : refuse(text, "a name of 1 to 79 printable bytes", error);
+    return text[0] && text_equal(value, text) ? NULL : "a name of 1 to 79 printable bytes";
 }
 
-static int parse_stop_after(const char *text, void *value, struct error *error)
+static const char *parse_stop_after(const char *text, void *value)
 {
     struct stop_after *stop = value;
     size_t length = strchr(text, ':') ? strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
@@ -143,41 +106,41 @@ static int parse_stop_after(const char *text, void *value, struct error *error)
     text_set_bytes(stop->counter, sizeof(stop->counter), text, length);
     if (length >= sizeof(stop->counter) || (length && text[length++] != ':') ||
         text_to_int(text + length, 1, INT64_MAX, &stop->steps) < 0)
-        return refuse(text, "a number of steps, with or without its counter: 500, opt_step:3", error);
-    return 0;
+        return "a number of steps, with or without its counter: 500, opt_step:3";
+    return NULL;
 }
 
-static int parse_watch(const char *text, void *value, struct error *error)
+static const char *parse_watch(const char *text, void *value)
 {
     if (!text[strspn(text, ", ")] || !text_format(value, WATCH_SIZE, "%s", text))
-        return refuse(text, "file names or globs, separated by commas, in at most 1023 bytes", error);
-    return 0;
+        return "file names or globs, separated by commas, in at most 1023 bytes";
+    return NULL;
 }
 
-static int parse_image(const char *text, void *value, struct error *error)
+static const char *parse_image(const char *text, void *value)
 {
     text_set(value, IMAGE_SIZE, text);
     if (!text[0] || text[0] == '-' || !text_equal(value, text))
-        return refuse(text, "an image's reference or an archive's path, in at most 1023 bytes", error);
-    return 0;
+        return "an image's reference or an archive's path, in at most 1023 bytes";
+    return NULL;
 }
 
-static int parse_app(const char *text, void *value, struct error *error)
+static const char *parse_app(const char *text, void *value)
 {
     if (!text[0] || text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
         !text_format(value, APP_PROFILE_NAME_SIZE, "%s", text))
-        return refuse(text, "auto, generic or a profile's name, in lower case", error);
-    return 0;
+        return "auto, generic or a profile's name, in lower case";
+    return NULL;
 }
 
-static int parse_progress(const char *text, void *value, struct error *error)
+static const char *parse_progress(const char *text, void *value)
 {
     if (!text[0] || !text_format(value, PATTERN_SIZE, "%s", text))
-        return refuse(text, "a regular expression of at most 511 bytes", error);
-    return 0;
+        return "a regular expression of at most 511 bytes";
+    return NULL;
 }
 
-static int parse_action(const char *text, void *value, struct error *error)
+static const char *parse_action(const char *text, void *value)
 {
     /* The ones that scancel knows by name and a job can sensibly be sent. */
     static const char *const names[] = {"HUP",  "INT",  "QUIT", "ABRT", "KILL", "ALRM", "TERM",
@@ -189,143 +152,86 @@ static int parse_action(const char *text, void *value, struct error *error)
 
     if (action == ACTION_FLAG || action == ACTION_REQUEUE || action == ACTION_CANCEL) {
         *response = (struct response){.action = action};
-        return 0;
+        return NULL;
     }
     if (strncasecmp(text, "signal:", 7) == 0) {
         int index = text_index(names, text + (strncasecmp(text + 7, "SIG", 3) == 0 ? 10 : 7));
 
         if (index >= 0) {
             *response = (struct response){ACTION_SIGNAL, numbers[index], names[index]};
-            return 0;
+            return NULL;
         }
     }
-    return refuse(text,
-                  "flag, requeue, cancel or signal:NAME, with NAME one of HUP, INT, QUIT, ABRT, KILL, ALRM, "
-                  "TERM, USR1, USR2, URG, CONT, XCPU",
-                  error);
+    return "flag, requeue, cancel or signal:NAME, with NAME one of HUP, INT, QUIT, ABRT, KILL, ALRM, "
+           "TERM, USR1, USR2, URG, CONT, XCPU";
 }
 
-struct definition {
-    struct setting_info info;
-    int (*parse)(const char *text, void *value, struct error *error);
-    size_t offset, size;
-    const char *initial;
-};
-
-#define AT(member) offsetof(struct settings, member), sizeof(((struct settings *)0)->member)
+#define AT(member) .offset = offsetof(struct settings, member), sizeof(MEMBER_(struct settings, member))
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define JOB_OPTION(name) name, name, "prebench-" name
 #define FOR_ALL (FOR_SLURM | FOR_RUN | FOR_REPLAY)
 
-static const struct definition definitions[SETTING_COUNT] = {
-    [SETTING_ENABLED] =
-        {{"enabled", NULL, "prebench", "on|off|strict",
-          "watch this job for runaways; strict also takes whole, fit nodes and binds to cores", FOR_SLURM},
-         parse_enabled,
-         AT(enabled),
-         "off"},
-    [SETTING_EXCLUSIVE] = {{JOB_OPTION("exclusive"), "MODE",
-                            "a shared node: warn (default), require a whole one, or off", FOR_SLURM},
-                           parse_exclusive,
-                           AT(exclusive),
-                           "warn"},
-    [SETTING_BIND] = {{JOB_OPTION("bind"), "MODE",
-                       "check (default), cores (a physical core for each CPU) or off", FOR_SLURM | FOR_RUN},
-                      parse_bind,
-                      AT(bind),
-                      "check"},
-    [SETTING_REQUIRE] = {{JOB_OPTION("require"), "FEATURES",
-                          "CPU features or a level, such as avx2,fma or x86-64-v3", FOR_SLURM | FOR_RUN},
-                         parse_require,
-                         AT(require),
-                         NULL},
-    [SETTING_CALIBRATE] = {{JOB_OPTION("calibrate"), "MODE",
-                            "measure the node first: on (default; cached), fresh or off",
-                            FOR_SLURM | FOR_RUN},
-                           parse_calibrate,
-                           AT(calibrate),
-                           "on"},
-    [SETTING_SLOW_NODE] = {{"slow_node", "slow-node", "prebench-slow-node", "MODE",
-                            "on a slow node: warn (default), or requeue to another", FOR_SLURM},
-                           parse_slow_node,
-                           AT(slow_node),
-                           "warn"},
-    [SETTING_IMAGE] = {{JOB_OPTION("image"), "IMAGE",
-                        "a Podman reference or archive, loaded once for each node; run $PREBENCH_IMAGE",
-                        FOR_SLURM},
-                       parse_image,
-                       AT(image),
-                       NULL},
-    [SETTING_STARTUP] = {{JOB_OPTION("startup"), "TIME", "longest time for a container to load and start",
-                          FOR_SLURM | FOR_RUN},
-                         parse_limit,
-                         AT(startup_s),
-                         "30m"},
-    [SETTING_IMAGE_CACHE] = {{.key = "image_cache"}, parse_size, AT(image_cache_bytes), "50G"},
-    [SETTING_WORKLOAD] = {{JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL},
-                          parse_workload,
-                          AT(workload),
-                          NULL},
-    [SETTING_BUILD] = {{JOB_OPTION("build"), "NAME",
-                        "which build this run uses; it gets that as PREBENCH_BUILD", FOR_SLURM | FOR_RUN},
-                       parse_build,
-                       AT(build),
-                       NULL},
-    [SETTING_STOP_AFTER] = {{"stop_after", "stop-after", "prebench-stop-after", "STEPS",
-                             "for a trial: end it after so many steps (500, opt_step:3)",
-                             FOR_SLURM | FOR_RUN},
-                            parse_stop_after,
-                            AT(stop_after),
-                            NULL},
-    [SETTING_EXPECT] = {{JOB_OPTION("expect"), "TIME", "expected run time: warn at 1.5x, act at 2x", FOR_ALL},
-                        parse_limit,
-                        AT(expect_s),
-                        NULL},
-    [SETTING_STALL] = {{JOB_OPTION("stall"), "TIME", "longest time without progress", FOR_ALL},
-                       parse_limit,
-                       AT(stall_s),
-                       NULL},
-    [SETTING_WATCH] = {{JOB_OPTION("watch"), "FILES", "files or globs to follow, separated by commas",
-                        FOR_SLURM | FOR_RUN},
-                       parse_watch,
-                       AT(watch),
-                       NULL},
-    [SETTING_APP] = {{JOB_OPTION("app"), "NAME",
-                      "the application's profile: auto (default), generic or a name", FOR_ALL},
-                     parse_app,
-                     AT(app),
-                     "auto"},
-    [SETTING_PROGRESS] = {{JOB_OPTION("progress"), "REGEX",
-                           "your progress lines; group 1 is the counter, 2 its total", FOR_ALL},
-                          parse_progress,
-                          AT(progress),
-                          NULL},
-    [SETTING_ACTION] = {{JOB_OPTION("action"), "ACTION", "flag (default), requeue, cancel or signal:NAME",
-                         FOR_ALL},
-                        parse_action,
-                        AT(response),
-                        "flag"},
-    [SETTING_PROFILE] = {{JOB_OPTION("profile"), "WHEN",
-                          "sample its stacks: at an incident (default), always, or off", FOR_SLURM},
-                         parse_profiling,
-                         AT(profiling),
-                         "incident"},
-    [SETTING_POLL] = {{"poll", "poll", NULL, "TIME", "time between polls of the job", FOR_RUN},
-                      parse_poll,
-                      AT(poll_s),
-                      "10s"},
-    [SETTING_MIN_LIMIT] = {{"min_limit", "min-limit", NULL, "TIME", "floor under every learned limit",
-                            FOR_RUN | FOR_REPLAY},
-                           parse_time,
-                           AT(min_limit_s),
-                           "10m"},
-    [SETTING_GRACE] = {{"grace", "grace", NULL, "TIME", "time from reaching `act` to acting", FOR_RUN},
-                       parse_time,
-                       AT(grace_s),
-                       "5m"},
-    [SETTING_MAX_REQUEUES] = {{.key = "max_requeues"}, parse_count, AT(max_requeues), "1"},
-    [SETTING_STALL_WHEN_BUSY] = {{.key = "stall_when_busy"}, parse_switch, AT(stall_when_busy), "off"},
-    [SETTING_KEEP_LIMIT] = {{.key = "keep_limit"}, parse_size, AT(keep_limit_bytes), "1G"},
-    [SETTING_FLOOD_LIMIT] = {{.key = "flood_limit"}, parse_size, AT(flood_limit_bytes), "4G"},
+static const struct setting_info definitions[SETTING_COUNT] = {
+    [SETTING_ENABLED] = {"enabled", NULL, "prebench", "on|off|strict",
+                         "watch this job for runaways; strict also takes whole, fit nodes and binds to cores",
+                         FOR_SLURM, parse_enabled, AT(enabled), "off"},
+    [SETTING_EXCLUSIVE] = {JOB_OPTION("exclusive"), "MODE",
+                           "a shared node: warn (default), require a whole one, or off", FOR_SLURM,
+                           AT(exclusive), "warn", WORDS("off", "warn", "require"), "warn, require or off"},
+    [SETTING_BIND] = {JOB_OPTION("bind"), "MODE",
+                      "check (default), cores (a physical core for each CPU) or off", FOR_SLURM | FOR_RUN,
+                      AT(bind), "check", bind_names, "check, cores or off"},
+    [SETTING_REQUIRE] = {JOB_OPTION("require"), "FEATURES",
+                         "CPU features or a level, such as avx2,fma or x86-64-v3", FOR_SLURM | FOR_RUN,
+                         AT(require)},
+    [SETTING_CALIBRATE] = {JOB_OPTION("calibrate"), "MODE",
+                           "measure the node first: on (default; cached), fresh or off", FOR_SLURM | FOR_RUN,
+                           AT(calibrate), "on", WORDS("off", "on", "fresh"), "on, fresh or off"},
+    [SETTING_SLOW_NODE] = {"slow_node", "slow-node", "prebench-slow-node", "MODE",
+                           "on a slow node: warn (default), or requeue to another", FOR_SLURM, AT(slow_node),
+                           "warn", WORDS("warn", "requeue"), "warn or requeue"},
+    [SETTING_IMAGE] = {JOB_OPTION("image"), "IMAGE",
+                       "a Podman reference or archive, loaded once for each node; run $PREBENCH_IMAGE",
+                       FOR_SLURM, parse_image, AT(image)},
+    [SETTING_STARTUP] = {JOB_OPTION("startup"), "TIME", "longest time for a container to load and start",
+                         FOR_SLURM | FOR_RUN, parse_limit, AT(startup_s), "30m"},
+    [SETTING_IMAGE_CACHE] = {"image_cache", .parse = parse_size, AT(image_cache_bytes), "50G"},
+    [SETTING_WORKLOAD] = {JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL,
+                          parse_workload, AT(workload)},
+    [SETTING_BUILD] = {JOB_OPTION("build"), "NAME",
+                       "which build this run uses; it gets that as PREBENCH_BUILD", FOR_SLURM | FOR_RUN,
+                       parse_build, AT(build)},
+    [SETTING_STOP_AFTER] = {"stop_after", "stop-after", "prebench-stop-after", "STEPS",
+                            "for a trial: end it after so many steps (500, opt_step:3)", FOR_SLURM | FOR_RUN,
+                            parse_stop_after, AT(stop_after)},
+    [SETTING_EXPECT] = {JOB_OPTION("expect"), "TIME", "expected run time: warn at 1.5x, act at 2x", FOR_ALL,
+                        parse_limit, AT(expect_s)},
+    [SETTING_STALL] = {JOB_OPTION("stall"), "TIME", "longest time without progress", FOR_ALL, parse_limit,
+                       AT(stall_s)},
+    [SETTING_WATCH] = {JOB_OPTION("watch"), "FILES", "files or globs to follow, separated by commas",
+                       FOR_SLURM | FOR_RUN, parse_watch, AT(watch)},
+    [SETTING_APP] = {JOB_OPTION("app"), "NAME",
+                     "the application's profile: auto (default), generic or a name", FOR_ALL, parse_app,
+                     AT(app), "auto"},
+    [SETTING_PROGRESS] = {JOB_OPTION("progress"), "REGEX",
+                          "your progress lines; group 1 is the counter, 2 its total", FOR_ALL, parse_progress,
+                          AT(progress)},
+    [SETTING_ACTION] = {JOB_OPTION("action"), "ACTION", "flag (default), requeue, cancel or signal:NAME",
+                        FOR_ALL, parse_action, AT(response), "flag"},
+    [SETTING_PROFILE] = {JOB_OPTION("profile"), "WHEN",
+                         "sample its stacks: at an incident (default), always, or off", FOR_SLURM,
+                         AT(profiling), "incident", WORDS("off", "incident", "always"),
+                         "incident, always or off"},
+    [SETTING_POLL] = {"poll", "poll", NULL, "TIME", "time between polls of the job", FOR_RUN, parse_wait,
+                      AT(poll_s), "10s"},
+    [SETTING_MIN_LIMIT] = {"min_limit", "min-limit", NULL, "TIME", "floor under every learned limit",
+                           FOR_RUN | FOR_REPLAY, parse_time, AT(min_limit_s), "10m"},
+    [SETTING_GRACE] = {"grace", "grace", NULL, "TIME", "time from reaching `act` to acting", FOR_RUN,
+                       parse_time, AT(grace_s), "5m"},
+    [SETTING_MAX_REQUEUES] = {"max_requeues", .parse = parse_count, AT(max_requeues), "1"},
+    [SETTING_STALL_WHEN_BUSY] = {"stall_when_busy", .parse = parse_switch, AT(stall_when_busy), "off"},
+    [SETTING_KEEP_LIMIT] = {"keep_limit", .parse = parse_size, AT(keep_limit_bytes), "1G"},
+    [SETTING_FLOOD_LIMIT] = {"flood_limit", .parse = parse_size, AT(flood_limit_bytes), "4G"},
 };
 
 static const char *const strict_values[SETTING_COUNT] = {
@@ -336,13 +242,13 @@ static const char *const strict_values[SETTING_COUNT] = {
 
 const struct setting_info *setting_info(enum setting setting)
 {
-    return &definitions[setting].info;
+    return &definitions[setting];
 }
 
 int setting_find(const char *key)
 {
     for (int i = 0; i < SETTING_COUNT; i++)
-        if (text_equal(definitions[i].info.key, key))
+        if (text_equal(definitions[i].key, key))
             return i;
     return -ENOENT;
 }
@@ -355,13 +261,24 @@ void settings_init(struct settings *settings)
             settings_apply(settings, i, definitions[i].initial, ORIGIN_DEFAULT, NULL);
 }
 
+static int parse(const struct setting_info *definition, const char *text, void *value, struct error *error)
+{
+    /* Only its parser can name the feature that is wrong. */
+    if (definition == &definitions[SETTING_REQUIRE])
+        return isa_parse_need(text, value, error);
+    if (!definition->words)
+        return refuse(text, definition->parse(text, value), error);
+    *(int *)value = text_index(definition->words, text);
+    return *(int *)value < 0 ? refuse(text, definition->forms, error) : 0;
+}
+
 int settings_apply(struct settings *settings, enum setting setting, const char *text, enum origin origin,
                    struct error *error)
 {
-    const struct definition *definition = &definitions[setting];
+    const struct setting_info *definition = &definitions[setting];
     struct settings scratch = {0};
     char *value = (char *)&scratch + definition->offset;
-    int r = definition->parse(text ? text : "", value, error);
+    int r = parse(definition, text ? text : "", value, error);
 
     if (r < 0)
         return r;
@@ -402,8 +319,8 @@ int setting_check_as_user(enum setting setting, const char *text, struct error *
     int r = 0;
 
     /* With a mistyped counter, a trial would run to its end. */
-    if (setting == SETTING_STOP_AFTER && parse_stop_after(text, &stop, NULL) == 0 && stop.counter[0])
-        r = counters_check_name(stop.counter, error);
+    if (setting == SETTING_STOP_AFTER && !parse_stop_after(text, &stop) && stop.counter[0])
+        r = app_profile_check_counter(stop.counter, error);
     if (setting == SETTING_APP)
         r = app_profile_check_name(text, error);
     if (setting == SETTING_PROGRESS)
@@ -440,16 +357,16 @@ json_t *options_encode(const struct options *options)
 
     for (int i = 0; i < SETTING_COUNT; i++)
         if (options->value[i])
-            json_object_set_new(object, definitions[i].info.key, json_from_bytes(options->value[i]));
+            json_object_set_new(object, definitions[i].key, json_from_bytes(options->value[i]));
     return object;
 }
 
 void options_decode(struct options *options, const json_t *object)
 {
     for (int i = 0; i < SETTING_COUNT; i++) {
-        AUTO_FREE char *text = json_to_bytes(json_object_get(object, definitions[i].info.key));
+        AUTO_FREE char *text = json_to_bytes(json_object_get(object, definitions[i].key));
 
-        if (text && (definitions[i].info.users & FOR_SLURM))
+        if (text && (definitions[i].users & FOR_SLURM))
             options_set(options, i, text, NULL);
     }
 }

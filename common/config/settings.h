@@ -51,7 +51,18 @@ struct setting_info {
     const char *argument; /* for help: TIME */
     const char *help;
     unsigned users;
+    /* Returns NULL, or what was expected in place of `text`. */
+    const char *(*parse)(const char *text, void *value);
+    size_t offset, size; /* in struct settings */
+    const char *initial;
+    const char *const *words; /* for an enum, in place of `parse`: its names in order */
+    const char *forms;        /* and the same for a message */
 };
+
+/* Parsers that the policy's other keys use too. On failure the value stays. */
+const char *parse_switch(const char *text, void *value);
+const char *parse_wait(const char *text, void *value);
+bool read_time_within(const char *text, double min_s, double max_s, void *value);
 
 enum origin { ORIGIN_DEFAULT, ORIGIN_POLICY, ORIGIN_USER };
 
