@@ -1,7 +1,5 @@
 /* prebench advise */
-#include "cli/advice/advice_page.h"
 #include "cli/advice/advice_text.h"
-#include "cli/advice/encode.h"
 #include "cli/cli.h"
 #include "common/base/text.h"
 

@@ -1,7 +1,6 @@
 #include "cli/advice/advice.h"
 
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 
 #include "common/base/text.h"
@@ -48,15 +47,6 @@ static void rate_speedups(struct advice *advice)
     }
 }
 
-static bool is_asked_for(const struct candidate *candidate, const struct question *question)
-{
-    const char *own = candidate->run->configuration.environment;
-    const char *wanted = question->environment;
-
-    return (!question->nodes || question->nodes == candidate_nodes(candidate)) &&
-           (!wanted || strcasecmp(own, wanted) == 0);
-}
-
 static void count_timed(struct advice *advice)
 {
     advice->timed = 0;
@@ -66,6 +56,7 @@ static void count_timed(struct advice *advice)
 
 static int narrow(struct advice *advice, struct error *error)
 {
+    const struct question *asked = &advice->question;
     AUTO_JSON json_t *seen = json_object();
     char known[400] = "";
     size_t kept = 0;
@@ -79,7 +70,8 @@ static int narrow(struct advice *advice, struct error *error)
         if (!json_object_get(seen, name))
             TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", name);
         json_object_set_new(seen, name, json_true());
-        if (is_asked_for(&advice->candidates[i], &advice->question))
+        if ((!asked->nodes || asked->nodes == own->nodes) &&
+            (!asked->environment || strcasecmp(own->environment, asked->environment) == 0))
             advice->candidates[kept++] = advice->candidates[i];
     }
     advice->count = kept;

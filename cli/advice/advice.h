@@ -67,3 +67,8 @@ double advice_ratio(const struct advice *advice, enum aim aim, const struct cand
 bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate);
 
 struct campaign advice_campaign(const struct advice *advice, const struct candidate *candidate);
+
+/* As an HTML page with plots. A path of "-" is standard output. */
+int advice_save_page(const struct advice *advice, const char *path, struct error *error);
+/* As JSON, whose keys doc/advice.md lists. Returns a new reference, or NULL without memory. */
+json_t *advice_encode(const struct advice *advice);

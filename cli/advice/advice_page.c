@@ -1,5 +1,4 @@
-#include "cli/advice/advice_page.h"
-
+/* Advice as an HTML page with plots. */
 #include <string.h>
 
 #include "cli/advice/advice_text.h"
@@ -9,11 +8,6 @@
 
 /* More lines than this could not be distinguished. */
 enum { LINES_MAX = 16, BREAK_EVENS_MAX = 4 };
-
-struct page_content {
-    const struct advice *advice;
-    struct advice_text summary;
-};
 
 /* Candidates that differ only in their scale. */
 struct scaling_line {
@@ -68,35 +62,26 @@ static void plot_lines(FILE *to, const struct advice *advice)
 {
     const struct axis nodes = {.label = "nodes", .log = true, .unit = AXIS_COUNTS};
     const struct axis time = {.label = "time", .from_zero = true, .unit = AXIS_DURATIONS};
+    const struct axis cost = {.label = "node-hours", .from_zero = true};
+    const struct axis percent = {.label = "percent", .from_zero = true};
     struct scaling_line lines[LINES_MAX];
     struct plot_series series[LINES_MAX];
     size_t count = trace_all(lines, advice);
-    struct plot plot = {"Time against cost",
-                        {.label = "node-hours", .from_zero = true},
-                        time,
-                        .series = series,
-                        .series_count = count};
 
     for (size_t i = 0; i < count; i++)
         series[i] =
             (struct plot_series){lines[i].label.text, PLOT_LINE_POINTS, lines[i].count, lines[i].node_hours,
                                  lines[i].time_s,     lines[i].min_s,   lines[i].max_s};
-    plot_write(to, &plot);
+    plot_write(to, &(struct plot){"Time against cost", cost, time, series, .series_count = count});
     for (size_t i = 0; i < count; i++)
         series[i].x = lines[i].nodes;
-    plot = (struct plot){"Time by node count", nodes, time, .series = series, .series_count = count};
     if (advice->scaling_count)
-        plot_write(to, &plot);
+        plot_write(to, &(struct plot){"Time by node count", nodes, time, series, .series_count = count});
     for (count = 0; count < advice->scaling_count && count < LINES_MAX; count++) {
         series[count].y = lines[count].efficiency;
         series[count].low = series[count].high = NULL;
     }
-    plot = (struct plot){"Efficiency by node count",
-                         nodes,
-                         {.label = "percent", .from_zero = true},
-                         .series = series,
-                         .series_count = count};
-    plot_write(to, &plot);
+    plot_write(to, &(struct plot){"Efficiency by node count", nodes, percent, series, .series_count = count});
 }
 
 /* What the heavy build saves, from a job with no work to one well past the point where it pays. */
@@ -154,15 +139,15 @@ static void write_pick(FILE *to, const struct pick_summary *pick)
         pick->title, pick->label.text, pick->figures);
     if (pick->sbatch[0])
         write_command(to, pick->sbatch);
-    for (size_t i = 0; i < pick->ties.count; i++)
-        html_printf(to, "<p class=\"note\">%s</p>", pick->ties.word[i]);
+    if (pick->ties[0])
+        html_printf(to, "<p class=\"note\">%s</p>", pick->ties);
     fputs("</div>\n", to);
 }
 
 static void write_body(FILE *to, const void *context)
 {
-    const struct advice *advice = ((const struct page_content *)context)->advice;
-    const struct advice_text *summary = &((const struct page_content *)context)->summary;
+    const struct advice_text *summary = context;
+    const struct advice *advice = summary->advice;
 
     fputs("<div class=\"cards\">\n", to);
     for (size_t i = 0; i < summary->pick_count; i++)
@@ -184,17 +169,11 @@ static void write_body(FILE *to, const void *context)
 
 int advice_save_page(const struct advice *advice, const char *path, struct error *error)
 {
-    struct page_content content = {.advice = advice};
+    CLEANUP(advice_text_free) struct advice_text summary;
     char title[WORKLOAD_SIZE + 32];
+    struct page page = {.title = title, .subtitle = summary.basis, .css = "pre span{display:inline-block}"};
 
-    advice_text_make(&content.summary, advice);
+    advice_text_make(&summary, advice);
     TEXT_FORMAT(title, "Where %s runs best", advice->workload);
-    int r = html_save(path,
-                      &(struct page){.title = title,
-                                     .subtitle = content.summary.basis,
-                                     .css = "pre span{display:inline-block}"},
-                      write_body, &content, error);
-
-    advice_text_free(&content.summary);
-    return r;
+    return html_save(path, &page, write_body, &summary, error);
 }

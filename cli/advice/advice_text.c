@@ -1,12 +1,9 @@
 #include "cli/advice/advice_text.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-
-enum { TIES_NAMED_MAX = 3 };
 
 static struct short_text time_text(double seconds)
 {
@@ -33,8 +30,8 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
     if (count > TIES_NAMED_MAX)
         TEXT_APPEND(ties, "; and %d more", count - TIES_NAMED_MAX);
     if (count)
-        wordlist_add(&summary->ties, "%sithin the noise of it: %s.",
-                     advice->noise.degrees_of_freedom ? "W" : "Perhaps w", ties);
+        TEXT_FORMAT(summary->ties, "%sithin the noise of it: %s.",
+                    advice->noise.degrees_of_freedom ? "W" : "Perhaps w", ties);
 }
 
 static bool picks_agree(const struct advice *advice)
@@ -44,12 +41,6 @@ static bool picks_agree(const struct advice *advice)
             !advice_ties(advice, AIM_TIME, &advice->candidates[i]))
             return false;
     return advice->timed && advice->fastest == advice->cheapest;
-}
-
-static void add_facets(struct table *table, const struct advice *advice, const struct candidate *candidate)
-{
-    for (int facet = 0; facet < FACET_COUNT; facet++)
-        table_add(table, facet_heading(facet), facet_text(advice, candidate, facet).text);
 }
 
 static void rank(struct table *table, const struct advice *advice, const struct candidate *c)
@@ -62,7 +53,7 @@ static void rank(struct table *table, const struct advice *advice, const struct 
                 c == advice->cheapest ? ", cheapest" : "", statuses[c->status]);
     if (c->runs > 1)
         TEXT_FORMAT(range, "%s-%s", DURATION(c->min_s), DURATION(c->max_s));
-    add_facets(table, advice, c);
+    label_add_columns(table, advice, c);
     table_add_number(table, ">Runs", "%.0f", (double)c->runs);
     table_add(table, ">Time", time_text(c->total_s).text);
     table_add(table, ">Range", range);
@@ -133,7 +124,7 @@ static void describe_campaign(struct advice_text *summary, const struct advice *
         struct campaign cost = advice_campaign(advice, c);
         double nodes = (double)candidate_nodes(c);
 
-        add_facets(table, advice, c);
+        label_add_columns(table, advice, c);
         table_add(table, ">Computing", DURATION(cost.compute_s));
         table_add(table, ">Start-up by job", DURATION(cost.per_job_s));
         table_add(table, ">Total", DURATION(cost.compute_s + cost.per_job_s));
@@ -191,7 +182,7 @@ void advice_text_make(struct advice_text *summary, const struct advice *advice)
 {
     long long runs = 0;
 
-    memset(summary, 0, sizeof(*summary));
+    *summary = (struct advice_text){.advice = advice};
     for (size_t i = 0; i < advice->count; i++) {
         runs += advice->candidates[i].runs;
         rank(&summary->ranking, advice, &advice->candidates[i]);
@@ -203,7 +194,7 @@ void advice_text_make(struct advice_text *summary, const struct advice *advice)
         describe_pick(&summary->picks[summary->pick_count++], advice, aim);
     if (picks_agree(advice)) {
         summary->picks[0].title = "Fastest and cheapest";
-        wordlist_free(&summary->picks[--summary->pick_count].ties);
+        summary->pick_count--;
     }
     for (size_t i = 0; i < advice->scaling_count; i++)
         describe_scaling(&summary->scaling, advice, &advice->scalings[i]);
@@ -216,8 +207,6 @@ void advice_text_make(struct advice_text *summary, const struct advice *advice)
 
 void advice_text_free(struct advice_text *summary)
 {
-    for (size_t i = 0; i < summary->pick_count; i++)
-        wordlist_free(&summary->picks[i].ties);
     table_free(&summary->ranking);
     table_free(&summary->campaign);
     wordlist_free(&summary->scaling);
@@ -243,7 +232,8 @@ void advice_text_print(FILE *to, const struct advice *advice)
         fprintf(to, "%s: %s: %s\n", pick->title, pick->label.text, pick->figures);
         if (pick->sbatch[0])
             fprintf(to, "  sbatch %s\n", pick->sbatch);
-        print_sentences(to, "", "  ", &pick->ties);
+        if (pick->ties[0])
+            fprintf(to, "  %s\n", pick->ties);
         fputc('\n', to);
     }
     table_print(to, &summary.ranking);

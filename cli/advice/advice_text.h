@@ -3,17 +3,20 @@
 
 #include "cli/advice/label.h"
 #include "cli/advice/sbatch_options.h"
-#include "cli/tables/table.h"
+
+enum { TIES_NAMED_MAX = 3 };
 
 struct pick_summary {
     const char *title;
     struct label label;
     char figures[128];
     char sbatch[SBATCH_OPTIONS_SIZE];
-    struct wordlist ties; /* a sentence, if others are within the noise of it */
+    char ties[TIES_NAMED_MAX *
+              (sizeof(struct label) + 64)]; /* a sentence, if others are within the noise of it */
 };
 
 struct advice_text {
+    const struct advice *advice;
     char basis[600];
     size_t pick_count;
     struct pick_summary picks[2];

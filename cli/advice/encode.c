@@ -1,5 +1,4 @@
-#include "cli/advice/encode.h"
-
+/* Advice as JSON. */
 #include "cli/advice/label.h"
 #include "cli/advice/sbatch_options.h"
 #include "common/slurm/names.h"

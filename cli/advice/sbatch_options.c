@@ -1,7 +1,6 @@
 #include "cli/advice/sbatch_options.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/base/text.h"
 #include "common/base/wordlist.h"
