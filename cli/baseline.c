@@ -1,9 +1,9 @@
 /* prebench baseline list, show and forget. */
-#include "common/base/array.h"
 #include <math.h>
 
 #include "cli/cli.h"
 #include "cli/tables/table.h"
+#include "common/base/array.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/store/workload.h"

@@ -1,5 +1,4 @@
 /* prebench calibrate */
-#include <string.h>
 
 #include "cli/cli.h"
 #include "cli/tables/table.h"

@@ -75,6 +75,18 @@ int cli_open_store(const struct invocation *invocation, bool create, struct erro
 int cli_walk_runs(const struct invocation *invocation, const char *workload,
                   const struct record_visitor *visitor);
 
+struct run_query {
+    const char *job; /* NULL for all */
+    enum store_area area;
+    /* Called user by user, with that user's uid, for each run from the oldest on. */
+    int (*visit)(void *context, int folder, const struct record *record, struct error *error);
+    void *context;
+    bool may_be_absent; /* a job with no run is no failure */
+};
+
+/* Finds a job's runs in the store. Returns the exit status, having said what went wrong. */
+int cli_find_runs(const struct invocation *invocation, const struct run_query *query);
+
 /* Gives root the service account's uid for good, since a shared file system may not honour root. Returns
  * -EPERM for a caller who is neither. */
 int cli_become_service(const struct invocation *invocation, struct error *error);
@@ -82,6 +94,9 @@ int cli_become_service(const struct invocation *invocation, struct error *error)
 void cli_node_name(const struct invocation *invocation, char *name, size_t size);
 /* prebench calibrate --network. Returns the exit status. */
 int cli_calibrate_network(const struct invocation *invocation);
+/* Checks the CPU, and binds this process and sets its variables for the command to inherit. It prints what it
+ * finds, and returns false if the command must not start. */
+bool prepare_command(char *const *argv, const struct settings *settings);
 /* Prints the advice for a workload, or puts it in *json if that is not NULL. Returns the exit status. */
 int cli_advise(const struct invocation *invocation, const char *workload, const struct question *question,
                json_t **json);

@@ -1,7 +1,7 @@
-#include "cli/job_runs.h"
-
+/* Finding a job's runs in the store. */
 #include <string.h>
 
+#include "cli/cli.h"
 #include "common/base/identity.h"
 #include "common/base/text.h"
 

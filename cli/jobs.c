@@ -1,5 +1,5 @@
 /* prebench status, snooze and report. They use only the store, so they work wherever that is mounted. */
-#include "cli/job_runs.h"
+#include "cli/cli.h"
 #include "cli/tables/status_table.h"
 #include "common/base/text.h"
 #include "common/slurm/held_jobs.h"

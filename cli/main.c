@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/prefix.h"
+#include "common/base/version.h"
 
 static const struct subcommand *const commands[] = {&run_command,
                                                     &status_command,

@@ -1,6 +1,5 @@
 /* prebench nodes */
 #include <math.h>
-#include <string.h>
 
 #include "cli/cli.h"
 #include "cli/tables/table.h"

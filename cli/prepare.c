@@ -1,5 +1,4 @@
-#include "cli/prepare.h"
-
+/* What the plugin does before a job, for `prebench run`. */
 #include <math.h>
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/job_runs.h"
+#include "cli/cli.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"

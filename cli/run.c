@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/prepare.h"
 #include "cli/run/local_run.h"
 #include "common/base/duration.h"
 #include "common/base/file.h"

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/job_runs.h"
+#include "cli/cli.h"
 #include "cli/tables/table.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"

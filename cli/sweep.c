@@ -5,7 +5,6 @@
 
 #include "cli/advice/label.h"
 #include "cli/cli.h"
-#include "common/base/text.h"
 #include "common/slurm/names.h"
 
 /* As a shell has it after Ctrl-C. */

@@ -22,10 +22,13 @@ static int on_stored(void *ids, const struct record *record)
 }
 
 /* A run that is stored stays as it is: a sweep may have added to it since it was exported. */
-static int add_if_new(struct import *import, const struct record *record)
+static int add_if_new(void *context, const struct record *record)
 {
+    struct import *import = context;
     json_t *ids = json_object_get(import->stored, record->workload);
 
+    if (import->folder < 0)
+        return 0;
     if (!ids) {
         if (json_object_set_new(import->stored, record->workload, ids = json_object()) < 0)
             return fail_memory(import->error);
@@ -42,16 +45,10 @@ static int add_if_new(struct import *import, const struct record *record)
     on_stored(ids, record);
     import->runs++;
     import->good += record->outcome == OUTCOME_FINISHED;
-    return workload_add(import->folder, record, import->error);
-}
+    int dropped = workload_add(import->folder, record, import->error);
 
-static int on_imported(void *context, const struct record *record)
-{
-    struct import *import = context;
-    int r = import->folder < 0 ? 0 : add_if_new(import, record);
-
-    import->dropped += r > 0 ? r : 0;
-    return r;
+    import->dropped += dropped > 0 ? dropped : 0;
+    return dropped;
 }
 
 /* A column of "node" counts would otherwise make every run one of a single node, unnoticed. */
@@ -67,7 +64,7 @@ static int read_runs(const char *text, const char *path, struct import *import)
 
     if (!copy)
         return fail_memory(import->error);
-    return run_table_read(copy, path, &(struct record_visitor){on_imported, on_unknown_columns, import},
+    return run_table_read(copy, path, &(struct record_visitor){add_if_new, on_unknown_columns, import},
                           import->error);
 }
 

@@ -1,6 +1,5 @@
 #include "cli/run/command.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>

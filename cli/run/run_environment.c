@@ -1,7 +1,6 @@
 #include "cli/run/run_environment.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/text.h"

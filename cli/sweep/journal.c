@@ -112,7 +112,7 @@ int journal_save(const struct journal *journal, struct error *error)
 {
     AUTO_JSON json_t *object = journal_encode(journal);
 
-    return object ? file_save_json(journal->folder, journal_file, object, true, error) : fail_memory(error);
+    return file_save_json(journal->folder, journal_file, object, true, error);
 }
 
 void journal_close(struct journal *journal)

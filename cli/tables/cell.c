@@ -89,12 +89,3 @@ int cell_read_number(const char *cell, const char *column, bool count, char sepa
                     count ? "a whole number from 1" : "seconds or h:mm:ss");
     return 0;
 }
-
-int cell_read_name(char *to, size_t size, const char *cell, const char *column, struct error *error)
-{
-    text_set(to, size, cell);
-    if (!text_equal(to, cell))
-        return fail(error, -EINVAL, "%s: bad value '%.100s': expected up to %zu bytes of printable UTF-8",
-                    column, cell, size - 1);
-    return 0;
-}

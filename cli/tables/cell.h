@@ -10,4 +10,3 @@ bool cell_is_blank(const char *cell);
 /* A whole number from 1 if `count`, and otherwise seconds. A blank cell gives NAN. */
 int cell_read_number(const char *cell, const char *column, bool count, char separator, double *value,
                      struct error *error);
-int cell_read_name(char *to, size_t size, const char *cell, const char *column, struct error *error);

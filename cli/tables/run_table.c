@@ -68,12 +68,11 @@ static int read_header(const struct csv_row *row, struct layout *layout, struct 
             twice = column;
         if (column >= 0)
             layout->cell_of[column] = (int)i;
+        else if (row->cell[i][0])
+            TEXT_APPEND(layout->unknown, "%s'%s'", layout->unknown[0] ? ", " : "", row->cell[i]);
     }
     if (layout->cell_of[WORKLOAD] == ABSENT || layout->cell_of[TOTAL_S] == ABSENT)
         return 0;
-    for (size_t i = 0; i < row->count; i++)
-        if (row->cell[i][0] && column_named(row->cell[i]) < 0)
-            TEXT_APPEND(layout->unknown, "%s'%s'", layout->unknown[0] ? ", " : "", row->cell[i]);
     return twice == ABSENT ? 1 : fail(error, -EINVAL, "two columns are named %s", column_names[twice]);
 }
 
@@ -106,7 +105,11 @@ static int find_header(char *text, struct csv *csv, struct layout *layout, int *
 static int read_name(char *to, size_t size, const char *const *cell, enum run_column column,
                      struct error *error)
 {
-    return cell_read_name(to, size, cell[column], column_names[column], error);
+    text_set(to, size, cell[column]);
+    if (!text_equal(to, cell[column]))
+        return fail(error, -EINVAL, "%s: bad value '%.100s': expected up to %zu bytes of printable UTF-8",
+                    column_names[column], cell[column], size - 1);
+    return 0;
 }
 
 static int read_number(const char *const *cell, enum run_column column, char separator, double *value,

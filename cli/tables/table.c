@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "common/base/text.h"
 #include "common/html/html.h"
@@ -32,17 +33,6 @@ static int count_letters(const char *text)
     return count;
 }
 
-/* Of its cells, without its heading. */
-static int column_width(const struct table *table, size_t column)
-{
-    int width = 0;
-
-    for (size_t i = column; i < table->cells.count; i += table->columns)
-        if (count_letters(table->cells.word[i]) > width)
-            width = count_letters(table->cells.word[i]);
-    return width;
-}
-
 static bool is_number(const struct table *table, size_t column)
 {
     return table->headings[column][0] == '>';
@@ -59,8 +49,10 @@ static size_t count_rows(const struct table *table, int widths[TABLE_COLUMNS_MAX
 {
     for (size_t column = 0; column < table->columns; column++) {
         int heading = count_letters(cell_at(table, 0, column));
-        int width = column_width(table, column);
+        int width = 0;
 
+        for (size_t i = column; i < table->cells.count; i += table->columns)
+            width = MAX(width, count_letters(table->cells.word[i]));
         widths[column] = width && heading > width ? heading : width;
     }
     return table->columns ? 1 + table->cells.count / table->columns : 0;

@@ -4,9 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/prefix.h"
+#include "common/base/version.h"
 
 /* The series' colours can be distinguished with the common kinds of colour blindness too. */
 static const char stylesheet[] =

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/text.h"
 #include "common/html/html.h"
 
 enum { WIDTH = 600, HEIGHT = 330, TOP = 14, RIGHT = WIDTH - 26, BOTTOM = HEIGHT - 46 };

@@ -4,7 +4,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/base/text.h"
 #include "common/store/node_records.h"
 
 enum { SWITCH_VERSION = 1 };

@@ -146,7 +146,7 @@ static int put(int folder, const char *area, const struct record *record, const 
     if (dir < 0)
         return dir;
     name_for(record, name);
-    return object ? file_save_json(dir, name, object, durable, error) : fail_memory(error);
+    return file_save_json(dir, name, object, durable, error);
 }
 
 int store_put_status(int folder, const struct record *record, struct error *error)

@@ -97,8 +97,6 @@ int workload_add(int folder, const struct record *record, struct error *error)
 
     if (dir < 0)
         return dir;
-    if (!object)
-        return fail_memory(error);
     name_for(record, name);
     int r = file_save_json(dir, name, object, true, error);
 
