@@ -55,17 +55,17 @@ static void add_to_digest(json_t *groups, const json_t *event)
                         json_true());
 }
 
-/* Replaces the group's set of jobs with their count and the first names. */
-static void name_jobs(json_t *group)
+/* The group, with the count and the first names of its jobs in place of their set. */
+static json_t *name_jobs(const json_t *group)
 {
-    AUTO_JSON json_t *set = json_incref(json_object_get(group, "jobs"));
+    json_t *set = json_object_get(group, "jobs");
     AUTO_FREE const char **names = counter_map_ranking(set);
     json_t *first = json_array();
 
     for (size_t i = 0; names && names[i] && i < JOBS_NAMED; i++)
         json_array_append_new(first, json_string(names[i]));
-    json_object_set_new(group, "count", json_integer((json_int_t)json_object_size(set)));
-    json_object_set_new(group, "jobs", first);
+    return json_pack("{s:O, s:o, s:I}", "example", json_object_get(group, "example"), "jobs", first, "count",
+                     (json_int_t)json_object_size(set));
 }
 
 static int summarise(int group, json_t *ids, json_t *reply, struct error *error)
@@ -89,10 +89,8 @@ static int summarise(int group, json_t *ids, json_t *reply, struct error *error)
             json_object_set_new(jobs, json_text_at(event, "job"), json_true());
         }
     }
-    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
-        name_jobs(json_object_iter_value(at));
-        json_array_append(list, json_object_iter_value(at));
-    }
+    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
+        json_array_append_new(list, name_jobs(json_object_iter_value(at)));
     return json_object_set_new(reply, "digest",
                                json_pack("{s:I, s:I, s:O}", "count", (json_int_t)json_object_size(ids),
                                          "jobs", (json_int_t)json_object_size(jobs), "groups", list));

@@ -100,8 +100,7 @@ static bool judge_crowding(struct audit *audit, const struct audit_sample *sampl
     if (is_due(&audit->streak[AUDIT_PINNED], pinned, sample->now_s, limit_s))
         notices_add(&audit->notices, "pinned_threads",
                     "Give srun its own --cpus-per-task, which it may not inherit, and look for what pins "
-                    "them: taskset, "
-                    "mpirun --bind-to, OMP_PROC_BIND, KMP_AFFINITY or a library",
+                    "them: taskset, mpirun --bind-to, OMP_PROC_BIND, KMP_AFFINITY or a library",
                     "%d busy threads share %d CPU%s (%s)%s, to which they are pinned, while the job has %d",
                     crowd.threads, cpus, text_plural(cpus), list,
                     cpus > 1 && count_cores(audit, crowd.mask) == 1 ? " of one core" : "", cpus_count(job));

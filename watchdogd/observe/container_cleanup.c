@@ -208,11 +208,10 @@ static void clean_up_apart(const char *podman, const json_t *list)
 {
     pid_t child = fork();
 
-    if (child != 0) {
-        if (child > 0)
-            waitpid(child, NULL, 0);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    if (child != 0)
         return;
-    }
     if (setsid() > 0 && fork() == 0) {
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             close(fd);
@@ -257,12 +256,12 @@ static int end_labelled(const char *podman, const json_t *container, struct erro
 
     /* Older releases have no `rm --time`, and would wait ten seconds. */
     if (!json_is_true(json_object_get(container, "Exited")))
-        run((const char *[]){podman, "stop", "--time=0", id, NULL}, NULL, NULL);
+        run(ARGV(podman, "stop", "--time=0", id), NULL, NULL);
     if (!json_is_true(json_object_get(container, "AutoRemove")) &&
         !text_equal(json_text_at(container, "ImageID"),
                     json_text_at(json_object_get(container, "Labels"), IMAGE_LABEL)))
         return 0;
-    return run((const char *[]){podman, "rm", "--force", "--ignore", id, NULL}, NULL, error);
+    return run(ARGV(podman, "rm", "--force", "--ignore", id), NULL, error);
 }
 
 static int end_all_labelled(const char *podman, const char *step, struct error *error)

@@ -110,8 +110,7 @@ static const char *remedy(const struct startup_meter *meter, bool preloaded)
         return "Later jobs on this node will find the image loaded; a smaller image, or fewer nodes, would "
                "cost less";
     return "Load it once for each node: for Podman, submit with --prebench-image=IMAGE and run "
-           "$PREBENCH_IMAGE; for "
-           "Apptainer, pull a SIF file beforehand";
+           "$PREBENCH_IMAGE; for Apptainer, pull a SIF file beforehand";
 }
 
 void startup_review(const struct startup_meter *meter, bool preloaded, double total_s,

@@ -129,7 +129,6 @@ static __always_inline void describe(struct task_struct *task, const struct bpf_
     __u32 count = setup->register_count;
 
     thread->pid = visible_id(leader, setup);
-    thread->tid = visible_id(task, setup);
     thread->uid = uid == BPF_CORE_READ(cred, euid.val) && uid == BPF_CORE_READ(cred, suid.val) &&
                           gid == BPF_CORE_READ(cred, egid.val) && gid == BPF_CORE_READ(cred, sgid.val)
                       ? uid

@@ -17,7 +17,7 @@ struct bpf_setup {
 };
 
 struct bpf_thread {
-    __u32 pid, tid;
+    __u32 pid;
     __u32 uid; /* MIXED_IDS while it has the rights of a set-id program */
     __u32 state;
     __u32 kernel_depth;

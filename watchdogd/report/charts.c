@@ -84,10 +84,7 @@ void charts_convergence(FILE *to, const struct stored_timeline *timeline)
 }
 
 enum { LINES_MAX = 4 };
-#define LINE(name, member)                                                                                   \
-    {                                                                                                        \
-        name, offsetof(struct resources, member)                                                             \
-    }
+#define AT(member) offsetof(struct resources, member)
 
 static const struct resource_chart {
     const char *title, *unit;
@@ -98,21 +95,23 @@ static const struct resource_chart {
         size_t offset;
     } lines[LINES_MAX];
 } resource_charts[] = {
-    {"CPU", "threads", 1, false, {LINE("running", cpu_s), LINE("waiting for a CPU", queue_s)}},
-    {"Memory", "MiB", 1 << 20, true, {LINE("resident", memory_bytes)}},
-    {"Page faults", "a second", 1, false, {LINE("minor", minor_faults), LINE("major", major_faults)}},
+    {"CPU", "threads", 1, false, {{"running", AT(cpu_s)}, {"waiting for a CPU", AT(queue_s)}}},
+    {"Memory", "MiB", 1 << 20, true, {{"resident", AT(memory_bytes)}}},
+    {"Page faults", "a second", 1, false, {{"minor", AT(minor_faults)}, {"major", AT(major_faults)}}},
     {"Reads and writes",
      "MB/s",
      1e6,
      false,
-     {LINE("read", read_bytes), LINE("written", written_bytes), LINE("from disk", disk_read_bytes),
-      LINE("to disk", disk_written_bytes)}},
+     {{"read", AT(read_bytes)},
+      {"written", AT(written_bytes)},
+      {"from disk", AT(disk_read_bytes)},
+      {"to disk", AT(disk_written_bytes)}}},
     {"Network (the whole node)",
      "MB/s",
      1e6,
      false,
-     {LINE("received", node_received_bytes), LINE("sent", node_sent_bytes)}},
-    {"Available memory (the whole node)", "GiB", 1 << 30, true, {LINE("available", node_available_bytes)}},
+     {{"received", AT(node_received_bytes)}, {"sent", AT(node_sent_bytes)}}},
+    {"Available memory (the whole node)", "GiB", 1 << 30, true, {{"available", AT(node_available_bytes)}}},
 };
 
 static double value_at(const struct resources *point, size_t offset)
@@ -188,8 +187,7 @@ void charts_cores(FILE *to, const struct stored_timeline *timeline)
         }
         fputs("</div>", to);
     }
-    fputs("</div>\n<p class=\"muted\">Each frame is a core. Below each CPU's number is how many of the job's "
-          "threads "
-          "wanted it, on average. A dashed one is outside the allocation.</p>\n",
+    fputs("</div>\n<p class=\"muted\">Each frame is a core. Below each CPU's number is how many of the "
+          "job's threads wanted it, on average. A dashed one is outside the allocation.</p>\n",
           to);
 }

@@ -7,9 +7,8 @@
     ".flame{font:12px/19px ui-monospace,monospace;color:#1a1a1a;margin-bottom:1rem}"                         \
     ".flame div{min-width:0}.flame .calls{display:flex}"                                                     \
     ".flame button{display:block;width:100%;height:20px;padding:0;text-indent:3px;border:0;font:inherit;"    \
-    "color:inherit;text-align:left;white-space:nowrap;overflow:hidden;text-overflow:ellipsis;cursor:"        \
-    "pointer;"                                                                                               \
-    "background:hsl(var(--hue) 75% 76%);box-shadow:inset -1px -1px var(--paper)}"                            \
+    "color:inherit;text-align:left;white-space:nowrap;overflow:hidden;text-overflow:ellipsis;"               \
+    "cursor:pointer;background:hsl(var(--hue) 75% 76%);box-shadow:inset -1px -1px var(--paper)}"             \
     ".flame button:hover,.flame button:focus-visible{filter:brightness(1.1)}"                                \
     ".flame .plain{background:#c9ced6}.flame .zoomed{width:100%!important}"                                  \
     ".flame .calls:has(>.zoomed)>:not(.zoomed){display:none}"

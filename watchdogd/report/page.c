@@ -104,8 +104,7 @@ static void write_stacks(FILE *to, const struct run_data *run)
     flame_write(to, selection, false, "Where it waited");
     html_printf(to,
                 "<p class=\"muted\">Callers are above, and width is time; the kernel is green. Click a box "
-                "to zoom in, "
-                "and one above it to zoom out. From %s: %s.</p>\n",
+                "to zoom in, and one above it to zoom out. From %s: %s.</p>\n",
                 DATE(selection->part[0].head.time), text);
 }
 
