@@ -55,12 +55,12 @@ static void follow(const char *data, size_t size)
 
     REQUIRE(stream);
     stream->standard = true;
-    stream->timeline = size % 5 == 0;
+    stream->preexisting = size % 5 == 0;
     stream->writer = WRITER_LIVES;
     for (size_t at = 0; at < size; at += piece) {
         stream_feed(stream, data + at, size - at < piece ? size - at : piece, now_s += 600);
         judge(tracker, now_s);
-        stream->timeline = false;
+        stream->preexisting = false;
         if (size % 16 == 1)
             stream_skip(stream, 1000);
         if (size % 16 == 2)
