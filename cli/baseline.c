@@ -154,7 +154,6 @@ const struct subcommand baseline_list_command = {
     .name = "baseline list",
     .operands = "",
     .summary = "List your workloads and their typical times",
-    .reports = true,
     .run = list_or_show,
 };
 
@@ -162,9 +161,7 @@ const struct subcommand baseline_show_command = {
     .name = "baseline show",
     .operands = "WORKLOAD",
     .summary = "Show one workload's baselines and runs",
-    .min = 1,
-    .max = 1,
-    .reports = true,
+    .required = 1,
     .run = list_or_show,
 };
 
@@ -173,9 +170,7 @@ const struct subcommand baseline_forget_command = {
     .operands = "WORKLOAD",
     .summary = "Drop a workload's runs, so that it is learned afresh",
     .details = "The jobs' reports stay.\n",
-    .min = 1,
-    .max = 1,
-    .reports = true,
+    .required = 1,
     .flags = {{"job", "JOB", "drop only this job's runs"}},
     .run = forget,
 };

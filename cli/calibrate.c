@@ -158,7 +158,6 @@ const struct subcommand calibrate_command = {
     .operands = "",
     .summary = "Measure the speed of this node's cores and memory",
     .details = "It uses the CPUs that it may run on, and compares them with the node's class and its past.\n",
-    .reports = true,
     .lenient = true,
     .flags = {{"check", NULL, "as a health check: one line, and exit with 1 if the hardware is slow"},
               {"node", "NAME", "the node's name in Slurm"},

@@ -272,7 +272,6 @@ const struct subcommand check_command = {
     .summary = "Check the policy, the application profiles and the installation",
     .details =
         "It exits with 2 for a fault in the policy or an application profile, and with 1 for any other.\n",
-    .reports = true,
     .lenient = true,
     .flags = {{"node", "NAME", "also require the daemon of this node to answer"},
               {"send", "ADDRESS",

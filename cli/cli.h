@@ -20,11 +20,11 @@ struct subcommand {
     const char *name;
     const char *operands; /* for help */
     const char *summary;
-    const char *details; /* optional */
-    int min, max;        /* operands */
-    unsigned settings;   /* FOR_RUN or FOR_REPLAY, if it takes job options */
-    bool reports;        /* it has --json */
-    bool lenient;        /* it runs with a faulty policy too */
+    const char *details;    /* optional */
+    int required, optional; /* how many operands */
+    unsigned settings;      /* FOR_RUN or FOR_REPLAY, if it takes job options */
+    bool no_json;           /* it lacks --json */
+    bool lenient;           /* it runs with a faulty policy too */
     struct flag flags[FLAGS_MAX];
     /* Returns the exit status. */
     int (*run)(struct invocation *invocation);

@@ -141,8 +141,7 @@ const struct subcommand status_command = {
     .summary = "List your watched jobs that are running or held",
     .details = "A held job is listed if prebench put it on hold and has not released it.\n"
                "Root sees the jobs of all users.\n",
-    .max = 1,
-    .reports = true,
+    .optional = 1,
     .run = status,
 };
 
@@ -151,9 +150,7 @@ const struct subcommand snooze_command = {
     .operands = "JOB TIME",
     .summary = "Give a running job more time",
     .details = "It is neither warned nor stopped for TIME from now. A TIME of 0 ends a snooze.\n",
-    .min = 2,
-    .max = 2,
-    .reports = true,
+    .required = 2,
     .lenient = true,
     .run = snooze,
 };
@@ -163,9 +160,7 @@ const struct subcommand report_command = {
     .operands = "JOB",
     .summary = "Say what happened to a job, and why",
     .details = "It covers every attempt; an array's id covers all of its tasks.\n",
-    .min = 1,
-    .max = 1,
-    .reports = true,
+    .required = 1,
     .flags = {{"html", "FILE", "write one page with plots and flame graphs"},
               {"folded", NULL, "print its stacks, a line for each"}},
     .run = report,

@@ -57,7 +57,7 @@ static void print_help(const struct subcommand *command)
             print_option(setting_info(i)->option, setting_info(i)->argument, setting_info(i)->help);
     for (int i = 0; i < FLAGS_MAX && command->flags[i].name; i++)
         print_option(command->flags[i].name, command->flags[i].argument, command->flags[i].help);
-    if (command->reports)
+    if (!command->no_json)
         print_option("json", NULL, "print JSON");
     print_option("config", "FILE", "the policy (default: $PREBENCH_CONF, or the site's)");
 }
@@ -66,7 +66,7 @@ static void list_options(const struct subcommand *command, struct option *option
 {
     *option++ = (struct option){"help", no_argument, NULL, 'h'};
     *option++ = (struct option){"config", required_argument, NULL, OPTION_CONFIG};
-    if (command->reports)
+    if (!command->no_json)
         *option++ = (struct option){"json", no_argument, NULL, OPTION_JSON};
     for (int i = 0; i < FLAGS_MAX && command->flags[i].name; i++)
         *option++ = (struct option){command->flags[i].name, command->flags[i].argument != NULL, NULL,
@@ -139,7 +139,8 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
     }
     invocation->operands = argv + optind;
     invocation->operand_count = argc - optind;
-    if (status == GO_ON && (argc - optind < command->min || argc - optind > command->max))
+    if (status == GO_ON &&
+        (argc - optind < command->required || argc - optind > command->required + command->optional))
         return cli_fail(EXIT_USAGE, "usage: prebench %s [OPTIONS] %s", command->name, command->operands);
     return status;
 }

@@ -135,6 +135,5 @@ const struct subcommand nodes_command = {
     .summary = "Show each node's calibration against its class",
     .details =
         "CLASS and PAST give a core's speed as a part of the other nodes' and of the node's earlier ones.\n",
-    .reports = true,
     .run = list_nodes,
 };

@@ -260,8 +260,7 @@ const struct subcommand profile_command = {
     .details = "A running job is sampled now. For a job that has ended, the stored profile is shown.\n"
                "Without a JOB, all of your stored profiles are shown; root sees those of all users. The "
                "labels are\n" LABEL_KEYS ".\n",
-    .max = 1,
-    .reports = true,
+    .optional = 1,
     .flags = {{"for", "TIME", "how long to sample (default: 5s)"},
               {"stored", NULL, "take no new profile"},
               {"occasion", "KIND", "the stored one of: incident, request, always"},

@@ -131,10 +131,8 @@ const struct subcommand replay_command = {
     .summary = "Judge a log as a live watcher would have",
     .details = "LOG may be gzipped, or - for standard input. The exit status is 0 whatever is found.\n"
                "Without --timed, only the rules that need no clock apply.\n",
-    .min = 1,
-    .max = 1,
+    .required = 1,
     .settings = FOR_REPLAY,
-    .reports = true,
     .flags = {{"timed", NULL, "lines start with seconds and a space, as from `ts -s %.s`"},
               {"until", "TIME", "run the clock on to this time after the last line"},
               {"history", "T1,T2", "good runs' times, in place of a stored baseline (9362s,2h40m)"},

@@ -123,9 +123,10 @@ const struct subcommand run_command = {
     .details = "Its output and exit status are passed on; the status is 124 if it was stopped,\n"
                "and 126 if this CPU lacks a feature that it needs.\n"
                "Findings go to standard error. --action=requeue stops it, for the caller to run again.\n",
-    .min = 1,
-    .max = OPERANDS_ANY,
+    .required = 1,
+    .optional = OPERANDS_ANY,
     .settings = FOR_RUN,
+    .no_json = true,
     .flags = {{"environment", "NAME", "where this is, for advice (default: host, container or kubernetes)"},
               {"record", "FILE", "also append the run's record, for `baseline import`; - prints it last"}},
     .run = run,

@@ -156,7 +156,6 @@ const struct subcommand summary_command = {
         "Root and the service account see the whole cluster's, and others their own. SAVED is what was left\n"
         "of the time limits of stopped runs. WOULD SAVE is how long flagged runs went on without ending\n"
         "well. FINISHED counts flagged runs that did end well.\n",
-    .reports = true,
     .flags = {{"since", "WHEN", "a date, or how far to look back (default: 30d)"},
               {"by", "WHAT", "one whole table: node, user, workload or kind"}},
     .run = summarise,

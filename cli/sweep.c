@@ -112,9 +112,8 @@ const struct subcommand sweep_command = {
     .summary = "Try a batch script in several ways through Slurm, and advise",
     .details = "Each LIST has commas between its values, and every combination is tried. Ctrl-C cancels the\n"
                "trials. The same command, in the same folder, resumes the sweep.\n",
-    .min = 1,
-    .max = OPERANDS_ANY,
-    .reports = true,
+    .required = 1,
+    .optional = OPERANDS_ANY,
     .flags = {{"nodes", "LIST", "node counts (default: the script's, or 1)"},
               {"partition", "LIST", "partitions"},
               {"constraint", "LIST", "constraints; join the features of one with &"},

@@ -63,8 +63,9 @@ const struct subcommand off_command = {
     .details = "No runaway is stopped from now on. Within six polls, new jobs start as if prebench were not "
                "installed,\n"
                "and those that asked for it get the reason in their output.\n",
-    .max = OPERANDS_ANY,
+    .optional = OPERANDS_ANY,
     .lenient = true,
+    .no_json = true,
     .run = turn_off,
 };
 
@@ -72,5 +73,6 @@ const struct subcommand on_command = {
     .name = "on",
     .operands = "",
     .summary = "Switch it on again",
+    .no_json = true,
     .run = turn_on,
 };

@@ -129,9 +129,7 @@ const struct subcommand baseline_import_command = {
     .details = "CSV needs the columns workload and total_s; it may have environment, build, nodes, cpus,\n"
                "node_class, problem_size, partition, constraint, sharing, image, compute_s and outcome.\n"
                "Times are seconds or h:mm:ss. A FILE of - is standard input.\n",
-    .min = 1,
-    .max = 1,
-    .reports = true,
+    .required = 1,
     .run = import_runs,
 };
 
@@ -139,8 +137,7 @@ const struct subcommand baseline_export_command = {
     .name = "baseline export",
     .operands = "[WORKLOAD]",
     .summary = "Print your stored runs as JSON lines",
-    .max = 1,
-    .reports = true,
+    .optional = 1,
     .flags = {{"csv", NULL, "print a table, which holds less"}},
     .run = export_runs,
 };

@@ -13,12 +13,12 @@ static int by_time(const void *first, const void *second)
     const struct candidate *a = first;
     const struct candidate *b = second;
 
-    if (candidate_has_time(a) != candidate_has_time(b))
-        return candidate_has_time(a) ? -1 : 1;
-    if (candidate_has_time(a) && a->total_s != b->total_s)
+    if (a->has_time != b->has_time)
+        return a->has_time ? -1 : 1;
+    if (a->has_time && a->total_s != b->total_s)
         return a->total_s < b->total_s ? -1 : 1;
-    if (candidate_nodes(a) != candidate_nodes(b))
-        return candidate_nodes(a) < candidate_nodes(b) ? -1 : 1;
+    if (a->nodes != b->nodes)
+        return a->nodes < b->nodes ? -1 : 1;
     return (a->run > b->run) - (a->run < b->run);
 }
 
@@ -29,7 +29,7 @@ static const struct candidate *next_in_scale(const struct advice *advice, const 
     const struct candidate *next = NULL;
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
-        if (candidate_nodes(c) > nodes && (!next || candidate_nodes(c) < candidate_nodes(next)) &&
+        if (c->nodes > nodes && (!next || c->nodes < next->nodes) &&
             runs_are_alike(c->run, like->run, IGNORE_SCALE))
             next = c;
     return next;
@@ -40,17 +40,17 @@ static void rate_speedups(struct advice *advice)
     for (struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
         const struct candidate *base = next_in_scale(advice, c, 0);
 
-        if (!next_in_scale(advice, c, candidate_nodes(base)))
+        if (!next_in_scale(advice, c, base->nodes))
             continue;
         c->speedup = base->total_s / c->total_s;
-        c->efficiency = candidate_node_s(base) / candidate_node_s(c);
+        c->efficiency = base->node_s / c->node_s;
     }
 }
 
 static void count_timed(struct advice *advice)
 {
     advice->timed = 0;
-    while (advice->timed < advice->count && candidate_has_time(&advice->candidates[advice->timed]))
+    while (advice->timed < advice->count && advice->candidates[advice->timed].has_time)
         advice->timed++;
 }
 
@@ -105,7 +105,7 @@ static void find_scalings(struct advice *advice)
         if (next_in_scale(advice, c, 0) != c)
             continue;
         for (const struct candidate *next = c; next && scaling.count < SCALING_MAX;
-             next = next_in_scale(advice, c, candidate_nodes(next)))
+             next = next_in_scale(advice, c, next->nodes))
             scaling.at[scaling.count++] = next;
         if (scaling.count < 2)
             continue;
@@ -123,13 +123,12 @@ static void find_break_evens(struct advice *advice)
         const struct candidate *light = NULL;
 
         for (const struct candidate *c = advice->candidates; c < end; c++)
-            if (c->cold_s < (light ? light : heavy)->cold_s &&
-                candidate_compute_s(c) > candidate_compute_s(heavy) &&
+            if (c->cold_s < (light ? light : heavy)->cold_s && c->compute_s > heavy->compute_s &&
                 runs_are_alike(c->run, heavy->run, IGNORE_BUILD))
                 light = c;
-        if (!light || candidate_is_on_host(heavy))
+        if (!light || heavy->on_host)
             continue;
-        double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
+        double ratio = heavy->compute_s / light->compute_s;
 
         advice->break_evens[advice->break_even_count++] =
             (struct break_even){light, heavy, light->cold_s + (heavy->cold_s - light->cold_s) / (1 - ratio),
@@ -187,14 +186,14 @@ const struct candidate *advice_pick(const struct advice *advice, enum aim aim)
 double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate)
 {
     return aim == AIM_TIME ? candidate->total_s / advice->fastest->total_s
-                           : candidate_node_s(candidate) / candidate_node_s(advice->cheapest);
+                           : candidate->node_s / advice->cheapest->node_s;
 }
 
 bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate)
 {
     const struct candidate *pick = advice_pick(advice, aim);
 
-    return candidate != pick && candidate_has_time(candidate) &&
+    return candidate != pick && candidate->has_time &&
            noise_explains(&advice->noise, pick, candidate, advice_ratio(advice, aim, candidate));
 }
 

@@ -24,11 +24,11 @@ static void trace(struct scaling_line *line, const struct advice *advice, const 
     for (size_t i = 0; i < scaling->count; i++) {
         const struct candidate *c = scaling->at[i];
 
-        line->nodes[i] = (double)candidate_nodes(c);
+        line->nodes[i] = (double)c->nodes;
         line->time_s[i] = c->total_s;
         line->min_s[i] = c->min_s;
         line->max_s[i] = c->max_s;
-        line->node_hours[i] = candidate_node_s(c) / 3600;
+        line->node_hours[i] = c->node_s / 3600;
         line->efficiency[i] = 100 * c->efficiency;
     }
 }
@@ -91,7 +91,7 @@ static void plot_break_even(FILE *to, const struct advice *advice, const struct 
     const struct candidate *heavy = break_even->heavy;
     double work_s = 2 * (break_even->length_s - light->cold_s);
     double light_s[] = {light->cold_s, light->cold_s + work_s};
-    double ratio = candidate_compute_s(heavy) / candidate_compute_s(light);
+    double ratio = heavy->compute_s / light->compute_s;
     double saved_min[] = {(light->cold_s - heavy->cold_s) / 60,
                           (light_s[1] - heavy->cold_s - ratio * work_s) / 60};
     struct label name = candidate_label(advice, heavy, IGNORE_NOTHING);

@@ -20,7 +20,7 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
     summary->label = candidate_label(advice, pick, IGNORE_NOTHING);
     TEXT_FORMAT(summary->figures, "%s%s, %s node-hours; time limit %s", DURATION(pick->total_s),
                 pick->status == STATUS_EXTRAPOLATED ? " (extrapolated)" : "",
-                node_hours_text(candidate_node_s(pick)).text, DURATION(sbatch_options_limit_s(pick)));
+                node_hours_text(pick->node_s).text, DURATION(sbatch_options_limit_s(pick)));
     sbatch_options_write(pick, summary->sbatch);
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
         if (advice_ties(advice, aim, c) && count++ < TIES_NAMED_MAX)
@@ -59,7 +59,7 @@ static void rank(struct table *table, const struct advice *advice, const struct 
     table_add(table, ">Range", range);
     table_add(table, ">Start-up", time_text(c->startup_s > 0 ? c->startup_s : NAN).text);
     table_add(table, ">Cold", time_text(c->cold_s > c->warm_s ? c->cold_s : NAN).text);
-    table_add(table, ">Node-hours", candidate_has_time(c) ? node_hours_text(candidate_node_s(c)).text : "");
+    table_add(table, ">Node-hours", c->has_time ? node_hours_text(c->node_s).text : "");
     table_add_number(table, ">Speed-up", "%.2fx", c->speedup);
     table_add_number(table, ">Efficiency", "%.0f%%", 100 * c->efficiency);
     table_add(table, "Note", note[0] ? note + 2 : "");
@@ -71,18 +71,17 @@ static void describe_scaling(struct wordlist *to, const struct advice *advice, c
     const struct candidate *last = scaling->at[scaling->count - 1];
     struct label label = candidate_label(advice, enough, IGNORE_SCALE);
     double ratio = last->total_s / enough->total_s;
-    long long nodes = candidate_nodes(enough);
+    long long nodes = enough->nodes;
 
     if (enough == last)
         wordlist_add(
             to,
             "%s still gains at %lld nodes, the most that were tried: %.2fx as fast as on %lld, at %.0f%% "
             "efficiency.",
-            label.text, nodes, last->speedup, (long long)candidate_nodes(scaling->at[0]),
-            100 * last->efficiency);
+            label.text, nodes, last->speedup, (long long)scaling->at[0]->nodes, 100 * last->efficiency);
     else
         wordlist_add(to, "%s stops scaling at %lld node%s: on %lld it takes %.0f%% %s time%s.", label.text,
-                     nodes, text_plural(nodes), (long long)candidate_nodes(last), 100 * fabs(ratio - 1),
+                     nodes, text_plural(nodes), (long long)last->nodes, 100 * fabs(ratio - 1),
                      ratio < 1 ? "less" : "more",
                      advice->noise.degrees_of_freedom && noise_explains(&advice->noise, enough, last, ratio)
                          ? ", which is within the noise"
@@ -108,7 +107,7 @@ static void describe_break_even(struct wordlist *to, const struct advice *advice
                  "take more than %s with %s.",
                  candidate_label(advice, heavy, IGNORE_BUILD).text, build_name(heavy),
                  DURATION(heavy->cold_s - light->cold_s), build_name(light),
-                 100 * (1 - candidate_compute_s(heavy) / candidate_compute_s(light)),
+                 100 * (1 - heavy->compute_s / light->compute_s),
                  break_even->within_noise ? " (which may be noise)" : "", DURATION(break_even->length_s),
                  build_name(light));
 }
@@ -122,7 +121,7 @@ static void describe_campaign(struct advice_text *summary, const struct advice *
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
         struct campaign cost = advice_campaign(advice, c);
-        double nodes = (double)candidate_nodes(c);
+        double nodes = (double)c->nodes;
 
         label_add_columns(table, advice, c);
         table_add(table, ">Computing", DURATION(cost.compute_s));

@@ -89,10 +89,12 @@ static void sum_up(struct candidate *candidate, struct run_figures *times)
     candidate->min_s = quantile(times->total.value, total->count, 0);
     candidate->max_s = quantile(times->total.value, total->count, 1);
     candidate->startup_s = times->startup.count ? fmin(median(&times->startup), candidate->total_s) : NAN;
+    candidate->compute_s = candidate->total_s - candidate->startup_s;
+    candidate->node_s = (double)candidate->nodes * candidate->total_s;
     candidate->warm_s = median(&times->warm);
     candidate->cold_s = times->warm.count ? candidate->warm_s + load_s : candidate->startup_s;
     /* No cache helps a program on the host. */
-    if (candidate_is_on_host(candidate))
+    if (candidate->on_host)
         candidate->warm_s = candidate->cold_s;
     candidate->longest_s = fmax(candidate->longest_s, candidate->total_s + load_s);
     for (size_t i = 0; i < total->count; i++)
@@ -133,6 +135,7 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
     } else if (candidate->runs) {
         candidate->status = whole ? STATUS_MEASURED : STATUS_EXTRAPOLATED;
     }
+    candidate->has_time = candidate->status <= STATUS_EXTRAPOLATED;
     sum_up(candidate, &times);
 }
 
@@ -144,6 +147,7 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
     if (!found)
         return -ENOMEM;
     for (size_t i = runs->count; i-- > 0;) {
+        const struct configuration *own = &runs->run[i].configuration;
         int known = 0;
 
         while (known < count && !runs_are_alike(found[known].run, &runs->run[i], IGNORE_NOTHING))
@@ -152,6 +156,8 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
             continue;
         found[count] = (struct candidate){.run = &runs->run[i],
                                           .status = STATUS_NO_TIME,
+                                          .on_host = strcasecmp(own->environment, "host") == 0,
+                                          .nodes = own->nodes,
                                           .longest_s = NAN,
                                           .speedup = NAN,
                                           .efficiency = NAN};
@@ -159,29 +165,4 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
     }
     *candidates = found;
     return count;
-}
-
-bool candidate_has_time(const struct candidate *candidate)
-{
-    return candidate->status <= STATUS_EXTRAPOLATED;
-}
-
-bool candidate_is_on_host(const struct candidate *candidate)
-{
-    return strcasecmp(candidate->run->configuration.environment, "host") == 0;
-}
-
-int64_t candidate_nodes(const struct candidate *candidate)
-{
-    return candidate->run->configuration.nodes;
-}
-
-double candidate_node_s(const struct candidate *candidate)
-{
-    return (double)candidate_nodes(candidate) * candidate->total_s;
-}
-
-double candidate_compute_s(const struct candidate *candidate)
-{
-    return candidate->total_s - candidate->startup_s;
 }

@@ -12,6 +12,8 @@ struct candidate {
     const struct record *run; /* its newest, in the runs, for how it is set up */
     const char *options;      /* for sbatch, that its newest trial had beside that */
     enum candidate_status status;
+    bool has_time, on_host;
+    int64_t nodes;
     int64_t runs;     /* that the time comes from: the whole ones, or with none of those the extrapolated */
     int64_t left_out; /* runs that gave no time */
     char remark[200]; /* on the newest of those */
@@ -20,6 +22,8 @@ struct candidate {
     double min_s, max_s;
     double longest_s; /* with that load */
     double startup_s; /* the part of total_s that is not computing */
+    double compute_s; /* and the part that is */
+    double node_s;    /* total_s on each of its nodes */
     double cold_s;    /* start-up on a node that lacks the image */
     double warm_s;    /* and on one that has it */
     double squares;   /* of the logarithms of its times, about their mean */
@@ -29,12 +33,6 @@ struct candidate {
 
 /* Returns how many there are. The caller frees *candidates, which point into the runs. */
 int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates);
-
-bool candidate_has_time(const struct candidate *candidate);
-bool candidate_is_on_host(const struct candidate *candidate);
-int64_t candidate_nodes(const struct candidate *candidate);
-double candidate_node_s(const struct candidate *candidate);
-double candidate_compute_s(const struct candidate *candidate);
 
 /* Why a run cannot have worked on its node, or NULL. */
 const char *run_cannot_run(const struct record *run);

@@ -6,7 +6,6 @@
 
 #include "common/base/array.h"
 #include "common/base/text.h"
-#include "common/linux/podman.h"
 #include "common/model/extrapolation.h"
 
 int runs_add(void *runs, const struct record *record)

@@ -9,12 +9,12 @@ static json_t *encode_cost(const struct candidate *candidate, double compute_s, 
 {
     return json_pack("{s:o, s:o, s:o}", "startup_s", json_from_real(startup_s), "total_s",
                      json_from_real(compute_s + startup_s), "node_hours",
-                     json_from_real((double)candidate_nodes(candidate) * (compute_s + startup_s) / 3600));
+                     json_from_real((double)candidate->nodes * (compute_s + startup_s) / 3600));
 }
 
 static json_t *encode_campaign(const struct advice *advice, const struct candidate *candidate)
 {
-    if (!advice->question.jobs || !candidate || !candidate_has_time(candidate))
+    if (!advice->question.jobs || !candidate || !candidate->has_time)
         return json_null();
     struct campaign cost = advice_campaign(advice, candidate);
 
@@ -33,11 +33,11 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
         {"total_s", c->total_s},
         {"least_s", c->min_s},
         {"most_s", c->max_s},
-        {"compute_s", candidate_compute_s(c)},
+        {"compute_s", c->compute_s},
         {"startup_s", c->startup_s},
         {"cold_s", c->cold_s},
         {"warm_s", c->warm_s},
-        {"node_s", candidate_node_s(c)},
+        {"node_s", c->node_s},
         {"speedup", c->speedup},
         {"efficiency", c->efficiency},
         {"time_limit_s", sbatch_options_limit_s(c)},
@@ -92,7 +92,7 @@ static json_t *encode_scaling(const struct advice *advice, const struct scaling 
                      "configurations", members, "stops_at",
                      scaling->enough == scaling->at[scaling->count - 1]
                          ? json_null()
-                         : json_integer(candidate_nodes(scaling->enough)));
+                         : json_integer(scaling->enough->nodes));
 }
 
 json_t *advice_encode(const struct advice *advice)

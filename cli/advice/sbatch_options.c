@@ -17,7 +17,7 @@ double sbatch_options_limit_s(const struct candidate *candidate)
     double limit_s = margin * candidate->longest_s + launch_s;
     double unit_s = limit_s > 3600 ? 300 : 60;
 
-    return candidate_has_time(candidate) ? ceil(limit_s / unit_s) * unit_s : NAN;
+    return candidate->has_time ? ceil(limit_s / unit_s) * unit_s : NAN;
 }
 
 static void add(char *text, const char *option, const char *value)
@@ -47,7 +47,7 @@ void sbatch_options_write(const struct candidate *candidate, char text[SBATCH_OP
     const struct booking *booking = &run->booking;
 
     text[0] = '\0';
-    if (!candidate_has_time(candidate) || text_after(run->job, "run-") ||
+    if (!candidate->has_time || text_after(run->job, "run-") ||
         text_equal(run->configuration.environment, "kubernetes"))
         return;
     long long minutes = llround(fmin(sbatch_options_limit_s(candidate), 1e12) / 60);
