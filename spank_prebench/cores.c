@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "spank_prebench/placement/binding.h"
 #include "spank_prebench/placement/core_plan.h"
+#include "spank_prebench/placement/runtime.h"
 #include "spank_prebench/spank_job.h"
 
 bool cores_need_topology(spank_t spank, const struct launch *launch)
@@ -148,7 +149,6 @@ bool cores_decide(spank_t spank, const struct launch *launch, struct claim *clai
 
 void cores_apply(spank_t spank, const struct launch *launch, int task)
 {
-    const struct environment environment = job_environment(spank);
     struct runtime runtime = {.cpus = launch->barrier->masks[task], .ranks = 1};
     struct binding_request request;
     struct cpus cpuset;
@@ -170,5 +170,5 @@ void cores_apply(spank_t spank, const struct launch *launch, int task)
             plan_tasks(&launch->topology, &launch->barrier->masks[task], 1, request.tasks * request.width,
                        &runtime.cpus);
     }
-    runtime_export(&environment, &runtime);
+    runtime_export(&(struct environment){job_get, job_set, spank}, &runtime);
 }

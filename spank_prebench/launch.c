@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "spank_prebench/cores.h"
 #include "spank_prebench/cpu/cpu_check.h"
+#include "spank_prebench/placement/runtime.h"
 #include "spank_prebench/sharing.h"
 #include "spank_prebench/spank_job.h"
 #include "spank_prebench/submit.h"
@@ -15,23 +16,19 @@
 
 static void hand_down(spank_t spank, const struct settings *settings)
 {
-    const struct environment environment = job_environment(spank);
-
-    environment.set(spank, BIND_VARIABLE, settings->enabled ? bind_names[settings->bind] : NULL);
-    environment.set(spank, REQUIRE_VARIABLE,
-                    settings->enabled && settings->require[0] ? settings->require : NULL);
+    job_set(spank, BIND_VARIABLE, settings->enabled ? bind_names[settings->bind] : NULL);
+    job_set(spank, REQUIRE_VARIABLE, settings->enabled && settings->require[0] ? settings->require : NULL);
 }
 
 /* The variables are the user's to change, so they count as the user's options, under the policy's locks. */
 static void inherit(spank_t spank, const struct launch_context *context, struct settings *settings)
 {
-    const struct environment environment = job_environment(spank);
     struct options borrowed = *context->options;
 
     if (!options_value(&borrowed, SETTING_BIND))
-        borrowed.value[SETTING_BIND] = (char *)environment.get(spank, BIND_VARIABLE);
+        borrowed.value[SETTING_BIND] = (char *)job_get(spank, BIND_VARIABLE);
     if (!borrowed.value[SETTING_REQUIRE])
-        borrowed.value[SETTING_REQUIRE] = (char *)environment.get(spank, REQUIRE_VARIABLE);
+        borrowed.value[SETTING_REQUIRE] = (char *)job_get(spank, REQUIRE_VARIABLE);
     policy_resolve(context->policy, &context->start->subject, &borrowed, settings);
     /* The script was checked when it began. A neighbour that came since is no reason to lose its work. */
     if (settings->origin[SETTING_EXCLUSIVE] != ORIGIN_USER)
@@ -40,7 +37,6 @@ static void inherit(spank_t spank, const struct launch_context *context, struct 
 
 void launch_prepare(spank_t spank, struct launch *launch, const struct launch_context *context)
 {
-    const struct environment environment = job_environment(spank);
     struct settings settings = *context->settings;
     char cache[PATH_MAX];
 
@@ -52,7 +48,7 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     spank_unsetenv(spank, "PREBENCH_CPUS");
     /* mpirun starts its daemons by srun, and the variables were set for their ranks. */
     if (launch->batch || !job_argv(spank)[0] || !is_launcher(job_argv(spank)[0]))
-        runtime_forget(&environment);
+        runtime_forget(&(struct environment){job_get, job_set, spank});
     if (launch->batch)
         hand_down(spank, &settings);
     else if (launch->under_batch)

@@ -64,26 +64,15 @@ int job_cpus(spank_t spank)
     return count;
 }
 
-static const char *get_variable(void *spank, const char *name)
+const char *job_get(void *spank, const char *name)
 {
-    for (char **entry = job_variables(spank); *entry; entry++) {
-        const char *rest = text_after(*entry, name);
-
-        if (rest && *rest == '=')
-            return rest + 1;
-    }
-    return NULL;
+    return text_variable(job_variables(spank), name);
 }
 
-static void set_variable(void *spank, const char *name, const char *value)
+void job_set(void *spank, const char *name, const char *value)
 {
     if (value)
         spank_setenv(spank, name, value, 1);
     else
         spank_unsetenv(spank, name);
-}
-
-struct environment job_environment(spank_t spank)
-{
-    return (struct environment){get_variable, set_variable, spank};
 }

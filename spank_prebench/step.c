@@ -88,7 +88,7 @@ static void hand_down_to_steps(spank_t spank, const struct settings *settings)
 
     TEXT_FORMAT(mode, "%d", settings->calibrate);
     spank_setenv(spank, CALIBRATE_VARIABLE, mode, 1);
-    job_environment(spank).set(spank, PROFILE_VARIABLE, settings->profiling == PROFILING_ALWAYS ? "1" : NULL);
+    job_set(spank, PROFILE_VARIABLE, settings->profiling == PROFILING_ALWAYS ? "1" : NULL);
 }
 
 /* From slurmstepd's own environment: the job's copy is the user's to set. Before 22.05 Slurm puts no name

@@ -34,7 +34,7 @@ static void forget_inherited(spank_t spank)
     static const char *const names[] = {SOURCE_VARIABLE, LIMIT_VARIABLE, READY_VARIABLE, STEP_VARIABLE};
 
     /* A user may set that one for a script that runs without the option. */
-    if (job_environment(spank).get(spank, STEP_VARIABLE))
+    if (job_get(spank, STEP_VARIABLE))
         spank_unsetenv(spank, IMAGE_VARIABLE);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         spank_unsetenv(spank, names[i]);
@@ -42,15 +42,14 @@ static void forget_inherited(spank_t spank)
 
 static void put_shim_in_path(spank_t spank)
 {
-    const char *dirs = job_environment(spank).get(spank, "PATH");
-    AUTO_FREE char *path = NULL;
+    const char *dirs = job_get(spank, "PATH");
     char shim[PATH_MAX];
 
     if (prefix_path(SHIM_DIR, shim, sizeof(shim)) < 0 || (dirs && text_after(dirs, shim)))
         return;
-    if (asprintf(&path, "%s:%s", shim, dirs ? dirs : "/usr/local/bin:/usr/bin:/bin") < 0)
-        path = NULL;
-    else
+    AUTO_FREE char *path = text_new("%s:%s", shim, dirs ? dirs : "/usr/local/bin:/usr/bin:/bin");
+
+    if (path)
         spank_setenv(spank, "PATH", path, 1);
 }
 
@@ -102,13 +101,11 @@ static bool steers_loader(const char *variable)
 static int run_loader(spank_t spank, const struct image_request *request, struct deadline *deadline,
                       char **output, struct error *error)
 {
-    const char *libraries = job_environment(spank).get(spank, "LD_LIBRARY_PATH");
+    const char *libraries = job_get(spank, "LD_LIBRARY_PATH");
     AUTO_FREE char *json = image_encode(image_request_fields, request);
-    AUTO_FREE char *setting = NULL;
+    AUTO_FREE char *setting = libraries ? text_new(JOB_LIBRARIES_VARIABLE "=%s", libraries) : NULL;
     char program[PATH_MAX];
 
-    if (libraries && asprintf(&setting, JOB_LIBRARIES_VARIABLE "=%s", libraries) < 0)
-        setting = NULL;
     if (!json)
         return fail_memory(error);
     if (prefix_path(IMAGE_PROGRAM, program, sizeof(program)) < 0)
@@ -214,7 +211,7 @@ void image_enter(spank_t spank, const struct image_launch *launch, struct claim 
         name_for_podman(spank, launch->request.source);
     if (!launch->board || claim->refused)
         return;
-    const char *runtime_dir = job_environment(spank).get(spank, "XDG_RUNTIME_DIR");
+    const char *runtime_dir = job_get(spank, "XDG_RUNTIME_DIR");
 
     if (runtime_dir && !podman_can_use_runtime_dir(runtime_dir))
         spank_unsetenv(spank, "XDG_RUNTIME_DIR");

@@ -157,3 +157,8 @@ double clock_unix_s(void)
 {
     return read_clock(CLOCK_REALTIME);
 }
+
+double clock_thread_s(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}

@@ -1,4 +1,4 @@
-/* Lengths of time as users write and read them, and the two clocks. All are in seconds. */
+/* Lengths of time as users write and read them, and the clocks. All are in seconds. */
 #pragma once
 
 #define DURATION_FORMS "a time such as 90s, 10m, 2h30m, 1:30:00 or 2-12 (a bare number is minutes)"
@@ -24,3 +24,5 @@ struct short_text date_format(double unix_s);
 double clock_steady_s(void);
 /* For dates that users and other nodes read. */
 double clock_unix_s(void);
+/* The CPU time that the calling thread has had. */
+double clock_thread_s(void);

@@ -5,8 +5,6 @@
 
 #include "common/base/text.h"
 
-static const struct field real_item = {.name = "an item", .type = FIELD_REAL};
-
 json_t *json_from_bytes(const char *bytes)
 {
     AUTO_FREE char *escaped = text_escape(bytes, " !#$&'()*+,-./:;<=>?@[]^_{|}~");
@@ -50,7 +48,7 @@ static const char *key_of(const struct field *field)
 static struct field item_of(const struct field *list)
 {
     if (!list->detail)
-        return real_item;
+        return (struct field){.name = "an item", .type = FIELD_REAL};
     return (struct field){.name = key_of(list), .type = FIELD_OBJECT, .detail = list->detail};
 }
 

@@ -23,7 +23,6 @@ static int on_key(void *context, const char *section, const char *name, const ch
     char key[INI_MAX_LINE];
     char copy[INI_MAX_LINE];
 
-    (void)section;
     TEXT_FORMAT(key, "%s", name);
     TEXT_FORMAT(copy, "%s", value);
     for (char *at = key; *at; at++)

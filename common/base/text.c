@@ -52,21 +52,14 @@ void text_set(char *to, size_t size, const char *from)
     text_set_bytes(to, size, from, from ? strlen(from) : 0);
 }
 
-static bool PRINTF(3, 0) format_list(char *to, size_t size, const char *format, va_list arguments)
-{
-    int length = vsnprintf(to, size, format, arguments);
-
-    return length >= 0 && (size_t)length < size;
-}
-
 bool text_format(char *to, size_t size, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    bool whole = format_list(to, size, format, arguments);
+    int length = vsnprintf(to, size, format, arguments);
     va_end(arguments);
-    return whole;
+    return length >= 0 && (size_t)length < size;
 }
 
 bool text_append(char *to, size_t size, const char *format, ...)
@@ -75,9 +68,20 @@ bool text_append(char *to, size_t size, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    bool whole = format_list(to + used, size - used, format, arguments);
+    int length = vsnprintf(to + used, size - used, format, arguments);
     va_end(arguments);
-    return whole;
+    return length >= 0 && (size_t)length < size - used;
+}
+
+char *text_new(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
 }
 
 bool text_equal(const char *a, const char *b)
@@ -116,6 +120,24 @@ int text_index(const char *const *words, const char *word)
         if (strcasecmp(words[i], word) == 0)
             return i;
     return -ENOENT;
+}
+
+bool text_lists(const char *list, char separator, const char *word)
+{
+    size_t length = strlen(word);
+
+    for (const char *at = strstr(list, word); at && length; at = strstr(at + 1, word))
+        if ((at == list || at[-1] == separator) && (at[length] == separator || !at[length]))
+            return true;
+    return false;
+}
+
+const char *text_variable(char *const *environment, const char *name)
+{
+    for (; environment && *environment; environment++)
+        if (text_after(*environment, name) && (*environment)[strlen(name)] == '=')
+            return *environment + strlen(name) + 1;
+    return NULL;
 }
 
 int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value)

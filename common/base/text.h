@@ -18,6 +18,8 @@ bool text_format(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 bool text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 #define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+/* printf into new memory, which the caller frees; NULL without memory. */
+char *text_new(const char *format, ...) PRINTF(1, 2);
 
 bool text_equal(const char *a, const char *b);
 /* What follows `prefix` in `text`, or NULL. */
@@ -27,6 +29,10 @@ bool text_ends_with(const char *text, const char *suffix);
 char *text_trim(char *text);
 /* The position of `word` in a NULL-terminated list, ignoring case, or -ENOENT. */
 int text_index(const char *const *words, const char *word);
+/* Whether `word` is one of those that `list` has between separators. */
+bool text_lists(const char *list, char separator, const char *word);
+/* The value of a variable in a NULL-terminated list of NAME=VALUE, or NULL. */
+const char *text_variable(char *const *environment, const char *name);
 /* A whole decimal number from `min` to `max`, or -EINVAL. */
 int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value);
 /* The whole number that follows `label` anywhere in `text`, or `otherwise`. */

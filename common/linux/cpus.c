@@ -159,3 +159,15 @@ void cpus_of_core(const char *sysfs, int cpu, struct cpus *threads)
     cpus_parse(threads, file_read_in(sysfs, name, text, sizeof(text)));
     cpus_add(threads, cpu);
 }
+
+int cpus_take_core(const char *sysfs, struct cpus *cpus, struct cpus *threads)
+{
+    int cpu = cpus_first(cpus);
+
+    if (cpu >= 0) {
+        cpus_of_core(sysfs, cpu, threads);
+        cpus_join(cpus, threads);
+        CPU_XOR_S(sizeof(cpus->set), cpus->set, cpus->set, threads->set);
+    }
+    return cpu;
+}

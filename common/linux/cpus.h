@@ -40,3 +40,5 @@ int cpus_of_step(pid_t pid, struct cpus *cpus);
 void cpus_online(const char *sysfs, struct cpus *online);
 /* The hardware threads of the core that has `cpu`; only itself if sysfs does not say. */
 void cpus_of_core(const char *sysfs, int cpu, struct cpus *threads);
+/* Takes the core of the lowest CPU out of `cpus`. Returns that CPU and the core's threads, or -1. */
+int cpus_take_core(const char *sysfs, struct cpus *cpus, struct cpus *threads);

@@ -50,19 +50,9 @@ static void read_registers(struct registers *cpu)
 #endif
 }
 
-static bool is_listed(const char *list, const char *name)
-{
-    size_t length = strlen(name);
-
-    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
-            return true;
-    return false;
-}
-
 static bool add_name(char list[ISA_LIST_SIZE], const char *name)
 {
-    return is_listed(list, name) || text_append(list, ISA_LIST_SIZE, "%s%s", list[0] ? "," : "", name);
+    return text_lists(list, ',', name) || text_append(list, ISA_LIST_SIZE, "%s%s", list[0] ? "," : "", name);
 }
 
 /* Copies the next name and moves past it. Returns false at the end of the list. */
@@ -107,22 +97,20 @@ bool isa_missing(const char *need, const char *have, char missing[ISA_LIST_SIZE]
 {
     char needed[ISA_LIST_SIZE] = "";
     char had[ISA_LIST_SIZE] = "";
-    char lacking[ISA_LIST_SIZE] = "";
     char name[NAME_SIZE];
 
     expand(need, needed);
     expand(have, had);
+    missing[0] = '\0';
     for (const char *at = needed; next_name(&at, name);)
-        if (!is_listed(had, name))
-            add_name(lacking, name);
-    if (missing)
-        memcpy(missing, lacking, sizeof(lacking));
-    return lacking[0];
+        if (!text_lists(had, ',', name))
+            add_name(missing, name);
+    return missing[0];
 }
 
 bool isa_meets(const char *have, const char *need)
 {
-    return !isa_missing(need, have, NULL);
+    return !isa_missing(need, have, (char[ISA_LIST_SIZE]){""});
 }
 
 const char *isa_level(const char *features)

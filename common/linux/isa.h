@@ -16,7 +16,7 @@ const char *isa_level(const char *features);
 /* The level above that one for the same architecture, or NULL. */
 const char *isa_next_level(const char *features);
 
-/* The features of `need` that `have` lacks. Returns whether there are any; `missing` may be NULL. */
+/* The features of `need` that `have` lacks. Returns whether there are any. */
 bool isa_missing(const char *need, const char *have, char missing[ISA_LIST_SIZE]);
 bool isa_meets(const char *have, const char *need);
 

@@ -66,17 +66,6 @@ void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
     }
 }
 
-static void read_model(char *name, size_t size)
-{
-    char cpuinfo[1024];
-    struct utsname system;
-
-    file_read_start("/proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
-    node_class_from_cpuinfo(cpuinfo, name, size);
-    if (!name[0] && uname(&system) == 0)
-        text_set(name, size, system.machine);
-}
-
 const struct field node_description_fields[] = {
     FIELD(struct node_description, class_name),
     FIELD(struct node_description, model),
@@ -86,24 +75,19 @@ const struct field node_description_fields[] = {
     FIELD(struct node_description, memory_gb),
     FIELD(struct node_description, uneven),
     FIELD(struct node_description, flags),
-    {.name = "links",
-     .type = FIELD_LIST,
-     .offset = offsetof(struct node_description, links.link),
-     .size = sizeof(struct link),
-     .detail = link_fields,
-     .max = LINKS_MAX,
-     .count_offset = offsetof(struct node_description, links.count)},
+    FIELD_OF_LIST(struct node_description, links.link, links.count, link_fields, .key = "links"),
     {0},
 };
 
 static void read_cpuinfo(const char *root, struct node_description *node)
 {
     char cpuinfo[8192];
+    struct utsname system;
 
     file_read_in(root, "proc/cpuinfo", cpuinfo, sizeof(cpuinfo));
     node_class_from_cpuinfo(cpuinfo, node->model, sizeof(node->model));
-    if (!node->model[0])
-        read_model(node->model, sizeof(node->model));
+    if (!node->model[0] && uname(&system) == 0)
+        TEXT_SET(node->model, system.machine);
     for (char *rest = cpuinfo, *line = NULL; !node->flags[0] && (line = strsep(&rest, "\n"));) {
         const char *key = text_trim(strsep(&line, ":"));
 
@@ -118,39 +102,31 @@ static long cpu_number(const char *sysfs, int cpu, const char *file)
     char text[32];
 
     TEXT_FORMAT(name, "devices/system/cpu/cpu%d/%s", cpu, file);
-    file_read_in(sysfs, name, text, sizeof(text));
-    return strtol(text, NULL, 10);
+    return strtol(file_read_in(sysfs, name, text, sizeof(text)), NULL, 10);
 }
 
 static void read_topology(const char *sysfs, struct node_description *node)
 {
     char text[8];
     struct cpus online;
-    struct cpus seen = {0};
+    struct cpus threads;
     struct cpus sockets = {0};
     long capacity = 0;
 
     cpus_online(sysfs, &online);
     if (!cpus_count(&online))
         cpus_of_thread(&online, 0);
-    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
-        struct cpus threads;
-
-        if (!cpus_have(&online, cpu) || cpus_have(&seen, cpu))
-            continue;
+    node->threads = cpus_count(&online);
+    for (int cpu = 0; (cpu = cpus_take_core(sysfs, &online, &threads)) >= 0;) {
         long own_capacity = cpu_number(sysfs, cpu, "cpu_capacity");
 
         node->uneven |= node->cores++ > 0 && own_capacity != capacity;
         capacity = own_capacity;
-        cpus_of_core(sysfs, cpu, &threads);
-        cpus_join(&seen, &threads);
         cpus_add(&sockets,
                  (int)((unsigned long)cpu_number(sysfs, cpu, "topology/physical_package_id") % CPUS_MAX));
     }
     node->sockets = cpus_count(&sockets);
-    node->threads = cpus_count(&online);
-    file_read_in(sysfs, "devices/cpu_atom/cpus", text, sizeof(text));
-    node->uneven |= text[0] != '\0';
+    node->uneven |= file_read_in(sysfs, "devices/cpu_atom/cpus", text, sizeof(text))[0] != '\0';
 }
 
 /* The firmware and the kernel keep a few percent, which differ between equal nodes; rounding up to three
@@ -189,15 +165,12 @@ void node_describe(const char *root, struct node_description *node)
 
 bool node_has_features(const char *flags, const char *features)
 {
-    AUTO_FREE char *padded = NULL;
     char word[48];
 
-    if (asprintf(&padded, " %s ", flags) < 0)
-        return false;
     for (size_t length = 0; *features; features += length + (features[length] == ',')) {
         length = strcspn(features, ",");
-        TEXT_FORMAT(word, " %.*s ", (int)length, features);
-        if (!strstr(padded, word))
+        TEXT_FORMAT(word, "%.*s", (int)length, features);
+        if (!text_lists(flags, ' ', word))
             return false;
     }
     return true;

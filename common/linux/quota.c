@@ -70,19 +70,11 @@ int quota_threads(double quota)
 void quota_narrow(struct cpus *cpus, double quota)
 {
     struct cpus kept = {0};
-    struct cpus covered = {0};
+    struct cpus threads;
 
     if (quota >= cpus_count(cpus))
         return;
-    for (int cpu = 0, left = quota_threads(quota); cpu < CPUS_MAX && left; cpu++) {
-        struct cpus threads;
-
-        if (!cpus_have(cpus, cpu) || cpus_have(&covered, cpu))
-            continue;
-        cpus_of_core(SYSFS, cpu, &threads);
-        cpus_join(&covered, &threads);
-        cpus_add(&kept, cpu);
-        left--;
-    }
+    for (int left = quota_threads(quota); left && cpus_count(cpus); left--)
+        cpus_add(&kept, cpus_take_core(SYSFS, cpus, &threads));
     *cpus = kept;
 }

@@ -21,7 +21,7 @@ static const double sibling_busy_above = 0.3;
 static int choose_cores(const char *list, struct measurement *measurement, struct error *error)
 {
     struct cpus cpus;
-    struct cpus covered = {0};
+    struct cpus threads;
 
     if ((list[0] ? cpus_parse(&cpus, list) : cpus_of_thread(&cpus, 0)) < 0)
         return fail(error, -EINVAL, "'%s' is not a list of CPUs such as 0-3,8", list);
@@ -31,19 +31,13 @@ static int choose_cores(const char *list, struct measurement *measurement, struc
     if (cpus_bind_self(&cpus) < 0)
         return fail_errno(error, "cannot run on the CPUs %s", list);
     cpus_format(&cpus, measurement->summary.cpus, sizeof(measurement->summary.cpus));
-    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
-        struct cpus threads;
-
-        if (!cpus_have(&cpus, cpu) || cpus_have(&covered, cpu))
-            continue;
+    for (int cpu = 0; (cpu = cpus_take_core(SYSFS, &cpus, &threads)) >= 0;) {
         if (measurement->core_count == CORES_MAX)
             return fail(error, -E2BIG, "it can measure at most %d cores at once", CORES_MAX);
         struct core_speed *core = &measurement->per_core[measurement->core_count++];
 
         *core = (struct core_speed){.cpu = cpu, .gflops = NAN, .memory_gbs = NAN};
-        cpus_of_core(SYSFS, cpu, &threads);
         cpus_format(&threads, core->threads, sizeof(core->threads));
-        cpus_join(&covered, &threads);
     }
     return 0;
 }

@@ -17,14 +17,6 @@ struct member {
     double share;
 };
 
-double clock_thread_s(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
-}
-
 static void *serve(void *context)
 {
     struct member *member = context;

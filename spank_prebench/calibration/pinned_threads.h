@@ -3,9 +3,6 @@
 
 #include "common/model/calibration.h"
 
-/* The CPU time that the calling thread has had. */
-double clock_thread_s(void);
-
 /* Runs `work` on the first `count` of `cores`, and waits for all. A thread that has not ended after
  * `deadline_s` is starved, and is let onto the other CPUs to end there. `shares` gets the part of its CPU
  * that each had. */

@@ -10,14 +10,6 @@
 
 enum { INSPECT_DEADLINE_S = 5 };
 
-static const char *variable(char *const *environment, const char *name_and_sign)
-{
-    for (; environment && *environment; environment++)
-        if (text_after(*environment, name_and_sign))
-            return text_after(*environment, name_and_sign);
-    return NULL;
-}
-
 static bool is_program(const char *path)
 {
     struct stat status;
@@ -27,7 +19,7 @@ static bool is_program(const char *path)
 
 static bool find_program(const struct cpu_check *check, char path[PATH_MAX])
 {
-    const char *dirs = variable(check->environment, "PATH=");
+    const char *dirs = text_variable(check->environment, "PATH");
 
     if (strchr(check->program, '/'))
         return text_format(path, PATH_MAX, "%s", check->program) && is_program(path);
@@ -45,7 +37,7 @@ static bool find_program(const struct cpu_check *check, char path[PATH_MAX])
 
 static char *inspect(const struct cpu_check *check)
 {
-    const char *libraries = variable(check->environment, "LD_LIBRARY_PATH=");
+    const char *libraries = text_variable(check->environment, "LD_LIBRARY_PATH");
     AUTO_FREE char *setting = NULL;
     char *report = NULL;
     char inspector[PATH_MAX];
@@ -57,10 +49,8 @@ static char *inspect(const struct cpu_check *check)
     /* The system's own programs, with its own libraries, run wherever it does. */
     if (!libraries && (text_after(path, "/usr/bin/") || text_after(path, "/bin/")) && !strstr(path, "/../"))
         return NULL;
-    if (libraries && asprintf(&setting, LIBRARY_PATH_VARIABLE "=%s", libraries) < 0) {
-        setting = NULL;
+    if (libraries && !(setting = text_new(LIBRARY_PATH_VARIABLE "=%s", libraries)))
         return NULL;
-    }
     spawn_run(&(struct spawn){.argv = ARGV(inspector, path), .environment = (char *[]){setting, NULL}},
               DEADLINE(INSPECT_DEADLINE_S), &report, NULL);
     return report;

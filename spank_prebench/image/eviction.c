@@ -16,26 +16,12 @@ struct evictable {
     double used;
 };
 
-/* The user's jobs that have not ended, each between line ends. The caller frees the list. */
-static int list_jobs(const struct storage *storage, char **jobs, struct error *error)
-{
-    AUTO_FREE char *output = NULL;
-    int r = slurm_list_unfinished(storage->deadline, &output, error);
-
-    if (r < 0)
-        return fail(error, r, "cannot tell which jobs are running: %s", error->text);
-    if (asprintf(jobs, "\n%s", output) >= 0)
-        return 0;
-    *jobs = NULL;
-    return fail_memory(error);
-}
-
 static bool job_lives(const char *jobs, const char *id)
 {
-    char line[32];
+    char number[32];
 
-    TEXT_FORMAT(line, "\n%lld\n", strtoll(id, NULL, 10));
-    return strstr(jobs, line);
+    TEXT_FORMAT(number, "%lld", strtoll(id, NULL, 10));
+    return text_lists(jobs, '\n', number);
 }
 
 /* `leases` must be older than `jobs`, or a job that has just begun would lose its lease. */
@@ -57,7 +43,8 @@ int lease_take(const struct storage *storage, const char *id, int64_t job_id, st
     char name[IMAGE_ID_SIZE + 24];
 
     dir_list(storage->leases, ".", &leases);
-    if (leases.count >= LEASES_BETWEEN_TIDYING && list_jobs(storage, &jobs, &ignored) == 0)
+    if (leases.count >= LEASES_BETWEEN_TIDYING &&
+        slurm_list_unfinished(storage->deadline, &jobs, &ignored) >= 0)
         drop_lapsed(storage, &leases, jobs);
     TEXT_FORMAT(name, "%s.%lld", id, (long long)job_id);
     AUTO_CLOSE int fd = openat(storage->leases, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -87,8 +74,10 @@ static int drop_ended_jobs(const struct storage *storage, struct error *error)
     const char *filter = "--filter=label=" STEP_LABEL;
     int r = storage_podman(storage, PODMAN("ps", "--all", filter, "--format=json"), &containers, error);
 
-    if (r < 0 || (r = list_jobs(storage, &jobs, error)) < 0)
+    if (r < 0)
         return r;
+    if ((r = slurm_list_unfinished(storage->deadline, &jobs, error)) < 0)
+        return fail(error, r, "cannot tell which jobs are running: %s", error->text);
     AUTO_JSON json_t *list = json_loads(containers, 0, NULL);
 
     for (size_t i = 0; i < json_array_size(list); i++) {

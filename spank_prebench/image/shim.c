@@ -10,15 +10,10 @@ enum { CANNOT_RUN = 126, NOT_FOUND = 127, ADDED_MAX = 3 };
 
 static bool leads_here(const char *dir)
 {
-    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *path = text_new("%s/podman", dir[0] ? dir : ".");
+    AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
 
-    if (asprintf(&path, "%s/podman", dir[0] ? dir : ".") < 0) {
-        path = NULL;
-        return true;
-    }
-    AUTO_FREE char *real = realpath(path, NULL);
-
-    return real && text_ends_with(real, "/" SHIM_DIR "/podman");
+    return !path || (real && text_ends_with(real, "/" SHIM_DIR "/podman"));
 }
 
 /* Also so that a site's wrapper, which runs `podman` in its turn, does not come back here. */
