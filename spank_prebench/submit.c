@@ -1,13 +1,42 @@
 #include "spank_prebench/submit.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "common/base/identity.h"
 #include "common/base/text.h"
 #include "common/slurm/client.h"
-#include "spank_prebench/slurm_options.h"
 
 enum { SINFO_DEADLINE_S = 2 };
+
+/* The options of the sbatch, salloc or srun that has loaded the plugin. SPANK has no call for them, but these
+ * commands export their table of options and its functions, unchanged from 20.11 to 26.05. Where a release
+ * does not, nothing is set and nothing reads as given; the node still checks what the job got. */
+static bool slurm_options_have(const char *name)
+{
+    bool (*isset)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_isset");
+    void *options = dlsym(RTLD_DEFAULT, "opt");
+
+    return isset && options && isset(options, name);
+}
+
+/* "" if the option was not given. */
+static void slurm_options_get(const char *name, char *value, size_t size)
+{
+    char *(*get)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_get");
+
+    /* The few bytes are never freed: that takes Slurm's allocator, whose prototype differs between releases.
+     */
+    text_set(value, size, get && slurm_options_have(name) ? get(dlsym(RTLD_DEFAULT, "opt"), name) : "");
+}
+
+static bool slurm_options_set(const char *name, const char *value)
+{
+    int (*set)(void *, const char *, const char *, bool) = dlsym(RTLD_DEFAULT, "slurm_option_set");
+    void *options = dlsym(RTLD_DEFAULT, "opt");
+
+    return set && options && set(options, name, value, false) == 0;
+}
 
 static bool differs(const char *option, const char *agreeable)
 {
