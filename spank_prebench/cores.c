@@ -27,24 +27,21 @@ static int small_number(spank_t spank, const char *variable)
     return number > 0 && number <= CPUS_MAX ? (int)number : 0;
 }
 
-/* Slurm gives a script one task with all the CPUs, so only the variables tell what was asked for. */
-static void describe_script(spank_t spank, struct binding_request *request)
-{
-    int tasks = small_number(spank, job_number(spank, "SLURM_NTASKS") ? "SLURM_TASKS_PER_NODE"
-                                                                      : "SLURM_NTASKS_PER_NODE");
-
-    request->spans = true;
-    request->tasks = tasks ? tasks : 1;
-    request->width = small_number(spank, "SLURM_CPUS_PER_TASK");
-}
-
-static void describe_step(spank_t spank, const struct launch *launch, struct binding_request *request)
+static void describe(spank_t spank, const struct launch *launch, struct binding_request *request)
 {
     int meant = small_number(spank, "SLURM_CPUS_PER_TASK");
     const char *program = job_argv(spank)[0];
 
-    request->tasks = launch->tasks;
-    request->width = (int)job_item(spank, S_STEP_CPUS_PER_TASK);
+    /* Slurm gives a script one task with all the CPUs, so only the variables tell what was asked for. */
+    if (launch->batch) {
+        int tasks = small_number(spank, job_number(spank, "SLURM_NTASKS") ? "SLURM_TASKS_PER_NODE"
+                                                                          : "SLURM_NTASKS_PER_NODE");
+
+        *request = (struct binding_request){launch->node, tasks ? tasks : 1, .width = meant, .spans = true};
+        return;
+    }
+    *request = (struct binding_request){launch->node, launch->tasks,
+                                        .width = (int)job_item(spank, S_STEP_CPUS_PER_TASK)};
     /* From 22.05 srun does not inherit --cpus-per-task, but the step still has those CPUs. */
     if (request->width <= 1)
         request->width = meant * request->tasks <= job_cpus(spank) ? meant : 0;
@@ -53,15 +50,6 @@ static void describe_step(spank_t spank, const struct launch *launch, struct bin
     /* A task that has a node to itself and names no size is given all that it has there. */
     request->spans =
         !request->width && job_item(spank, S_JOB_TOTAL_TASK_COUNT) == job_item(spank, S_JOB_NNODES);
-}
-
-static void describe(spank_t spank, const struct launch *launch, struct binding_request *request)
-{
-    *request = (struct binding_request){.node = launch->node};
-    if (launch->batch)
-        describe_script(spank, request);
-    else
-        describe_step(spank, launch, request);
 }
 
 /* Whether the cpuset is the step's cores and no more. Then all of it may be used, whatever masks Slurm chose.
@@ -85,7 +73,7 @@ static void say_map(const struct launch *launch, const struct binding *binding)
 }
 
 static bool bind_to_cores(spank_t spank, const struct launch *launch, struct binding_request *request,
-                          struct notices *notices)
+                          struct cpus *masks, struct notices *notices)
 {
     bool speaks = launch->batch || job_item(spank, S_JOB_NODEID) == 0;
     int held = job_cores(spank, S_JOB_ALLOC_CORES);
@@ -112,28 +100,26 @@ static bool bind_to_cores(spank_t spank, const struct launch *launch, struct bin
             launch->node);
         return false;
     }
-    if (!binding_decide(&launch->topology, request, launch->barrier->masks, &binding, notices))
+    if (!binding_decide(&launch->topology, request, masks, &binding, notices))
         return false;
     if (speaks)
         say_map(launch, &binding);
     return true;
 }
 
-bool cores_decide(spank_t spank, const struct launch *launch, struct claim *claim)
+bool cores_decide(spank_t spank, const struct launch *launch, struct cpus *masks, struct claim *claim)
 {
     struct allocation *allocation = &claim->allocation;
     struct binding_request request;
     bool bound = false;
 
-    if (!task_barrier_await_tasks(launch->barrier))
-        return false;
     describe(spank, launch, &request);
     for (int task = 0; task < launch->tasks; task++)
-        cpus_join(&request.pool, &launch->barrier->masks[task]);
+        cpus_join(&request.pool, &masks[task]);
     int64_t asked = (int64_t)request.tasks * (request.width ? request.width : 1);
 
     if (launch->bind == BIND_CORES)
-        bound = bind_to_cores(spank, launch, &request, &claim->notices);
+        bound = bind_to_cores(spank, launch, &request, masks, &claim->notices);
     /* More tasks than CPUs is --overcommit, which nobody gives by accident. */
     else if (cores_need_topology(spank, launch) && launch->topology.count &&
              asked <= cpus_count(&request.pool))
@@ -147,9 +133,9 @@ bool cores_decide(spank_t spank, const struct launch *launch, struct claim *clai
     return bound;
 }
 
-void cores_apply(spank_t spank, const struct launch *launch, int task)
+void cores_apply(spank_t spank, const struct launch *launch, int task, const struct cpus *mask)
 {
-    struct runtime runtime = {.cpus = launch->barrier->masks[task], .ranks = 1};
+    struct runtime runtime = {.cpus = *mask, .ranks = 1};
     struct binding_request request;
     struct cpus cpuset;
     int r = cpus_bind_self(&runtime.cpus);
@@ -167,8 +153,7 @@ void cores_apply(spank_t spank, const struct launch *launch, int task)
         /* A whole node can have more cores than were asked for. The script keeps them, but is told of these.
          */
         if (request.width)
-            plan_tasks(&launch->topology, &launch->barrier->masks[task], 1, request.tasks * request.width,
-                       &runtime.cpus);
+            plan_tasks(&launch->topology, mask, 1, request.tasks * request.width, &runtime.cpus);
     }
     runtime_export(&(struct environment){job_get, job_set, spank}, &runtime);
 }

@@ -1,6 +1,10 @@
 #include "spank_prebench/launch.h"
 
+#include <linux/futex.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "common/base/text.h"
 #include "spank_prebench/cores.h"
@@ -15,6 +19,37 @@
 
 /* A job that is ending, or being suspended for this one, takes a few seconds over it. */
 enum { LEAVING_POLLS = 25, LEAVING_PAUSE_US = 200000 };
+enum { TASKS_WAIT_S = 10, LAUNCH_WAIT_S = 40 };
+
+enum launch_decision { LAUNCH_NONE, LAUNCH_LEAVE, LAUNCH_BIND, LAUNCH_REFUSE };
+
+/* In memory that a node's tasks share until they exec. The first one, the leader, learns all their masks and
+ * decides for all, so that the checks run once and no two tasks choose the same core. */
+struct task_barrier {
+    atomic_int arrived;
+    atomic_int decision;
+    struct cpus masks[];
+};
+
+static size_t barrier_size(const struct launch *launch)
+{
+    return sizeof(struct task_barrier) + (size_t)launch->tasks * sizeof(struct cpus);
+}
+
+static void wake(atomic_int *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+/* In naps of a second, so that time spent suspended counts for one. */
+static bool await_count(atomic_int *word, int min, int seconds)
+{
+    for (int seen = 0; (seen = atomic_load(word)) < min && seconds > 0;) {
+        syscall(SYS_futex, word, FUTEX_WAIT, seen, &(struct timespec){.tv_sec = 1}, NULL, 0);
+        seconds -= atomic_load(word) == seen;
+    }
+    return atomic_load(word) >= min;
+}
 
 static void hand_down(spank_t spank, const struct settings *settings)
 {
@@ -61,7 +96,10 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     launch->bind = settings.bind;
     TEXT_SET(launch->require, settings.require);
     launch->tasks = launch->batch ? 1 : (int)job_item(spank, S_JOB_LOCAL_TASK_COUNT);
-    launch->barrier = task_barrier_create(launch->tasks);
+    void *shared =
+        mmap(NULL, barrier_size(launch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    launch->barrier = shared == MAP_FAILED ? NULL : shared;
     isa_of_node(launch->features);
     spank_setenv(spank, "PREBENCH_ISA", isa_level(launch->features), 1);
     if (launch->exclusive != EXCLUSIVE_OFF)
@@ -158,40 +196,44 @@ static bool sharing_fits(spank_t spank, struct launch *launch, struct notices *n
 
 static enum launch_decision lead(spank_t spank, struct launch *launch, struct claim *claim)
 {
-    enum launch_decision decision = LAUNCH_REFUSE;
-    char text[sizeof(struct notice) + 8];
+    struct task_barrier *barrier = launch->barrier;
+    bool fits = cpu_fits(spank, launch, claim) && sharing_fits(spank, launch, &claim->notices);
+    bool binds = fits && await_count(&barrier->arrived, launch->tasks, TASKS_WAIT_S) &&
+                 cores_decide(spank, launch, barrier->masks, claim);
+    enum launch_decision decision = binds ? LAUNCH_BIND : fits ? LAUNCH_LEAVE : LAUNCH_REFUSE;
 
-    if (cpu_fits(spank, launch, claim) && sharing_fits(spank, launch, &claim->notices))
-        decision = cores_decide(spank, launch, claim) ? LAUNCH_BIND : LAUNCH_LEAVE;
     /* Before the others can exit, since that may get this task killed. */
-    for (size_t i = 0; i < claim->notices.count; i++) {
-        bool refuses = decision == LAUNCH_REFUSE && i + 1 == claim->notices.count;
-
-        notice_format(&claim->notices.item[i], text, sizeof(text));
-        plugin_say("%s: %s", refuses ? "error" : "warning", text);
-    }
-    task_barrier_announce(launch->barrier, decision);
+    plugin_say_notices(&claim->notices, !fits);
+    atomic_store(&barrier->decision, decision);
+    wake(&barrier->decision);
     return decision;
 }
 
 void launch_enter(spank_t spank, struct launch *launch, struct claim *claim)
 {
+    struct task_barrier *barrier = launch->barrier;
+    /* A leader that says nothing leaves the others as they are. */
+    enum launch_decision decision = LAUNCH_LEAVE;
     int task = (int)job_item(spank, S_TASK_ID);
 
-    if (!launch->barrier || task >= launch->tasks)
+    if (!barrier || task >= launch->tasks)
         return;
-    task_barrier_arrive(launch->barrier, task);
-    enum launch_decision decision =
-        task == 0 ? lead(spank, launch, claim) : task_barrier_await_decision(launch->barrier);
-
+    cpus_of_thread(&barrier->masks[task], 0);
+    if (atomic_fetch_add(&barrier->arrived, 1) + 1 == launch->tasks)
+        wake(&barrier->arrived);
+    if (task == 0)
+        decision = lead(spank, launch, claim);
+    else if (await_count(&barrier->decision, LAUNCH_LEAVE, LAUNCH_WAIT_S))
+        decision = atomic_load(&barrier->decision);
     claim->refused = decision == LAUNCH_REFUSE;
     if (decision == LAUNCH_BIND)
-        cores_apply(spank, launch, task);
+        cores_apply(spank, launch, task, &barrier->masks[task]);
 }
 
 void launch_free(struct launch *launch)
 {
-    task_barrier_free(launch->barrier, launch->tasks);
+    if (launch->barrier)
+        munmap(launch->barrier, barrier_size(launch));
     launch->barrier = NULL;
     topology_free(&launch->topology);
 }

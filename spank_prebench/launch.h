@@ -5,7 +5,6 @@
 #include "spank_prebench/placement/neighbours.h"
 #include "spank_prebench/placement/topology.h"
 #include "spank_prebench/plugin.h"
-#include "spank_prebench/task_barrier.h"
 
 /* Borrowed from the step. */
 struct launch_context {

@@ -114,6 +114,16 @@ void plugin_say(const char *format, ...)
         file_write_all(STDERR_FILENO, text, strlen(text));
 }
 
+void plugin_say_notices(const struct notices *notices, bool refused)
+{
+    char text[sizeof(struct notice) + 8];
+
+    for (size_t i = 0; i < notices->count; i++) {
+        notice_format(&notices->item[i], text, sizeof(text));
+        plugin_say("%s: %s", refused && i + 1 == notices->count ? "error" : "warning", text);
+    }
+}
+
 void plugin_say_overruled(const struct settings *settings)
 {
     for (int i = 0; i < SETTING_COUNT; i++)

@@ -25,4 +25,6 @@ void plugin_say(const char *format, ...) PRINTF(1, 2);
 /* Keeps what is said from now on, until it is released behind `first`, which may be empty. */
 void plugin_hold_lines(void);
 void plugin_release_lines(const char *first);
+/* Each is a warning, but the last one is an error if the job is refused. */
+void plugin_say_notices(const struct notices *notices, bool refused);
 void plugin_say_overruled(const struct settings *settings);

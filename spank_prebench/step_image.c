@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -123,15 +124,11 @@ static void report(const struct image_launch *launch, const struct image_request
                    const struct image_answer *answer, double seconds, struct claim *claim)
 {
     const char *where = request->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
-    char text[sizeof(struct notice) + 8];
+    const struct notices *notices = &answer->notices;
 
-    for (size_t i = 0; i < answer->notices.count && i < NOTICES_MAX; i++) {
-        const struct notice *notice = &answer->notices.item[i];
-
-        notice_format(notice, text, sizeof(text));
-        plugin_say("%s: %s", !answer->id[0] && i + 1 == answer->notices.count ? "error" : "warning", text);
+    plugin_say_notices(notices, !answer->id[0]);
+    for (const struct notice *notice = notices->item; notice < notices->item + notices->count; notice++)
         notices_add(&claim->notices, notice->kind, notice->advice, "%s", notice->reason);
-    }
     if (answer->id[0] && (answer->loaded || !launch->under_batch))
         plugin_say("image %s (%.12s, %.0f MiB) was %s %s in %s", image_name(request->source), answer->id,
                    (double)answer->bytes / (1 << 20), answer->loaded ? "loaded on" : "found on", where,
