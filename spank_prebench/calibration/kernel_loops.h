@@ -1,5 +1,6 @@
 /* The body of a kernel; kernels.c includes it once for each instruction set, having defined:
  *   ISA, NAMED(name), TARGET  its name, names for this instance, and the attributes of its functions
+ *   USABLE                  whether this CPU can run it
  *   VECTOR, LANES           the type, and the doubles in it
  *   CHAINS(each)            enough independent sums to fill the pipelines, and few enough for the registers
  *   LOAD, STREAM, FENCE     an aligned load, a store of two vectors past the cache, and their fence
@@ -23,6 +24,11 @@
 #define TALLY(n) NAMED(chain##n),
 
 enum { CHAINS(TALLY) NAMED(chains) };
+
+static bool NAMED(usable)(void)
+{
+    return USABLE;
+}
 
 TARGET static bool NAMED(multiply_add)(int64_t rounds)
 {
@@ -69,12 +75,8 @@ static const struct kernel NAMED(kernel) = {ISA, NAMED(usable), 4 * LANES *NAMED
 
 #undef STEP
 #undef GAIN
-#undef DECLARE
-#undef DOUBLE
-#undef HALVE
-#undef KEEP
-#undef TALLY
 #undef ISA
+#undef USABLE
 #undef NAMED
 #undef TARGET
 #undef VECTOR

@@ -15,12 +15,8 @@ static const _Alignas(CACHE_LINE) double ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-static bool avx512_usable(void)
-{
-    return __builtin_cpu_supports("avx512f");
-}
-
 #define ISA "avx512"
+#define USABLE __builtin_cpu_supports("avx512f")
 #define NAMED(name) avx512_##name
 #define TARGET UNCHECKED __attribute__((target("avx512f")))
 #define VECTOR __m512d
@@ -33,12 +29,8 @@ static bool avx512_usable(void)
 #define FUSED 1
 #include "spank_prebench/calibration/kernel_loops.h"
 
-static bool avx2_usable(void)
-{
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-
 #define ISA "avx2"
+#define USABLE (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define NAMED(name) avx2_##name
 #define TARGET UNCHECKED __attribute__((target("avx2,fma")))
 #define VECTOR __m256d
@@ -51,12 +43,8 @@ static bool avx2_usable(void)
 #define FUSED 1
 #include "spank_prebench/calibration/kernel_loops.h"
 
-static bool sse2_usable(void)
-{
-    return true;
-}
-
 #define ISA "sse2"
+#define USABLE true
 #define NAMED(name) sse2_##name
 #define TARGET UNCHECKED __attribute__((target("sse2")))
 #define VECTOR __m128d
@@ -72,12 +60,8 @@ static bool sse2_usable(void)
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 
-static bool neon_usable(void)
-{
-    return true;
-}
-
 #define ISA "neon"
+#define USABLE true
 #define NAMED(name) neon_##name
 #define TARGET UNCHECKED
 #define VECTOR float64x2_t
@@ -91,12 +75,8 @@ static bool neon_usable(void)
 #include "spank_prebench/calibration/kernel_loops.h"
 #endif
 
-static bool plain_usable(void)
-{
-    return true;
-}
-
 #define ISA "plain"
+#define USABLE true
 #define NAMED(name) plain_##name
 #define TARGET UNCHECKED
 #define VECTOR double

@@ -86,7 +86,7 @@ static bool end_turn(const struct launch_calibration *request)
     return marked;
 }
 
-/* A slow node is always put to the daemon, which tells the admin and may move the job. */
+/* A slow node is always put to the daemon, which alerts the admin and may move the job. */
 static bool find_cached(const struct launch_calibration *request, struct calibration_answer *answer,
                         struct error *fault)
 {
@@ -169,12 +169,14 @@ static void check_routes(const struct launch_calibration *request, struct calibr
         add_note(outcome, json_text_at(reply, "warning"));
 }
 
-static void calibrate(const struct launch_calibration *request, struct calibration_outcome *outcome)
+bool calibration_launch(const struct launch_calibration *request, struct calibration_outcome *outcome)
 {
     struct calibration_answer *answer = &outcome->answer;
     struct error cache_fault = {""};
     struct error error;
 
+    if (request->turns < 0 ? !request->first_task : !take_turn(request))
+        return false;
     memset(outcome, 0, sizeof(*outcome));
     calibration_init(&answer->calibration);
     bool hit = !request->asked.fresh && find_cached(request, answer, &cache_fault);
@@ -191,13 +193,6 @@ static void calibrate(const struct launch_calibration *request, struct calibrati
     if (!hit)
         probe_dirs(request, outcome);
     check_routes(request, outcome);
-}
-
-bool calibration_launch(const struct launch_calibration *request, struct calibration_outcome *outcome)
-{
-    if (request->turns < 0 ? !request->first_task : !take_turn(request))
-        return false;
-    calibrate(request, outcome);
     if (request->turns >= 0)
         end_turn(request);
     return true;

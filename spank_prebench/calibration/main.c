@@ -127,11 +127,20 @@ static const struct command {
     {"routes", check_routes, PROBE_DEADLINE_S, true},
 };
 
-static int run(const struct command *command)
+int main(int argc, char **argv)
 {
+    const struct command *command = NULL;
     static struct input input;
     struct error error;
 
+    fill_standard_descriptors();
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(commands); i++)
+        if (text_equal(argv[1], commands[i].name))
+            command = &commands[i];
+    if (!command) {
+        fputs("prebench-calibrate is run by prebench itself; see `prebench calibrate --help`\n", stderr);
+        return EXIT_USAGE;
+    }
     /* The deadline holds even if the caller has gone. */
     signal(SIGALRM, SIG_DFL);
     alarm(command->deadline_s);
@@ -147,14 +156,4 @@ static int run(const struct command *command)
     AUTO_JSON json_t *reply = command->run(&input);
 
     return json_dumpf(reply, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0 || fflush(stdout) != 0;
-}
-
-int main(int argc, char **argv)
-{
-    fill_standard_descriptors();
-    for (size_t i = 0; argc == 2 && i < COUNT_OF(commands); i++)
-        if (text_equal(argv[1], commands[i].name))
-            return run(&commands[i]);
-    fputs("prebench-calibrate is run by prebench itself; see `prebench calibrate --help`\n", stderr);
-    return EXIT_USAGE;
 }

@@ -61,16 +61,6 @@ static void allow_for_siblings(struct measurement *measurement, const struct cpu
     }
 }
 
-static int64_t count_load(const struct node_description *node, const struct cpu_ticks *before,
-                          const struct cpu_ticks *after)
-{
-    double busy = 0;
-
-    for (int cpu = 0; cpu < CPUS_MAX; cpu++)
-        busy += cpu_ticks_busy(before, after, cpu);
-    return (int64_t)fmin(round(busy), (double)node->cores);
-}
-
 /* Returns true if any core was contended. Its speed is then unknown, and so is the node's. */
 static bool explain_contention(struct measurement *measurement)
 {
@@ -128,6 +118,7 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
     struct calibration *summary = &measurement->summary;
     struct cpu_ticks before;
     struct cpu_ticks after;
+    double busy = 0;
 
     cpu_ticks_read(&before);
     int r = flops_measure(kernel, measurement, error);
@@ -138,7 +129,9 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
     for (size_t i = 0; i < measurement->core_count; i++)
         measurement->delivered_gflops += measurement->per_core[i].gflops * measurement->per_core[i].share;
     allow_for_siblings(measurement, &before, &after);
-    summary->load = count_load(node, &before, &after);
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++)
+        busy += cpu_ticks_busy(&before, &after, cpu);
+    summary->load = (int64_t)fmin(round(busy), (double)node->cores);
     if (explain_contention(measurement) || explain_unsteadiness(measurement))
         return 0;
     summary->condition = CONDITION_FINE;
@@ -154,8 +147,9 @@ static int measure_cores(const struct kernel *kernel, const struct calibration_r
     return r == -EDOM ? r : 0;
 }
 
-int measure_once(const struct calibration_request *request, const struct node_description *node,
-                 struct measurement *measurement, struct error *error)
+/* The condition is then fine, unknown (contended), taken, or slow. */
+static int measure_once(const struct calibration_request *request, const struct node_description *node,
+                        const struct peers *peers, struct measurement *measurement, struct error *error)
 {
     const struct kernel *kernel = kernel_choose(request->isa);
     struct calibration *summary = &measurement->summary;
@@ -178,12 +172,14 @@ int measure_once(const struct calibration_request *request, const struct node_de
     /* A site may keep a few cores for its daemons. */
     summary->whole = 8 * summary->cores >= 7 * node->cores;
     r = measure_cores(kernel, request, node, measurement, error);
+    if (r < 0 && r != -EDOM)
+        return r;
     if (r == -EDOM) {
         summary->condition = CONDITION_SLOW;
         TEXT_SET(summary->reason, error->text);
-        return 0;
     }
-    return r;
+    comparison_judge(summary, node, peers);
+    return 0;
 }
 
 /* Slow hardware is slow in the same place both times, and even at its best moments. */
@@ -209,19 +205,15 @@ int measure_and_judge(const struct calibration_request *request, const struct no
                       const struct peers *peers, struct measurement *measurement, struct error *error)
 {
     struct calibration *summary = &measurement->summary;
-    int r = measure_once(request, node, measurement, error);
+    int r = measure_once(request, node, peers, measurement, error);
 
-    if (r < 0)
+    if (r < 0 || !calibration_is_slow(summary))
         return r;
-    comparison_judge(summary, node, peers);
-    if (!calibration_is_slow(summary))
-        return 0;
     struct calibration first = *summary;
 
     usleep(PAUSE_US);
-    if ((r = measure_once(request, node, measurement, error)) < 0)
+    if ((r = measure_once(request, node, peers, measurement, error)) < 0)
         return r;
-    comparison_judge(summary, node, peers);
     measurement->repeated = true;
     if (calibration_is_slow(summary) && !confirms(measurement, &first)) {
         calibration_forget_speed(summary);

@@ -3,10 +3,6 @@
 
 #include "common/store/node_records.h"
 
-/* Measures once. The condition is then fine, unknown (contended), taken, or slow for a wrong result. */
-int measure_once(const struct calibration_request *request, const struct node_description *node,
-                 struct measurement *measurement, struct error *error);
-
 /* Measures and compares; if that looks bad, does so again after a pause. */
 int measure_and_judge(const struct calibration_request *request, const struct node_description *node,
                       const struct peers *peers, struct measurement *measurement, struct error *error);

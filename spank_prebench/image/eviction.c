@@ -123,12 +123,18 @@ static int by_last_use(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
-/* Lists our images, the least recently used first, and returns their size. */
-static int64_t list_candidates(const struct storage *storage, const json_t *images,
-                               struct evictable *candidates, size_t *count)
+/* Returns by how much our images are still too large. With `remove`, the least recently used go first. */
+static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t max_bytes,
+                            bool remove)
 {
-    int64_t bytes = 0;
+    AUTO_FREE struct evictable *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
+    AUTO_NAMES struct names leases = {0};
+    int64_t excess = -max_bytes;
+    struct error ignored;
+    size_t count = 0;
 
+    if (!candidates || dir_list(storage->leases, ".", &leases) < 0)
+        return 0;
     for (size_t i = 0; i < json_array_size(images); i++) {
         const json_t *image = json_array_get(images, i);
         struct stat note = {0};
@@ -136,27 +142,11 @@ static int64_t list_candidates(const struct storage *storage, const json_t *imag
         if (!storage_is_ours(storage, image))
             continue;
         fstatat(storage->images, json_text_at(image, "Id"), &note, 0);
-        candidates[(*count)++] =
+        candidates[count++] =
             (struct evictable){image, (double)note.st_mtim.tv_sec + (double)note.st_mtim.tv_nsec / 1e9};
-        bytes += size_of(image);
+        excess += size_of(image);
     }
-    qsort(candidates, *count, sizeof(*candidates), by_last_use);
-    return bytes;
-}
-
-/* Returns by how much our images are still too large. Without `remove` it only looks. */
-static int64_t excess_after(const struct storage *storage, const json_t *images, int64_t max_bytes,
-                            bool remove)
-{
-    AUTO_FREE struct evictable *candidates = calloc(json_array_size(images) + 1, sizeof(*candidates));
-    AUTO_NAMES struct names leases = {0};
-    struct error ignored;
-    size_t count = 0;
-
-    if (!candidates || dir_list(storage->leases, ".", &leases) < 0)
-        return 0;
-    int64_t excess = list_candidates(storage, images, candidates, &count) - max_bytes;
-
+    qsort(candidates, count, sizeof(*candidates), by_last_use);
     for (size_t i = 0; i < count && excess > 0 && remove; i++) {
         const json_t *image = candidates[i].image;
 

@@ -42,25 +42,13 @@ static void make_key(int archive, char key[20])
     text_format(key, 20, "%016" PRIx64, hash_bytes(HASH_START, facts, sizeof(facts)));
 }
 
-static int open_archive(struct image_load *load, struct error *error)
-{
-    struct stat status;
-    int r = load->archive = file_open_regular(AT_FDCWD, load->request->source, O_RDONLY, &status);
-
-    if (r == -EINVAL)
-        return fail(error, r, "it is not a file; make an archive with `podman save`");
-    if (r < 0)
-        return fail(error, r, "%s", strerror(-r));
-    make_key(load->archive, load->key);
-    return 0;
-}
-
 static void recall_archive(struct image_load *load)
 {
     AUTO_JSON json_t *note = NULL;
 
-    if (file_load_json(load->storage.archives, load->key, STORAGE_NOTE_VERSION, &note, NULL) < 0 ||
-        fields_decode(image_info_fields, note, &load->info, NULL) < 0)
+    if (load->archive >= 0 &&
+        (file_load_json(load->storage.archives, load->key, STORAGE_NOTE_VERSION, &note, NULL) < 0 ||
+         fields_decode(image_info_fields, note, &load->info, NULL) < 0))
         load->info = (struct image_info){0};
 }
 
@@ -117,25 +105,18 @@ static int use_if_there(struct image_load *load, struct error *error)
 }
 
 /* Podman unpacks an archive into TMPDIR, and what a killed load leaves there would stay for ever. */
-static int run_with_scratch(const struct image_load *load, struct spawn *call, char **output,
+static int run_with_scratch(const struct image_load *load, struct spawn call, char **output,
                             struct error *error)
 {
-    const char *given = getenv("TMPDIR");
-    AUTO_FREE char *usual = given ? strdup(given) : NULL;
-    char scratch[PATH_MAX + 16];
+    char variable[PATH_MAX + 24];
+    const char *scratch = variable + strlen("TMPDIR=");
+    const char *const *empty = ARGV("rm", "-rf", "--", scratch);
 
-    TEXT_FORMAT(scratch, "%s/scratch", load->storage.path);
-    const char *empty[] = {"rm", "-rf", "--", scratch, NULL};
-
+    TEXT_FORMAT(variable, "TMPDIR=%s/scratch", load->storage.path);
     spawn_run(&(struct spawn){.argv = empty}, load->storage.deadline, NULL, NULL);
-    if (dir_make(scratch, 0700, NULL) == 0)
-        setenv("TMPDIR", scratch, 1);
-    int r = spawn_run(call, load->storage.deadline, output, error);
+    call.variable = dir_make(scratch, 0700, NULL) == 0 ? variable : NULL;
+    int r = spawn_run(&call, load->storage.deadline, output, error);
 
-    if (usual)
-        setenv("TMPDIR", usual, 1);
-    else
-        unsetenv("TMPDIR");
     spawn_run(&(struct spawn){.argv = empty}, DEADLINE(2), NULL, NULL);
     return r;
 }
@@ -148,19 +129,16 @@ static int fetch(struct image_load *load, struct error *error)
     /* `load` tries each layout in turn, and buries its complaint. But `pull` takes a colon for the start of a
      * tag. */
     bool piped = load->archive >= 0 && strchr(source, ':');
+    const char *layout = load->info.oci ? "oci-archive:" : "docker-archive:";
     char target[IMAGE_SIZE + 32];
 
-    TEXT_FORMAT(target, "%s%s",
-                load->archive < 0 ? ""
-                : load->info.oci  ? "oci-archive:"
-                                  : "docker-archive:",
-                source);
+    TEXT_FORMAT(target, "%s%s", load->archive < 0 ? "" : layout, source);
     struct spawn call = {
         .argv = piped ? PODMAN("load", "--quiet") : PODMAN("pull", "--quiet", target),
         .input = piped && lseek(load->archive, 0, SEEK_SET) == 0 ? load->archive : 0,
         .grace_s = PODMAN_GRACE_S,
     };
-    int r = run_with_scratch(load, &call, &output, error);
+    int r = run_with_scratch(load, call, &output, error);
 
     if (r < 0)
         return fail(error, r, "`podman %s` failed: %s", call.argv[1], error->text);
@@ -252,8 +230,7 @@ static int load_in_turn(struct image_load *load, struct error *error)
 
     if (lock < 0)
         return lock;
-    if (load->archive >= 0)
-        recall_archive(load);
+    recall_archive(load);
     int r = use_if_there(load, error);
 
     /* An archive that was copied or touched still holds the same image. */
@@ -272,9 +249,17 @@ static int load_in_turn(struct image_load *load, struct error *error)
 
 static int make_ready(struct image_load *load, struct deadline *deadline, struct error *error)
 {
-    int r = image_is_archive(load->request->source) ? open_archive(load, error) : 0;
+    struct stat status;
+    int r = 0;
 
-    if (r < 0 || (r = storage_open(&load->storage, deadline, error)) < 0)
+    if (image_is_archive(load->request->source)) {
+        r = load->archive = file_open_regular(AT_FDCWD, load->request->source, O_RDONLY, &status);
+        if (r < 0)
+            return fail(error, r, "%s",
+                        r == -EINVAL ? "it is not a file; make an archive with `podman save`" : strerror(-r));
+        make_key(load->archive, load->key);
+    }
+    if ((r = storage_open(&load->storage, deadline, error)) < 0)
         return r;
     if (storage_is_on_network(&load->storage))
         notices_add(&load->answer->notices, "image_storage",
@@ -282,8 +267,7 @@ static int make_ready(struct image_load *load, struct deadline *deadline, struct
                     "node's own disk",
                     "Podman's storage is on a network file system, which it does not support: %s",
                     load->storage.path);
-    if (load->archive >= 0)
-        recall_archive(load);
+    recall_archive(load);
     r = use_if_there(load, error);
     return r == -ENOENT ? load_in_turn(load, error) : r;
 }

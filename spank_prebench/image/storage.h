@@ -5,8 +5,7 @@
  *                      leases/ID.JOB   the job may be using the image
  *                      scratch/        Podman's temporary files during a load
  *                      load.lock       held during a load
- *                      use.lock        shared while an image is leased, and exclusive while images are
- * evicted
+ *                      use.lock        shared while an image is leased, exclusive during an eviction
  */
 #pragma once
 
@@ -37,7 +36,7 @@ int storage_lock(const struct storage *storage, const char *name, int mode, stru
 /* `arguments` starts with "podman". `output` may be NULL. */
 int storage_podman(const struct storage *storage, const char *const *arguments, char **output,
                    struct error *error);
-#define PODMAN(...) ((const char *[]){"podman", __VA_ARGS__, NULL})
+#define PODMAN(...) ARGV("podman", __VA_ARGS__)
 
 /* Returns -ENOENT if the storage has no such image. */
 int storage_inspect(const struct storage *storage, const char *name, struct image_info *info,

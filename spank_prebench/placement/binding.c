@@ -51,16 +51,14 @@ bool binding_decide(const struct topology *topology, const struct binding_reques
     *binding = (struct binding){0};
     if (!binding_check(topology, request,
                        "The binding is left as it was. Give --prebench-bind=cores or --threads-per-core=1 "
-                       "where the job is "
-                       "submitted, or ask for fewer CPUs",
+                       "where the job is submitted, or ask for fewer CPUs",
                        notices))
         return false;
-    if (request->spans) {
+    if (request->spans)
         topology_cores(topology, &request->pool, masks);
-    } else if (!plan_keep(topology, request->tasks, width, masks)) {
-        if (plan_tasks(topology, &request->pool, request->tasks, width, masks) < 0)
-            return false;
-    }
+    else if (!plan_keep(topology, request->tasks, width, masks) &&
+             plan_tasks(topology, &request->pool, request->tasks, width, masks) < 0)
+        return false;
     describe(topology, request, masks, binding);
     return true;
 }

@@ -4,6 +4,7 @@
 struct domain {
     int package;
     int free;
+    int tasks; /* that get all their cores here */
 };
 
 struct planner {
@@ -99,9 +100,8 @@ int plan_tasks(const struct topology *topology, const struct cpus *pool, int tas
         if (topology->thread[i].memory >= planner.domain_count)
             planner.domain_count = topology->thread[i].memory + 1;
     AUTO_FREE struct domain *domains = calloc((size_t)planner.domain_count, sizeof(*domains));
-    AUTO_FREE int *quota = calloc((size_t)planner.domain_count, sizeof(*quota));
 
-    if (!domains || !quota)
+    if (!domains)
         return -ENOMEM;
     planner.domain = domains;
     choose_cores(&planner, &firsts, tasks * width);
@@ -111,11 +111,11 @@ int plan_tasks(const struct topology *topology, const struct cpus *pool, int tas
         masks[task] = (struct cpus){0};
         if (domains[memory].free >= width) {
             domains[memory].free -= width;
-            quota[memory]++;
+            domains[memory].tasks++;
         }
     }
     for (int memory = 0; memory < planner.domain_count; memory++)
-        for (int i = 0; i < quota[memory]; i++)
+        for (int i = 0; i < domains[memory].tasks; i++)
             take(&planner, memory, width, &masks[placed++]);
     while (placed < tasks)
         take_across(&planner, width, &masks[placed++]);
