@@ -60,18 +60,6 @@ static bool is_confined(spank_t spank, const struct launch *launch, struct cpus 
            topology_cores(&launch->topology, cpuset, NULL) == job_cores(spank, S_STEP_ALLOC_CORES);
 }
 
-static void say_map(const struct launch *launch, const struct binding *binding)
-{
-    struct cpus threads;
-    char charge[80] = "";
-
-    topology_widen(&launch->topology, &binding->cpus, &threads);
-    if (!launch->under_batch && cpus_count(&threads) > cpus_count(&binding->cpus))
-        TEXT_FORMAT(charge, "; with their idle siblings, the job holds %d CPUs for these %d",
-                    cpus_count(&threads), cpus_count(&binding->cpus));
-    plugin_say("%s%s", binding->map, charge);
-}
-
 static bool bind_to_cores(spank_t spank, const struct launch *launch, struct binding_request *request,
                           struct cpus *masks, struct notices *notices)
 {
@@ -102,8 +90,13 @@ static bool bind_to_cores(spank_t spank, const struct launch *launch, struct bin
     }
     if (!binding_decide(&launch->topology, request, masks, &binding, notices))
         return false;
-    if (speaks)
-        say_map(launch, &binding);
+    int threads = topology_threads(&launch->topology, &binding.cpus);
+
+    if (speaks && !launch->under_batch && threads > cpus_count(&binding.cpus))
+        plugin_say("%s; with their idle siblings, the job holds %d CPUs for these %d", binding.map, threads,
+                   cpus_count(&binding.cpus));
+    else if (speaks)
+        plugin_say("%s", binding.map);
     return true;
 }
 
@@ -150,7 +143,7 @@ void cores_apply(spank_t spank, const struct launch *launch, int task, const str
     runtime.confined = runtime.habits.launches && is_confined(spank, launch, &cpuset);
     if (launch->batch) {
         runtime.ranks = request.tasks;
-        /* A whole node can have more cores than were asked for. The script keeps them, but is told of these.
+        /* A whole node can have more cores than were asked for. The script keeps them, but learns of these.
          */
         if (request.width)
             plan_tasks(&launch->topology, mask, 1, request.tasks * request.width, &runtime.cpus);

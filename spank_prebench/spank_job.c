@@ -1,7 +1,5 @@
 #include "spank_prebench/spank_job.h"
 
-#include <string.h>
-
 #include "common/base/text.h"
 #include "common/linux/cpus.h"
 

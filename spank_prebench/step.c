@@ -50,7 +50,7 @@ static int identify(spank_t spank, struct step *step)
     return 0;
 }
 
-static bool should_register(spank_t spank, const struct plugin *plugin, const struct step *step)
+static bool should_register(spank_t spank, const struct step *step)
 {
     if (step->start.under_batch)
         return true;
@@ -137,7 +137,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
     step->has_peers = job_item(spank, S_JOB_TOTAL_TASK_COUNT) > 1;
     pass_on_build(spank, step);
     name_node(step);
-    step->registers = should_register(spank, plugin, step);
+    step->registers = should_register(spank, step);
     step->switched_off = (step->registers || step->settings.enabled || step->policy.switched_off) &&
                          off_switch_consult(&step->policy, step->node, &step->off_switch);
     if (step->switched_off) {

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "common/base/duration.h"
@@ -135,17 +134,6 @@ static void report(const struct image_launch *launch, const struct image_request
                    DURATION(seconds));
 }
 
-static void hand_down(spank_t spank, const struct image_request *request, const struct image_answer *answer)
-{
-    char limit[24];
-
-    TEXT_FORMAT(limit, "%.0f", ceil(request->limit_s));
-    spank_setenv(spank, SOURCE_VARIABLE, request->source, 1);
-    spank_setenv(spank, LIMIT_VARIABLE, limit, 1);
-    if (answer->everywhere)
-        spank_setenv(spank, READY_VARIABLE, answer->id, 1);
-}
-
 static void lead(spank_t spank, const struct image_launch *launch, struct claim *claim)
 {
     struct deadline deadline = deadline_of(launch->request.limit_s + answer_margin_s);
@@ -153,6 +141,7 @@ static void lead(spank_t spank, const struct image_launch *launch, struct claim 
     struct image_answer answer = {0};
     AUTO_FREE char *output = NULL;
     struct error error;
+    char limit[24];
     int r = image_resolve_source(launch->request.source, request.source, &error);
 
     if (r == 0)
@@ -170,7 +159,11 @@ static void lead(spank_t spank, const struct image_launch *launch, struct claim 
     }
     if (launch->batch) {
         TEXT_SET(claim->missing, answer.missing);
-        hand_down(spank, &request, &answer);
+        TEXT_FORMAT(limit, "%.0f", ceil(request.limit_s));
+        job_set(spank, SOURCE_VARIABLE, request.source);
+        job_set(spank, LIMIT_VARIABLE, limit);
+        if (answer.everywhere)
+            job_set(spank, READY_VARIABLE, answer.id);
     }
     TEXT_SET(launch->board->id, answer.id);
     atomic_store(&launch->board->settled, true);

@@ -121,17 +121,10 @@ json_t *fields_encode(const struct field *table, const void *from)
     return fields_encode_changes(table, from, NULL);
 }
 
-static bool decode_int(const json_t *value, int64_t *member)
-{
-    json_int_t number = json_integer_value(value);
-    bool good = json_is_integer(value) && number >= -FIELD_INT_MAX && number <= FIELD_INT_MAX;
-
-    *member = good ? number : 0;
-    return good;
-}
-
 static bool decode_scalar(const struct field *field, const json_t *value, void *member)
 {
+    json_int_t number = json_integer_value(value);
+    bool in_range = number >= -FIELD_INT_MAX && number <= FIELD_INT_MAX;
     AUTO_FREE char *bytes = NULL;
     int index = 0;
 
@@ -140,7 +133,8 @@ static bool decode_scalar(const struct field *field, const json_t *value, void *
         *(bool *)member = json_is_true(value);
         return json_is_boolean(value);
     case FIELD_INT:
-        return decode_int(value, member);
+        *(int64_t *)member = in_range ? number : 0;
+        return json_is_integer(value) && in_range;
     case FIELD_REAL:
         *(double *)member = json_is_number(value) ? json_number_value(value) : NAN;
         return json_is_number(value) || json_is_null(value);

@@ -3,7 +3,6 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdint.h>
-#include <string.h>
 
 enum { GROUPS_MAX = 8192 };
 

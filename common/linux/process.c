@@ -206,23 +206,6 @@ bool process_visit_children(const struct process *process, void (*visit)(void *c
     return visit_children_of(process->id.pid, process->id.pid, visit, context);
 }
 
-static bool thread_is_blocked(int64_t pid, int64_t tid)
-{
-    /* Clients of these file systems can wait in an ordinary sleep. */
-    static const char *const waits[] = {"request_wait_answer", "fuse_simple_request", "ptlrpc", "rpc_wait",
-                                        "cxiWait"};
-    struct process thread;
-    char text[256];
-
-    if (process_read_thread(pid, tid, &thread) < 0)
-        return false;
-    if (thread.state == 'S' && read_of_thread(pid, tid, "wchan", text, sizeof(text)) > 0)
-        for (size_t i = 0; i < COUNT_OF(waits); i++)
-            if (strstr(text, waits[i]))
-                return true;
-    return thread.state == 'D';
-}
-
 double process_thread_cpu_s(int64_t tid)
 {
     struct process thread;
@@ -232,9 +215,22 @@ double process_thread_cpu_s(int64_t tid)
 
 int64_t process_blocked_thread(int64_t pid)
 {
-    FOR_EACH_OF_PROCESS (thread, pid, "task")
-        if (thread_is_blocked(pid, thread.id))
-            return thread.id;
+    /* Clients of these file systems can wait in an ordinary sleep. */
+    static const char *const waits[] = {"request_wait_answer", "fuse_simple_request", "ptlrpc", "rpc_wait",
+                                        "cxiWait"};
+    struct process thread;
+    char text[256];
+
+    FOR_EACH_OF_PROCESS (each, pid, "task") {
+        if (process_read_thread(pid, each.id, &thread) < 0)
+            continue;
+        if (thread.state == 'D')
+            return each.id;
+        if (thread.state == 'S' && read_of_thread(pid, each.id, "wchan", text, sizeof(text)) > 0)
+            for (size_t i = 0; i < COUNT_OF(waits); i++)
+                if (strstr(text, waits[i]))
+                    return each.id;
+    }
     return 0;
 }
 

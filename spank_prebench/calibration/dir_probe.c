@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
-#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/file.h"

@@ -1,7 +1,6 @@
 /* prebench-calibrate COMMAND: reads a request as JSON, and answers in JSON. common/ipc/calibration_call.h
  * lists the commands. It does nothing that its caller could not do. */
 #include <signal.h>
-#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/file.h"

@@ -1,7 +1,6 @@
 #include "spank_prebench/calibration/measure.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/text.h"

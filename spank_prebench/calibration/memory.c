@@ -181,22 +181,6 @@ static void sum_up(const struct triad_bench *bench, struct measurement *measurem
     measurement->summary.latency_ns = bench->latency_ns;
 }
 
-static int run(struct triad_bench *bench, struct measurement *measurement, struct error *error)
-{
-    double shares[CORES_MAX];
-    int r = pinned_threads_run(measurement->per_core, bench->lane_count, work, bench, limit_s, shares, error);
-
-    for (size_t i = 0; r == 0 && i < bench->lane_count; i++)
-        if (bench->lanes[i].wrong)
-            r = fail(error, -EDOM, "CPU %lld read back wrong values from memory",
-                     (long long)measurement->per_core[i].cpu);
-    if (r == 0 && (bench->abandoned || quantile(shares, bench->lane_count, 0) < min_share))
-        r = fail(error, -EBUSY, "the cores were busy");
-    if (r == 0)
-        sum_up(bench, measurement);
-    return r;
-}
-
 int memory_measure(const struct kernel *kernel, size_t max_bytes, bool gentle,
                    struct measurement *measurement, struct error *error)
 {
@@ -227,8 +211,17 @@ int memory_measure(const struct kernel *kernel, size_t max_bytes, bool gentle,
                                 .lane_bytes = bytes,
                                 .begun_s = clock_steady_s(),
                                 .passes = gentle ? 0 : PASSES_MAX};
-    int r = run(&bench, measurement, error);
+    double shares[CORES_MAX];
+    int r = pinned_threads_run(measurement->per_core, count, work, &bench, limit_s, shares, error);
 
     munmap(memory, mapped);
+    for (size_t i = 0; r == 0 && i < count; i++)
+        if (lanes[i].wrong)
+            r = fail(error, -EDOM, "CPU %lld read back wrong values from memory",
+                     (long long)measurement->per_core[i].cpu);
+    if (r == 0 && (bench.abandoned || quantile(shares, count, 0) < min_share))
+        r = fail(error, -EBUSY, "the cores were busy");
+    if (r == 0)
+        sum_up(&bench, measurement);
     return r;
 }

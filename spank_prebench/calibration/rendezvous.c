@@ -47,27 +47,18 @@ static void name_file(struct rendezvous *rendezvous)
     TEXT_FORMAT(rendezvous->file, "%s/.prebench-network-%s", rendezvous->dir, rendezvous->step);
 }
 
-/* The node's own name shows the way that the job's programs would take, unless it stands for loopback. */
-static int find_address(const struct rendezvous *rendezvous, struct route *route, struct error *error)
-{
-    if (route_find(rendezvous->node, route) == 0 && route->local && !text_equal(route->interface, "lo"))
-        return 0;
-    if (route_find(rendezvous->launch_host, route) < 0)
-        return fail(error, -EHOSTUNREACH, "cannot find an address of node %s", rendezvous->node);
-    return 0;
-}
-
 int rendezvous_open(struct rendezvous *rendezvous, struct error *error)
 {
     struct route route;
     struct sockaddr *address = (struct sockaddr *)&route.source;
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
-    int r = find_address(rendezvous, &route, error);
 
     rendezvous->listener = -1;
-    if (r < 0)
-        return r;
+    /* The node's own name shows the way that the job's programs would take, unless it stands for loopback. */
+    if ((route_find(rendezvous->node, &route) < 0 || !route.local || text_equal(route.interface, "lo")) &&
+        route_find(rendezvous->launch_host, &route) < 0)
+        return fail(error, -EHOSTUNREACH, "cannot find an address of node %s", rendezvous->node);
     if (address->sa_family == AF_INET)
         ((struct sockaddr_in *)&route.source)->sin_port = 0;
     else

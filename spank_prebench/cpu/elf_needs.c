@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/text.h"
 
 /* From the x86-64 psABI; elf.h has it only from glibc 2.33. */
 static const uint32_t property_isa_needed = 0xc0008002;

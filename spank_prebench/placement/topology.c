@@ -1,7 +1,6 @@
 #include "spank_prebench/placement/topology.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "common/base/fields.h"
 #include "common/base/file.h"
@@ -66,39 +65,28 @@ static void make_key(char *key, size_t size)
     text_format(key, size, "%016llx", (unsigned long long)hash);
 }
 
-static bool is_ours_alone(const struct stat *status)
+static bool is_ours_alone(int dir, const char *name)
 {
-    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
-}
-
-static int open_cache(const char *path)
-{
-    AUTO_CLOSE int dir = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     struct stat status;
 
-    return dir >= 0 && fstat(dir, &status) == 0 && is_ours_alone(&status) ? take_fd(&dir) : -1;
-}
-
-static bool read_cache(int dir, const char *key, struct topology *topology)
-{
-    AUTO_JSON json_t *cached = NULL;
-    struct stat status;
-
-    return fstatat(dir, cache_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours_alone(&status) &&
-           file_load_json(dir, cache_name, CACHE_VERSION, &cached, NULL) == 0 &&
-           text_equal(json_text_at(cached, "key"), key) &&
-           topology_parse(topology, json_text_at(cached, "threads"), NULL) == 0;
+    return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 &&
+           status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 int topology_load(struct topology *topology, const char *cache, struct error *error)
 {
-    AUTO_CLOSE int dir = open_cache(cache);
+    AUTO_CLOSE int dir = cache ? dir_open(AT_FDCWD, cache, false, NULL) : -1;
+    bool trusted = dir >= 0 && is_ours_alone(dir, "");
+    AUTO_JSON json_t *cached = NULL;
     AUTO_FREE char *text = NULL;
     char program[PATH_MAX];
     char key[20];
 
     make_key(key, sizeof(key));
-    if (dir >= 0 && read_cache(dir, key, topology))
+    if (trusted && is_ours_alone(dir, cache_name) &&
+        file_load_json(dir, cache_name, CACHE_VERSION, &cached, NULL) == 0 &&
+        text_equal(json_text_at(cached, "key"), key) &&
+        topology_parse(topology, json_text_at(cached, "threads"), NULL) == 0)
         return 0;
     if (prefix_path("libexec/prebench/prebench-topology", program, sizeof(program)) < 0)
         return fail(error, -ENOENT, "cannot find prebench-topology");
@@ -109,11 +97,11 @@ int topology_load(struct topology *topology, const char *cache, struct error *er
 
     if (r >= 0)
         r = topology_parse(topology, text, error);
-    if (r == 0 && dir >= 0) {
-        AUTO_JSON json_t *cached =
+    if (r == 0 && trusted) {
+        AUTO_JSON json_t *fresh =
             json_pack("{s:i,s:s,s:s}", "version", CACHE_VERSION, "key", key, "threads", text);
 
-        file_save_json(dir, cache_name, cached, false, NULL);
+        file_save_json(dir, cache_name, fresh, false, NULL);
     }
     return r;
 }
@@ -139,17 +127,17 @@ int topology_cores(const struct topology *topology, const struct cpus *cpus, str
     return cpus_count(&kept);
 }
 
-void topology_widen(const struct topology *topology, const struct cpus *cpus, struct cpus *whole)
+int topology_threads(const struct topology *topology, const struct cpus *cpus)
 {
     struct cpus cores = {0};
+    int count = 0;
 
     for (int i = 0; i < topology->count; i++)
         if (cpus_have(cpus, topology->thread[i].cpu))
             cpus_add(&cores, topology->thread[i].core);
-    *whole = (struct cpus){0};
     for (int i = 0; i < topology->count; i++)
-        if (cpus_have(&cores, topology->thread[i].core))
-            cpus_add(whole, topology->thread[i].cpu);
+        count += cpus_have(&cores, topology->thread[i].core);
+    return count;
 }
 
 int topology_memories(const struct topology *topology, const struct cpus *cpus)

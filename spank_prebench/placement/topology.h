@@ -27,7 +27,7 @@ void topology_free(struct topology *topology);
 
 /* Keeps the first thread that `cpus` has of each core, and returns their number. `firsts` may be NULL. */
 int topology_cores(const struct topology *topology, const struct cpus *cpus, struct cpus *firsts);
-/* All threads of the cores that `cpus` touches. */
-void topology_widen(const struct topology *topology, const struct cpus *cpus, struct cpus *whole);
+/* The number of threads in the cores that `cpus` touches. */
+int topology_threads(const struct topology *topology, const struct cpus *cpus);
 /* The number of NUMA nodes that `cpus` touches. */
 int topology_memories(const struct topology *topology, const struct cpus *cpus);
