@@ -39,12 +39,12 @@ $(BUILD)/obj/%.a:
 
 $(addprefix $(BUILD)/,$(PROGRAMS)):
 	@mkdir -p $(@D)
-	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -o $@
+	$(CC) -pie $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # Slurm's own programs provide the SPANK functions, so the plugin does not link libslurm.
 $(PLUGIN): spank_prebench/exports.map
 	@mkdir -p $(@D)
-	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $(filter-out %.map,$^) -Wl,--end-group \
+	$(CC) -shared -Wl,--version-script=$(filter %.map,$^) $(OWN_LDFLAGS) $(LDFLAGS) $(filter-out %.map,$^) \
 		$(LIBS) -o $@
 
 $(BUILD)/share/prebench/%: etc/%

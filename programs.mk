@@ -5,14 +5,14 @@ AS_USER := watchdogd/report watchdogd/observe watchdogd/stacks watchdogd/progres
 BEFORE_JOB := spank_prebench/image spank_prebench/calibration spank_prebench/cpu spank_prebench/placement
 COMMAND := cli/run cli/sweep cli/advice cli/tables watchdogd/notify watchdogd/cluster watchdogd/job \
 	watchdogd/verdict $(AS_USER) $(BEFORE_JOB)
-DAEMON := watchdogd/daemon watchdogd/notify watchdogd/loop watchdogd/job watchdogd/verdict
+DAEMON := watchdogd/daemon watchdogd/notify watchdogd/loop watchdogd/cluster watchdogd/job watchdogd/verdict watchdogd/stacks
 ALL_FOLDERS := $(DAEMON) watchdogd/helper watchdogd/profiler $(COMMAND) $(COMMON)
 
 # $(call program,PATH,SOURCES,FOLDERS)
 define program
 PROGRAMS += $(1)
 MAINS += $(2)
-$(BUILD)/$(1): $(call objects,$(2)) $(call archives,$(ALL_FOLDERS))
+$(BUILD)/$(1): $(call objects,$(2)) $(call archives,$(3) $(COMMON))
 endef
 helper_program = $(call program,libexec/prebench/$(1),$(2)/main.c,$(2) $(3))
 

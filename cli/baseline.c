@@ -47,7 +47,7 @@ static int on_run(void *context, const struct record *record)
 
     if (!group)
         return -ENOMEM;
-    if (record->outcome == OUTCOME_FINISHED)
+    if (record_is_good(record))
         samples_add(&group->samples, record);
     else
         group->others++;

@@ -58,6 +58,11 @@ struct snoozing {
 static int put_snooze(void *context, int folder, const struct record *record, struct error *error)
 {
     const struct snoozing *snoozing = context;
+
+    if (record->action_locked && getuid() != 0 && snoozing->until > clock_unix_s())
+        return fail(error, -EPERM,
+                    "the site's policy locks the action of job %s, so only an admin can snooze it",
+                    record->job);
     int r = store_put_snooze(folder, record, snoozing->until, error);
 
     if (r >= 0 && snoozing->jobs)

@@ -44,7 +44,7 @@ static int add_if_new(void *context, const struct record *record)
     }
     on_stored(ids, record);
     import->runs++;
-    import->good += record->outcome == OUTCOME_FINISHED;
+    import->good += record_is_good(record);
     int dropped = workload_add(import->folder, record, import->error);
 
     import->dropped += dropped > 0 ? dropped : 0;

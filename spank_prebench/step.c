@@ -131,6 +131,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
         return;
     policy_resolve(&step->policy, &start->subject, &plugin->options, &step->settings);
     start->under_batch = !batch && runs_under_watched_script(spank);
+    start->on_other_node = !batch && job_item(spank, S_JOB_NODEID) != 0;
     start->nodes = job_item(spank, S_JOB_NNODES);
     start->cpus = (int64_t)job_item(spank, S_JOB_TOTAL_TASK_COUNT) * job_item(spank, S_STEP_CPUS_PER_TASK);
     step->tasks_left = job_item(spank, S_JOB_LOCAL_TASK_COUNT);

@@ -6,7 +6,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "watchdogd/job/finding_state.h"
+#include "watchdogd/job/drive.h"
 #include "watchdogd/progress/number.h"
 #include "watchdogd/progress/tracker.h"
 
@@ -16,12 +16,11 @@ static const double resolution_s = 0.001;
 
 struct replay {
     const struct replay_request *request;
-    struct settings settings;
+    struct job_model job;
     struct tracker *tracker;
     struct stream *stream;
     struct observation observation;
-    struct baseline baseline;
-    struct finding_states incidents;
+    struct sync_result synced;
     char size[SIZE_TEXT];
     char app[APP_PROFILE_NAME_SIZE];
     json_t *counts;
@@ -35,42 +34,33 @@ struct replay {
     int result;
 };
 
-static void judge_at(struct replay *replay, double now_s, struct verdict *verdict)
-{
-    verdict_judge(&(struct verdict_input){&replay->observation, &replay->baseline, &replay->settings, now_s,
-                                          !replay->request->timed},
-                  verdict);
-}
-
-static void add_finding(struct replay *replay, enum kind kind, const struct finding *finding,
-                        enum level level, double now_s)
+static void add_finding(struct replay *replay, const struct event *event)
 {
     char reason[600];
 
-    TEXT_FORMAT(reason, finding->quote[0] ? "%s: \"%s\"" : "%s", finding->reason, finding->quote);
+    event_reason(event, reason, sizeof(reason));
     if (json_array_size(replay->findings) < FINDINGS_MAX)
         json_array_append_new(
             replay->findings,
-            json_pack("{s:s, s:s, s:I, s:o, s:o}", "kind", kind_names[kind], "level", level_names[level],
+            json_pack("{s:s, s:s, s:I, s:o, s:o}", "kind", event->kind, "level", level_names[event->level],
                       "line", (json_int_t)replay->line, "seconds",
-                      json_from_real(replay->request->timed ? round(now_s * 1000) / 1000 : NAN), "reason",
-                      json_from_text(reason)));
+                      json_from_real(replay->request->timed ? round(event->seconds * 1000) / 1000 : NAN),
+                      "reason", json_from_text(reason)));
 }
 
-static void record_at(struct replay *replay, double now_s)
+static void carry_out(void *context, const struct job_effect *effect, struct job_input *answer)
 {
-    struct verdict verdict;
+    struct replay *replay = context;
 
-    judge_at(replay, now_s, &verdict);
-    unsigned warnings = finding_states_update(&replay->incidents, &verdict, false, now_s);
+    answer->observation = &replay->observation;
+    answer->synced = &replay->synced;
+    if (effect->type == EFFECT_EVENT)
+        add_finding(replay, &effect->event);
+}
 
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        if (warnings & 1U << kind)
-            add_finding(replay, kind, &verdict.of[kind], LEVEL_WARN, now_s);
-    for (int kind = 0; (kind = finding_states_due(&replay->incidents, 0, now_s)) >= 0;) {
-        add_finding(replay, kind, &verdict.of[kind], LEVEL_ACT, now_s);
-        finding_states_mark_acted(&replay->incidents, kind, ACTION_FLAG);
-    }
+static void tick(struct replay *replay)
+{
+    job_drive(&replay->job, &(struct job_input){INPUT_TICK, .now_s = replay->now_s}, carry_out, replay);
 }
 
 /* A log shows no processes, so the one that wrote it is taken to live for as long as the clock runs. */
@@ -81,17 +71,19 @@ static void take_poll(struct replay *replay)
     if (!text_equal(replay->size, replay->observation.progress.size) && replay->result == 0) {
         TEXT_SET(replay->size, replay->observation.progress.size);
         replay->result = replay->request->find_baseline(replay->request->context, replay->size,
-                                                        &replay->baseline, replay->error);
+                                                        &replay->synced.baseline, replay->error);
     }
-    record_at(replay, replay->now_s);
+    tick(replay);
 }
 
 static unsigned levels_at(struct replay *replay, double now_s)
 {
+    struct verdict_input input = job_verdict_input(&replay->job);
     struct verdict verdict;
     unsigned levels = 0;
 
-    judge_at(replay, now_s, &verdict);
+    input.now_s = now_s;
+    verdict_judge(&input, &verdict);
     for (int kind = 0; kind < KIND_COUNT; kind++)
         levels = 3 * levels + verdict.of[kind].level;
     return levels;
@@ -113,7 +105,7 @@ static void run_clock_to(struct replay *replay, double end_s)
 
             *(levels_at(replay, middle_s) == levels ? &low_s : &replay->now_s) = middle_s;
         }
-        record_at(replay, replay->now_s);
+        tick(replay);
     }
     replay->now_s = end_s;
 }
@@ -210,8 +202,10 @@ static int read_log(struct replay *replay, gzFile log)
 static int run(struct replay *replay, gzFile log)
 {
     const struct error *problem = &replay->tracker->common.rule_set.problem;
-    int r = replay->request->find_baseline(replay->request->context, "", &replay->baseline, replay->error);
+    int r =
+        replay->request->find_baseline(replay->request->context, "", &replay->synced.baseline, replay->error);
 
+    replay->job.baseline = replay->synced.baseline;
     if (r < 0 || (r = read_log(replay, log)) < 0)
         return r;
     int64_t lines = replay->stream->lines.number + (replay->stream->lines.pending > 0);
@@ -229,17 +223,23 @@ int replay_log(const struct replay_request *request, json_t **result, struct err
 {
     int fd = text_equal(request->path, "-") ? dup(STDIN_FILENO) : open(request->path, O_RDONLY | O_CLOEXEC);
     struct replay replay = {
-        .request = request, .settings = *request->settings, .app = "generic", .error = error};
+        .request = request, .synced.has_baseline = true, .app = "generic", .error = error};
 
     if (fd < 0)
         return fail_errno(error, "cannot read %s", request->path);
     AUTO_JSON json_t *counts = replay.counts = json_object();
     AUTO_JSON json_t *findings = replay.findings = json_array();
     gzFile log = gzdopen(fd, "r");
+    struct settings settings = *request->settings;
     int r = 0;
 
-    /* It looks at every line as that arrives. */
-    replay.settings.poll_s = resolution_s;
+    /* It judges every line as that arrives, and reads on after each finding. */
+    settings.poll_s = resolution_s;
+    settings.grace_s = 0;
+    settings.response.action = ACTION_FLAG;
+    job_model_init(&replay.job, OUTSIDE_SLURM, &settings, 0, 0);
+    replay.job.untimed = !request->timed;
+    TEXT_SET(replay.job.record.workload, "replay");
     observation_init(&replay.observation);
     replay.observation.has_output = true;
     replay.tracker = tracker_create(request->settings->app, request->settings->progress);

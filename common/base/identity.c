@@ -122,3 +122,9 @@ int identity_give_back(struct identity *saved)
     identity_free(saved);
     return failed ? -EPERM : 0;
 }
+
+bool identity_equal(const struct identity *a, const struct identity *b)
+{
+    return a->uid == b->uid && a->gid == b->gid && a->group_count == b->group_count &&
+           (!a->group_count || memcmp(a->groups, b->groups, a->group_count * sizeof(*a->groups)) == 0);
+}

@@ -29,3 +29,4 @@ int identity_assume(const struct identity *identity);
 /* For root: acts as that user, in no group, until identity_give_back. */
 int identity_borrow(uid_t uid, struct identity *saved);
 int identity_give_back(struct identity *saved);
+bool identity_equal(const struct identity *a, const struct identity *b);

@@ -216,7 +216,7 @@ static void apply_section(const struct section *section, struct settings *settin
 void policy_resolve(const struct policy *policy, const struct subject *subject, const struct options *user,
                     struct settings *settings)
 {
-    bool locked[SETTING_COUNT] = {0};
+    bool *locked = settings->locked;
     bool any_option = options_any(user);
 
     settings_init(settings);

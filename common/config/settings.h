@@ -119,6 +119,7 @@ struct settings {
     int64_t flood_limit_bytes;
 
     enum origin origin[SETTING_COUNT];
+    bool locked[SETTING_COUNT];
     bool overruled[SETTING_COUNT]; /* the user asked for another value, but the policy locks this one */
 };
 

@@ -44,13 +44,17 @@ void rerun_note(const struct record *previous, char *text, size_t size)
 
     text[0] = '\0';
     for (size_t i = 0; i < previous->event_count && !event; i++)
-        if (previous->events[i].action == ACTION_REQUEUE || previous->events[i].action == ACTION_HOLD)
+        if (previous->events[i].action > ACTION_FLAG)
             event = &previous->events[i];
     if (!event)
         return;
     event_reason(event, reason, sizeof(reason));
-    text_format(text, size, "this is a rerun: attempt %lld on %s was requeued for %s: %s.",
-                (long long)previous->restart + 1, previous->node, event->kind, reason);
+    text_format(text, size, "this is a rerun: attempt %lld on %s was %s for %s: %s.",
+                (long long)previous->restart + 1, previous->node,
+                event->action == ACTION_CANCEL   ? "cancelled"
+                : event->action == ACTION_SIGNAL ? "sent a signal"
+                                                 : "requeued",
+                event->kind, reason);
     if (previous->kept_count)
         text_append(text, size, " Its output is kept in %s%s.", previous->kept[0].text,
                     previous->kept_count > 1 ? " and others" : "");

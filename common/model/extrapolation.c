@@ -39,9 +39,8 @@ bool extrapolation_is_due(const struct record *record, const struct settings *se
            steady_pace_s(record) > 0;
 }
 
-void extrapolation_mark(struct record *record, char *line, size_t size)
+void extrapolation_describe(const struct record *record, char *line, size_t size)
 {
-    record->trial.cut_short = true;
     text_format(line, size, "this trial is cut short at %s %.0f, as was asked, and feeds no baseline",
                 record->position.counter, record->position.step);
 }

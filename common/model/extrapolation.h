@@ -7,8 +7,8 @@
 /* Whether the run has made the steps that its user's --prebench-stop-after asks for, and has more to make. */
 bool extrapolation_is_due(const struct record *record, const struct settings *settings);
 
-/* Marks the run as cut short, and writes a line that tells its user so. */
-void extrapolation_mark(struct record *record, char *line, size_t size);
+/* Tells the user that the run is cut short. */
+void extrapolation_describe(const struct record *record, char *line, size_t size);
 
 /* The time until its counter would have reached `total_steps`. NAN if its pace is not known, or if it is past
  * that step. */

@@ -15,6 +15,14 @@ struct activity {
 };
 extern const struct field activity_fields[];
 
+/* What we cannot see is unknown, not idle. */
+enum activity_state { ACTIVITY_UNKNOWN, ACTIVITY_IDLE, ACTIVITY_BUSY };
+/* For the time from `since_s` on. */
+enum activity_state activity_since(const struct activity *activity, double since_s);
+/* Adds the job's other nodes that have answered. The job is idle only if all of its `nodes` are known to be.
+ */
+void activity_merge(struct activity *activity, const struct activity *others, size_t count, int64_t nodes);
+
 struct startup {
     bool seen; /* the job uses containers */
     char image[80];

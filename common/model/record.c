@@ -77,6 +77,7 @@ const struct field record_fields[] = {
     FIELD_OF_OBJECT(struct record, configuration, configuration_fields),
     FIELD(struct record, image),
     FIELD(struct record, action),
+    FIELD(struct record, action_locked),
     FIELD_OF_ENUM(struct record, outcome, outcome_names),
     FIELD(struct record, features),
     FIELD_OF_OBJECT(struct record, calibration, calibration_fields),
@@ -119,7 +120,8 @@ void position_describe(const struct position *position, char *text, size_t size)
 
 void record_init(struct record *record)
 {
-    memset(record, 0, sizeof(*record));
+    /* The lists are most of a record, and their pages cost no memory until they are used. */
+    memset(record, 0, offsetof(struct record, events));
     record->step_id = NO_STEP;
     record->exit_status = -1;
     record->compute_s = record->longest_gap_s = record->longest_idle_s = NAN;
@@ -142,6 +144,13 @@ json_t *record_encode(const struct record *record)
     AUTO_JSON json_t *members = fields_encode(record_fields, record);
 
     return json_object_update(object, members) < 0 ? NULL : json_incref(object);
+}
+
+json_t *record_encode_name(const struct record *record)
+{
+    return json_pack("{s:i, s:s, s:s, s:I, s:f, s:i}", "version", RECORD_VERSION, "id", record->id, "job",
+                     record->job, "job_id", (json_int_t)record->job_id, "started", record->started, "total_s",
+                     0);
 }
 
 int record_decode(struct record *record, const json_t *object, struct error *error)
@@ -217,6 +226,11 @@ const struct event *record_stopped_by(const struct record *record)
     return NULL;
 }
 
+bool record_is_good(const struct record *record)
+{
+    return record->outcome == OUTCOME_FINISHED && !record_stopped_by(record);
+}
+
 void record_set_workload(struct record *record, const char *given, const char *fingerprint)
 {
     char stem[48];
@@ -229,8 +243,11 @@ void record_set_workload(struct record *record, const char *given, const char *f
         TEXT_FORMAT(record->workload, "%s~%.10s", stem, fingerprint);
 }
 
-void record_set_action(struct record *record, const struct response *response)
+void record_set_action(struct record *record, const struct settings *settings)
 {
+    const struct response *response = &settings->response;
+
+    record->action_locked = settings->locked[SETTING_ACTION] && response->action != ACTION_FLAG;
     TEXT_SET(record->action, action_names[response->action]);
     if (response->action == ACTION_SIGNAL)
         TEXT_APPEND(record->action, ":%s", response->signal_name);

@@ -118,6 +118,7 @@ struct record {
     struct configuration configuration;
     char image[IMAGE_SIZE]; /* as --prebench-image would name it from any folder, or empty */
     char action[24];
+    bool action_locked;           /* by the policy, so only root may snooze the job */
     char features[ISA_LIST_SIZE]; /* of the node's CPU */
     struct calibration calibration;
 
@@ -148,6 +149,8 @@ extern const struct field record_fields[];
 
 void record_init(struct record *record);
 json_t *record_encode(const struct record *record);
+/* Only the members that name the run's files in the store. */
+json_t *record_encode_name(const struct record *record);
 int record_decode(struct record *record, const json_t *object, struct error *error);
 
 /* Its time without container start-up, which is what baselines and limits go by. */
@@ -161,12 +164,15 @@ bool record_add_note(struct record *record, const char *text);
 struct notice record_slow_node(const struct record *record);
 /* Makes the warning for a notice. Returns false if the run has had one of that kind. */
 bool record_event_for(const struct record *record, const struct notice *notice, struct event *event);
-/* The event that ended the run, or NULL. */
+/* A run that has had our signal may have saved its state and left early, so only other finished runs are
+ * good. */
+bool record_is_good(const struct record *record);
+/* The latest action that can have ended the run, or NULL. */
 const struct event *record_stopped_by(const struct record *record);
 
 /* Names the workload as the user did, or else after the job and what it runs. */
 void record_set_workload(struct record *record, const char *given, const char *fingerprint);
-void record_set_action(struct record *record, const struct response *response);
+void record_set_action(struct record *record, const struct settings *settings);
 int shell_status(int wait_status);
 /* From a status as wait gives it. */
 void record_set_exit(struct record *record, int status);

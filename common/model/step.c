@@ -9,6 +9,7 @@ const struct field step_start_fields[] = {
     FIELD(struct step_start, job_id),
     FIELD(struct step_start, step_id),
     FIELD(struct step_start, under_batch),
+    FIELD(struct step_start, on_other_node),
     FIELD(struct step_start, nodes),
     FIELD(struct step_start, cpus),
     FIELD_OF_BYTES(struct step_start, cgroups),

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/config/policy.h"
+#include "common/linux/process.h"
 #include "common/model/allocation.h"
 #include "common/model/notice.h"
 
@@ -14,7 +15,8 @@
 struct step_start {
     int64_t job_id;
     int64_t step_id;
-    bool under_batch; /* the job's environment says that its batch script is watched */
+    bool under_batch;   /* the job's environment says that its batch script is watched */
+    bool on_other_node; /* than the step's first */
     int64_t nodes;
     int64_t cpus;
     char cgroups[2048]; /* a task's /proc/PID/cgroup */

@@ -3,8 +3,14 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include <stdio.h>
 
 static const char opening[] = "[prebench attempt=";
+
+const char *comment_find(const char *admin_comment)
+{
+    return strstr(admin_comment, opening) ? strstr(admin_comment, opening) : admin_comment;
+}
 
 void comment_parse(const char *admin_comment, struct comment *ours)
 {
@@ -23,19 +29,20 @@ void comment_parse(const char *admin_comment, struct comment *ours)
     text_set_bytes(ours->text, sizeof(ours->text), end, strcspn(end, "]"));
 }
 
-void comment_merge(const char *admin_comment, const struct comment *ours, char *merged, size_t size)
+char *comment_merge(const char *admin_comment, const struct comment *ours)
 {
     const char *start = strstr(admin_comment, opening);
     const char *close = start ? strchr(start, ']') : NULL;
+    int before = (int)(start ? (size_t)(start - admin_comment) : strlen(admin_comment));
+    char *merged = NULL;
     char text[sizeof(ours->text)];
 
     TEXT_SET(text, ours->text);
     for (char *bracket = strpbrk(text, "[]"); bracket; bracket = strpbrk(bracket, "[]"))
         *bracket = *bracket == '[' ? '(' : ')';
-    if (start)
-        text_format(merged, size, "%.*s", (int)(start - admin_comment), admin_comment);
-    else
-        text_format(merged, size, "%s%s", admin_comment, admin_comment[0] ? " " : "");
-    text_append(merged, size, "%s%lld requeues=%lld: %s]%s", opening, (long long)ours->attempt,
-                (long long)ours->requeues, text, close ? close + 1 : "");
+    return asprintf(&merged, "%.*s%s%s%lld requeues=%lld: %s]%s", before, admin_comment,
+                    before && !start ? " " : "", opening, (long long)ours->attempt, (long long)ours->requeues,
+                    text, close ? close + 1 : "") < 0
+               ? NULL
+               : merged;
 }

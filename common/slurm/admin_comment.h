@@ -11,6 +11,9 @@ struct comment {
     char text[700];
 };
 
+/* Where our part begins, or the whole comment if it has none. */
+const char *comment_find(const char *admin_comment);
 void comment_parse(const char *admin_comment, struct comment *ours);
-/* Replaces our part, and keeps what others wrote. */
-void comment_merge(const char *admin_comment, const struct comment *ours, char *merged, size_t size);
+/* Replaces our part, and keeps all that others wrote. The caller frees the result, which is NULL without
+ * memory. */
+char *comment_merge(const char *admin_comment, const struct comment *ours);

@@ -16,6 +16,7 @@ static const char *const lines[][13] = {
     [SLURM_SET_COMMENT] = {"scontrol", "update", "JobId=$", "AdminComment=$"},
     [SLURM_SET_EXCLUDED] = {"scontrol", "update", "JobId=$", "ExcNodeList=$"},
     [SLURM_REQUEUE_HOLD] = {"scontrol", "requeuehold", "$"},
+    [SLURM_REQUEUE] = {"scontrol", "requeue", "$"},
     [SLURM_RELEASE] = {"scontrol", "release", "$"},
     [SLURM_CANCEL] = {"scancel", "$"},
     [SLURM_SIGNAL_STEP] = {"scancel", "--signal=$", "$"},
@@ -52,4 +53,9 @@ bool slurm_job_is_unknown(const char *message)
 bool slurm_job_is_gone(const char *message)
 {
     return slurm_job_is_unknown(message) || strstr(message, "already finished");
+}
+
+bool slurm_denies(const char *message)
+{
+    return strstr(message, "Access/permission denied");
 }

@@ -15,6 +15,7 @@ enum slurm_command {
     SLURM_SET_COMMENT,    /* job, text */
     SLURM_SET_EXCLUDED,   /* job, host list */
     SLURM_REQUEUE_HOLD,   /* job */
+    SLURM_REQUEUE,        /* job */
     SLURM_RELEASE,        /* job */
     SLURM_CANCEL,         /* job or step */
     SLURM_SIGNAL_STEP,    /* signal number, step */
@@ -31,3 +32,5 @@ bool slurm_variable_interferes(const char *variable);
 bool slurm_job_is_unknown(const char *message);
 /* Whether the message says that, or that the job has ended. */
 bool slurm_job_is_gone(const char *message);
+/* Whether the message says that the caller may not do this. */
+bool slurm_denies(const char *message);

@@ -6,6 +6,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/slurm/admin_comment.h"
 
 const struct field job_info_fields[] = {
     FIELD(struct slurm_job_info, label),
@@ -69,7 +70,8 @@ static const char *const columns[COLUMN_COUNT] = {
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
 void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE])
 {
-    text_format(separator, SEPARATOR_SIZE, "|%016" PRIx64 "|", random_bits());
+    if (!separator[0])
+        text_format(separator, SEPARATOR_SIZE, "|%016" PRIx64 "|", random_bits());
     text_set(format, FORMAT_SIZE, "SQUEUE_FORMAT2=");
     for (int i = 0; i < COLUMN_COUNT; i++)
         text_append(format, FORMAT_SIZE, "%s%s:%s", i ? "," : "", columns[i], separator);
@@ -124,9 +126,9 @@ static void take_row(const char *const *cell, struct slurm_job_info *info)
     TEXT_SET(info->partition, cell[PARTITION]);
     TEXT_SET(info->qos, cell[QOS]);
     TEXT_SET(info->account, cell[ACCOUNT]);
-    TEXT_FORMAT(info->comment, "%s", cell[COMMENT]);
+    TEXT_FORMAT(info->comment, "%s", comment_find(cell[COMMENT]));
     TEXT_SET(info->submitted, cell[SUBMITTED]);
-    info->held_anew = text_after(cell[REASON], "JobHeld");
+    info->held_by_hand = text_after(cell[REASON], "JobHeld");
     info->uid = number(cell[USER_ID]);
     info->restart = number(cell[RESTARTS]);
     info->requeue_allowed = number(cell[REQUEUE]) > 0;
@@ -144,7 +146,7 @@ static void take_row(const char *const *cell, struct slurm_job_info *info)
 }
 
 int job_info_parse(char *output, int64_t job_id, const char *separator, struct slurm_job_info *info,
-                   struct error *error)
+                   const char **comment, struct error *error)
 {
     struct slurm_job_info found = {.restart = -1};
     const char *cell[COLUMN_COUNT];
@@ -154,6 +156,8 @@ int job_info_parse(char *output, int64_t job_id, const char *separator, struct s
     for (char *rest = output; split_row(&rest, separator, cell);) {
         if (number(cell[JOB_ID]) == job_id)
             take_row(cell, &found);
+        if (number(cell[JOB_ID]) == job_id && comment)
+            *comment = cell[COMMENT];
         if (number(cell[JOB_ID]) == job_id || number(cell[HET_ID]) == job_id) {
             found.nodes += count(cell[NODES]);
             found.cpus += count(cell[CPUS]);

@@ -15,7 +15,7 @@ struct slurm_job_info {
     char partition[SLURM_NAME_SIZE];
     char qos[SLURM_NAME_SIZE];
     char account[SLURM_NAME_SIZE];
-    char comment[COMMENT_SIZE];
+    char comment[COMMENT_SIZE]; /* from our part on, if it has one */
     int64_t restart;
     bool requeue_allowed;
     bool batch;
@@ -23,19 +23,21 @@ struct slurm_job_info {
     int64_t nodes; /* of all components, like `cpus` */
     int64_t cpus;
     struct booking booking;
-    double used_s;  /* without suspended time; NAN if unknown */
-    double left_s;  /* of its time limit; NAN if it has none */
-    bool held_anew; /* by `scontrol hold`; requeuehold gives another reason */
+    double used_s;     /* without suspended time; NAN if unknown */
+    double left_s;     /* of its time limit; NAN if it has none */
+    bool held_by_hand; /* by `scontrol hold`; requeuehold gives another reason */
     int64_t uid;
     char submitted[32]; /* a date, which a requeue renews */
 };
 extern const struct field job_info_fields[];
 
-/* The variable for SLURM_QUERY_JOB. `separator` gets the secret that parts the fields of the answer. */
+/* The variable for SLURM_QUERY_JOB. If `separator` is empty, it gets the secret that parts the fields of the
+ * answer. */
 void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE]);
-/* Overwrites `output`. Returns -ENOENT if the controller has forgotten the job. */
+/* Overwrites `output`. *comment, if given, points into it, at the whole AdminComment. Returns -ENOENT if the
+ * controller has forgotten the job. */
 int job_info_parse(char *output, int64_t job_id, const char *separator, struct slurm_job_info *info,
-                   struct error *error);
+                   const char **comment, struct error *error);
 
 /* Slurm uses a job id again: in time, and at once if the controller has lost its state. */
 bool job_info_is_same_job(const struct slurm_job_info *earlier, const struct slurm_job_info *later);

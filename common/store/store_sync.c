@@ -7,24 +7,6 @@
 #include "common/store/sigill_advice.h"
 #include "common/store/workload.h"
 
-const struct field sync_request_fields[] = {
-    FIELD_OF_BYTES(struct sync_request, store),
-    FIELD(struct sync_request, service_user),
-    FIELD(struct sync_request, want_sigill_advice),
-    FIELD(struct sync_request, publish),
-    FIELD(struct sync_request, want_baseline),
-    FIELD(struct sync_request, want_previous),
-    {0},
-};
-
-const struct field sync_result_fields[] = {
-    FIELD(struct sync_result, snoozed_until), FIELD(struct sync_result, snooze_s),
-    FIELD(struct sync_result, has_baseline),  FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
-    FIELD(struct sync_result, requeues),      FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
-    FIELD(struct sync_result, profile_time),  FIELD(struct sync_result, profile_s),
-    FIELD(struct sync_result, rerun_note),    {0},
-};
-
 struct attempt_search {
     const struct record *current;
     struct sync_result *result;
@@ -47,10 +29,10 @@ static int on_earlier_attempt(void *context, const struct record *record)
     return 0;
 }
 
-int sync_with_store(const struct sync_request *request, const struct record *record,
-                    struct sync_result *result, struct error *error)
+int sync_with_store(const char *store, const char *service_user, const struct sync_request *request,
+                    const struct record *record, struct sync_result *result, struct error *error)
 {
-    AUTO_CLOSE int folder = store_open(request->store, true, error);
+    AUTO_CLOSE int folder = store_open(store, true, error);
     struct attempt_search search = {record, result};
     struct record_visitor visitor = {.record = on_earlier_attempt, .context = &search};
     int r = 0;
@@ -73,26 +55,10 @@ int sync_with_store(const struct sync_request *request, const struct record *rec
         result->has_baseline = r == 0;
     }
     if (request->want_sigill_advice)
-        sigill_advice_find(folder, request->store, request->service_user, record, &result->cpu_notice);
+        sigill_advice_find(folder, store, service_user, record, &result->cpu_notice);
     if (r == 0 && request->want_previous)
         r = store_walk(folder, AREA_ENDED, record->job, &visitor, error);
     if (r == 0 && request->publish)
         r = store_put_status(folder, record, error);
     return r < 0 ? r : snooze;
-}
-
-double status_refresh_s(const struct settings *settings)
-{
-    return (POLLS_PER_STATUS + POLLS_PER_SYNC) * settings->poll_s;
-}
-
-uint64_t status_hash(const struct record *record)
-{
-    const struct verdict_summary *verdict = &record->verdict;
-    char text[256];
-
-    TEXT_FORMAT(text, "%s %s %d %d %zu %zu %g %.0f", verdict->state, record->position.app,
-                isfinite(record->position.pace_s), verdict->level, record->event_count, record->note_count,
-                verdict->warn_s, verdict->snoozed_until);
-    return hash_text(HASH_START, text);
 }

@@ -1,38 +1,8 @@
 /* A running job's sync with the store. It runs with the job's uid and gids, and can block. */
 #pragma once
 
-#include "common/model/baseline.h"
-
-struct sync_request {
-    char store[4096];
-    char service_user[256];
-    bool publish;
-    bool want_baseline;
-    bool want_previous;
-    bool want_sigill_advice;
-};
-extern const struct field sync_request_fields[];
-
-struct sync_result {
-    double snoozed_until;           /* Unix time, or NAN */
-    double snooze_s;                /* its whole length */
-    double profile_time, profile_s; /* as in struct requests */
-    bool has_baseline;
-    struct baseline baseline;
-    int64_t requeues; /* by us, of this job's earlier attempts */
-    struct notice cpu_notice;
-    char rerun_note[1400];
-};
-extern const struct field sync_result_fields[];
+#include "common/model/sync.h"
 
 /* Reads what it can even when the status cannot be written, so `result` is filled in after a failure too. */
-int sync_with_store(const struct sync_request *request, const struct record *record,
-                    struct sync_result *result, struct error *error);
-
-/* How often requests are read, and the status is replaced when nothing has changed. */
-enum { POLLS_PER_SYNC = 6, POLLS_PER_STATUS = 18 };
-
-/* The longest that a live status goes without being replaced. */
-double status_refresh_s(const struct settings *settings);
-/* Changes when the run's state does, but not as its clock runs. */
-uint64_t status_hash(const struct record *record);
+int sync_with_store(const char *store, const char *service_user, const struct sync_request *request,
+                    const struct record *record, struct sync_result *result, struct error *error);

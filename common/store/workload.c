@@ -34,7 +34,7 @@ static void name_for(const struct record *record, char name[NAME_SIZE])
     configuration_describe(&record->configuration, configuration, sizeof(configuration));
     if (record->illegal_instruction)
         TEXT_SET(group, illegal_group);
-    else if (record->outcome == OUTCOME_FINISHED)
+    else if (record_is_good(record))
         TEXT_FORMAT(group, "%s%016" PRIx64, good_prefix, hash_text(HASH_START, configuration));
     text_format(name, NAME_SIZE, "%.0f.%s.%016" PRIx64 ".json", fmin(record->started * 1000, 1e15), group,
                 hash_text(HASH_START, record->id));
@@ -249,7 +249,7 @@ static void gather(int dir, const struct names *names, const struct configuratio
         struct file_group *group = group_of(&misfits, names->entry[i]->d_name);
 
         if (!group || group->count || !text_after(group->name, good_prefix) ||
-            store_load(dir, names->entry[i]->d_name, &record, NULL) < 0 || record.outcome != OUTCOME_FINISHED)
+            store_load(dir, names->entry[i]->d_name, &record, NULL) < 0 || !record_is_good(&record))
             continue;
         if (!configuration_fits(&record.configuration, configuration)) {
             group->count++;

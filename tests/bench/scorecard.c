@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "tests/bench/score_trace.h"
 #include "watchdogd/job/conclusion.h"
-#include "watchdogd/job/finding_state.h"
+#include "watchdogd/job/drive.h"
 #include "watchdogd/observe/activity.h"
 #include "watchdogd/progress/tracker.h"
 
@@ -36,11 +36,11 @@ struct run {
     struct observation observation;
     struct activity_meter meter;
     struct usage usage;
-    struct finding_states incidents;
+    struct job_model job;
     char held[2 * BUFFER + 1024]; /* printed, and not yet seen */
     size_t held_length;
     size_t flushed;
-    double now_s, clock_error_s, next_look_s;
+    double now_s, clock_error_s, next_poll_s;
     double output_s, write_s, step_s, longest_step_s; /* the latest of each, as the peers see them */
     double fault_s;
     double stopped_s[JUDGE_COUNT];
@@ -53,7 +53,7 @@ static void stop_if(struct run *run, enum judge judge, bool condition)
         run->stopped_s[judge] = run->now_s;
 }
 
-static void peers_look(struct run *run)
+static void peers_poll(struct run *run)
 {
     stop_if(run, IO_WATCHDOG, floor(run->now_s / 3600) > floor(run->write_s / 3600) + 1);
     stop_if(run, HYPERPOD, run->now_s - run->output_s > 900);
@@ -63,10 +63,19 @@ static void peers_look(struct run *run)
     stop_if(run, TIME_LIMIT, run->now_s > 3 * run->baseline->typical_s);
 }
 
-static void we_look(struct run *run)
+static void carry_out(void *context, const struct job_effect *effect, struct job_input *answer)
+{
+    struct run *run = context;
+
+    answer->observation = &run->observation;
+    stop_if(run, PREBENCH, effect->type == EFFECT_CANCEL);
+    if (effect->type == EFFECT_EVENT && effect->event.level == LEVEL_WARN)
+        run->warned |= 1U << text_index(kind_names, effect->event.kind);
+}
+
+static void we_poll(struct run *run)
 {
     double now_s = run->now_s + run->clock_error_s;
-    struct verdict verdict;
 
     stream_feed(run->stream, run->held, run->flushed, now_s);
     tracker_settle(run->tracker, now_s);
@@ -75,10 +84,7 @@ static void we_look(struct run *run)
     run->flushed = 0;
     run->observation.progress = *tracker_summarise(run->tracker);
     run->observation.activity = run->meter.activity;
-    verdict_judge(&(struct verdict_input){&run->observation, run->baseline, run->settings, now_s, false},
-                  &verdict);
-    run->warned |= finding_states_update(&run->incidents, &verdict, false, now_s);
-    stop_if(run, PREBENCH, finding_states_due(&run->incidents, run->settings->grace_s, now_s) >= 0);
+    job_drive(&run->job, &(struct job_input){INPUT_TICK, .now_s = now_s}, carry_out, run);
 }
 
 static void pass_time(struct run *run, const struct stretch *stretch, double limit_s)
@@ -86,18 +92,18 @@ static void pass_time(struct run *run, const struct stretch *stretch, double lim
     double end_s = fmin(run->now_s + stretch->seconds, limit_s);
 
     while (run->now_s < end_s) {
-        double span_s = fmin(run->next_look_s, end_s) - run->now_s;
+        double span_s = fmin(run->next_poll_s, end_s) - run->now_s;
 
-        run->now_s = fmin(run->next_look_s, end_s);
+        run->now_s = fmin(run->next_poll_s, end_s);
         run->usage.cpu_s += stretch->doing == COMPUTES ? span_s : 0;
         run->usage.written_bytes += stretch->doing == SAVES ? (int64_t)(span_s * 1e6) : 0;
         if (stretch->doing == SAVES)
             run->write_s = run->now_s;
-        if (run->now_s < run->next_look_s)
+        if (run->now_s < run->next_poll_s)
             continue;
-        peers_look(run);
-        we_look(run);
-        run->next_look_s += run->settings->poll_s;
+        peers_poll(run);
+        we_poll(run);
+        run->next_poll_s += run->settings->poll_s;
     }
 }
 
@@ -106,7 +112,7 @@ static void print(struct run *run, const struct stretch *stretch, bool buffered)
     size_t length = strlen(stretch->text);
 
     if (run->held_length + length > sizeof(run->held))
-        we_look(run);
+        we_poll(run);
     memcpy(run->held + run->held_length, stretch->text, length);
     run->held_length += length;
     size_t flushed =
@@ -131,6 +137,9 @@ static void play(struct run *run, struct trace *trace, uint64_t *random)
     run->stream = run->tracker ? tracker_add_stream(run->tracker) : NULL;
     if (!run->stream || run->tracker->common.rule_set.problem.text[0])
         abort();
+    job_model_init(&run->job, OUTSIDE_SLURM, run->settings, 0, 0);
+    run->job.settings.response.action = ACTION_CANCEL;
+    run->job.baseline = *run->baseline;
     observation_init(&run->observation);
     run->observation.has_output = true;
     for (int judge = 0; judge < JUDGE_COUNT; judge++)
@@ -147,7 +156,7 @@ static void play(struct run *run, struct trace *trace, uint64_t *random)
         print(run, &stretch, trace->workload->buffered);
     }
     run->flushed = run->held_length;
-    we_look(run);
+    we_poll(run);
     tracker_free(run->tracker);
 }
 
@@ -168,7 +177,7 @@ static double learn(const struct workload *workload, const struct settings *sett
         play(&run, &trace, random);
         record_init(&record);
         record.total_s = run.now_s;
-        record_conclude(&record, &run.observation);
+        record_conclude(&record, &run.observation, settings->poll_s);
         samples_add(&samples, &record);
         longest_step_s = fmax(longest_step_s, run.longest_step_s);
     }

@@ -8,7 +8,7 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export HOME=$PWD PATH=$BATS_TEST_DIRNAME/no-slurm:$PATH:$BATS_TEST_DIRNAME/..
     export PREBENCH_CONF=$PWD/prebench.conf
-    printf '[site]\nstore = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\ncalibrate = off\n' "$PWD/store" >"$PREBENCH_CONF"
+    printf '[site]\nstore = %s\nruntime_dir = %s\n[defaults]\npoll = 0.1s\ngrace = 0.2s\ncalibrate = off\n' "$PWD/store" "$PWD/run" >"$PREBENCH_CONF"
 }
 
 teardown() {

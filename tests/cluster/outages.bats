@@ -56,8 +56,11 @@ set_clock() {
 }
 
 @test "a controller that goes down under a held job: its user is told, and it is released later" {
-    (make_daemon_impatient && wrap_scontrol 'release*' "kill $(<"$LAB/slurmctld.pid"); sleep 0.5")
+    (make_daemon_impatient && wrap_scontrol 'release*' "until [[ -e $PWD/go ]]; do sleep 0.1; done")
     job=$(runaway)
+    await test -d fired
+    stop_controller
+    as touch go
     await alerted "$job" release_failed/act/hold
     await grep "It is still held, and the daemon keeps trying" "slurm-$job.out"
     start_controller

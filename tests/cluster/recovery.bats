@@ -19,7 +19,7 @@ kill_at_each() {
     wrap_scontrol none true
     for ((nth = 1; ${#died}; nth++)); do
         echo "killing the daemon at call $nth of $1"
-        write_wrapper '*"It was requeued"*' "setsid strace -qq -o /dev/null -e trace='$1' \
+        write_wrapper '*"now being requeued"*' "setsid strace -qq -o /dev/null -e trace='$1' \
             -e inject='$1':signal=KILL:when=$nth -p \$PPID 2>/dev/null &
             while grep -q 'TracerPid:.0' /proc/\$PPID/status; do sleep 0.02; done"
         job=$(runaway)
@@ -58,9 +58,10 @@ kill_at_each() {
 }
 
 @test "killed just after the release, a new daemon leaves a later hold alone" {
-    wrap_scontrol 'release*' '/usr/bin/scontrol "$@"; kill -KILL $PPID; exit'
+    wrap_scontrol 'release*' "/usr/bin/scontrol \"\$@\"; touch $PWD/released; exec sleep infinity"
     job=$(runaway)
-    await has_died
+    await test -e released
+    stop_daemon n1 KILL
     as scontrol hold "$job"
     start_daemon n1
     await refute compgen -G "$LAB/state/n1/runs/*"

@@ -92,10 +92,11 @@ retry_after = 0.2s"
     await acted "$job" flag
     contains "$(response "$job")" "the site's folder in the store cannot be used"
     is "$job" RUNNING
-    # What could not be filed has waited.
+    # What could not be filed has waited, and so has the action.
     chmod 700 "$LAB/store/site/stalls"
+    await acted "$job" requeue
     await outboxes_are_empty
-    same "$(prebench summary --json | jq .total.flagged)" 1
+    same "$(prebench summary --json | jq -c '.total | [.runs, .stopped]')" "[1,1]"
 }
 
 @test "metrics and the summary count what was stopped, flagged, and flagged wrongly" {

@@ -6,9 +6,9 @@
 #include "common/linux/node.h"
 #include "common/linux/podman.h"
 #include "common/slurm/admin_comment.h"
+#include "common/slurm/exclude_nodes.h"
 #include "spank_prebench/calibration/route.h"
 #include "spank_prebench/placement/topology.h"
-#include "watchdogd/daemon/exclude_nodes.h"
 #include "watchdogd/notify/recipient.h"
 #include "watchdogd/observe/threads.h"
 
@@ -19,7 +19,7 @@ static void read_squeue(const char *text)
     struct slurm_job_info info;
 
     REQUIRE(asprintf(&copy, "%s1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@1@", text) > 0);
-    if (job_info_parse(copy, 1, "@", &info, NULL) == 0)
+    if (job_info_parse(copy, 1, "@", &info, NULL, NULL) == 0)
         REQUIRE(info.restart >= 0 && is_printable(info.account, false));
 }
 

@@ -4,11 +4,13 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
+#include "watchdogd/cluster/brake.h"
 #include "watchdogd/cluster/expiring_dir.h"
 #include "watchdogd/cluster/incident_totals.h"
 #include "watchdogd/cluster/mail_digest.h"
-#include "watchdogd/daemon/manager.h"
+#include "watchdogd/daemon/metrics.h"
 #include "watchdogd/notify/format.h"
+#include "watchdogd/notify/outbox.h"
 #include "watchdogd/notify/recipient.h"
 
 static void only_plain_addresses_get_mail(void **state)
@@ -233,31 +235,32 @@ static void node_hours_count_only_what_a_stop_saved_or_would_have(void **state)
 
 static void posts_cannot_crowd_out_alerts_nor_one_user_another(void **state)
 {
-    static struct manager manager = {.outbox_dir = AT_FDCWD};
+    static struct policy policy;
+    struct loop loop = {.policy = &policy};
+    struct outbox *outbox = NULL;
     AUTO_FREE char *body = calloc(1, POST_MAX + 1);
     struct queued_message alert = {.channel = CHANNEL_MAIL, .uid = 1};
     int posts = 0;
     int alerts = 0;
 
-    assert_true(sd_event_new(&manager.event) >= 0);
-    assert_int_equal(outbox_create(&manager, &manager.outbox, NULL), 0);
-    assert_int_equal(outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MAX + 1, NULL),
-                     -EFBIG);
-    while (posts < 20 && outbox_post(manager.outbox, "http://127.0.0.1", "a/b", body, POST_MAX, NULL) == 0)
+    assert_true(sd_event_new(&loop.event) >= 0);
+    assert_int_equal(outbox_create(&loop, AT_FDCWD, &outbox, NULL), 0);
+    assert_int_equal(outbox_post(outbox, "http://127.0.0.1", "a/b", body, POST_MAX + 1, NULL), -EFBIG);
+    while (posts < 20 && outbox_post(outbox, "http://127.0.0.1", "a/b", body, POST_MAX, NULL) == 0)
         posts++;
     assert_int_equal(posts, 8);
     for (int i = 0; i < 1030; i++) {
         TEXT_FORMAT(alert.id, "%d", i);
-        alerts += outbox_add(manager.outbox, &alert, "", 0, NULL) == 0;
+        alerts += outbox_add(outbox, &alert, "", 0, NULL) == 0;
     }
     assert_int_equal(alerts, 1024);
     alert.uid = 2;
-    assert_int_equal(outbox_add(manager.outbox, &alert, "", 0, NULL), 0);
-    assert_int_equal(outbox_add(manager.outbox, &alert, "", 0, NULL), 0);
-    assert_int_equal(outbox_counts(manager.outbox, CHANNEL_MAIL)->waiting, 1025);
-    assert_int_equal(outbox_counts(manager.outbox, CHANNEL_MAIL)->dropped, 6);
-    outbox_free(manager.outbox);
-    sd_event_unref(manager.event);
+    assert_int_equal(outbox_add(outbox, &alert, "", 0, NULL), 0);
+    assert_int_equal(outbox_add(outbox, &alert, "", 0, NULL), 0);
+    assert_int_equal(outbox_counts(outbox, CHANNEL_MAIL)->waiting, 1025);
+    assert_int_equal(outbox_counts(outbox, CHANNEL_MAIL)->dropped, 6);
+    outbox_free(outbox);
+    sd_event_unref(loop.event);
 }
 
 int main(void)

@@ -1,13 +1,13 @@
 #include "tests/unit/support.h"
 
 #include "common/slurm/admin_comment.h"
-#include "watchdogd/daemon/exclude_nodes.h"
+#include "common/slurm/exclude_nodes.h"
 
 static int parse(const char *output, int64_t job_id, struct slurm_job_info *info)
 {
     AUTO_FREE char *copy = strdup(output);
 
-    return job_info_parse(copy, job_id, "@", info, NULL);
+    return job_info_parse(copy, job_id, "@", info, NULL, NULL);
 }
 
 static void an_array_task_is_named_with_its_index(void **state)
@@ -29,7 +29,7 @@ static void an_array_task_is_named_with_its_index(void **state)
     assert_int_equal(info.restart, 3);
     assert_int_equal(info.cpus, 2048);
     assert_false(info.requeue_allowed);
-    assert_true(info.held_anew);
+    assert_true(info.held_by_hand);
     assert_near(info.used_s, 93603);
     assert_near(info.left_s, 3570);
     assert_int_equal(parse(rows, 9, &info), -EBADMSG);
@@ -101,15 +101,19 @@ static void a_job_moves_only_where_it_surely_fits(void **state)
 static void our_part_of_the_comment_is_replaced_and_cannot_be_forged(void **state)
 {
     struct comment read;
-    char first[200];
-    char second[200];
+    char longer[5000];
+    AUTO_FREE char *first =
+        comment_merge("theirs", &(struct comment){1, 1, "x] [prebench attempt=9 requeues=0: y"});
 
-    comment_merge("theirs", &(struct comment){1, 1, "x] [prebench attempt=9 requeues=0: y"}, first,
-                  sizeof(first));
     comment_parse(first, &read);
     assert_int_equal(read.requeues, 1);
-    TEXT_APPEND(first, " more");
-    comment_merge(first, &(struct comment){2, 1, "z"}, second, sizeof(second));
+    TEXT_FORMAT(longer, "%s more", first);
+    AUTO_FREE char *second = comment_merge(longer, &(struct comment){2, 1, "z"});
+
+    TEXT_FORMAT(longer, "%04000d", 7);
+    AUTO_FREE char *third = comment_merge(longer, &(struct comment){2, 1, "z"});
+
+    assert_string_equal(third + 3999, "7 [prebench attempt=2 requeues=1: z]");
     assert_string_equal(second, "theirs [prebench attempt=2 requeues=1: z] more");
 }
 

@@ -46,7 +46,7 @@ static struct slurm_job_info facts_of(const char *row)
     struct slurm_job_info facts;
 
     TEXT_FORMAT(output, "%s@@@@@@@@", row);
-    assert_int_equal(job_info_parse(output, 1, "@", &facts, NULL), 0);
+    assert_int_equal(job_info_parse(output, 1, "@", &facts, NULL, NULL), 0);
     return facts;
 }
 
@@ -66,7 +66,7 @@ static void each_release_tells_of_a_job_and_its_requeue(void **state)
         assert_near(running.used_s + running.left_s, 5400);
         assert_int_equal(held.restart, running.restart + 1);
         assert_string_not_equal(held.submitted, running.submitted);
-        assert_false(held.held_anew);
+        assert_false(held.held_by_hand);
         recipients_of(releases[i].shown, "owner", "", recipients, sizeof(recipients));
         assert_string_equal(recipients, "a@b.org");
     }

@@ -1,6 +1,5 @@
 #include "tests/unit/support.h"
 
-#include "watchdogd/job/decision.h"
 #include "watchdogd/job/finding_state.h"
 
 static struct observation seen;
@@ -217,35 +216,6 @@ static void an_incident_gives_one_warning_and_one_action_after_grace(void **stat
     assert_int_equal(finding_states_due(&incidents, 30, 529), -ENOENT);
 }
 
-static enum action action_in(struct circumstances circumstances)
-{
-    struct decision decision;
-
-    decision_make(&(struct verdict_input){&seen, &baseline, &settings, 0, false},
-                  &(struct finding){.level = LEVEL_ACT}, &circumstances, &decision);
-    return decision.action;
-}
-
-static void an_action_falls_back_to_flag(void **state)
-{
-    set(SETTING_ACTION, "requeue", ORIGIN_POLICY);
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = true}), ACTION_REQUEUE);
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = false}), ACTION_FLAG);
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = true, .requeues = 1}), ACTION_FLAG);
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = true, .place = IN_STEP}),
-                     ACTION_FLAG);
-    assert_int_equal(action_in((struct circumstances){.place = OUTSIDE_SLURM}), ACTION_FLAG);
-    seen.progress.earlier_finished = true;
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = true}), ACTION_FLAG);
-    set(SETTING_ACTION, "requeue", ORIGIN_USER);
-    assert_int_equal(action_in((struct circumstances){.requeue_allowed = true}), ACTION_REQUEUE);
-    set(SETTING_ACTION, "cancel", ORIGIN_USER);
-    assert_int_equal(action_in((struct circumstances){.requeues = 1}), ACTION_CANCEL);
-    assert_int_equal(action_in((struct circumstances){.store_failed = true}), ACTION_FLAG);
-    seen.activity.blocked = true;
-    assert_int_equal(action_in((struct circumstances){.requeues = 0}), ACTION_FLAG);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -261,7 +231,6 @@ int main(void)
         cmocka_unit_test_setup(a_slow_run_with_no_hope_is_stopped_at_the_warning_limit, reset),
         cmocka_unit_test_setup(long_steps_do_not_excuse_a_long_rest, reset),
         cmocka_unit_test_setup(an_incident_gives_one_warning_and_one_action_after_grace, reset),
-        cmocka_unit_test_setup(an_action_falls_back_to_flag, reset),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

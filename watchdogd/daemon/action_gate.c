@@ -5,11 +5,11 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "common/store/store_sync.h"
+#include "common/model/sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 
-static const double look_timeout_s = 30;
+static const double read_timeout_s = 30;
 /* No longer than the plugin waits. */
 static const double launch_deadline_s = 1;
 
@@ -58,7 +58,7 @@ static void let_launches_go(struct action_gate *gate)
         close_fd(&gate->waiting[--gate->waiting_count]);
 }
 
-static void on_looked(void *context, struct child_result *result)
+static void on_switch_read(void *context, struct child_result *result)
 {
     struct manager *manager = context;
     AUTO_JSON json_t *reply = helper_reply(result);
@@ -68,46 +68,46 @@ static void on_looked(void *context, struct child_result *result)
     let_launches_go(&manager->gate);
 }
 
-static void look(struct manager *manager)
+static void read_switch(struct manager *manager)
 {
     struct action_gate *gate = &manager->gate;
 
-    if (gate->look || !gate->begun)
+    if (gate->reading || !gate->begun)
         return;
-    gate->look_began_s = clock_steady_s();
-    helper_request(manager, &manager->service, "site", switch_request(manager), look_timeout_s, &gate->look,
-                   on_looked, manager);
+    gate->read_began_s = clock_steady_s();
+    helper_request(&manager->loop, &manager->loop.service, "site", switch_request(manager), read_timeout_s,
+                   &gate->reading, on_switch_read, manager);
 }
 
 void action_gate_begin(struct manager *manager)
 {
     manager->gate.begun = true;
-    look(manager);
+    read_switch(manager);
 }
 
-static void on_look_due(void *context)
+static void on_read_due(void *context)
 {
     struct manager *manager = context;
 
     if (manager->job_count)
-        look(manager);
+        read_switch(manager);
 }
 
 void action_gate_tend(struct manager *manager)
 {
-    struct timer *timer = &manager->gate.next_look;
+    struct timer *timer = &manager->gate.next_read;
 
     if (!manager->job_count)
         timer_stop(timer);
     else if (!timer->source)
         /* A little early, so that launches on a busy node find the copy fresh. */
-        timer_set(timer, manager->event, 0.9 * period_s(manager), on_look_due, manager);
+        timer_set(timer, manager->loop.event, 0.9 * period_s(manager), on_read_due, manager);
 }
 
 void action_gate_stop(struct manager *manager)
 {
-    timer_stop(&manager->gate.next_look);
-    child_cancel(&manager->gate.look);
+    timer_stop(&manager->gate.next_read);
+    child_cancel(&manager->gate.reading);
     let_launches_go(&manager->gate);
 }
 
@@ -115,8 +115,8 @@ int action_gate_receive(struct manager *manager, int *socket)
 {
     struct action_gate *gate = &manager->gate;
 
-    look(manager);
-    bool is_late = gate->look && clock_steady_s() - gate->look_began_s > launch_deadline_s;
+    read_switch(manager);
+    bool is_late = gate->reading && clock_steady_s() - gate->read_began_s > launch_deadline_s;
 
     if (!gate->failing && !is_late && gate->waiting_count < LAUNCHES_WAITING_MAX)
         gate->waiting[gate->waiting_count++] = take_fd(socket);
@@ -127,17 +127,39 @@ struct stall action_gate_stall(const struct job *job)
 {
     struct stall stall = {.uid = job->identity.uid, .time = clock_unix_s()};
 
-    TEXT_FORMAT(stall.run, "%016" PRIx64, hash_text(HASH_START, job->record.id));
+    TEXT_FORMAT(stall.run, "%016" PRIx64, hash_text(HASH_START, job->model.record.id));
     return stall;
 }
 
 /* No outage makes a job print NaN or go round in circles. */
 static bool outage_could_explain(const struct job *job)
 {
-    return job->state.kind != KIND_DIVERGED && job->state.kind != KIND_LOOPING;
+    return job->model.cause == CAUSE_FINDING && job->model.kind != KIND_DIVERGED &&
+           job->model.kind != KIND_LOOPING;
 }
 
-void action_gate_ask(struct job *job, child_done *done)
+static void on_gate_read(void *context, struct child_result *result)
+{
+    struct job *job = context;
+    const char *brake = NULL;
+    struct manager *manager = job->manager;
+    struct action_gate *gate = &manager->gate;
+    AUTO_JSON json_t *reply = helper_reply(result);
+    const json_t *braked = json_object_get(reply, "braked");
+
+    take_switch(manager, reply);
+    take_health(manager, result);
+    if (result->code < 0)
+        brake = "the site's folder in the store cannot be used, so the fault may lie with the storage";
+    else if (json_is_true(braked))
+        brake = "many jobs have stalled at once (brake_jobs), so the fault may lie with the cluster";
+    else if (braked && clock_steady_s() < gate->unsettled_s)
+        brake = "the store has only just come back, so the fault may lie with the storage";
+    gate->braked += brake != NULL;
+    JOB_FEED(job, INPUT_ANSWER, .code = brake ? -EAGAIN : 0, .text = brake);
+}
+
+void action_gate_read(struct job *job)
 {
     struct manager *manager = job->manager;
     json_t *request = switch_request(manager);
@@ -149,41 +171,54 @@ void action_gate_ask(struct job *job, child_done *done)
         json_object_set_new(brake, "jobs", json_integer(manager->policy.brake_jobs));
         json_object_set_new(brake, "window_s", json_real(manager->policy.brake_window_s));
         json_object_set_new(request, "brake", brake);
-        if (job->state.kind == KIND_STALLED)
+        if (job->model.kind == KIND_STALLED)
             json_object_set_new(request, "stall", fields_encode(stall_fields, &own));
     }
-    helper_request(manager, &manager->service, "site", request, job_deadline_s(job), &job->command, done,
-                   job);
-}
-
-void action_gate_take(struct job *job, struct child_result *result)
-{
-    struct manager *manager = job->manager;
-    struct action_gate *gate = &manager->gate;
-    AUTO_JSON json_t *reply = helper_reply(result);
-    const json_t *braked = json_object_get(reply, "braked");
-
-    take_switch(manager, reply);
-    take_health(manager, result);
-    if (result->code < 0)
-        job->brake = "the site's folder in the store cannot be used, so the fault may lie with the storage";
-    else if (json_is_true(braked))
-        job->brake = "many jobs have stalled at once (brake_jobs), so the fault may lie with the cluster";
-    else if (braked && clock_steady_s() < gate->unsettled_s)
-        job->brake = "the store has only just come back, so the fault may lie with the storage";
-    else
-        job->brake = NULL;
-    gate->braked += job->brake != NULL;
+    helper_request(&manager->loop, &manager->loop.service, "site", request, job_deadline_s(&job->model),
+                   &job->request, on_gate_read, job);
 }
 
 bool action_gate_is_off(const struct job *job)
 {
-    return job->manager->gate.off_switch.off || !job->settings.enabled;
+    return job->manager->gate.off_switch.off || !job->model.settings.enabled;
 }
 
-const char *action_gate_reason(const struct job *job, enum level level)
+/* A user who is new takes the place of the one who has had the fewest requeues of late. */
+static struct token_bucket *requeues_of(const struct job *job, bool adds)
 {
-    if (action_gate_is_off(job))
-        return "an admin has switched prebench off";
-    return level == LEVEL_ACT ? job->brake : NULL;
+    struct user_requeues *users = job->manager->gate.requeues;
+    struct user_requeues *fewest = users;
+    double limit = (double)job->manager->policy.node_requeues_per_hour;
+
+    for (struct user_requeues *user = users; user < users + REQUEUEING_USERS_MAX; user++) {
+        if (user->uid == job->identity.uid)
+            return &user->bucket;
+        if (adds)
+            token_bucket_has(&user->bucket, limit, limit / 3600, clock_steady_s());
+        fewest = user->bucket.used < fewest->bucket.used ? user : fewest;
+    }
+    if (adds)
+        *fewest = (struct user_requeues){job->identity.uid, {.stamp_s = clock_steady_s()}};
+    return adds ? &fewest->bucket : NULL;
+}
+
+bool action_gate_at_requeue_limit(const struct job *job)
+{
+    struct token_bucket *bucket = requeues_of(job, false);
+    double limit = (double)job->manager->policy.node_requeues_per_hour;
+    double left = limit;
+    const struct job *other = NULL;
+
+    /* Requeues that Slurm has not yet confirmed count too. */
+    if (job->model.phase == PHASE_RECHECKING)
+        LIST_FOREACH (other, &job->manager->jobs, link)
+            left -= other->identity.uid == job->identity.uid && job_intends_requeue(&other->model) &&
+                    (other->model.phase == PHASE_ACTING || other->model.phase == PHASE_VERIFYING);
+    return !token_bucket_has(bucket ? bucket : &(struct token_bucket){0}, left, limit / 3600,
+                             clock_steady_s());
+}
+
+void action_gate_count_requeue(const struct job *job)
+{
+    requeues_of(job, true)->used++;
 }

@@ -12,7 +12,7 @@
 #include "common/ipc/message.h"
 #include "common/linux/prefix.h"
 #include "common/store/calibration_cache.h"
-#include "watchdogd/daemon/manager.h"
+#include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 
 enum { WAITING_PER_USER = 32, UNFILED_MAX = 16 };
@@ -32,7 +32,6 @@ struct request {
 
 struct calibrator {
     struct manager *manager;
-    struct calibrator_hooks hooks;
     int program;
     int runtime_dir;
     struct calibration_cache cache;
@@ -42,7 +41,7 @@ struct calibrator {
     struct child *measuring;
     struct token_bucket repeats;
 
-    /* The record is read and then rewritten, so one errand at a time does that. */
+    /* The record is read and then rewritten, so one helper at a time does that. */
     struct child *filing;
     json_t *unfiled; /* calibrations, and null for the description alone */
     bool filing_failed;
@@ -69,13 +68,13 @@ static void run(struct calibrator *calibrator, const char *command, json_t *requ
     struct child_spec spec = {
         .argv = (const char *[]){"prebench-calibrate", command, NULL},
         .program = calibrator->program,
-        .identity = &calibrator->manager->service,
+        .identity = &calibrator->manager->loop.service,
         .input = input,
         .timeout_s = timeout_s,
     };
 
     json_decref(request);
-    child_start(calibrator->manager->event, &spec, slot, done, context);
+    child_start(calibrator->manager->loop.event, &spec, slot, done, context);
 }
 
 static void file_next(struct calibrator *calibrator);
@@ -132,9 +131,10 @@ static void request_free(struct request *request)
 
 static void reply(struct request *request, struct calibration_answer *answer)
 {
-    const struct calibrator_hooks *hooks = &request->calibrator->hooks;
+    struct job *job = job_find(request->calibrator->manager, request->asked.job_id, request->asked.step_id);
 
-    hooks->answered(hooks->context, &request->peer, &request->asked, answer);
+    if (job)
+        JOB_FEED(job, INPUT_CALIBRATED, .calibration = &answer->calibration);
     AUTO_JSON json_t *message = fields_encode(calibration_answer_fields, answer);
 
     message_send(request->socket, "calibrated", message);
@@ -267,8 +267,11 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
 
     if (fields_decode(calibrate_message_fields, message, &asked, error) < 0)
         return -EBADMSG;
-    /* A sender in another PID namespace has the pid 0, which would mean the daemon itself. */
-    if (peer->pid <= 0 || !calibrator->hooks.admits(calibrator->hooks.context, peer, &asked))
+    const struct job *job = job_find(calibrator->manager, asked.job_id, asked.step_id);
+
+    /* A sender in another PID namespace has the pid 0, which would mean the daemon itself. Only a job's first
+     * node has the job registered; on the others, being a task of slurmstepd is the proof. */
+    if (peer->pid <= 0 || !task_stepd(peer->pid) || (job && job->identity.uid != peer->uid))
         return fail(error, -EPERM, "it is no process of job %lld", (long long)asked.job_id);
     if (cpus_of_step(peer->pid, &cpus) < 0)
         return fail_errno(error, "cannot tell which CPUs it has");
@@ -285,8 +288,8 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
     } else if (waiting >= WAITING_PER_USER) {
         on_waited_too_long(request);
     } else {
-        timer_set(&request->deadline, calibrator->manager->event, CALIBRATION_QUEUE_S, on_waited_too_long,
-                  request);
+        timer_set(&request->deadline, calibrator->manager->loop.event, CALIBRATION_QUEUE_S,
+                  on_waited_too_long, request);
         serve(calibrator);
     }
     return 0;
@@ -323,8 +326,7 @@ static int open_files(struct calibrator *calibrator, struct error *error)
     return calibrator->runtime_dir < 0 ? calibrator->runtime_dir : 0;
 }
 
-int calibrator_create(struct manager *manager, const struct calibrator_hooks *hooks,
-                      struct calibrator **calibrator, struct error *error)
+int calibrator_create(struct manager *manager, struct calibrator **calibrator, struct error *error)
 {
     struct calibrator *made = calloc(1, sizeof(*made));
     struct error fault;
@@ -332,7 +334,6 @@ int calibrator_create(struct manager *manager, const struct calibrator_hooks *ho
     if (!made)
         return fail_memory(error);
     made->manager = manager;
-    made->hooks = *hooks;
     made->program = made->runtime_dir = -1;
     made->unfiled = json_array();
     TAILQ_INIT(&made->queue);

@@ -10,18 +10,8 @@
 struct manager;
 struct calibrator;
 
-struct calibrator_hooks {
-    /* Whether the sender is a process of that job. See also task_stepd. */
-    bool (*admits)(void *context, const struct ucred *peer, const struct calibrate_message *asked);
-    /* Hears each answer before the task does. */
-    void (*answered)(void *context, const struct ucred *peer, const struct calibrate_message *asked,
-                     struct calibration_answer *answer);
-    void *context;
-};
-
 /* Call it once the manager has its loop and its service identity. The manager must outlive the calibrator. */
-int calibrator_create(struct manager *manager, const struct calibrator_hooks *hooks,
-                      struct calibrator **calibrator, struct error *error);
+int calibrator_create(struct manager *manager, struct calibrator **calibrator, struct error *error);
 /* NULL is fine. Tasks that are waiting then start uncalibrated. */
 void calibrator_free(struct calibrator *calibrator);
 

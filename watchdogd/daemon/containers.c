@@ -28,7 +28,7 @@ static void start_next(struct turns *turns)
     if (request) {
         json_array_remove(turns->waiting, 0);
         json_object_set_new(request, "podman", json_from_bytes(turns->manager->policy.podman));
-        helper_request(turns->manager, NULL, "containers", request, timeout_s, NULL, on_done, turns);
+        helper_request(&turns->manager->loop, NULL, "containers", request, timeout_s, NULL, on_done, turns);
     } else {
         LIST_REMOVE(turns, link);
         json_decref(turns->waiting);

@@ -12,18 +12,22 @@
 #include "watchdogd/notify/format.h"
 #include "watchdogd/notify/transport_config.h"
 
+static const double command_timeout_s = 60;
+/* Picks all events out of the journal. */
+static const char event_message_id[] = "ddc62f8ba6ef4eef857b6ca68b887b90";
+
 /* `occasion` tells it from the run's other parcels. */
 static struct queued_message new_message(const struct job *job, enum channel channel, enum stage stage,
                                          const char *occasion)
 {
-    const struct record *record = &job->record;
+    const struct record *record = &job->model.record;
     struct queued_message queued = {
         .channel = channel, .stage = stage, .created = clock_unix_s(), .uid = job->identity.uid};
     char key[sizeof(record->id) + 100];
 
     TEXT_FORMAT(key, "%s %zu %s %s", record->id, record->event_count, occasion, channel_names[channel]);
     TEXT_FORMAT(queued.id, "%016" PRIx64, hash_text(HASH_START, key));
-    TEXT_SET(queued.target, job->state.info.target);
+    TEXT_SET(queued.target, job->model.info.target);
     TEXT_SET(queued.content_type, "application/json");
     queued.array = strchr(record->job, '_') ? strtoll(record->job, NULL, 10) : 0;
     return queued;
@@ -37,8 +41,8 @@ static void add(struct job *job, struct queued_message queued, json_t *content, 
     queued.content = content;
     if ((content && body ? outbox_add(job->manager->outbox, &queued, body, strlen(body), &error)
                          : fail_memory(&error)) < 0)
-        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", job->record.job, channel_names[queued.channel],
-                  error.text);
+        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", job->model.record.job,
+                  channel_names[queued.channel], error.text);
     queued_message_free(&queued);
 }
 
@@ -49,12 +53,12 @@ static json_t *incident_request(const struct job *job)
     struct incident_entry one;
     double node_cpus = fmax((double)sysconf(_SC_NPROCESSORS_ONLN), 1);
 
-    if (!incident_entry_of(&job->record, &one))
+    if (!incident_entry_of(&job->model.record, &one))
         return NULL;
-    if (job_is_batch(job) && one.action > ACTION_FLAG)
-        one.left_s = job->state.info.left_s;
-    if (job->record.configuration.cpus > 0)
-        one.nodes = fmin(one.nodes, (double)job->record.configuration.cpus / node_cpus);
+    if (job->model.place == IN_BATCH_JOB && one.action > ACTION_FLAG)
+        one.left_s = job->model.info.left_s;
+    if (job->model.record.configuration.cpus > 0)
+        one.nodes = fmin(one.nodes, (double)job->model.record.configuration.cpus / node_cpus);
     return json_pack("{s:o}", "case", fields_encode(incident_entry_fields, &one));
 }
 
@@ -89,16 +93,16 @@ static bool is_wanted(const struct job *job, const struct event *event, enum cha
            (!action_gate_is_off(job) || event->action > ACTION_FLAG);
 }
 
-void dispatch_event(struct job *job, const struct event *event)
+void dispatch_queue(struct job *job, const struct event *event)
 {
-    AUTO_JSON json_t *public = public_alert(&job->record, event);
+    AUTO_JSON json_t *public = public_alert(&job->model.record, event);
     char occasion[48];
 
     TEXT_FORMAT(occasion, "%s %s", event->kind, level_names[event->level]);
     if (event_is_incident(event))
         tell_site(job, event, occasion);
     if (is_wanted(job, event, CHANNEL_MAIL)) {
-        json_t *alert = event_encode_alert(&job->record, event);
+        json_t *alert = event_encode_alert(&job->model.record, event);
 
         json_object_set(alert, "public", public);
         add(job, new_message(job, CHANNEL_MAIL, STAGE_ADDRESS, occasion), alert, "");
@@ -119,4 +123,55 @@ void dispatch_end(struct job *job)
 
     if (request)
         add(job, new_message(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, "end"), request, "");
+}
+
+static void on_command_done(void *context, struct child_result *result)
+{
+    if (result->code < 0)
+        log_write(LOG_ERR, "the alert command failed: %s", result->error.text);
+}
+
+/* The command is the admin's own. All that comes from a job is on its standard input. */
+static void run_command(struct job *job, const struct event *event)
+{
+    struct manager *manager = job->manager;
+    AUTO_JSON json_t *alert = event_encode_alert(&job->model.record, event);
+    AUTO_FREE char *text = json_dumps(alert, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *input = NULL;
+
+    if (!manager->policy.alerts.command[0] || !text || asprintf(&input, "%s\n", text) < 0)
+        return;
+    struct child_spec spec = {
+        .argv = (const char *[]){"/bin/sh", "-c", manager->policy.alerts.command, NULL},
+        .identity = &manager->loop.service,
+        .input = input,
+        .timeout_s = command_timeout_s,
+        .outlives = true,
+    };
+
+    child_start(manager->loop.event, &spec, NULL, on_command_done, NULL);
+}
+
+static void log_event(const struct job *job, const struct event *event)
+{
+    const struct record *record = &job->model.record;
+    char line[EVENT_LINE_SIZE];
+    AUTO_JSON json_t *fields =
+        json_pack("{s:s, s:I, s:s, s:I, s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "MESSAGE_ID", event_message_id,
+                  "PREBENCH_JOB_ID", (json_int_t)record->job_id, "PREBENCH_JOB", record->job,
+                  "PREBENCH_RESTART", (json_int_t)record->restart, "PREBENCH_CLUSTER", record->cluster,
+                  "PREBENCH_NODE", record->node, "PREBENCH_USER", record->user, "PREBENCH_WORKLOAD",
+                  record->workload, "PREBENCH_KIND", plain_kind(event->kind), "PREBENCH_LEVEL",
+                  level_names[event->level], "PREBENCH_ACTION", action_names[event->action]);
+
+    event_line(record, event, true, line, sizeof(line));
+    TEXT_APPEND(line, " (user %s)", record->user);
+    log_with_fields(LOG_WARNING, line, fields);
+}
+
+void dispatch_announce(struct job *job, const struct event *event)
+{
+    metrics_count(&job->manager->metrics, event);
+    log_event(job, event);
+    run_command(job, event);
 }

@@ -1,10 +1,11 @@
-/* Which of the policy's channels hear of an event, and what the site's folder learns of it. */
+/* Where a job's events go, beyond its record and its output. */
 #pragma once
 
 #include "watchdogd/daemon/job.h"
 
-/* `event` is the last of the job's record. Call it before the job is saved: after a crash in between, the
- * event comes again and is known. */
-void dispatch_event(struct job *job, const struct event *event);
-/* Brings the run's case up to date with how it ended. It can safely be repeated. */
+/* Queues the event for mail, webhooks and the incident log, as the policy says. */
+void dispatch_queue(struct job *job, const struct event *event);
+/* The daemon's log, its metrics and the policy's command. */
+void dispatch_announce(struct job *job, const struct event *event);
+/* Tells the incident log how a run that had an incident has ended. */
 void dispatch_end(struct job *job);

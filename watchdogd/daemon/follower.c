@@ -8,9 +8,8 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "watchdogd/daemon/containers.h"
-#include "watchdogd/daemon/watch.h"
 #include "watchdogd/loop/log.h"
-#include "watchdogd/observe/observer.h"
+#include "watchdogd/observe/files.h"
 
 void follower_stop(struct job *job)
 {
@@ -24,9 +23,10 @@ static void on_follower_exit(void *context, struct child_result *result)
 {
     struct job *job = context;
 
-    if (!follower_is_stuck(job))
-        log_write(LOG_WARNING, "job %s: its follower ended: %s", job->record.job, result->error.text);
+    if (!job->model.observation.unanswered)
+        log_write(LOG_WARNING, "job %s: its follower ended: %s", job->model.record.job, result->error.text);
     follower_stop(job);
+    JOB_FEED(job, INPUT_FOLLOWER_LOST);
 }
 
 /* The follower has the user's ids, so what it sends is checked like anything else of theirs. Its
@@ -37,24 +37,19 @@ static int take_poll(struct job *job, const json_t *answer)
     int r = fields_decode(observation_fields, json_object_get(answer, "observation"), &observation, NULL);
     json_t *files = json_object_get(answer, "files");
 
-    if (job->asked_s <= 0 || r < 0 ||
+    if (isnan(job->model.asked_s) || r < 0 ||
         (files && (!json_is_array(files) || json_array_size(files) > FILES_MAX)))
         return -EBADMSG;
     profile_capture_take_timeline(job, json_object_get(answer, "history"));
     if (job->target.last)
         containers_clean_up(job->manager, &job->identity, json_object_get(answer, "abandoned"));
     job->observation = observation;
-    job->observation.unanswered = false;
-    job->reread_s = fmin(job->reread_s, observation.progress.last_s);
     if (files && !json_equal(files, job->files)) {
         json_decref(job->files);
         job->files = json_incref(files);
-        job_save(job, false);
+        job_save(job);
     }
-    job->asked_s = 0;
-    if (job->look_again)
-        follower_ask(job);
-    watch_seen(job);
+    JOB_FEED(job, INPUT_OBSERVED, .observation = &observation);
     return 0;
 }
 
@@ -65,8 +60,10 @@ static int on_answer(sd_event_source *source, int fd, uint32_t events, void *con
 
     if (r == -EPIPE || r == -ECONNRESET)
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
-    else if (r != -EAGAIN && (r < 0 || take_poll(context, answer) < 0))
+    else if (r != -EAGAIN && (r < 0 || take_poll(context, answer) < 0)) {
         follower_stop(context);
+        JOB_FEED(context, INPUT_FOLLOWER_LOST);
+    }
     return 0;
 }
 
@@ -79,18 +76,16 @@ static int start(struct job *job)
     AUTO_CLOSE int theirs = pair[1];
     struct child_spec spec = {
         .argv = (const char *[]){"prebench-helper", "follow", NULL},
-        .program = job->manager->helper,
+        .program = job->manager->loop.helper,
         .identity = &job->identity,
         .input_fd = theirs,
     };
 
     job->follower_socket = pair[0];
-    job->reread_s = INFINITY;
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        job->inherited |= (unsigned)job->incidents.of[kind].warned << kind;
     fcntl(pair[0], F_SETFL, O_NONBLOCK);
-    child_start(job->manager->event, &spec, &job->follower, on_follower_exit, job);
-    int r = sd_event_add_io(job->manager->event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
+    child_start(job->manager->loop.event, &spec, &job->follower, on_follower_exit, job);
+    int r =
+        sd_event_add_io(job->manager->loop.event, &job->follower_source, pair[0], EPOLLIN, on_answer, job);
 
     /* A daemon that has fallen behind must not find a follower stuck whose answer is waiting. */
     return r < 0 ? r : sd_event_source_set_priority(job->follower_source, SD_EVENT_PRIORITY_NORMAL - 1);
@@ -98,60 +93,44 @@ static int start(struct job *job)
 
 static int send_poll(struct job *job, bool fresh)
 {
-    const struct job_state *state = &job->state;
+    const struct job_model *model = &job->model;
     struct target target = {
-        .now_s = job->record.total_s,
-        .started = job->record.started,
-        .job_id = state->start.job_id,
-        .startup_s = job->record.startup_s,
-        .load_s = job->record.load_s,
-        .last = state->ended,
-        .young = job->record.total_s <= 2 * job->settings.poll_s,
-        .step_only = !job_is_batch(job),
-        .whole = job->record.configuration.nodes == 1 && !state->roots_lost,
-        .root_count = state->root_count,
-        .output_from = state->claim.output_from,
-        .errors_from = state->claim.errors_from,
+        .now_s = job->model.record.total_s,
+        .started = job->model.record.started,
+        .job_id = model->start.job_id,
+        .startup_s = job->model.record.startup_s,
+        .load_s = job->model.record.load_s,
+        .last = model->ended,
+        .young = job->model.record.total_s <= 2 * job->model.settings.poll_s,
+        .step_only = job->model.place == IN_STEP,
+        .whole = !model->roots_lost,
+        .root_count = model->root_count,
+        .output_from = model->claim.output_from,
+        .errors_from = model->claim.errors_from,
     };
 
-    memcpy(target.roots, state->roots, sizeof(target.roots));
-    TEXT_FORMAT(target.cgroups, "%s", state->start.cgroups);
-    TEXT_FORMAT(target.directory, "%s", state->claim.directory);
-    TEXT_FORMAT(target.output, "%s", state->claim.output);
-    TEXT_FORMAT(target.errors, "%s", state->claim.errors);
-    target_take_settings(&target, &job->settings, &state->claim.allocation);
+    memcpy(target.roots, model->roots, sizeof(target.roots));
+    TEXT_FORMAT(target.cgroups, "%s", model->start.cgroups);
+    TEXT_FORMAT(target.directory, "%s", model->claim.directory);
+    TEXT_FORMAT(target.output, "%s", model->claim.output);
+    TEXT_FORMAT(target.errors, "%s", model->claim.errors);
+    target_take_settings(&target, &job->model.settings, &model->claim.allocation);
     /* A new follower finds again what its predecessor had found. */
-    AUTO_JSON json_t *request =
-        json_pack("{s:o, s:O, s:O*, s:b}", "target",
-                  fields_encode_changes(target_fields, &target, fresh ? NULL : &job->target), "say", job->say,
-                  "files", fresh ? job->files : NULL, "history", profile_capture_wants_timeline(job));
+    AUTO_JSON json_t *request = json_pack(
+        "{s:o, s:O, s:O*, s:b}", "target",
+        fields_encode_changes(target_fields, &target, fresh ? NULL : &job->target), "say", job->lines,
+        "files", fresh ? job->files : NULL, "history", profile_capture_wants_timeline(job));
 
     job->target = target;
     return message_send(job->follower_socket, "poll", request);
 }
 
-void follower_ask(struct job *job)
+void follower_poll(struct job *job)
 {
     bool fresh = job->follower_socket < 0;
 
-    job->look_again = job->asked_s > 0 && !fresh;
-    if (job->look_again)
-        return;
-    job_advance_clock(job);
-    if (job->asked_s <= 0)
-        job->asked_s = clock_steady_s();
     if ((fresh && start(job) < 0) || send_poll(job, fresh) < 0)
         follower_stop(job);
     else
-        json_array_clear(job->say);
-}
-
-bool follower_is_stuck(const struct job *job)
-{
-    return job->asked_s > 0 && clock_steady_s() - job->asked_s > job_deadline_s(job);
-}
-
-bool follower_is_busy(const struct job *job)
-{
-    return job->asked_s > 0 && !follower_is_stuck(job);
+        json_array_clear(job->lines);
 }

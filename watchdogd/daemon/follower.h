@@ -1,11 +1,9 @@
-/* The daemon's end of a job's follower: a helper with the job's ids that looks at it when asked. */
+/* The daemon's end of a job's follower: a helper with the job's uid and gids that polls the job when asked.
+ */
 #pragma once
 
 #include "watchdogd/daemon/job.h"
 
-/* Asks for a look, and has it write job->say. The answer goes to job->observation, and then to watch_seen. */
-void follower_ask(struct job *job);
-/* Whether an answer is owed and still worth waiting for. */
-bool follower_is_busy(const struct job *job);
-bool follower_is_stuck(const struct job *job);
+/* Starts a follower if there is none, and has it write job->lines and poll. After a failure there is none. */
+void follower_poll(struct job *job);
 void follower_stop(struct job *job);

@@ -57,7 +57,7 @@ static void on_rested(void *source)
 static void rest(struct listener *listener, struct entrance *entrance, double for_s)
 {
     sd_event_source_set_enabled(entrance->source, SD_EVENT_OFF);
-    timer_set(&entrance->rest, listener->manager->event, for_s, on_rested, entrance->source);
+    timer_set(&entrance->rest, listener->manager->loop.event, for_s, on_rested, entrance->source);
 }
 
 static void charge_public(struct listener *listener, double since_s)
@@ -140,7 +140,7 @@ static void admit(struct listener *listener, struct entrance *entrance)
         (public && has_too_many(listener, peer.uid)))
         return;
     struct connection *connection = malloc(sizeof(*connection));
-    sd_event *event = listener->manager->event;
+    sd_event *event = listener->manager->loop.event;
 
     if (!connection)
         return;
@@ -179,7 +179,7 @@ static int entrance_open(struct listener *listener, struct entrance *entrance, m
         bind(entrance->socket, (struct sockaddr *)&entrance->address, sizeof(entrance->address)) < 0 ||
         chmod(path, mode) < 0 || listen(entrance->socket, SOMAXCONN) < 0)
         return fail_errno(error, "cannot listen at %s", path);
-    int r = sd_event_add_io(listener->manager->event, &entrance->source, entrance->socket, EPOLLIN,
+    int r = sd_event_add_io(listener->manager->loop.event, &entrance->source, entrance->socket, EPOLLIN,
                             on_connect, listener);
 
     if (r < 0)

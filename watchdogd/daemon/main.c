@@ -98,13 +98,13 @@ static int serve(struct manager *manager, struct error *error)
 
     if (r < 0 || (r = listener_start(&listener, manager, error)) < 0)
         return r;
-    sd_event_add_signal(manager->event, NULL, SIGTERM, NULL, NULL);
-    sd_event_add_signal(manager->event, NULL, SIGINT, NULL, NULL);
-    sd_event_add_signal(manager->event, NULL, SIGHUP, on_hangup, manager);
-    sd_event_set_watchdog(manager->event, true);
+    sd_event_add_signal(manager->loop.event, NULL, SIGTERM, NULL, NULL);
+    sd_event_add_signal(manager->loop.event, NULL, SIGINT, NULL, NULL);
+    sd_event_add_signal(manager->loop.event, NULL, SIGHUP, on_hangup, manager);
+    sd_event_set_watchdog(manager->loop.event, true);
     sd_notify(false, "READY=1");
     log_write(LOG_INFO, "ready: watching the jobs of node %s", manager->node);
-    r = sd_event_loop(manager->event);
+    r = sd_event_loop(manager->loop.event);
     sd_notify(false, "STOPPING=1");
     return r < 0 ? fail(error, r, "the event loop failed: %s", strerror(-r)) : 0;
 }

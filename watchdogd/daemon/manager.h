@@ -3,38 +3,42 @@
 
 #include <sys/queue.h>
 
+#include "common/base/file.h"
 #include "common/config/policy.h"
+#include "common/linux/node.h"
 #include "watchdogd/daemon/action_gate.h"
 #include "watchdogd/daemon/calibrator.h"
 #include "watchdogd/daemon/metrics.h"
-#include "watchdogd/loop/child.h"
+#include "watchdogd/loop/loop.h"
 #include "watchdogd/loop/timer.h"
 #include "watchdogd/notify/outbox.h"
 
 struct job;
 
+enum { BATCH_JOBS_MAX = 256 };
+
 struct spool {
     int dir;
     struct timer retry;
     struct child *filing;
-    char current[256]; /* the file being filed, or the last one tried in this round */
+    char current[256];  /* the file being filed */
+    struct names round; /* the files that were waiting when this round began */
+    int next;
+    json_t *waiting; /* the number of files of each uid */
     uid_t current_uid;
     uid_t failed_uid;
 };
 
 struct manager {
-    sd_event *event;
+    struct loop loop;
     const char *config; /* the policy's file as the command line gave it, or NULL */
     struct policy policy;
     bool policy_stale; /* the last reload was refused */
     double poll_s;     /* that of [defaults], which paces what belongs to no job */
     char node[SUBJECT_NAME_SIZE];
-    char node_class[192];
+    struct node_description description;
     char features[ISA_LIST_SIZE];
     char boot_id[40];
-    int helper; /* the program, opened once so that an upgrade cannot change it under us */
-    struct identity service;
-    int lock;
     int runs_dir;
     struct spool spool;
     int outbox_dir;
@@ -45,8 +49,12 @@ struct manager {
     struct calibrator *calibrator;
     LIST_HEAD(, job) jobs;
     size_t job_count;
-    double requeues_lately; /* falls by node_requeues_per_hour each hour */
-    double requeues_stamp_s;
+    /* The latest jobs that are known to have a batch script, which another node watches. */
+    struct batch_job {
+        int64_t job_id;
+        uid_t uid;
+    } batch_jobs[BATCH_JOBS_MAX];
+    size_t batch_job_count;
 };
 
 /* Takes over the state folder, and the jobs in it. `manager->policy` and `manager->node` must be set, and the
@@ -58,18 +66,3 @@ void manager_stop(struct manager *manager);
 const char *manager_config(const struct manager *manager);
 /* Reads the policy again and applies it to running jobs too. After a failure the old one stays in force. */
 int manager_reload(struct manager *manager, struct error *error);
-
-/* Runs prebench-helper with `request`, which it frees, and the store's path. */
-void helper_request(struct manager *manager, const struct identity *identity, const char *filing,
-                    json_t *request, double timeout_s, struct child **slot, child_done *done, void *context);
-/* The helper's reply, or NULL. If the errand failed, `result` then says so. */
-json_t *helper_reply(struct child_result *result);
-
-bool manager_at_requeue_limit(struct manager *manager);
-void manager_count_requeue(struct manager *manager);
-
-static inline void slurmctld_run(sd_event *event, const char *const *argv, struct child **slot,
-                                 child_done *done, void *context)
-{
-    child_start(event, &(struct child_spec){.argv = argv, .timeout_s = 30}, slot, done, context);
-}

@@ -59,7 +59,7 @@ static void write_jobs(FILE *to, const struct manager *manager)
     const struct job *job = NULL;
 
     LIST_FOREACH (job, &manager->jobs, link)
-        counts[job->record.verdict.level]++;
+        counts[job->model.record.verdict.level]++;
     write_head(to, "jobs", "Watched jobs, by the level of their worst finding.");
     for (int level = 0; level <= LEVEL_ACT; level++)
         fprintf(to, "prebench_jobs{level=\"%s\"} %" PRId64 "\n", level_names[level], counts[level]);
@@ -153,7 +153,7 @@ void metrics_tend(struct manager *manager)
     }
     TEXT_FORMAT(metrics->path, "%s", path);
     if (path[0] && (refresh(manager) || manager->job_count))
-        timer_set(&metrics->pause, manager->event, manager->poll_s, on_pause_over, NULL);
+        timer_set(&metrics->pause, manager->loop.event, manager->poll_s, on_pause_over, NULL);
 }
 
 void metrics_stop(struct metrics *metrics)

@@ -1,28 +1,37 @@
 #include "watchdogd/daemon/plugin_messages.h"
 
-#include <math.h>
-#include <signal.h>
-#include <sys/wait.h>
+#include <fcntl.h>
 
 #include "common/base/text.h"
 #include "watchdogd/daemon/containers.h"
+#include "watchdogd/daemon/job.h"
 #include "watchdogd/daemon/profiler_client.h"
-#include "watchdogd/daemon/watch.h"
 
 bool plugin_messages_trusts(const struct ucred *peer)
 {
     return peer->uid == 0 || peer->uid == geteuid();
 }
 
-static void add_step(struct job *job, const struct process_id *stepd)
+void plugin_messages_forget(const struct job *job)
 {
-    struct job_state *state = &job->state;
+    struct manager *manager = job->manager;
 
-    if (state->root_count == ROOTS_MAX)
-        state->roots_lost = true;
-    else
-        state->roots[state->root_count++] = *stepd;
-    job_save(job, false);
+    if (job->model.start.under_batch && job->model.info.batch)
+        manager->batch_jobs[manager->batch_job_count++ % BATCH_JOBS_MAX] =
+            (struct batch_job){job->model.start.job_id, job->identity.uid};
+}
+
+/* Another node decides, unless the user made that up to escape a locked policy. Only the controller can say
+ * so, and it is asked once for each job, by a step's first node. */
+static bool is_watched_elsewhere(const struct manager *manager, const struct step_start *start,
+                                 const json_t *message)
+{
+    json_int_t uid = json_integer_value(json_object_get(json_object_get(message, "identity"), "uid"));
+    bool known = start->on_other_node || !policy_locks(&manager->policy, SETTING_ENABLED);
+
+    for (size_t i = 0; i < BATCH_JOBS_MAX && !known; i++)
+        known = manager->batch_jobs[i].job_id == start->job_id && manager->batch_jobs[i].uid == uid;
+    return start->under_batch && known;
 }
 
 static int on_start(struct manager *manager, pid_t pid, const json_t *message, struct error *error)
@@ -36,31 +45,17 @@ static int on_start(struct manager *manager, pid_t pid, const json_t *message, s
     process_read(pid, &stepd);
     struct job *job = job_find(manager, start.job_id, STEP_BATCH);
 
-    /* An earlier attempt, or an earlier job with this id, whose end we missed. */
-    if (job && (start.step_id == STEP_BATCH || !process_lives(&job->state.roots[0]))) {
-        watch_ended(job, -1);
+    /* An earlier attempt, or an earlier job with this id, whose end we missed. A script that has only just
+     * gone is neither: its "end" is further down the line. */
+    if (job && (start.step_id == STEP_BATCH || job->model.missing)) {
+        JOB_FEED(job, INPUT_ENDED);
         job = NULL;
     }
-    if (job) {
-        add_step(job, &stepd.id);
-        return 0;
-    }
-    /* Another node decides, unless the user made that up to escape a locked policy. */
-    if (start.under_batch && !policy_locks(&manager->policy, SETTING_ENABLED))
-        return 0;
-    int r = job_create(manager, message, &stepd.id, &job, error);
-
-    if (r == 0)
-        watch_begin(job);
-    return r;
-}
-
-/* A step that its script killed, as it would a monitor, has not failed. */
-static bool is_failure(int status)
-{
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-
-    return status != 0 && signal != SIGTERM && signal != SIGKILL && signal != SIGINT && signal != SIGHUP;
+    if (job)
+        JOB_FEED(job, INPUT_STEP_STARTED, .root = stepd.id);
+    return job || is_watched_elsewhere(manager, &start, message)
+               ? 0
+               : job_create(manager, message, &stepd.id, error);
 }
 
 static int on_end(struct manager *manager, pid_t pid, const json_t *message, struct error *error)
@@ -73,21 +68,12 @@ static int on_end(struct manager *manager, pid_t pid, const json_t *message, str
     struct job *script = job_find(manager, end.job_id, STEP_BATCH);
 
     /* It is the end of an earlier job with this id. */
-    if (own && own->state.roots[0].pid != pid && process_lives(&own->state.roots[0]))
+    if (own && own->model.roots[0].pid != pid && process_lives(&own->model.roots[0]))
         return 0;
-    if (own) {
-        job_advance_clock(own);
-        own->record.total_s = fmax(own->record.total_s - (own->state.clock_s - message_sent_s(message)), 0);
-        own->state.clock_s = message_sent_s(message);
-        /* This stops its clock there. */
-        own->state.ended = true;
-        watch_ended(own, (int)(end.status & 0xffff));
-    } else if (script) {
-        script->state.step_failed |= is_failure((int)end.status);
-        script->record.illegal_instruction |= shell_status((int)end.status) == 128 + SIGILL;
-        if (script->departure.step_id == end.step_id)
-            script->departure.job_id = 0;
-    }
+    if (own)
+        JOB_FEED(own, INPUT_ENDED, .exit = &end, .sent_s = message_sent_s(message));
+    else if (script)
+        JOB_FEED(script, INPUT_STEP_ENDED, .exit = &end, .root.pid = pid);
     return 0;
 }
 
@@ -102,7 +88,7 @@ static int on_task_left(struct manager *manager, const json_t *message, struct e
     if (!job)
         job = job_find(manager, left.job_id, STEP_BATCH);
     if (job)
-        job->departure = left;
+        JOB_FEED(job, INPUT_TASK_LEFT, .exit = &left);
     return 0;
 }
 
@@ -112,8 +98,9 @@ static struct job *find_unclaimed(const struct manager *manager, const struct cl
     struct job *job = NULL;
 
     LIST_FOREACH (job, &manager->jobs, link)
-        if (job->state.start.job_id == claim->job_id && job->state.start.step_id == claim->step_id &&
-            !job->state.claimed && (!job->state.ended || job->state.phase <= PHASE_WATCHING))
+        if (job->model.start.job_id == claim->job_id && job->model.start.step_id == claim->step_id &&
+            !job->model.claimed &&
+            (!job->model.ended || job->model.phase <= PHASE_WATCHING || job->model.phase == PHASE_CONCLUDING))
             break;
     return job;
 }
@@ -130,11 +117,16 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
     /* A claim is only the user's word, so it counts for no job of another's. */
     if (!job || job->identity.uid != peer->uid)
         return 0;
+    struct calibration cached;
     /* A task that found its cores in the cache has not asked us. */
-    if (job->settings.calibrate != CALIBRATE_OFF && !(job->record.calibration.time > 0) &&
-        !calibrator_find(manager->calibrator, peer->pid, &job->record.calibration))
-        calibration_init(&job->record.calibration);
-    watch_claimed(job, &claim, message_sent_s(message), socket);
+    bool found = job->model.settings.calibrate != CALIBRATE_OFF &&
+                 !(job->model.record.calibration.time > 0) &&
+                 calibrator_find(manager->calibrator, peer->pid, &cached);
+
+    if (claim.rerun || claim.missing[0] || claim.leaves)
+        job->task_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    JOB_FEED(job, INPUT_CLAIMED, .claim = &claim, .sent_s = message_sent_s(message),
+             .calibration = found ? &cached : NULL);
     return 0;
 }
 

@@ -6,12 +6,10 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
-#include "common/model/event_text.h"
-#include "watchdogd/daemon/exchange.h"
-#include "watchdogd/daemon/follower.h"
+#include "watchdogd/daemon/job.h"
 #include "watchdogd/daemon/profiler_client.h"
 #include "watchdogd/loop/log.h"
-#include "watchdogd/report/profile_store.h"
+#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/stacks/diagnosis.h"
 
 enum { FOR_WARNINGS_MAX = 4, FOR_ACTIONS_MAX = 8, STEADY_STARTS_MAX = 3, POLLS_BEFORE_TIMELINE = 60 };
@@ -26,16 +24,16 @@ static bool is_under_way(const struct profile_capture *capture)
 
 static double length_s(const struct job *job)
 {
-    return fmin(fmax(5 * job->settings.poll_s, 1), 5);
+    return fmin(fmax(5 * job->model.settings.poll_s, 1), 5);
 }
 
 /* So long before an action its profile begins, if the grace allows, so that it delays nothing. */
 static double lead_s(const struct job *job)
 {
-    return length_s(job) + gather_s + job->settings.poll_s;
+    return length_s(job) + gather_s + job->model.settings.poll_s;
 }
 
-static bool is_fresh(const struct job *job)
+bool profile_capture_is_fresh(const struct job *job)
 {
     const struct profile_capture *capture = &job->capture;
 
@@ -46,19 +44,15 @@ static bool is_fresh(const struct job *job)
 /* Whether it may be sampled without its user asking. */
 static bool is_allowed(const struct job *job)
 {
-    return job->settings.profiling != PROFILING_OFF && job->manager->policy.profile.sampler != SAMPLER_OFF &&
-           !action_gate_is_off(job);
+    return job->model.settings.profiling != PROFILING_OFF &&
+           job->manager->policy.profile.sampler != SAMPLER_OFF && !action_gate_is_off(job);
 }
 
-/* It may free the job. */
 static void go_on(struct job *job)
 {
-    void (*next)(struct job *) = job->capture.when_over;
-
-    if (!next || is_under_way(&job->capture) || job->capture.steady)
-        return;
-    job->capture.when_over = NULL;
-    next(job);
+    if (job->model.phase == PHASE_STORING_PROFILE && job->model.waits == WAITS_FOR_ANSWER &&
+        !is_under_way(&job->capture) && !job->capture.steady)
+        job_answer_after(job, 0);
 }
 
 static void on_stored(void *job, struct child_result *result)
@@ -70,31 +64,20 @@ static void run_request(struct job *job, double time, child_done *done)
 {
     struct profile_capture *capture = &job->capture;
     json_t *request =
-        json_pack("{s:o, s:f, s:o, s:o*}", "record", record_encode(&job->record), "time", time, "failure",
-                  json_from_text(capture->failure.text), "history", capture->timeline);
+        json_pack("{s:o, s:f, s:o, s:o*}", "record", record_encode(&job->model.record), "time", time,
+                  "failure", json_from_text(capture->failure.text), "history", capture->timeline);
 
     capture->timeline = NULL;
-    capture->events_shown = job->record.event_count;
-    helper_request(job->manager, &job->identity, "explain", request, explain_s, &capture->explaining, done,
-                   job);
-}
-
-static void tell(struct job *job)
-{
-    const struct diagnosis *diagnosis = &job->record.diagnosis;
-    char line[DIAGNOSIS_SIZE + PAGE_PATH_SIZE + 96];
-
-    TEXT_FORMAT(line, OWN_LINE_PREFIX "diagnosis: job %s: %s.%s%s", job->record.job, diagnosis->text,
-                diagnosis->report[0] ? " Report: " : "", diagnosis->report);
-    if (job->state.claim.errors[0])
-        json_array_append_new(job->say, json_from_text(line));
+    capture->events_shown = job->model.record.event_count;
+    helper_request(&job->manager->loop, &job->identity, "explain", request, explain_s, &capture->explaining,
+                   done, job);
 }
 
 static void on_explained(void *context, struct child_result *result)
 {
     struct job *job = context;
     struct profile_capture *capture = &job->capture;
-    struct diagnosis *diagnosis = &job->record.diagnosis;
+    const struct diagnosis *diagnosis = &job->model.record.diagnosis;
     AUTO_JSON json_t *reply = helper_reply(result);
     struct diagnosis found = {0};
 
@@ -103,18 +86,9 @@ static void on_explained(void *context, struct child_result *result)
         diagnose_nothing(result->error.text, &found);
         TEXT_SET(found.report, diagnosis->report);
     }
-    bool news = !text_equal(found.text, diagnosis->text);
-
-    found.seconds = job->record.total_s;
     found.request = fmax(capture->serving, diagnosis->request);
-    *diagnosis = found;
     capture->ended_s = clock_steady_s();
-    if (news && !capture->asked)
-        tell(job);
-    if (job->state.phase == PHASE_WATCHING && !job->state.ended) {
-        job->next_status_s = job->next_sync_s = 0;
-        follower_ask(job);
-    }
+    JOB_FEED(job, INPUT_DIAGNOSED, .diagnosis = &found);
     go_on(job);
 }
 
@@ -139,7 +113,7 @@ static void on_gathered(void *context, struct child_result *result)
     struct job *job = context;
 
     if (result->code < 0)
-        log_write(LOG_NOTICE, "job %s: not all of its nodes were profiled: %s", job->record.job,
+        log_write(LOG_NOTICE, "job %s: not all of its nodes were profiled: %s", job->model.record.job,
                   result->error.text);
     explain_when_complete(job);
 }
@@ -159,20 +133,21 @@ static void cut_short(void *context)
 static void make_request(const struct job *job, enum occasion occasion, double seconds,
                          struct profiler_request *request)
 {
-    const struct job_state *state = &job->state;
+    const struct job_model *model = &job->model;
 
     *request = (struct profiler_request){
-        .sampling = {occasion, state->start.job_id, job->record.step_id,
+        .sampling = {occasion, model->start.job_id, job->model.record.step_id,
                      .time = round(clock_unix_s() * 1000) / 1000, .seconds = seconds},
-        .alone = job->record.configuration.nodes == 1,
-        .finds_steps = state->roots_lost,
-        .root_count = state->root_count,
+        .alone = job->model.record.configuration.nodes == 1,
+        .finds_steps = model->roots_lost,
+        .root_count = model->root_count,
     };
-    record_run_key(&job->record, request->sampling.run);
-    TEXT_SET(request->sampling.job, job->record.job);
-    TEXT_SET(request->sampling.account, state->info.account);
-    TEXT_FORMAT(request->cgroups, "%s", state->start.cgroups);
-    memcpy(request->roots, state->roots, sizeof(request->roots));
+    sampling_run_key(job->model.record.job_id, job->model.record.restart, job->model.record.step_id,
+                     request->sampling.run);
+    TEXT_SET(request->sampling.job, job->model.record.job);
+    TEXT_SET(request->sampling.account, model->info.account);
+    TEXT_FORMAT(request->cgroups, "%s", model->start.cgroups);
+    memcpy(request->roots, model->roots, sizeof(request->roots));
 }
 
 /* A task on each other node asks the daemon there. Being a step of the job, it also finds processes that came
@@ -181,27 +156,24 @@ static void gather(struct job *job, const struct sampling_request *sampling)
 {
     AUTO_JSON json_t *object = fields_encode(sampling_request_fields, sampling);
     AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
-    long long others = job->state.info.nodes - 1;
+    CLEANUP(wordlist_free) struct wordlist line = {0};
     char program[PATH_MAX] = PROFILER_FILE;
-    char words[5][SUBJECT_NAME_SIZE + 32];
+    char id[24], others[24], variable[64];
 
     prefix_path(PROFILER_FILE, program, sizeof(program));
-    TEXT_FORMAT(words[0], "--jobid=%lld", (long long)job->record.job_id);
-    TEXT_FORMAT(words[1], "--nodes=%lld", others);
-    TEXT_FORMAT(words[2], "--ntasks=%lld", others);
-    TEXT_FORMAT(words[3], "--exclude=%s", job->manager->node);
+    TEXT_FORMAT(id, "%lld", (long long)job->model.record.job_id);
+    TEXT_FORMAT(others, "%lld", (long long)job->model.info.nodes - 1);
     /* So marked, the step is neither calibrated nor watched by itself. */
-    TEXT_FORMAT(words[4], BATCH_VARIABLE "=%lld", (long long)job->record.job_id);
+    TEXT_FORMAT(variable, BATCH_VARIABLE "=%s", id);
+    slurm_command_line(&line, SLURM_ON_OTHER_NODES, ARGUMENTS(id, others, others, job->manager->node));
+    for (const char *const *word = ARGUMENTS(program, "ask", job->manager->policy.runtime_dir, text, NULL);
+         *word; word++)
+        wordlist_add(&line, "%s", *word);
     struct child_spec spec = {
-        .argv = (const char *[]){"srun", words[0], words[1], words[2], words[3], "--overlap",
-                                 "--ntasks-per-node=1", "--mpi=none", "--cpu-bind=none", "--chdir=/",
-                                 "--job-name=prebench", "--quiet", program, "ask",
-                                 job->manager->policy.runtime_dir, text, NULL},
-        .identity = &job->identity,
-        .variable = words[4],
-    };
+        .argv = (const char *const *)line.word, .identity = &job->identity, .variable = variable};
 
-    child_start(job->manager->event, &spec, &job->capture.gathering, on_gathered, job);
+    if (!line.failed)
+        child_start(job->manager->loop.event, &spec, &job->capture.gathering, on_gathered, job);
 }
 
 static void begin(struct job *job, enum occasion occasion, double seconds, bool everywhere)
@@ -214,17 +186,18 @@ static void begin(struct job *job, enum occasion occasion, double seconds, bool 
     capture->whole = everywhere || request.alone;
     capture->asked = occasion == OCCASION_REQUEST;
     capture->ended_s = 0;
-    capture->outdated = job->record.verdict.level == LEVEL_NONE;
+    capture->outdated = job->model.record.verdict.level == LEVEL_NONE;
     capture->failure.text[0] = '\0';
     capture->wants_timeline = true;
-    follower_ask(job);
-    if (job->settings.profiling == PROFILING_OFF && job->settings.origin[SETTING_PROFILE] == ORIGIN_POLICY)
+    JOB_FEED(job, INPUT_POLL_WANTED);
+    if (job->model.settings.profiling == PROFILING_OFF &&
+        job->model.settings.origin[SETTING_PROFILE] == ORIGIN_POLICY)
         error_write(&capture->failure, 0, "the site's policy turns profiles off for this job");
     else if (profiler_client_start(job->manager, &request, &job->identity, &capture->brief, on_sampled, job,
                                    &capture->failure) == 0 &&
-             everywhere && !request.alone && !job->state.info.heterogeneous)
+             everywhere && !request.alone && !job->model.info.heterogeneous)
         gather(job, &request.sampling);
-    timer_set(&capture->deadline, job->manager->event, seconds + gather_s, cut_short, job);
+    timer_set(&capture->deadline, job->manager->loop.event, seconds + gather_s, cut_short, job);
     explain_when_complete(job);
 }
 
@@ -239,7 +212,7 @@ static void keep_steady(struct job *job)
     struct profiler_request request;
     struct error error;
 
-    if (job->settings.profiling != PROFILING_ALWAYS || !is_allowed(job)) {
+    if (job->model.settings.profiling != PROFILING_ALWAYS || !is_allowed(job)) {
         profiler_client_stop(capture->steady);
         capture->steady_starts = 0;
         return;
@@ -250,7 +223,7 @@ static void keep_steady(struct job *job)
     make_request(job, OCCASION_ALWAYS, 0, &request);
     if (profiler_client_start(job->manager, &request, &job->identity, &capture->steady, on_steady_ended, job,
                               &error) < 0)
-        log_write(LOG_NOTICE, "job %s: it is not profiled: %s", job->record.job, error.text);
+        log_write(LOG_NOTICE, "job %s: it is not profiled: %s", job->model.record.job, error.text);
 }
 
 /* A history is stored the more rarely the longer the run, and the page follows the events. */
@@ -258,11 +231,11 @@ static void keep_up(struct job *job)
 {
     struct profile_capture *capture = &job->capture;
     double wait_s =
-        fmin(fmax(capture->timeline_s, POLLS_BEFORE_TIMELINE * job->settings.poll_s), timeline_every_s);
+        fmin(fmax(capture->timeline_s, POLLS_BEFORE_TIMELINE * job->model.settings.poll_s), timeline_every_s);
 
-    capture->wants_timeline |= job->record.total_s >= capture->timeline_s + wait_s;
+    capture->wants_timeline |= job->model.record.total_s >= capture->timeline_s + wait_s;
     if (capture->timeline ||
-        (job->record.diagnosis.report[0] && capture->events_shown != job->record.event_count))
+        (job->model.record.diagnosis.report[0] && capture->events_shown != job->model.record.event_count))
         run_request(job, 0, on_stored);
 }
 
@@ -271,17 +244,18 @@ bool profile_capture_review(struct job *job)
     struct profile_capture *capture = &job->capture;
     int64_t warnings = 0;
 
-    capture->outdated |= job->record.verdict.level == LEVEL_NONE;
-    if (job->state.ended || job->store_failed)
+    capture->outdated |= job->model.record.verdict.level == LEVEL_NONE;
+    if (!job->model.claimed || job->model.ended || job->model.store_failed)
         return false;
     for (int kind = 0; kind < KIND_COUNT; kind++)
-        warnings += job->incidents.of[kind].warnings;
-    bool allowed = is_allowed(job) && !job->state.paused;
+        warnings += job->model.findings.of[kind].warnings;
+    bool allowed = is_allowed(job) && !job->model.paused;
     /* A new daemon has seen none of the warnings, and the job may have got over them long ago. */
-    bool warned = warnings > capture->warnings_seen && job->record.verdict.level != LEVEL_NONE;
-    bool lacking =
-        allowed && !(capture->whole && is_fresh(job)) &&
-        finding_states_due(&job->incidents, job->settings.grace_s - lead_s(job), job->record.total_s) >= 0;
+    bool warned = warnings > capture->warnings_seen && job->model.record.verdict.level != LEVEL_NONE;
+    int due = finding_states_due(&job->model.findings, job->model.settings.grace_s - lead_s(job),
+                                 job->model.record.total_s);
+    bool lacking = allowed && !(capture->whole && profile_capture_is_fresh(job)) && due >= 0 &&
+                   !job->model.findings.of[due].put_off;
 
     keep_steady(job);
     if (lacking && capture->asked && (capture->brief || capture->gathering))
@@ -292,10 +266,11 @@ bool profile_capture_review(struct job *job)
         capture->for_actions++;
         begin(job, OCCASION_INCIDENT, length_s(job), true);
     } else if (capture->request > 0 && capture->request != capture->serving &&
-               capture->request != job->record.diagnosis.request) {
+               capture->request != job->model.record.diagnosis.request) {
         capture->serving = capture->request;
         begin(job, OCCASION_REQUEST, fmin(fmax(capture->request_s, 0.1), SAMPLING_MAX_S), true);
-    } else if (allowed && warned && !is_fresh(job) && capture->for_warnings < FOR_WARNINGS_MAX) {
+    } else if (allowed && warned && !profile_capture_is_fresh(job) &&
+               capture->for_warnings < FOR_WARNINGS_MAX) {
         /* A job that may be healthy gets no extra step on its other nodes. */
         capture->for_warnings++;
         begin(job, OCCASION_INCIDENT, length_s(job), false);
@@ -306,19 +281,11 @@ bool profile_capture_review(struct job *job)
     return lacking && capture->deadline.source;
 }
 
-void profile_capture_annotate(const struct job *job, struct event *event)
-{
-    if (event->level != LEVEL_ACT || !job->record.diagnosis.cause[0])
-        return;
-    if (is_fresh(job))
-        TEXT_SET(event->diagnosis, job->record.diagnosis.text);
-    TEXT_SET(event->report, job->record.diagnosis.report);
-}
-
 /* A run of moments has none worth a file. */
 bool profile_capture_wants_timeline(const struct job *job)
 {
-    return job->capture.wants_timeline || (job->state.ended && job->record.total_s >= job->settings.poll_s);
+    return job->capture.wants_timeline ||
+           (job->model.ended && job->model.record.total_s >= job->model.settings.poll_s);
 }
 
 void profile_capture_take_timeline(struct job *job, json_t *timeline)
@@ -328,17 +295,14 @@ void profile_capture_take_timeline(struct job *job, json_t *timeline)
     json_decref(job->capture.timeline);
     job->capture.timeline = json_incref(timeline);
     job->capture.wants_timeline = false;
-    job->capture.timeline_s = job->record.total_s;
+    job->capture.timeline_s = job->model.record.total_s;
 }
 
-bool profile_capture_wind_down(struct job *job, void (*next)(struct job *job))
+void profile_capture_end(struct job *job)
 {
-    struct profile_capture *capture = &job->capture;
-
-    profiler_client_stop(capture->steady);
+    profiler_client_stop(job->capture.steady);
     cut_short(job);
-    capture->when_over = is_under_way(capture) || capture->steady ? next : NULL;
-    return capture->when_over != NULL;
+    go_on(job);
 }
 
 void profile_capture_free(struct profile_capture *capture)

@@ -34,17 +34,15 @@ struct profile_capture {
     json_t *timeline;    /* until it has been stored */
     double timeline_s;   /* on the run's clock */
     size_t events_shown; /* on the page */
-    void (*when_over)(struct job *job);
 };
 
 /* Starts whatever is due. Returns true if an action should wait for evidence that is on its way. */
 bool profile_capture_review(struct job *job);
-/* Gives an action the diagnosis, if that is fresh. */
-void profile_capture_annotate(const struct job *job, struct event *event);
+/* Whether the diagnosis still says how the job is. */
+bool profile_capture_is_fresh(const struct job *job);
 bool profile_capture_wants_timeline(const struct job *job);
 /* Takes a follower's history, which may be NULL. */
 void profile_capture_take_timeline(struct job *job, json_t *timeline);
-/* For a job that has ended. Returns true if evidence is still being stored; `next` is then called afterwards.
- */
-bool profile_capture_wind_down(struct job *job, void (*next)(struct job *job));
+/* EFFECT_END_PROFILES: it is answered once all that was sampled has been stored. */
+void profile_capture_end(struct job *job);
 void profile_capture_free(struct profile_capture *capture);

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 #include "common/linux/process.h"
-#include "common/store/store_sync.h"
+#include "common/model/sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/loop/slurm_child.h"
@@ -145,7 +145,8 @@ static void check_allowed(void *context)
         manager->gate.off_switch.off)
         profiler_client_stop(client);
     else
-        timer_set(&client->deadline, manager->event, POLLS_PER_SYNC * manager->poll_s, check_allowed, client);
+        timer_set(&client->deadline, manager->loop.event, POLLS_PER_SYNC * manager->poll_s, check_allowed,
+                  client);
 }
 
 static int check_room(uid_t uid, struct error *error)
@@ -226,12 +227,12 @@ int profiler_client_start(struct manager *manager, struct profiler_request *requ
                               .input_fd = theirs,
                               .outlives = true};
 
-    child_start(manager->event, &spec, &client->child, on_exit_of_child, client);
-    sd_event_add_io(manager->event, &client->source, client->socket, EPOLLIN, on_readable, client);
+    child_start(manager->loop.event, &spec, &client->child, on_exit_of_child, client);
+    sd_event_add_io(manager->loop.event, &client->source, client->socket, EPOLLIN, on_readable, client);
     if (request->sampling.occasion == OCCASION_ALWAYS)
         check_allowed(client);
     else
-        timer_set(&client->deadline, manager->event, start_s + request->sampling.seconds + finish_s,
+        timer_set(&client->deadline, manager->loop.event, start_s + request->sampling.seconds + finish_s,
                   on_deadline, client);
     return 0;
 }
@@ -242,7 +243,7 @@ void profiler_client_stop(struct profiler_client *client)
         return;
     client->stopping = true;
     shutdown(client->socket, SHUT_WR);
-    timer_set(&client->deadline, client->manager->event, finish_s, on_deadline, client);
+    timer_set(&client->deadline, client->manager->loop.event, finish_s, on_deadline, client);
 }
 
 void profiler_client_abandon(struct profiler_client **slot)
@@ -319,9 +320,9 @@ static void on_job_info(void *context, struct child_result *result)
 {
     struct task_request *asked = context;
     struct slurm_job_info info;
-    int r = result->code < 0
-                ? result->code
-                : job_info_parse(result->output, asked->job_id, asked->separator, &info, &result->error);
+    int r = result->code < 0 ? result->code
+                             : job_info_parse(result->output, asked->job_id, asked->separator, &info, NULL,
+                                              &result->error);
 
     if (r == 0) {
         TEXT_SET(asked->subject.partition, info.partition);
@@ -331,17 +332,6 @@ static void on_job_info(void *context, struct child_result *result)
         TEXT_SET(asked->request.sampling.job, info.label);
     }
     settle(asked, r, &result->error);
-}
-
-static void ask_controller(struct task_request *asked)
-{
-    char format[FORMAT_SIZE];
-    char id[24];
-
-    job_info_format(asked->separator, format);
-    TEXT_FORMAT(id, "%lld", (long long)asked->job_id);
-    slurm_child_start(asked->manager->event, SLURM_QUERY_JOB, ARGUMENTS(id), format, NULL, on_job_info,
-                      asked);
 }
 
 static bool lock_depends_on_placement(const struct policy *policy)
@@ -364,7 +354,8 @@ static void on_identified(void *context, struct child_result *result)
     TEXT_SET(asked->subject.user, json_text_at(reply, "user"));
     TEXT_SET(asked->subject.groups, json_text_at(reply, "groups"));
     if (result->code == 0 && (policy->profile.otlp[0] || lock_depends_on_placement(policy)))
-        ask_controller(asked);
+        slurm_child_query(asked->manager->loop.event, asked->job_id, asked->separator, NULL, on_job_info,
+                          asked);
     else
         settle(asked, result->code, &result->error);
 }
@@ -378,7 +369,7 @@ static void identify(struct task_request *asked)
     for (size_t i = 0; i < policy->section_count; i++)
         if (policy->sections[i].scope == SCOPE_GROUP)
             json_array_append_new(groups, json_from_text(policy->sections[i].name));
-    helper_request(asked->manager, NULL, "identify",
+    helper_request(&asked->manager->loop, NULL, "identify",
                    json_pack("{s:o, s:o}", "identity", identity_encode(&asked->identity), "groups", groups),
                    name_service_s, NULL, on_identified, asked);
 }

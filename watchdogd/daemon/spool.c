@@ -5,7 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/store/store_sync.h"
+#include "common/model/sync.h"
 #include "watchdogd/loop/log.h"
 
 enum { SPOOL_VERSION = 1, WAITING_PER_USER = 10000 };
@@ -22,7 +22,30 @@ static void on_retry(void *manager)
 static void retry_later(struct manager *manager)
 {
     if (!manager->spool.retry.source)
-        timer_set(&manager->spool.retry, manager->event, POLLS_PER_SYNC * manager->poll_s, on_retry, manager);
+        timer_set(&manager->spool.retry, manager->loop.event, POLLS_PER_SYNC * manager->poll_s, on_retry,
+                  manager);
+}
+
+/* Adds to the number of a user's files, and returns it. The folder is counted only once. */
+static json_int_t count_files(struct spool *spool, unsigned long uid, int more)
+{
+    char key[24];
+
+    TEXT_FORMAT(key, "%lu", uid);
+    json_int_t count = json_integer_value(json_object_get(spool->waiting, key)) + more;
+
+    json_object_set_new(spool->waiting, key, json_integer(count));
+    return count;
+}
+
+void spool_start(struct spool *spool)
+{
+    AUTO_NAMES struct names names = {0};
+
+    spool->waiting = json_object();
+    dir_list(spool->dir, ".", &names);
+    for (int i = 0; i < names.count; i++)
+        count_files(spool, strtoul(names.entry[i]->d_name, NULL, 10), 1);
 }
 
 int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
@@ -30,18 +53,19 @@ int spool_add(struct manager *manager, const struct identity *identity, const st
 {
     AUTO_JSON json_t *entry = json_pack("{s:i, s:o, s:o}", "version", SPOOL_VERSION, "identity",
                                         identity_encode(identity), "record", record_encode(record));
-    AUTO_NAMES struct names names = {0};
     char name[64];
-    int waiting = 0;
 
-    dir_list(manager->spool.dir, ".", &names);
-    for (int i = 0; i < names.count; i++)
-        waiting += strtoul(names.entry[i]->d_name, NULL, 10) == identity->uid;
-    if (waiting >= WAITING_PER_USER)
+    if (count_files(&manager->spool, identity->uid, 0) >= WAITING_PER_USER)
         return fail(error, -E2BIG, "%d of this user's records are waiting already", WAITING_PER_USER);
     TEXT_FORMAT(name, "%u.0.%016" PRIx64 ".json", identity->uid, hash_text(HASH_START, record->id));
     retry_later(manager);
-    return entry ? file_save_json(manager->spool.dir, name, entry, true, error) : fail_memory(error);
+    int r = entry ? file_save_json(manager->spool.dir, name, entry, false, error) : fail_memory(error);
+
+    if (r == 0) {
+        count_files(&manager->spool, identity->uid, 1);
+        flush_file(&manager->loop, manager->spool.dir, name, NULL, NULL, NULL);
+    }
+    return r;
 }
 
 /* A file is named UID.FAILURES.HASH.json, so one that the store will never take holds up no other. */
@@ -63,6 +87,7 @@ static void on_filed(void *context, struct child_result *result)
     json_decref(helper_reply(result));
     if (result->code == 0) {
         unlinkat(spool->dir, spool->current, 0);
+        count_files(spool, spool->current_uid, -1);
         log_write(LOG_INFO, "filed a waiting record of uid %u", spool->current_uid);
     } else {
         spool->failed_uid = spool->current_uid;
@@ -81,28 +106,25 @@ static int offer(struct manager *manager, const char *name)
 
     if (file_load_json(spool->dir, name, SPOOL_VERSION, &entry, &error) < 0 ||
         identity_decode(&identity, json_object_get(entry, "identity"), &error) < 0) {
-        log_write(LOG_ERR, "passing over a waiting record: %s", error.text);
+        log_write(LOG_ERR, "skipping a waiting record: %s", error.text);
         return -EBADMSG;
     }
     TEXT_SET(spool->current, name);
     spool->current_uid = identity.uid;
-    helper_request(manager, &identity, "file", json_incref(entry), filing_timeout_s, &spool->filing, on_filed,
-                   manager);
+    helper_request(&manager->loop, &identity, "file", json_incref(entry), filing_timeout_s, &spool->filing,
+                   on_filed, manager);
     return 0;
 }
 
 /* One user's full quota must not hold up the others, so a failure skips the rest of that user's files. */
 static void file_next(struct manager *manager)
 {
-    const struct spool *spool = &manager->spool;
-    AUTO_NAMES struct names names = {0};
+    struct spool *spool = &manager->spool;
 
-    dir_list(spool->dir, ".", &names);
-    for (int i = 0; i < names.count; i++) {
-        const char *name = names.entry[i]->d_name;
+    while (spool->next < spool->round.count) {
+        const char *name = spool->round.entry[spool->next++]->d_name;
 
-        if (strverscmp(name, spool->current) > 0 && strtoul(name, NULL, 10) != spool->failed_uid &&
-            offer(manager, name) == 0)
+        if (strtoul(name, NULL, 10) != spool->failed_uid && offer(manager, name) == 0)
             return;
     }
 }
@@ -113,7 +135,10 @@ void spool_flush(struct manager *manager)
         retry_later(manager);
         return;
     }
-    manager->spool.current[0] = '\0';
+    names_free(&manager->spool.round);
+    manager->spool.round = (struct names){0};
+    manager->spool.next = 0;
+    dir_list(manager->spool.dir, ".", &manager->spool.round);
     manager->spool.failed_uid = nobody_yet;
     file_next(manager);
 }
@@ -122,5 +147,7 @@ void spool_stop(struct manager *manager)
 {
     timer_stop(&manager->spool.retry);
     child_cancel(&manager->spool.filing);
+    names_free(&manager->spool.round);
+    json_decref(manager->spool.waiting);
     close_fd(&manager->spool.dir);
 }

@@ -21,17 +21,26 @@
 
 static int serve_sync(const json_t *request, json_t *reply, struct error *error)
 {
-    struct sync_request sync = {.publish = false};
-    struct sync_result result;
-    struct record record;
+    AUTO_FREE char *root = json_to_bytes(json_object_get(request, "store"));
+    const json_t *syncs = json_object_get(request, "syncs");
+    json_t *results = json_array();
 
-    if (fields_decode(sync_request_fields, request, &sync, error) < 0 ||
-        record_decode(&record, json_object_get(request, "record"), error) < 0)
-        return -EBADMSG;
-    int r = sync_with_store(&sync, &record, &result, error);
+    json_object_set_new(reply, "syncs", results);
+    for (size_t i = 0; i < json_array_size(syncs); i++) {
+        struct sync_request sync = {.publish = false};
+        struct sync_result result;
+        struct record record;
 
-    json_object_set_new(reply, "result", fields_encode(sync_result_fields, &result));
-    return r;
+        if (!root || fields_decode(sync_request_fields, json_array_get(syncs, i), &sync, error) < 0 ||
+            record_decode(&record, json_object_get(json_array_get(syncs, i), "record"), error) < 0)
+            return -EBADMSG;
+        int r = sync_with_store(root, json_text_at(request, "service_user"), &sync, &record, &result, error);
+
+        json_array_append_new(results, fields_encode(sync_result_fields, &result));
+        if (r < 0)
+            json_object_set_new(json_array_get(results, i), "error", json_from_text(error->text));
+    }
+    return 0;
 }
 
 static int serve_file(const json_t *request, json_t *reply, struct error *error)

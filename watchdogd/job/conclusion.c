@@ -4,6 +4,8 @@
 
 #include "common/base/text.h"
 
+static const double signal_polls = 3;
+
 /* A name that the user or the launch has given stays. Returns whether it set this one. */
 static bool fill_in(char *name, size_t size, const char *value)
 {
@@ -50,7 +52,18 @@ bool record_follow(struct record *record, const struct observation *observation)
     return resized;
 }
 
-void record_conclude(struct record *record, const struct observation *observation)
+/* A job that exits as soon as it gets our signal was stopped by it. One that works on and ends well was not.
+ */
+static bool has_stopped(const struct record *record, const struct progress *progress, double poll_s)
+{
+    const struct event *action = record_stopped_by(record);
+
+    return action && (action->action != ACTION_SIGNAL || record->outcome != OUTCOME_FINISHED ||
+                      (progress->outcome != OUTCOME_FINISHED &&
+                       record->total_s < action->seconds + signal_polls * poll_s));
+}
+
+void record_conclude(struct record *record, const struct observation *observation, double poll_s)
 {
     const struct progress *progress = &observation->progress;
     bool objects = progress->outcome != OUTCOME_UNKNOWN && progress->outcome != OUTCOME_FINISHED &&
@@ -63,7 +76,7 @@ void record_conclude(struct record *record, const struct observation *observatio
     if (observation->has_output)
         record->longest_gap_s = fmax(progress->longest_gap_s, record->compute_s - progress->last_s);
     /* A script can catch Slurm's signal and exit with 0, and it often does so whatever its program did. */
-    if (record_stopped_by(record) || record->trial.cut_short || progress->cancelled)
+    if (has_stopped(record, progress, poll_s) || record->trial.cut_short || progress->cancelled)
         record->outcome = OUTCOME_STOPPED;
     else if (objects && (record->outcome != OUTCOME_FAILED || progress->outcome == OUTCOME_NONCONVERGING))
         record->outcome = progress->outcome;

@@ -13,4 +13,4 @@ void record_begin(struct record *record, const struct claim *claim);
 bool record_follow(struct record *record, const struct observation *observation);
 
 /* The record must have its exit status, if that is known, and its whole time. */
-void record_conclude(struct record *record, const struct observation *observation);
+void record_conclude(struct record *record, const struct observation *observation, double poll_s);

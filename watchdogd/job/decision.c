@@ -5,62 +5,67 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 
-const char *decision_why_not_requeue(const struct verdict_input *input,
-                                     const struct circumstances *circumstances)
+static const char *lasting_obstacle(const struct job_model *job, bool requeues)
 {
-    if (circumstances->place == OUTSIDE_SLURM)
+    bool at_cap = job->restarts >= job->settings.max_requeues;
+
+    /* A script can requeue itself when it is cancelled or gets a signal. */
+    if (!requeues)
+        return at_cap && job->restarts > 0 && job->place == IN_BATCH_JOB
+                   ? "it has started again after being stopped, as often as max_requeues allows"
+                   : NULL;
+    if (job->place == OUTSIDE_SLURM)
         return "only Slurm can requeue";
-    if (circumstances->place == IN_STEP)
+    if (job->place == IN_STEP)
         return "only a job that sbatch submitted with prebench on can be requeued";
-    if (!circumstances->requeue_allowed)
+    if (!job->info.requeue_allowed)
         return "Slurm does not allow this job to be requeued (--no-requeue)";
-    if (circumstances->requeues >= input->settings->max_requeues)
+    if (at_cap)
         return "it has had all the requeues that max_requeues allows";
-    if (input->observation->progress.earlier_finished &&
-        input->settings->origin[SETTING_ACTION] != ORIGIN_USER)
+    if (job->observation.progress.earlier_finished && job->settings.origin[SETTING_ACTION] != ORIGIN_USER)
         return "a rerun would repeat a program that has finished well, which only --prebench-action=requeue "
                "allows";
-    if (circumstances->node_at_limit)
-        return "this node has had all the requeues that node_requeues_per_hour allows";
     return NULL;
 }
 
 /* An outage of storage looks like a stall of every job, and keeps the user from snoozing. */
-static const char *why_not_stop(const struct verdict_input *input, const struct circumstances *circumstances)
+static const char *passing_obstacle(const struct job_model *job, const struct job_input *in, bool requeues)
 {
-    if (input->observation->unanswered)
+    if (requeues && in->at_requeue_limit)
+        return "its user has had all the requeues on this node that node_requeues_per_hour allows";
+    if (job->observation.unanswered)
         return "its files do not answer, so the fault may lie with the storage";
-    if (input->observation->activity.blocked)
+    if (job->observation.activity.blocked)
         return "it is waiting for storage, where the fault may lie";
-    if (circumstances->store_failed)
+    if (job->store_failed)
         return "the store cannot be used, so the fault may lie with the storage";
-    if (circumstances->state_failed)
-        return "the daemon cannot write to its state folder";
-    return circumstances->gate;
+    if (in->switched_off || (job->place != OUTSIDE_SLURM && !job->settings.enabled))
+        return "an admin has switched prebench off";
+    return job->brake[0] ? job->brake : NULL;
 }
 
-void decision_make(const struct verdict_input *input, const struct finding *finding,
-                   const struct circumstances *circumstances, struct decision *decision)
+struct decision decision_make(const struct job_model *job, const struct job_input *in, enum action wanted)
 {
-    enum action action = input->settings->response.action;
-    bool own_choice = input->settings->origin[SETTING_ACTION] == ORIGIN_USER;
-    const char *why_not = NULL;
+    bool requeues = wanted == ACTION_REQUEUE || wanted == ACTION_HOLD;
+    const char *lasting = lasting_obstacle(job, requeues);
+    const char *why_not = lasting ? lasting : passing_obstacle(job, in, requeues);
 
-    /* Whoever started `prebench run` can start it again. */
-    if (action == ACTION_REQUEUE && circumstances->place == OUTSIDE_SLURM && own_choice)
-        action = ACTION_CANCEL;
-    if (action == ACTION_REQUEUE)
-        why_not = decision_why_not_requeue(input, circumstances);
-    if (action != ACTION_FLAG && !why_not)
-        why_not = why_not_stop(input, circumstances);
-    if (action == ACTION_REQUEUE && finding->repeats)
-        action = ACTION_HOLD;
-    decision->action = why_not ? ACTION_FLAG : action;
-    TEXT_SET(decision->why_not, why_not);
+    if (wanted == ACTION_FLAG || !why_not)
+        return (struct decision){.action = wanted};
+    return (struct decision){ACTION_FLAG, why_not, .passes = !lasting};
 }
 
-static void describe(const struct decision *decision, const struct settings *settings, char *text,
-                     size_t size)
+enum action decision_wanted(const struct job_model *job, const struct finding *finding)
+{
+    if (job->settings.response.action != ACTION_REQUEUE)
+        return job->settings.response.action;
+    /* Whoever started `prebench run` can start it again. */
+    if (job->place == OUTSIDE_SLURM && job->settings.origin[SETTING_ACTION] == ORIGIN_USER)
+        return ACTION_CANCEL;
+    return finding->repeats ? ACTION_HOLD : ACTION_REQUEUE;
+}
+
+void decision_describe(const struct job_model *job, const struct decision *decision, char *text, size_t size)
 {
     static const char *const deeds[] = {
         [ACTION_FLAG] = "flagged and left running",
@@ -71,60 +76,56 @@ static void describe(const struct decision *decision, const struct settings *set
     };
 
     text_append(text, size, "%s%s", deeds[decision->action],
-                decision->action == ACTION_SIGNAL ? settings->response.signal_name : "");
-    if (decision->why_not[0])
+                decision->action == ACTION_SIGNAL ? job->settings.response.signal_name : "");
+    if (decision->why_not)
         text_append(text, size, ", because %s", decision->why_not);
-    text_append(text, size, ".");
+    text_append(text, size, ".%s", decision->passes ? " The action follows when that has passed." : "");
 }
 
-static void word_warning(const struct verdict_input *input, const struct finding *finding,
-                         const struct decision *decision, const char *job, struct event *event)
+static void begin_event(const struct job_model *job, enum kind kind, const struct finding *finding,
+                        enum level level, struct event *event)
 {
-    double wait_s = fmax(finding->act_s - input->now_s, 0) + input->settings->grace_s;
+    *event = (struct event){.level = level, .seconds = job->record.total_s};
+    TEXT_SET(event->kind, kind_names[kind]);
+    TEXT_SET(event->reason, finding->reason);
+    TEXT_SET(event->quote, finding->quote);
+    if (kind == KIND_STALLED && job->departure.job_id)
+        TEXT_APPEND(event->reason, "; task %lld of step %lld has left with status %d, and the others go on",
+                    (long long)job->departure.task, (long long)job->departure.step_id,
+                    shell_status((int)job->departure.status));
+}
 
+void decision_warning(const struct job_model *job, const struct job_input *in, enum kind kind,
+                      const struct finding *finding, struct event *event)
+{
+    struct decision decision = decision_make(job, in, decision_wanted(job, finding));
+    double wait_s = fmax(finding->act_s - job->record.total_s, 0) + job->settings.grace_s;
+
+    begin_event(job, kind, finding, LEVEL_WARN, event);
+    TEXT_SET(event->advice, finding->advice);
     if (isnan(finding->act_s)) {
         TEXT_SET(event->response, "As things stand it is left running.");
         return;
     }
     TEXT_FORMAT(event->response, "If this goes on, in %s it will be ", DURATION(wait_s));
-    describe(decision, input->settings, event->response, sizeof(event->response));
-    if (decision->action != ACTION_FLAG && job[0])
+    decision_describe(job, &decision, event->response, sizeof(event->response));
+    if ((decision.action != ACTION_FLAG || decision.passes) && !job->record.action_locked)
         TEXT_APPEND(event->advice, "%sFor more time: prebench snooze %s 1h", event->advice[0] ? " " : "",
-                    job);
+                    job->record.job);
 }
 
-static void word_action(const struct verdict_input *input, const struct decision *decision, const char *job,
-                        struct event *event)
+void decision_action(const struct job_model *job, const struct job_input *in, const struct finding *finding,
+                     const struct decision *decision, struct event *event)
 {
+    begin_event(job, job->kind, finding, LEVEL_ACT, event);
     event->action = decision->action;
     TEXT_SET(event->response, "It was ");
-    describe(decision, input->settings, event->response, sizeof(event->response));
-    event->advice[0] = '\0';
+    decision_describe(job, decision, event->response, sizeof(event->response));
     if (decision->action == ACTION_HOLD)
-        TEXT_FORMAT(event->advice, "Mend its input, then: scontrol release %s. ", job);
-    if (decision->action == ACTION_FLAG && !decision->why_not[0])
+        TEXT_FORMAT(event->advice, "Fix its input, then: scontrol release %s. ", job->record.job);
+    if (decision->action == ACTION_FLAG && !decision->why_not)
         TEXT_SET(event->advice, "The action requeue or cancel would have stopped it here. ");
-    TEXT_APPEND(event->advice, "Details: prebench report %s", job);
-}
-
-void decision_event(const struct verdict_input *input, enum kind kind, const struct finding *finding,
-                    const struct decision *decision, enum level level, const char *job, struct event *event)
-{
-    *event = (struct event){.level = level, .seconds = input->now_s};
-    TEXT_SET(event->kind, kind_names[kind]);
-    TEXT_SET(event->reason, finding->reason);
-    TEXT_SET(event->quote, finding->quote);
-    TEXT_SET(event->advice, finding->advice);
-    if (level == LEVEL_WARN)
-        word_warning(input, finding, decision, job, event);
-    else
-        word_action(input, decision, job, event);
-}
-
-void event_set_failed(struct event *event, const char *cause)
-{
-    TEXT_FORMAT(event->response, "It was flagged and left running, because the %s failed: %.200s.",
-                action_names[event->action], cause);
-    event->action = ACTION_FLAG;
-    event->advice[0] = '\0';
+    TEXT_APPEND(event->advice, "Details: prebench report %s", job->record.job);
+    TEXT_SET(event->diagnosis, in->diagnosis_is_fresh ? job->record.diagnosis.text : "");
+    TEXT_SET(event->report, job->record.diagnosis.report);
 }

@@ -1,34 +1,22 @@
-/* What to do about a finding, and the words for it. Pure, like the verdict. */
+/* The one set of checks that every stop must pass, and the words for the result. */
 #pragma once
 
-#include "watchdogd/verdict/verdict.h"
-
-/* What, beside the finding, bears on the action. */
-struct circumstances {
-    enum { IN_BATCH_JOB, IN_STEP, OUTSIDE_SLURM } place;
-    bool requeue_allowed;
-    int64_t requeues; /* of this job by us, so far */
-    bool node_at_limit;
-    bool store_failed;
-    bool state_failed; /* the intent could not be written down */
-    const char *gate;  /* why the off switch or the brake forbids stopping it, or NULL */
-};
+#include "watchdogd/job/machine.h"
 
 struct decision {
     enum action action;
-    char why_not[200]; /* why it is not the action that the job asked for, or empty */
+    const char *why_not; /* why it is only ACTION_FLAG although the job asked for more, or NULL */
+    bool passes;         /* that obstacle can go away, so the action is only put off */
 };
 
-/* NULL if nothing stands in the way. */
-const char *decision_why_not_requeue(const struct verdict_input *input,
-                                     const struct circumstances *circumstances);
+struct decision decision_make(const struct job_model *job, const struct job_input *in, enum action wanted);
+/* What the job's settings ask for when this finding reaches `act`. */
+enum action decision_wanted(const struct job_model *job, const struct finding *finding);
 
-void decision_make(const struct verdict_input *input, const struct finding *finding,
-                   const struct circumstances *circumstances, struct decision *decision);
-
-/* Fills in the event for a warning or an action. `job` is the name by which the user can snooze it. */
-void decision_event(const struct verdict_input *input, enum kind kind, const struct finding *finding,
-                    const struct decision *decision, enum level level, const char *job, struct event *event);
-
-/* Turns an action's event into that of a flag, because the action could not be carried out. */
-void event_set_failed(struct event *event, const char *cause);
+void decision_warning(const struct job_model *job, const struct job_input *in, enum kind kind,
+                      const struct finding *finding, struct event *event);
+/* For an action on job->kind. */
+void decision_action(const struct job_model *job, const struct job_input *in, const struct finding *finding,
+                     const struct decision *decision, struct event *event);
+/* Appends what is done, as in "requeued." */
+void decision_describe(const struct job_model *job, const struct decision *decision, char *text, size_t size);

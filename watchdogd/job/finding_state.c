@@ -10,69 +10,71 @@ enum { WARNINGS_MAX = 3 };
 static const struct field finding_state_fields[] = {
     FIELD(struct finding_state, warned),      FIELD(struct finding_state, acted),
     FIELD(struct finding_state, reached_act), FIELD(struct finding_state, reached_act_s),
-    FIELD(struct finding_state, warnings),    {0},
+    FIELD(struct finding_state, warnings),    FIELD(struct finding_state, flagged),
+    FIELD(struct finding_state, put_off),     {0},
 };
 
-json_t *finding_states_encode(const struct finding_states *incidents)
+json_t *finding_states_encode(const struct finding_states *states)
 {
     json_t *object = json_object();
 
     for (int i = 0; i < KIND_COUNT; i++)
-        json_object_set_new(object, kind_names[i], fields_encode(finding_state_fields, &incidents->of[i]));
+        json_object_set_new(object, kind_names[i], fields_encode(finding_state_fields, &states->of[i]));
     return object;
 }
 
-int finding_states_decode(struct finding_states *incidents, const json_t *object, struct error *error)
+int finding_states_decode(struct finding_states *states, const json_t *object, struct error *error)
 {
     int r = 0;
 
     for (int i = 0; i < KIND_COUNT && r == 0; i++)
         if (json_object_get(object, kind_names[i]))
-            r = fields_decode(finding_state_fields, json_object_get(object, kind_names[i]), &incidents->of[i],
+            r = fields_decode(finding_state_fields, json_object_get(object, kind_names[i]), &states->of[i],
                               error);
     return r;
 }
 
-unsigned finding_states_update(struct finding_states *incidents, const struct verdict *verdict, bool snoozed,
+unsigned finding_states_update(struct finding_states *states, const struct verdict *verdict, bool snoozed,
                                double now_s)
 {
     unsigned warnings = 0;
 
     for (int i = 0; i < KIND_COUNT; i++) {
-        struct finding_state *incident = &incidents->of[i];
+        struct finding_state *state = &states->of[i];
         enum level level = snoozed ? LEVEL_NONE : verdict->of[i].level;
 
         if (level == LEVEL_NONE) {
-            *incident = (struct finding_state){.warnings = incident->warnings};
+            *state = (struct finding_state){.warnings = state->warnings};
             continue;
         }
-        if (!incident->reached_act)
-            incident->reached_act_s = now_s;
-        incident->reached_act = level == LEVEL_ACT;
-        if (!incident->warned && (level == LEVEL_ACT || incident->warnings < WARNINGS_MAX)) {
-            incident->warned = true;
-            incident->warnings++;
+        if (!state->reached_act)
+            state->reached_act_s = now_s;
+        state->reached_act = level == LEVEL_ACT;
+        if (!state->warned && (level == LEVEL_ACT || state->warnings < WARNINGS_MAX)) {
+            state->warned = true;
+            state->warnings++;
             warnings |= 1U << i;
         }
     }
     return warnings;
 }
 
-int finding_states_due(const struct finding_states *incidents, double grace_s, double now_s)
+int finding_states_due(const struct finding_states *states, double grace_s, double now_s)
 {
     for (int i = 0; i < KIND_COUNT; i++) {
-        const struct finding_state *incident = &incidents->of[i];
+        const struct finding_state *state = &states->of[i];
 
-        if (incident->reached_act && !incident->acted && now_s >= incident->reached_act_s + grace_s)
+        if (state->reached_act && !state->acted &&
+            now_s >= (state->put_off ? state->retry_at_s : state->reached_act_s + grace_s))
             return i;
     }
     return -ENOENT;
 }
 
-void finding_states_mark_acted(struct finding_states *incidents, enum kind kind, enum action action)
+void finding_states_mark_acted(struct finding_states *states, enum kind kind, enum action action)
 {
     for (enum kind i = 0; i < KIND_COUNT; i++)
-        incidents->of[i].acted |= i == kind || (action > ACTION_FLAG && incidents->of[i].reached_act);
+        states->of[i].acted |= i == kind || (action > ACTION_FLAG && states->of[i].reached_act);
 }
 
 void verdict_summary_update(struct verdict_summary *summary, const struct verdict_input *input,

@@ -9,9 +9,8 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
-#include "common/slurm/job_info.h"
 #include "watchdogd/cluster/mail_digest.h"
-#include "watchdogd/daemon/manager.h"
+#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/notify/format.h"
 #include "watchdogd/notify/recipient.h"
 #include "watchdogd/notify/transport_config.h"
@@ -39,10 +38,25 @@ static void give_up_for_now(struct delivery *delivery, const struct child_result
     finish(delivery, DELIVERY_FAILED);
 }
 
+int delivery_save(const struct loop *loop, int dir, const struct queued_message *queued, const void *body,
+                  size_t length, struct error *error)
+{
+    AUTO_FREE char *data = NULL;
+    int r = queued_message_encode(queued, body, length, &data, error);
+
+    if (r < 0)
+        return r;
+    r = file_replace(dir, queued->id, data, (size_t)r, FILE_SOLE_WRITER);
+    if (r == 0 && text_equal(json_text_at(queued->content, "level"), "act"))
+        flush_file(loop, dir, queued->id, NULL, NULL, NULL);
+    return r < 0 ? fail(error, r, "cannot write to the outbox: %s", strerror(-r)) : 0;
+}
+
 static int save(struct delivery *delivery, enum stage stage, const char *body)
 {
     delivery->queued.stage = stage;
-    return queued_message_save(delivery->dir, &delivery->queued, body, strlen(body), &delivery->error);
+    return delivery_save(delivery->loop, delivery->dir, &delivery->queued, body, strlen(body),
+                         &delivery->error);
 }
 
 static void advance(struct delivery *delivery, enum stage stage, const char *body)
@@ -54,8 +68,7 @@ static void advance(struct delivery *delivery, enum stage stage, const char *bod
 
 static void format_and_advance(struct delivery *delivery, const json_t *digest)
 {
-    struct transport_config config =
-        transport_config_for(&delivery->manager->policy.alerts, &delivery->queued);
+    struct transport_config config = transport_config_for(&delivery->loop->policy->alerts, &delivery->queued);
     AUTO_FREE char *text = format_message(&delivery->queued, config.from, digest);
 
     advance(delivery, STAGE_SEND, text);
@@ -65,7 +78,7 @@ static void take_address(struct delivery *delivery, const char *shown)
 {
     struct queued_message *queued = &delivery->queued;
 
-    recipients_of(shown, json_text_at(queued->content, "user"), delivery->manager->policy.alerts.mail_domain,
+    recipients_of(shown, json_text_at(queued->content, "user"), delivery->loop->policy->alerts.mail_domain,
                   queued->to, sizeof(queued->to));
     if (queued->to[0])
         advance(delivery, STAGE_GATHER, "");
@@ -78,7 +91,7 @@ static void on_job_shown(void *context, struct child_result *result)
     struct delivery *delivery = context;
 
     if (result->code < 0 && delivery->failures + 1 < ADDRESS_TRIES &&
-        !strstr(result->error.text, "Invalid job id"))
+        !slurm_job_is_unknown(result->error.text))
         give_up_for_now(delivery, result);
     else
         take_address(delivery, result->code < 0 ? "" : result->output);
@@ -86,12 +99,11 @@ static void on_job_shown(void *context, struct child_result *result)
 
 static void ask_address(struct delivery *delivery)
 {
-    const char *argv[] = {"scontrol", "show", "job", delivery->queued.target, NULL};
-
     if (!delivery->queued.target[0] || fabs(clock_unix_s() - delivery->queued.created) > address_within_s)
         take_address(delivery, "");
     else
-        slurmctld_run(delivery->manager->event, argv, &delivery->child, on_job_shown, delivery);
+        slurm_child_start(delivery->loop->event, SLURM_SHOW_JOB, ARGUMENTS(delivery->queued.target), NULL,
+                          &delivery->child, on_job_shown, delivery);
 }
 
 /* A group is one array, or else an hour of one user's jobs, and never has two users or two recipients. */
@@ -99,7 +111,7 @@ static struct mail_digest_request make_mail_digest(const struct delivery *delive
 {
     const struct queued_message *queued = &delivery->queued;
     struct mail_digest_request digest = {.free_rounds = queued->array ? 0 : PROMPT_PER_HOUR,
-                                         .wait_s = delivery->manager->policy.alerts.digest_s};
+                                         .wait_s = delivery->loop->policy->alerts.digest_s};
     char key[sizeof(queued->to) + 200];
 
     TEXT_FORMAT(key, "%s %s %" PRId64 " %.0f %s", channel_names[queued->channel],
@@ -134,7 +146,7 @@ static void on_cluster_reply(void *context, struct child_result *result)
 
 static void request_cluster(struct delivery *delivery, json_t *request)
 {
-    helper_request(delivery->manager, &delivery->manager->service, "site", request, store_timeout_s,
+    helper_request(delivery->loop, &delivery->loop->service, "site", request, store_timeout_s,
                    &delivery->child, on_cluster_reply, delivery);
 }
 
@@ -165,7 +177,7 @@ static void gather_here(struct delivery *delivery)
     struct error *error = &delivery->error;
     AUTO_JSON json_t *reply = json_object();
     int r = delivery->queued.stage == STAGE_GATHER_HERE ? 0 : save(delivery, STAGE_GATHER_HERE, "");
-    AUTO_CLOSE int parent = r < 0 ? r : dir_open(delivery->manager->lock, "digests", true, error);
+    AUTO_CLOSE int parent = r < 0 ? r : dir_open(delivery->loop->state_dir, "digests", true, error);
 
     if (parent < 0 ||
         mail_digest_gather(parent, &digest, without_quote(delivery->queued.content), reply, error) < 0)
@@ -193,13 +205,13 @@ static void on_sender_done(void *context, struct child_result *result)
  * and that is when alerts matter most. */
 static void start_sender(struct delivery *delivery, int file)
 {
-    const struct manager *manager = delivery->manager;
-    struct transport_config config = transport_config_for(&manager->policy.alerts, &delivery->queued);
+    const struct loop *loop = delivery->loop;
+    struct transport_config config = transport_config_for(&loop->policy->alerts, &delivery->queued);
     AUTO_FREE char *variable = transport_config_variable(&config);
     char path[PATH_MAX] = SENDER_FILE;
     struct child_spec spec = {
         .argv = (const char *[]){path, NULL},
-        .identity = &manager->service,
+        .identity = &loop->service,
         .input_fd = file,
         .variable = variable,
         .timeout_s = 2 * SENDER_TIMEOUT_S + 10, /* it may first wait for an earlier daemon's */
@@ -208,7 +220,7 @@ static void start_sender(struct delivery *delivery, int file)
 
     prefix_path(SENDER_FILE, path, sizeof(path));
     if (config.destination[0])
-        child_start(manager->event, &spec, NULL, on_sender_done, delivery);
+        child_start(loop->event, &spec, NULL, on_sender_done, delivery);
     else
         refuse(delivery, "the policy no longer has this channel");
 }

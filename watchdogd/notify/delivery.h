@@ -1,10 +1,8 @@
 /* One try at taking a parcel through its present stage. */
 #pragma once
 
-#include "watchdogd/loop/child.h"
+#include "watchdogd/loop/loop.h"
 #include "watchdogd/notify/queued_message.h"
-
-struct manager;
 
 enum delivery_result {
     DELIVERY_SENT,
@@ -18,7 +16,7 @@ enum delivery_result {
 
 /* It must not move while it is under way. */
 struct delivery {
-    struct manager *manager;
+    const struct loop *loop;
     int dir;
     /* Called once, perhaps from within delivery_start. */
     void (*done)(struct delivery *delivery, enum delivery_result result);
@@ -34,3 +32,7 @@ struct delivery {
 void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures);
 /* A courier is left to finish. */
 void delivery_stop(struct delivery *delivery);
+
+/* Writes a message's file by rename. An action's alert is then flushed to the disk as well. */
+int delivery_save(const struct loop *loop, int dir, const struct queued_message *queued, const void *body,
+                  size_t length, struct error *error);

@@ -40,6 +40,7 @@ static const char *trouble(const json_t *alert)
                                               {"slow_node", "a slow node"},
                                               {"keep_failed", "the output could not be kept"},
                                               {"release_failed", "the hold could not be lifted"},
+                                              {"held", "held by somebody else"},
                                               {NULL}};
     const char *kind = plain_kind(json_text_at(alert, "kind"));
 

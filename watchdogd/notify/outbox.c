@@ -8,9 +8,10 @@
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "watchdogd/daemon/manager.h"
 #include "watchdogd/loop/log.h"
+#include "watchdogd/loop/timer.h"
 #include "watchdogd/notify/delivery.h"
+#include <sys/queue.h>
 
 enum { CHANNEL_MAX = 4096, USER_MAX = 1024, POSTS_MAX = 64 << 20, DISK_RESERVE = 32 << 20 };
 /* In multiples of retry_after, and of digest. */
@@ -44,7 +45,7 @@ struct lane {
 };
 
 struct outbox {
-    struct manager *manager;
+    const struct loop *loop;
     int dir;
     TAILQ_HEAD(, item) items;
     struct lane lanes[LANE_COUNT];
@@ -54,7 +55,7 @@ struct outbox {
 
 static const struct alert_policy *rules(const struct outbox *outbox)
 {
-    return &outbox->manager->policy.alerts;
+    return &outbox->loop->policy->alerts;
 }
 
 static struct lane *lane_of(struct outbox *outbox, const struct item *item)
@@ -107,7 +108,7 @@ static void pump(void *context)
             chosen[lane - outbox->lanes] = item;
     }
     if (isfinite(next_s))
-        timer_set(&outbox->timer, outbox->manager->event, next_s - now_s, pump, outbox);
+        timer_set(&outbox->timer, outbox->loop->event, next_s - now_s, pump, outbox);
     for (int i = 0; i < LANE_COUNT; i++)
         if (chosen[i]) {
             outbox->lanes[i].item = chosen[i];
@@ -118,7 +119,7 @@ static void pump(void *context)
 
 static void pump_soon(struct outbox *outbox)
 {
-    timer_set(&outbox->timer, outbox->manager->event, 0, pump, outbox);
+    timer_set(&outbox->timer, outbox->loop->event, 0, pump, outbox);
 }
 
 /* Better a digest from each node than none. */
@@ -245,7 +246,7 @@ int outbox_add(struct outbox *outbox, const struct queued_message *queued, const
     int r = check_room(outbox, queued, length, error);
 
     if (r == 0)
-        r = queued_message_save(outbox->dir, queued, body, length, error);
+        r = delivery_save(outbox->loop, outbox->dir, queued, body, length, error);
     if (r == 0)
         enlist(outbox, queued, length, false);
     outbox->counts[queued->channel].dropped += r < 0;
@@ -281,7 +282,7 @@ static void adopt(struct outbox *outbox, const char *name)
         unlinkat(outbox->dir, name, 0);
 }
 
-int outbox_create(struct manager *manager, struct outbox **outbox, struct error *error)
+int outbox_create(const struct loop *loop, int dir, struct outbox **outbox, struct error *error)
 {
     struct outbox *made = calloc(1, sizeof(*made));
     AUTO_NAMES struct names names = {0};
@@ -289,12 +290,12 @@ int outbox_create(struct manager *manager, struct outbox **outbox, struct error 
     if (!made)
         return fail_memory(error);
     *outbox = made;
-    made->manager = manager;
-    made->dir = manager->outbox_dir;
+    made->loop = loop;
+    made->dir = dir;
     TAILQ_INIT(&made->items);
     for (int i = 0; i < LANE_COUNT; i++)
-        made->lanes[i] = (struct lane){.delivery = {.manager = manager, .dir = made->dir, .done = on_tried},
-                                       .outbox = made};
+        made->lanes[i] =
+            (struct lane){.delivery = {.loop = loop, .dir = made->dir, .done = on_tried}, .outbox = made};
     dir_list(made->dir, ".", &names);
     for (int i = 0; i < names.count; i++)
         adopt(made, names.entry[i]->d_name);

@@ -2,15 +2,15 @@
  * that is down or slow holds up no other. With nothing waiting, no timer is left running. */
 #pragma once
 
+#include "watchdogd/loop/loop.h"
 #include "watchdogd/notify/queued_message.h"
 
 enum { POST_MAX = 8 << 20 };
 
-struct manager;
 struct outbox;
 
 /* Takes over what an earlier daemon left. */
-int outbox_create(struct manager *manager, struct outbox **outbox, struct error *error);
+int outbox_create(const struct loop *loop, int dir, struct outbox **outbox, struct error *error);
 void outbox_free(struct outbox *outbox);
 
 /* A parcel whose id is there already counts as added, so that an event which a crash repeats goes once. */

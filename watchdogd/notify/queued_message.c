@@ -52,19 +52,6 @@ int queued_message_encode(const struct queued_message *queued, const void *body,
     return (int)(strlen(line) + 1 + length);
 }
 
-int queued_message_save(int dir, const struct queued_message *queued, const void *body, size_t length,
-                        struct error *error)
-{
-    bool durable = text_equal(json_text_at(queued->content, "level"), "act");
-    AUTO_FREE char *data = NULL;
-    int r = queued_message_encode(queued, body, length, &data, error);
-
-    if (r < 0)
-        return r;
-    r = file_replace(dir, queued->id, data, (size_t)r, FILE_SOLE_WRITER | (durable ? FILE_DURABLE : 0));
-    return r < 0 ? fail(error, r, "cannot write to the outbox: %s", strerror(-r)) : 0;
-}
-
 int queued_message_read(int fd, struct queued_message *queued, struct error *error)
 {
     char line[HEAD_MAX];

@@ -74,7 +74,7 @@ static void write_outcome(FILE *to, const struct record *record, double unix_s)
                 record->load_s > 0 ? "cold" : "warm");
     if (record->suspended_s > 0)
         fprintf(to, ", not counting %s suspended", DURATION(record->suspended_s));
-    fprintf(to, "%s\n", record->outcome == OUTCOME_FINISHED ? "; it feeds the baseline" : "");
+    fprintf(to, "%s\n", record_is_good(record) ? "; it feeds the baseline" : "");
 }
 
 static void write_limits(FILE *to, const struct record *record)

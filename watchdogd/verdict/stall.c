@@ -70,7 +70,8 @@ static struct limit choose_limit(const struct verdict_input *input)
 static void explain(const struct verdict_input *input, const struct limit *limit, struct finding *finding)
 {
     const struct observation *seen = input->observation;
-    bool idle = idle_for(input) >= limit->seconds / 2;
+    enum activity_state activity = activity_since(&seen->activity, input->now_s - limit->seconds / 2);
+    bool idle = activity == ACTIVITY_IDLE;
 
     TEXT_FORMAT(finding->reason, "no progress for %s, past the limit of %s (%s)",
                 DURATION(input->now_s - seen->progress.last_s), DURATION(limit->seconds), limit->source);
@@ -78,7 +79,7 @@ static void explain(const struct verdict_input *input, const struct limit *limit
         TEXT_APPEND(finding->reason, "; its files do not answer");
     else if (seen->activity.blocked)
         TEXT_APPEND(finding->reason, "; it is waiting for storage");
-    else if (!seen->activity.partial)
+    else if (activity != ACTIVITY_UNKNOWN)
         TEXT_APPEND(finding->reason, "; it is %s", idle ? "idle" : "busy");
     if (seen->misses_output)
         TEXT_SET(finding->advice, "Some of its output cannot be followed; check or give --prebench-watch.");

@@ -4,10 +4,6 @@
 #include "common/base/error.h"
 #include "common/slurm/job_info.h"
 
-/* For squeue and sinfo. */
-#define EXCLUDE_JOB_FORMAT "%x|%n|%v|%b|%m|%f"
-#define EXCLUDE_NODE_FORMAT "%N|%T|%c|%m|%G|%f"
-
 struct exclude_query {
     const char *node;    /* this one */
     const char *missing; /* features that a node must have, or "" if it must only not be slow */

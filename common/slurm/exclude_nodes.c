@@ -1,4 +1,4 @@
-#include "watchdogd/daemon/exclude_nodes.h"
+#include "common/slurm/exclude_nodes.h"
 
 #include <string.h>
 

@@ -1,0 +1,111 @@
+#include "watchdogd/job/model.h"
+
+#include <math.h>
+
+const char *const saved_phases[] = {
+    [PHASE_IDENTIFYING] = "asking",
+    [PHASE_WATCHING] = "watching",
+    [PHASE_SAMPLING... PHASE_RECHECKING] = "confirming",
+    [PHASE_VERIFYING... PHASE_ACTING] = "acting",
+    [PHASE_DRAINING] = "draining",
+    [PHASE_CHECKING_RERUN... PHASE_SAVING_OUTPUT] = "keeping",
+    [PHASE_CONCLUDING... PHASE_STORING_PROFILE] = "watching",
+    [PHASE_FILING] = "filing",
+    [PHASE_CHECKING_HOLD... PHASE_DONE] = "releasing",
+    [PHASE_COUNT] = NULL,
+};
+static const char *const cause_names[] = {"finding", "node", "trial", NULL};
+
+static const struct field model_fields[] = {
+    FIELD_OF_ENUM(struct job_model, phase, saved_phases),
+    FIELD_OF_OBJECT(struct job_model, start, step_start_fields),
+    FIELD(struct job_model, claimed),
+    FIELD_OF_OBJECT(struct job_model, claim, claim_fields),
+    FIELD_OF_OBJECT(struct job_model, info, job_info_fields, .key = "facts"),
+    FIELD_OF_OBJECT(struct job_model, baseline, baseline_fields),
+    FIELD_OF_LIST(struct job_model, roots, root_count, process_id_fields),
+    FIELD(struct job_model, roots_lost),
+    FIELD(struct job_model, steps),
+    FIELD(struct job_model, ended),
+    FIELD(struct job_model, step_failed),
+    FIELD(struct job_model, paused),
+    FIELD(struct job_model, clock_s),
+    FIELD(struct job_model, began_s),
+    FIELD(struct job_model, snooze_end_s),
+    FIELD(struct job_model, restarts, .key = "requeues"),
+    FIELD_OF_ENUM(struct job_model, cause, cause_names),
+    FIELD_OF_ENUM(struct job_model, kind, kind_names),
+    FIELD_OF_OBJECT(struct job_model, intent, event_fields),
+    FIELD(struct job_model, signal),
+    FIELD(struct job_model, announced),
+    FIELD(struct job_model, tries),
+    FIELD(struct job_model, held_by_other),
+    FIELD(struct job_model, stopped),
+    FIELD(struct job_model, release),
+    FIELD(struct job_model, unfiled),
+    {0},
+};
+
+void job_model_init(struct job_model *job, enum place place, const struct settings *settings, double now_s,
+                    double unix_s)
+{
+    job->place = place;
+    job->phase = place == OUTSIDE_SLURM ? PHASE_WATCHING : PHASE_IDENTIFYING;
+    job->claimed = place == OUTSIDE_SLURM;
+    job->waits = WAITS_FOR_NOTHING;
+    job->settings = *settings;
+    job->clock_s = job->began_s = now_s;
+    job->asked_s = NAN;
+    observation_init(&job->observation);
+    baseline_init(&job->baseline);
+    record_init(&job->record);
+    job->record.outcome = OUTCOME_RUNNING;
+    /* Its files are named by the millisecond, which must be the same after the time has been through JSON. */
+    job->record.started = job->record.updated = round(unix_s * 1000) / 1000;
+}
+
+json_t *job_model_encode(const struct job_model *job)
+{
+    AUTO_JSON json_t *object = fields_encode(model_fields, job);
+
+    return json_object_set_new(object, "record", record_encode(&job->record)) < 0 ||
+                   json_object_set_new(object, "incidents", finding_states_encode(&job->findings)) < 0
+               ? NULL
+               : json_incref(object);
+}
+
+int job_model_decode(struct job_model *job, const json_t *object, struct error *error)
+{
+    job->steps = -1;
+    if (fields_decode(model_fields, object, job, error) < 0 ||
+        record_decode(&job->record, json_object_get(object, "record"), error) < 0)
+        return -EBADMSG;
+    job->stopped |= job->phase >= PHASE_DRAINING && job_intends_requeue(job);
+    job->excludes = json_is_string(json_object_get(object, "exclusions"));
+    return finding_states_decode(&job->findings, json_object_get(object, "incidents"), error);
+}
+
+struct verdict_input job_verdict_input(const struct job_model *job)
+{
+    return (struct verdict_input){&job->observation, &job->baseline, &job->settings, job->record.total_s,
+                                  job->untimed};
+}
+
+double job_deadline_s(const struct job_model *job)
+{
+    return fmax(5, 3 * job->settings.poll_s);
+}
+
+double job_tick_s(const struct job_model *job, double now_s)
+{
+    double poll_s = observation_poll_s(&job->observation, job->settings.poll_s);
+    double after_s = observer_interval_s(poll_s, fabs(now_s - job->began_s));
+
+    /* With all jobs on one beat, the node's cores are disturbed once a poll, and the caches are warm. */
+    return after_s < job->settings.poll_s ? after_s : poll_s - fmod(now_s, poll_s);
+}
+
+bool job_intends_requeue(const struct job_model *job)
+{
+    return job->intent.action == ACTION_REQUEUE || job->intent.action == ACTION_HOLD;
+}

@@ -1,0 +1,24 @@
+/* What every part of the daemon needs in order to start a helper or a timer. */
+#pragma once
+
+#include "common/config/policy.h"
+#include "watchdogd/loop/child.h"
+
+struct loop {
+    sd_event *event;
+    const struct policy *policy;
+    int helper; /* the program, opened once so that an upgrade cannot change it under us */
+    struct identity service;
+    int state_dir; /* locked while the daemon runs */
+};
+
+/* Runs prebench-helper with `request`, which it frees, and the store's path. */
+void helper_request(const struct loop *loop, const struct identity *identity, const char *name,
+                    json_t *request, double timeout_s, struct child **slot, child_done *done, void *context);
+/* The helper's reply, or NULL. If the request failed, `result` then says so. */
+json_t *helper_reply(struct child_result *result);
+
+/* Has a child write a file and its folder to the disk, since fsync can block for seconds. `done` may be NULL.
+ */
+void flush_file(const struct loop *loop, int dir, const char *name, struct child **slot, child_done *done,
+                void *context);
