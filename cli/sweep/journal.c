@@ -18,21 +18,12 @@ static const char *const trial_result_names[] = {
 static const struct field entry_fields[] = {
     FIELD(struct trial_entry, variant),
     FIELD_OF_ENUM(struct trial_entry, result, trial_result_names, .key = "fate"),
-    FIELD(struct trial_entry, remark),
-    FIELD(struct trial_entry, attempts),
-    FIELD(struct trial_entry, job_id),
-    FIELD(struct trial_entry, slurm_state),
-    FIELD(struct trial_entry, limit_s),
-    FIELD(struct trial_entry, used_s),
-    FIELD(struct trial_entry, spent_node_s),
-    FIELD(struct trial_entry, total_s),
+    FIELDS(struct trial_entry, remark, attempts, job_id, slurm_state, limit_s, used_s, spent_node_s, total_s),
     {0},
 };
 
 static const struct field journal_fields[] = {
-    FIELD(struct journal, id),
-    FIELD(struct journal, workload),
-    FIELD(struct journal, size),
+    FIELDS(struct journal, id, workload, size),
     FIELD_OF_LIST(struct journal, trials, count, entry_fields),
     {0},
 };

@@ -44,6 +44,16 @@ struct field {
  * these macros can take `.key = "name"` last. */
 #define FIELD(owner, member, ...)                                                                            \
     FIELD_AS_(_Generic(MEMBER_(owner, member), bool : FIELD_BOOL, int64_t : FIELD_INT, double : FIELD_REAL, char * : FIELD_TEXT), owner, member, __VA_ARGS__)
+/* FIELD for each of up to eight members. */
+#define FIELDS(owner, ...) NINTH_(__VA_ARGS__, F8_, F7_, F6_, F5_, F4_, F3_, F2_, FIELD, )(owner, __VA_ARGS__)
+#define NINTH_(a, b, c, d, e, f, g, h, ninth, ...) ninth
+#define F2_(owner, a, b) FIELD(owner, a), FIELD(owner, b)
+#define F3_(owner, a, ...) FIELD(owner, a), F2_(owner, __VA_ARGS__)
+#define F4_(owner, a, ...) FIELD(owner, a), F3_(owner, __VA_ARGS__)
+#define F5_(owner, a, ...) FIELD(owner, a), F4_(owner, __VA_ARGS__)
+#define F6_(owner, a, ...) FIELD(owner, a), F5_(owner, __VA_ARGS__)
+#define F7_(owner, a, ...) FIELD(owner, a), F6_(owner, __VA_ARGS__)
+#define F8_(owner, a, ...) FIELD(owner, a), F7_(owner, __VA_ARGS__)
 /* A string that must arrive unchanged, such as a path; it is percent-encoded. */
 #define FIELD_OF_BYTES(owner, member, ...) FIELD_AS_(FIELD_BYTES, owner, member, __VA_ARGS__)
 #define FIELD_OF_ENUM(owner, member, names, ...)                                                             \

@@ -11,8 +11,7 @@ const char *const link_type_names[] = {"ethernet", "roce", "omnipath", "infiniba
 const struct field link_fields[] = {
     FIELD(struct link, name),
     FIELD_OF_ENUM(struct link, type, link_type_names),
-    FIELD(struct link, gbits),
-    FIELD(struct link, up),
+    FIELDS(struct link, gbits, up),
     {0},
 };
 

@@ -67,14 +67,7 @@ void node_class_from_cpuinfo(const char *cpuinfo, char *name, size_t size)
 }
 
 const struct field node_description_fields[] = {
-    FIELD(struct node_description, class_name),
-    FIELD(struct node_description, model),
-    FIELD(struct node_description, sockets),
-    FIELD(struct node_description, cores),
-    FIELD(struct node_description, threads),
-    FIELD(struct node_description, memory_gb),
-    FIELD(struct node_description, uneven),
-    FIELD(struct node_description, flags),
+    FIELDS(struct node_description, class_name, model, sockets, cores, threads, memory_gb, uneven, flags),
     FIELD_OF_LIST(struct node_description, links.link, links.count, link_fields, .key = "links"),
     {0},
 };

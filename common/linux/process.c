@@ -7,8 +7,7 @@
 #include "common/base/text.h"
 #include "common/linux/cpus.h"
 
-const struct field process_id_fields[] = {
-    FIELD(struct process_id, pid), FIELD(struct process_id, started), {0}};
+const struct field process_id_fields[] = {FIELDS(struct process_id, pid, started), {0}};
 
 /* The fields of the file "stat", numbered as in proc(5). */
 enum { PPID = 4, MINFLT = 10, CMINFLT, MAJFLT, CMAJFLT, UTIME, STIME, CUTIME, CSTIME };

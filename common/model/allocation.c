@@ -1,8 +1,6 @@
 #include "common/model/allocation.h"
 
 const struct field allocation_fields[] = {
-    FIELD(struct allocation, cpus),
-    FIELD(struct allocation, asked),
-    FIELD(struct allocation, siblings_known),
+    FIELDS(struct allocation, cpus, asked, siblings_known),
     {0},
 };

@@ -11,15 +11,8 @@ static const double mad_to_sigma = 1.4826;
 static const double close_ratio = 1.25;
 
 const struct field baseline_fields[] = {
-    FIELD(struct baseline, runs),
-    FIELD(struct baseline, typical_s),
-    FIELD(struct baseline, spread),
-    FIELD(struct baseline, longest_s),
-    FIELD(struct baseline, agreed),
-    FIELD(struct baseline, borrowed),
-    FIELD(struct baseline, longest_gap_s),
-    FIELD(struct baseline, longest_idle_s),
-    FIELD(struct baseline, output_bytes),
+    FIELDS(struct baseline, runs, typical_s, spread, longest_s, agreed),
+    FIELDS(struct baseline, borrowed, longest_gap_s, longest_idle_s, output_bytes),
     FIELD_OF_OBJECT(struct baseline, curve, curve_fields),
     {0},
 };

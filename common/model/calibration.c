@@ -10,67 +10,38 @@ const char *const node_condition_names[] = {"unknown", "fine", "slow", "taken", 
 
 const struct field calibration_fields[] = {
     FIELD_OF_ENUM(struct calibration, condition, node_condition_names),
-    FIELD(struct calibration, time),
-    FIELD(struct calibration, isa),
-    FIELD(struct calibration, cpus),
-    FIELD(struct calibration, cores),
-    FIELD(struct calibration, load),
-    FIELD(struct calibration, whole),
-    FIELD(struct calibration, gflops),
-    FIELD(struct calibration, core_gflops),
-    FIELD(struct calibration, slowest_gflops),
-    FIELD(struct calibration, slowest_cpu),
-    FIELD(struct calibration, memory_gbs),
-    FIELD(struct calibration, core_gbs),
-    FIELD(struct calibration, latency_ns),
-    FIELD(struct calibration, relative),
-    FIELD(struct calibration, reason),
+    FIELDS(struct calibration, time, isa, cpus, cores, load, whole, gflops, core_gflops),
+    FIELDS(struct calibration, slowest_gflops, slowest_cpu, memory_gbs, core_gbs, latency_ns, relative,
+           reason),
     {0},
 };
 
 static const struct field core_speed_fields[] = {
-    FIELD(struct core_speed, cpu),
-    FIELD(struct core_speed, threads),
-    FIELD(struct core_speed, gflops),
-    FIELD(struct core_speed, memory_gbs),
-    FIELD(struct core_speed, share),
-    FIELD(struct core_speed, steadiness),
+    FIELDS(struct core_speed, cpu, threads, gflops, memory_gbs, share, steadiness),
     {0},
 };
 
 const struct field measurement_fields[] = {
     FIELD_OF_OBJECT(struct measurement, summary, calibration_fields),
-    FIELD(struct measurement, delivered_gflops),
-    FIELD(struct measurement, seconds),
-    FIELD(struct measurement, repeated),
-    FIELD(struct measurement, note),
+    FIELDS(struct measurement, delivered_gflops, seconds, repeated, note),
     FIELD_OF_LIST(struct measurement, per_core, core_count, core_speed_fields),
     {0},
 };
 
 const struct field calibration_request_fields[] = {
     FIELD_OF_BYTES(struct calibration_request, store),
-    FIELD(struct calibration_request, service_user),
-    FIELD(struct calibration_request, node),
-    FIELD(struct calibration_request, cpus),
-    FIELD(struct calibration_request, isa),
-    FIELD(struct calibration_request, memory_mb),
-    FIELD(struct calibration_request, gentle),
-    FIELD(struct calibration_request, spare_jobs),
+    FIELDS(struct calibration_request, service_user, node, cpus, isa, memory_mb, gentle, spare_jobs),
     {0},
 };
 
 const struct field calibrate_message_fields[] = {
-    FIELD(struct calibrate_message, job_id),
-    FIELD(struct calibrate_message, step_id),
-    FIELD(struct calibrate_message, fresh),
+    FIELDS(struct calibrate_message, job_id, step_id, fresh),
     {0},
 };
 
 const struct field calibration_answer_fields[] = {
     FIELD_OF_OBJECT(struct calibration_answer, calibration, calibration_fields),
-    FIELD(struct calibration_answer, cached),
-    FIELD(struct calibration_answer, note),
+    FIELDS(struct calibration_answer, cached, note),
     {0},
 };
 

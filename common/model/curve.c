@@ -4,7 +4,7 @@
 
 enum { RECENT_POINTS = 5 };
 
-static const struct field point_fields[] = {FIELD(struct point, steps), FIELD(struct point, seconds), {0}};
+static const struct field point_fields[] = {FIELDS(struct point, steps, seconds), {0}};
 
 const struct field curve_fields[] = {
     FIELD(struct curve, unit),

@@ -4,8 +4,7 @@
 
 #include "common/base/text.h"
 
-const struct field notice_fields[] = {
-    FIELD(struct notice, kind), FIELD(struct notice, reason), FIELD(struct notice, advice), {0}};
+const struct field notice_fields[] = {FIELDS(struct notice, kind, reason, advice), {0}};
 
 const struct field notices_fields[] = {FIELD_OF_LIST(struct notices, item, count, notice_fields), {0}};
 

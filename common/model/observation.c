@@ -3,26 +3,17 @@
 #include <math.h>
 
 const struct field activity_fields[] = {
-    FIELD(struct activity, paused),
-    FIELD(struct activity, blocked),
-    FIELD(struct activity, partial),
-    FIELD(struct activity, busy_s),
-    FIELD(struct activity, longest_idle_s),
-    FIELD(struct activity, side_write_s),
+    FIELDS(struct activity, paused, blocked, partial, busy_s, longest_idle_s, side_write_s),
     {0},
 };
 
 const struct field startup_fields[] = {
-    FIELD(struct startup, seen),      FIELD(struct startup, image),
-    FIELD(struct startup, seconds),   FIELD(struct startup, load_s),
-    FIELD(struct startup, excused_s), FIELD(struct startup, waiting_s),
-    FIELD(struct startup, pace_s),    {0},
+    FIELDS(struct startup, seen, image, seconds, load_s, excused_s, waiting_s, pace_s),
+    {0},
 };
 
 const struct field observation_fields[] = {
-    FIELD(struct observation, has_output),
-    FIELD(struct observation, misses_output),
-    FIELD(struct observation, problem),
+    FIELDS(struct observation, has_output, misses_output, problem),
     FIELD_OF_OBJECT(struct observation, notices, notices_fields),
     FIELD_OF_OBJECT(struct observation, startup, startup_fields),
     FIELD_OF_OBJECT(struct observation, activity, activity_fields),

@@ -8,27 +8,18 @@ static const char *const strength_names[] = {"absent", "weak", "strong", NULL};
 
 static const struct field sign_fields[] = {
     FIELD_OF_ENUM(struct sign, strength, strength_names),
-    FIELD(struct sign, since_s),
-    FIELD(struct sign, until_s),
-    FIELD(struct sign, text),
-    FIELD(struct sign, quote),
+    FIELDS(struct sign, since_s, until_s, text, quote),
     {0},
 };
 
 const struct field progress_fields[] = {
-    FIELD(struct progress, last_s),
-    FIELD(struct progress, longest_gap_s),
-    FIELD(struct progress, gaps),
-    FIELD(struct progress, cancelled),
-    FIELD(struct progress, illegal_instruction),
-    FIELD(struct progress, bytes),
-    FIELD(struct progress, repeated_bytes),
+    FIELDS(struct progress, last_s, longest_gap_s, gaps, cancelled, illegal_instruction, bytes,
+           repeated_bytes),
     FIELD_OF_OBJECT(struct progress, position, position_fields),
     FIELD_OF_OBJECT(struct progress, curve, curve_fields),
     FIELD(struct progress, size),
     FIELD_OF_ENUM(struct progress, outcome, outcome_names),
-    FIELD(struct progress, ends_quietly),
-    FIELD(struct progress, earlier_finished),
+    FIELDS(struct progress, ends_quietly, earlier_finished),
     FIELD_OF_OBJECT(struct progress, cycle, sign_fields),
     FIELD_OF_OBJECT(struct progress, plateau, sign_fields),
     FIELD_OF_OBJECT(struct progress, nan, sign_fields),

@@ -6,13 +6,7 @@ const char *const occasion_names[] = {"incident", "request", "always", NULL};
 
 const struct field sampling_request_fields[] = {
     FIELD_OF_ENUM(struct sampling_request, occasion, occasion_names),
-    FIELD(struct sampling_request, job_id),
-    FIELD(struct sampling_request, step_id),
-    FIELD(struct sampling_request, run),
-    FIELD(struct sampling_request, job),
-    FIELD(struct sampling_request, account),
-    FIELD(struct sampling_request, time),
-    FIELD(struct sampling_request, seconds),
+    FIELDS(struct sampling_request, job_id, step_id, run, job, account, time, seconds),
     {0},
 };
 

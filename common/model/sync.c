@@ -5,19 +5,17 @@
 #include "common/base/text.h"
 
 const struct field sync_request_fields[] = {
-    FIELD(struct sync_request, want_sigill_advice),
-    FIELD(struct sync_request, publish),
-    FIELD(struct sync_request, want_baseline),
-    FIELD(struct sync_request, want_previous),
+    FIELDS(struct sync_request, want_sigill_advice, publish, want_baseline, want_previous),
     {0},
 };
 
 const struct field sync_result_fields[] = {
-    FIELD(struct sync_result, snoozed_until), FIELD(struct sync_result, snooze_s),
-    FIELD(struct sync_result, has_baseline),  FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
-    FIELD(struct sync_result, requeues),      FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
-    FIELD(struct sync_result, profile_time),  FIELD(struct sync_result, profile_s),
-    FIELD(struct sync_result, rerun_note),    {0},
+    FIELDS(struct sync_result, snoozed_until, snooze_s, has_baseline),
+    FIELD_OF_OBJECT(struct sync_result, baseline, baseline_fields),
+    FIELD(struct sync_result, requeues),
+    FIELD_OF_OBJECT(struct sync_result, cpu_notice, notice_fields),
+    FIELDS(struct sync_result, profile_time, profile_s, rerun_note),
+    {0},
 };
 
 double status_refresh_s(const struct settings *settings)

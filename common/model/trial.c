@@ -1,9 +1,6 @@
 #include "common/model/trial.h"
 
 const struct field trial_fields[] = {
-    FIELD(struct trial, cut_short),
-    FIELD(struct trial, sweep),
-    FIELD(struct trial, options),
-    FIELD(struct trial, total_steps),
+    FIELDS(struct trial, cut_short, sweep, options, total_steps),
     {0},
 };

@@ -12,11 +12,7 @@ enum { DEADLINE_S = 3 };
 #define NEXT "\037"
 #define END "\036"
 
-const struct field held_job_fields[] = {FIELD(struct held_job, job),
-                                        FIELD(struct held_job, user),
-                                        FIELD(struct held_job, reason),
-                                        FIELD(struct held_job, comment),
-                                        {0}};
+const struct field held_job_fields[] = {FIELDS(struct held_job, job, user, reason, comment), {0}};
 
 static bool read_held_job(char *row, const char *wanted, struct held_job *job)
 {

@@ -9,24 +9,10 @@
 #include "common/slurm/admin_comment.h"
 
 const struct field job_info_fields[] = {
-    FIELD(struct slurm_job_info, label),
-    FIELD(struct slurm_job_info, target),
-    FIELD(struct slurm_job_info, state),
-    FIELD(struct slurm_job_info, cluster),
-    FIELD(struct slurm_job_info, partition),
-    FIELD(struct slurm_job_info, qos),
-    FIELD(struct slurm_job_info, account),
+    FIELDS(struct slurm_job_info, label, target, state, cluster, partition, qos, account),
     FIELD_OF_BYTES(struct slurm_job_info, comment),
-    FIELD(struct slurm_job_info, restart),
-    FIELD(struct slurm_job_info, requeue_allowed),
-    FIELD(struct slurm_job_info, batch),
-    FIELD(struct slurm_job_info, heterogeneous),
-    FIELD(struct slurm_job_info, nodes),
-    FIELD(struct slurm_job_info, cpus),
-    FIELD(struct slurm_job_info, used_s),
-    FIELD(struct slurm_job_info, left_s),
-    FIELD(struct slurm_job_info, uid),
-    FIELD(struct slurm_job_info, submitted),
+    FIELDS(struct slurm_job_info, restart, requeue_allowed, batch, heterogeneous, nodes),
+    FIELDS(struct slurm_job_info, cpus, used_s, left_s, uid, submitted),
     FIELD_OF_OBJECT(struct slurm_job_info, booking, booking_fields),
     {0},
 };

@@ -14,9 +14,10 @@ static const double lasts_s[] = {
     [CONDITION_UNKNOWN] = 300, [CONDITION_FINE] = 3600, [CONDITION_SLOW] = 60, [CONDITION_TAKEN] = 10};
 
 static const struct field cached_core_fields[] = {
-    FIELD(struct cached_core, threads), FIELD_OF_ENUM(struct cached_core, condition, node_condition_names),
-    FIELD(struct cached_core, gflops),  FIELD(struct cached_core, relative),
-    FIELD(struct cached_core, stamp_s), {0},
+    FIELD(struct cached_core, threads),
+    FIELD_OF_ENUM(struct cached_core, condition, node_condition_names),
+    FIELDS(struct cached_core, gflops, relative, stamp_s),
+    {0},
 };
 
 static const struct field cache_fields[] = {

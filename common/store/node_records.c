@@ -26,8 +26,7 @@ const struct field peers_fields[] = {
 };
 
 static const struct field node_record_fields[] = {
-    FIELD(struct node_record, node),
-    FIELD(struct node_record, updated),
+    FIELDS(struct node_record, node, updated),
     FIELD_OF_OBJECT(struct node_record, description, node_description_fields),
     FIELD_OF_OBJECT(struct node_record, status, calibration_fields, .key = "standing"),
     FIELD_OF_OBJECT(struct node_record, log, log_fields, .key = "history"),

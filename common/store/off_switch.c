@@ -10,8 +10,7 @@ enum { SWITCH_VERSION = 1 };
 static const char stored_name[] = "off.json";
 static const char copy_name[] = "switch.json";
 
-const struct field off_switch_fields[] = {
-    FIELD(struct off_switch, off), FIELD(struct off_switch, time), FIELD(struct off_switch, reason), {0}};
+const struct field off_switch_fields[] = {FIELDS(struct off_switch, off, time, reason), {0}};
 
 static json_t *encode(const struct off_switch *state)
 {

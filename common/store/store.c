@@ -211,11 +211,8 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     return r < 0 ? r : 0;
 }
 
-static const struct field requests_fields[] = {FIELD(struct requests, snooze_until),
-                                               FIELD(struct requests, snooze_s),
-                                               FIELD(struct requests, profile_time),
-                                               FIELD(struct requests, profile_s),
-                                               {0}};
+static const struct field requests_fields[] = {
+    FIELDS(struct requests, snooze_until, snooze_s, profile_time, profile_s), {0}};
 
 static int put_requests(int folder, const struct record *record, const struct requests *asked,
                         struct error *error)

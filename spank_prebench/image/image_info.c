@@ -5,9 +5,8 @@
 #include "common/base/text.h"
 
 const struct field image_info_fields[] = {
-    FIELD(struct image_info, id),           FIELD(struct image_info, bytes),
-    FIELD(struct image_info, architecture), FIELD(struct image_info, variant),
-    FIELD(struct image_info, require),      {0},
+    FIELDS(struct image_info, id, bytes, architecture, variant, require),
+    {0},
 };
 
 void image_info_set_id(struct image_info *info, const char *text)

@@ -7,18 +7,12 @@
 #include "common/base/text.h"
 
 const struct field image_request_fields[] = {
-    FIELD(struct image_request, source),  FIELD(struct image_request, job_id),
-    FIELD(struct image_request, nodes),   FIELD(struct image_request, cache_bytes),
-    FIELD(struct image_request, limit_s), {0},
+    FIELDS(struct image_request, source, job_id, nodes, cache_bytes, limit_s),
+    {0},
 };
 
 const struct field image_answer_fields[] = {
-    FIELD(struct image_answer, id),
-    FIELD(struct image_answer, bytes),
-    FIELD(struct image_answer, load_s),
-    FIELD(struct image_answer, loaded),
-    FIELD(struct image_answer, everywhere),
-    FIELD(struct image_answer, missing),
+    FIELDS(struct image_answer, id, bytes, load_s, loaded, everywhere, missing),
     FIELD_OF_OBJECT(struct image_answer, notices, notices_fields),
     {0},
 };

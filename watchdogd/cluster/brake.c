@@ -12,8 +12,7 @@
 enum { PERIOD_S = 900, KEEP_S = 3 * 3600, USERS_NEEDED = 3 };
 static const char stalls[] = "stalls";
 
-const struct field stall_fields[] = {
-    FIELD(struct stall, uid), FIELD(struct stall, run), FIELD(struct stall, time), {0}};
+const struct field stall_fields[] = {FIELDS(struct stall, uid, run, time), {0}};
 
 static int make_empty(int dir, const char *name, struct error *error)
 {

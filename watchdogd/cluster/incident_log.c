@@ -14,20 +14,11 @@ enum { ENTRY_VERSION = 1, DAY_S = 86400, KEEP_S = 400 * DAY_S };
 static const char incidents[] = "incidents";
 
 const struct field incident_entry_fields[] = {
-    FIELD(struct incident_entry, id),
-    FIELD(struct incident_entry, job),
-    FIELD(struct incident_entry, user),
-    FIELD(struct incident_entry, node),
-    FIELD(struct incident_entry, workload),
-    FIELD(struct incident_entry, kind),
+    FIELDS(struct incident_entry, id, job, user, node, workload, kind),
     FIELD_OF_ENUM(struct incident_entry, action, action_names),
-    FIELD(struct incident_entry, time),
-    FIELD(struct incident_entry, seconds),
-    FIELD(struct incident_entry, opened),
+    FIELDS(struct incident_entry, time, seconds, opened),
     FIELD_OF_ENUM(struct incident_entry, outcome, outcome_names),
-    FIELD(struct incident_entry, total_s),
-    FIELD(struct incident_entry, left_s),
-    FIELD(struct incident_entry, nodes),
+    FIELDS(struct incident_entry, total_s, left_s, nodes),
     {0},
 };
 

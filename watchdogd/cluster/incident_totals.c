@@ -8,15 +8,9 @@
 #include "watchdogd/verdict/verdict.h"
 
 const struct field incident_totals_fields[] = {
-    FIELD(struct incident_totals, runs),
-    FIELD(struct incident_totals, warned),
-    FIELD(struct incident_totals, flagged),
-    FIELD(struct incident_totals, stopped),
-    FIELD(struct incident_totals, flagged_finished),
-    FIELD(struct incident_totals, stopped_unknown),
-    FIELD(struct incident_totals, saved_node_hours),
-    FIELD(struct incident_totals, would_save_node_hours),
-    FIELD(struct incident_totals, would_lose_node_hours),
+    FIELDS(struct incident_totals, runs, warned, flagged, stopped, flagged_finished),
+    FIELDS(struct incident_totals, stopped_unknown, saved_node_hours, would_save_node_hours,
+           would_lose_node_hours),
     {0},
 };
 

@@ -14,10 +14,7 @@ enum { MAIL_DIGEST_VERSION = 1, KEEP_S = 4 * 86400, ROUND_MAX = 20000, JOBS_NAME
 #define ALERT_PREFIX "alert-"
 
 const struct field mail_digest_request_fields[] = {
-    FIELD(struct mail_digest_request, group),
-    FIELD(struct mail_digest_request, id),
-    FIELD(struct mail_digest_request, free_rounds),
-    FIELD(struct mail_digest_request, wait_s),
+    FIELDS(struct mail_digest_request, group, id, free_rounds, wait_s),
     {0},
 };
 

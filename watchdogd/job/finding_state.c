@@ -8,10 +8,8 @@
 enum { WARNINGS_MAX = 3 };
 
 static const struct field finding_state_fields[] = {
-    FIELD(struct finding_state, warned),      FIELD(struct finding_state, acted),
-    FIELD(struct finding_state, reached_act), FIELD(struct finding_state, reached_act_s),
-    FIELD(struct finding_state, warnings),    FIELD(struct finding_state, flagged),
-    FIELD(struct finding_state, put_off),     {0},
+    FIELDS(struct finding_state, warned, acted, reached_act, reached_act_s, warnings, flagged, put_off),
+    {0},
 };
 
 json_t *finding_states_encode(const struct finding_states *states)

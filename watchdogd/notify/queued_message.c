@@ -14,12 +14,7 @@ static const struct field queued_message_fields[] = {
     FIELD(struct queued_message, id),
     FIELD_OF_ENUM(struct queued_message, channel, channel_names),
     FIELD_OF_ENUM(struct queued_message, stage, stage_names),
-    FIELD(struct queued_message, created),
-    FIELD(struct queued_message, uid),
-    FIELD(struct queued_message, target),
-    FIELD(struct queued_message, array),
-    FIELD(struct queued_message, to),
-    FIELD(struct queued_message, content_type),
+    FIELDS(struct queued_message, created, uid, target, array, to, content_type),
     {0},
 };
 

@@ -5,9 +5,7 @@
 
 const struct field transport_config_fields[] = {
     FIELD_OF_BYTES(struct transport_config, destination),
-    FIELD(struct transport_config, from),
-    FIELD(struct transport_config, starttls),
-    FIELD(struct transport_config, proxy),
+    FIELDS(struct transport_config, from, starttls, proxy),
     FIELD_OF_BYTES(struct transport_config, ca_file),
     FIELD_OF_BYTES(struct transport_config, netrc),
     {0},

@@ -11,24 +11,15 @@
 /* Points are at least this share of the run apart, and twice that after a thinning. */
 static const double spacing = 2.0 / TIMELINE_POINTS;
 
-static const struct field step_fields[] = {FIELD(struct search_step, step),
-                                           FIELD(struct search_step, objective),
-                                           FIELD(struct search_step, force),
-                                           {0}};
+static const struct field step_fields[] = {FIELDS(struct search_step, step, objective, force), {0}};
 
-static const struct field cpu_fields[] = {FIELD(struct cpu_load, cpu),
-                                          FIELD(struct cpu_load, core),
-                                          FIELD(struct cpu_load, own),
-                                          FIELD(struct cpu_load, threads),
-                                          {0}};
+static const struct field cpu_fields[] = {FIELDS(struct cpu_load, cpu, core, own, threads), {0}};
 
 static const struct field stored_fields[] = {
     FIELD_OF_LIST(struct stored_timeline, points, point_count, resources_fields),
     FIELD_OF_LIST(struct stored_timeline, steps, step_count, step_fields),
     FIELD_OF_LIST(struct stored_timeline, cpus, cpu_count, cpu_fields),
-    FIELD(struct stored_timeline, search),
-    FIELD(struct stored_timeline, threshold),
-    FIELD(struct stored_timeline, log),
+    FIELDS(struct stored_timeline, search, threshold, log),
     FIELD_OF_BYTES(struct stored_timeline, tail),
     {0},
 };

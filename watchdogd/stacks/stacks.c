@@ -13,20 +13,16 @@ const char *const thread_state_names[] = {"cpu", "sleep", "io", "stopped", NULL}
 const struct field stacks_head_fields[] = {
     FIELD_OF_ENUM(struct stacks_head, occasion, occasion_names),
     FIELD_OF_ENUM(struct stacks_head, sampler, sampler_names),
-    FIELD(struct stacks_head, note),
-    FIELD(struct stacks_head, time),
-    FIELD(struct stacks_head, seconds),
-    FIELD(struct stacks_head, period_ns),
-    FIELD(struct stacks_head, lost),
-    FIELD(struct stacks_head, cpus),
+    FIELDS(struct stacks_head, note, time, seconds, period_ns, lost, cpus),
     FIELD_OF_OBJECT(struct stacks_head, resources, resources_fields),
     {0},
 };
 
 static const struct field stack_fields[] = {
-    FIELD(struct stack, process), FIELD_OF_ENUM(struct stack, state, thread_state_names),
-    FIELD(struct stack, call),    FIELD(struct stack, count),
-    FIELD(struct stack, ns),      {0},
+    FIELD(struct stack, process),
+    FIELD_OF_ENUM(struct stack, state, thread_state_names),
+    FIELDS(struct stack, call, count, ns),
+    {0},
 };
 
 int stacks_init(struct stacks *stacks)
