@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "common/base/text.h"
 #include "spank_prebench/placement/binding.h"
 #include "spank_prebench/placement/core_plan.h"
 #include "spank_prebench/placement/runtime.h"

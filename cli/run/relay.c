@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "common/base/file.h"
 #include "common/linux/process.h"
 
 /* A watcher that takes no copy for this long misses output until it catches up. A command that has ended may

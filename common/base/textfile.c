@@ -1,7 +1,6 @@
 #include "common/base/textfile.h"
 
 #include <iconv.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "common/base/file.h"

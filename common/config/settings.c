@@ -1,7 +1,6 @@
 #include "common/config/settings.h"
 
 #include <signal.h>
-#include <stddef.h>
 #include <string.h>
 #include <strings.h>
 

@@ -1,9 +1,6 @@
 /* Processes and threads, as /proc shows them. Wherever a pid is asked for, PROCESS_SELF is the caller. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "common/base/fields.h"
 #include "common/base/file.h"
 

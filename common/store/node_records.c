@@ -1,6 +1,5 @@
 #include "common/store/node_records.h"
 
-#include <math.h>
 #include <pwd.h>
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
 #include "common/ipc/message.h"

@@ -1,7 +1,6 @@
 #include "watchdogd/daemon/action_gate.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "common/base/duration.h"
 #include "common/base/text.h"

@@ -1,8 +1,6 @@
 #include "watchdogd/daemon/calibrator.h"
 
-#include <math.h>
 #include <poll.h>
-#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/file.h"

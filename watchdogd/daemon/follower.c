@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/base/duration.h"
 #include "common/base/text.h"
 #include "watchdogd/daemon/containers.h"
 #include "watchdogd/loop/log.h"

@@ -1,11 +1,9 @@
 #include "watchdogd/daemon/manager.h"
 
 #include <limits.h>
-#include <math.h>
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"

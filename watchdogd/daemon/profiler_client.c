@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 #include "common/linux/process.h"

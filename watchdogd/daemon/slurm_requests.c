@@ -1,7 +1,5 @@
 #include "watchdogd/daemon/slurm_requests.h"
 
-#include <string.h>
-
 #include "common/base/text.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/loop/slurm_child.h"

@@ -4,10 +4,8 @@
  * `follow` answers each message on standard input, a socket, until that closes. Every other request reads one
  * JSON object from standard input and writes one, which has "error" if it failed. */
 #include <limits.h>
-#include <string.h>
 #include <sys/prctl.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/config/policy.h"
 #include "common/store/store.h"

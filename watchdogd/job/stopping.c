@@ -1,6 +1,5 @@
 /* The one path by which a run is stopped: for a finding, to move it off an unfit node, or to cut a trial
  * short. */
-#include <math.h>
 
 #include "common/base/duration.h"
 #include "common/base/text.h"

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/queue.h>
-#include <sys/wait.h>
 
 #include "common/base/duration.h"
 #include "common/base/file.h"

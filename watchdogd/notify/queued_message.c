@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/base/text.h"
 
 enum { QUEUED_MESSAGE_VERSION = 1, HEAD_MAX = 32 * 1024 };
 

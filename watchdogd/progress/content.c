@@ -1,6 +1,5 @@
 #include "watchdogd/progress/content.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "common/base/text.h"
