@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { GROUPS_MAX = 8192 };
 
