@@ -71,8 +71,6 @@ static int take_lock(struct journal *journal, const struct plan *plan, struct er
 
 int journal_open(struct journal *journal, const struct plan *plan, bool create, struct error *error)
 {
-    AUTO_JSON json_t *saved = NULL;
-
     journal->lock = -1;
     journal_restart(journal, plan);
     int r = journal->folder = dir_open(AT_FDCWD, plan->folder, create, error);
@@ -81,9 +79,7 @@ int journal_open(struct journal *journal, const struct plan *plan, bool create, 
         return r == -ENOENT && !create ? 0 : r;
     if (create && (r = take_lock(journal, plan, error)) < 0)
         return r;
-    r = file_load_json(journal->folder, journal_file, JOURNAL_VERSION, &saved, error);
-    if (r == 0)
-        r = fields_decode(journal_fields, saved, journal, error);
+    r = file_load_fields(journal->folder, journal_file, JOURNAL_VERSION, journal_fields, journal, error);
     if (r < 0 && r != -ENOENT)
         return fail(error, r, "cannot resume from %s: %s; remove that folder to start anew", plan->folder,
                     error->text);
@@ -93,17 +89,14 @@ int journal_open(struct journal *journal, const struct plan *plan, bool create, 
 
 json_t *journal_encode(const struct journal *journal)
 {
-    AUTO_JSON json_t *object = json_pack("{s:i}", "version", JOURNAL_VERSION);
-    AUTO_JSON json_t *members = fields_encode(journal_fields, journal);
-
-    return json_object_update(object, members) < 0 ? NULL : json_incref(object);
+    return fields_encode_version(journal_fields, journal, JOURNAL_VERSION);
 }
 
 int journal_save(const struct journal *journal, struct error *error)
 {
     AUTO_JSON json_t *object = journal_encode(journal);
 
-    return file_save_json(journal->folder, journal_file, object, true, error);
+    return file_save_json(journal->folder, journal_file, object, FILE_DURABLE, error);
 }
 
 void journal_close(struct journal *journal)

@@ -121,6 +121,14 @@ json_t *fields_encode(const struct field *table, const void *from)
     return fields_encode_changes(table, from, NULL);
 }
 
+json_t *fields_encode_version(const struct field *table, const void *from, int version)
+{
+    AUTO_JSON json_t *object = json_pack("{s:i}", "version", version);
+    AUTO_JSON json_t *members = fields_encode(table, from);
+
+    return json_object_update(object, members) < 0 ? NULL : json_incref(object);
+}
+
 static bool decode_scalar(const struct field *field, const json_t *value, void *member)
 {
     json_int_t number = json_integer_value(value);

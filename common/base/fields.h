@@ -70,6 +70,8 @@ struct field {
 
 /* Returns a new reference, or NULL without memory. */
 json_t *fields_encode(const struct field *table, const void *from);
+/* The same for a stored format: "version" comes first. */
+json_t *fields_encode_version(const struct field *table, const void *from, int version);
 /* Leaves out members that are as in `before`, which may be NULL. Decoded into `before`, it gives `from`. */
 json_t *fields_encode_changes(const struct field *table, const void *from, const void *before);
 

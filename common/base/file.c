@@ -133,6 +133,18 @@ int file_load_json_within(int dir, const char *name, int version, size_t max, js
     return 0;
 }
 
+int file_load_fields(int dir, const char *name, int version, const struct field *table, void *to,
+                     struct error *error)
+{
+    AUTO_JSON json_t *object = NULL;
+    struct error cause;
+    int r = file_load_json(dir, name, version, &object, error);
+
+    if (r == 0 && fields_decode(table, object, to, &cause) < 0)
+        return fail(error, -EBADMSG, "%s is damaged: %s", name, cause.text);
+    return r;
+}
+
 int file_replace(int dir, const char *path, const void *data, size_t length, int flags)
 {
     char draft[PATH_MAX + 32];
@@ -163,14 +175,9 @@ int file_replace(int dir, const char *path, const void *data, size_t length, int
     return r;
 }
 
-int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error)
+int file_save_json(int dir, const char *name, const json_t *object, int flags, struct error *error)
 {
-    return file_save_json_within(dir, name, object, JSON_FILE_MAX, durable ? FILE_DURABLE : 0, error);
-}
-
-int file_save_json_public(int dir, const char *name, const json_t *object, struct error *error)
-{
-    return file_save_json_within(dir, name, object, JSON_FILE_MAX, FILE_PUBLIC, error);
+    return file_save_json_within(dir, name, object, JSON_FILE_MAX, flags, error);
 }
 
 int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, int flags,
@@ -185,6 +192,15 @@ int file_save_json_within(int dir, const char *name, const json_t *object, size_
     int r = file_replace(dir, name, data, strlen(data), flags);
 
     return r < 0 ? fail(error, r, "cannot write %s: %s", name, strerror(-r)) : 0;
+}
+
+double file_changed_s(int dir, const char *name, double otherwise)
+{
+    struct stat status;
+
+    if (fstatat(dir, name, &status, 0) < 0)
+        return otherwise;
+    return (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
 }
 
 void fill_standard_descriptors(void)

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <sys/stat.h>
 
-#include "common/base/error.h"
+#include "common/base/fields.h"
 
 /* Opens a regular file without ever opening a FIFO or a device, which could block or disturb its user.
  * Returns the descriptor, or -EINVAL for another kind of file. */
@@ -25,6 +24,9 @@ int file_in_memory(const void *data, size_t length);
 
 /* Reads a JSON object whose "version" is from 1 to `version`; a newer one gives -EPROTONOSUPPORT. */
 int file_load_json(int dir, const char *name, int version, json_t **object, struct error *error);
+/* The same into a struct, as by fields_decode. After -EBADMSG, some of its members may have been set. */
+int file_load_fields(int dir, const char *name, int version, const struct field *table, void *to,
+                     struct error *error);
 int file_check_version(const json_t *object, int version, struct error *error);
 
 enum {
@@ -35,15 +37,17 @@ enum {
 /* Writes a file by rename, so that readers see all of it or none. It opens no file that exists, and returns a
  * negative errno. */
 int file_replace(int dir, const char *path, const void *data, size_t length, int flags);
-/* The same for JSON. The file is private unless the function says otherwise. */
-int file_save_json(int dir, const char *name, const json_t *object, bool durable, struct error *error);
-int file_save_json_public(int dir, const char *name, const json_t *object, struct error *error);
+/* The same for JSON, with a message. A NULL object means that memory ran out. */
+int file_save_json(int dir, const char *name, const json_t *object, int flags, struct error *error);
 
 /* Those refuse a file of more than 1 MiB, and these two a file of more than `max` bytes. */
 int file_load_json_within(int dir, const char *name, int version, size_t max, json_t **object,
                           struct error *error);
 int file_save_json_within(int dir, const char *name, const json_t *object, size_t max, int flags,
                           struct error *error);
+
+/* The Unix time, by the file system's clock, at which a file was last written; or `otherwise`. */
+double file_changed_s(int dir, const char *name, double otherwise);
 
 /* Opens /dev/null for any of 0, 1 and 2 that is closed, so that no other file can take its number. */
 void fill_standard_descriptors(void);

@@ -53,11 +53,9 @@ int cache_load(int dir, struct calibration_cache *cache, struct error *error)
 
 int cache_save(int dir, const struct calibration_cache *cache, struct error *error)
 {
-    AUTO_JSON json_t *object = fields_encode(cache_fields, cache);
+    AUTO_JSON json_t *object = fields_encode_version(cache_fields, cache, CACHE_VERSION);
 
-    if (json_object_set_new(object, "version", json_integer(CACHE_VERSION)) < 0)
-        return fail_memory(error);
-    return file_save_json_public(dir, CACHE_FILE, object, error);
+    return file_save_json(dir, CACHE_FILE, object, FILE_PUBLIC, error);
 }
 
 void cache_add(struct calibration_cache *cache, const struct measurement *measurement, double now_s)

@@ -86,15 +86,11 @@ static void record_clear(struct node_record *record)
 
 static int load_file(int site, const char *name, struct node_record *record, struct error *error)
 {
-    AUTO_JSON json_t *object = NULL;
-    struct error cause;
-    int r = file_load_json(site, name, NODE_RECORD_VERSION, &object, error);
-
     record_clear(record);
-    if (r == 0 && fields_decode(node_record_fields, object, record, &cause) < 0) {
+    int r = file_load_fields(site, name, NODE_RECORD_VERSION, node_record_fields, record, error);
+
+    if (r < 0)
         record_clear(record);
-        return fail(error, -EBADMSG, "%s is damaged: %s", name, cause.text);
-    }
     return r;
 }
 
@@ -218,9 +214,7 @@ int node_records_update(const char *store, const char *node, const struct node_d
     record.description = *description;
     if (calibration)
         node_record_add(&record, calibration);
-    AUTO_JSON json_t *object = fields_encode(node_record_fields, &record);
+    AUTO_JSON json_t *object = fields_encode_version(node_record_fields, &record, NODE_RECORD_VERSION);
 
-    if (json_object_set_new(object, "version", json_integer(NODE_RECORD_VERSION)) < 0)
-        return fail_memory(error);
-    return file_save_json_public(site, name, object, error);
+    return file_save_json(site, name, object, FILE_PUBLIC, error);
 }

@@ -137,7 +137,7 @@ int store_walk(int folder, enum store_area area, const char *job, const struct r
     return r;
 }
 
-static int put(int folder, const char *area, const struct record *record, const json_t *object, bool durable,
+static int put(int folder, const char *area, const struct record *record, const json_t *object, int flags,
                struct error *error)
 {
     AUTO_CLOSE int dir = dir_open(folder, area, true, error);
@@ -146,14 +146,14 @@ static int put(int folder, const char *area, const struct record *record, const 
     if (dir < 0)
         return dir;
     name_for(record, name);
-    return file_save_json(dir, name, object, durable, error);
+    return file_save_json(dir, name, object, flags, error);
 }
 
 int store_put_status(int folder, const struct record *record, struct error *error)
 {
     AUTO_JSON json_t *object = record_encode(record);
 
-    return put(folder, areas[AREA_RUNNING], record, object, false, error);
+    return put(folder, areas[AREA_RUNNING], record, object, 0, error);
 }
 
 static void remove_from(int folder, const char *area, const char *name)
@@ -169,11 +169,11 @@ static void tidy(int folder)
     AUTO_CLOSE int running = dir_open(folder, areas[AREA_RUNNING], false, NULL);
     AUTO_NAMES struct names ended = {0};
     AUTO_NAMES struct names live = {0};
-    struct stat now;
-
     /* A report has just been added. That gives the time by the file system's clock, as this node's may be
      * wrong. */
-    if (fstatat(folder, areas[AREA_ENDED], &now, 0) < 0)
+    double now = file_changed_s(folder, areas[AREA_ENDED], NAN);
+
+    if (isnan(now))
         return;
     dir_list(folder, areas[AREA_ENDED], &ended);
     for (int i = 0; i < ended.count - REPORTS_KEPT; i++)
@@ -182,10 +182,8 @@ static void tidy(int folder)
     dir_list(folder, areas[AREA_RUNNING], &live);
     for (int i = 0; i < live.count; i++) {
         const char *name = live.entry[i]->d_name;
-        struct stat status;
 
-        if (fstatat(running, name, &status, 0) == 0 &&
-            (double)(now.st_mtime - status.st_mtime) > abandoned_s) {
+        if (now - file_changed_s(running, name, now) > abandoned_s) {
             unlinkat(running, name, 0);
             remove_from(folder, requests, name);
         }
@@ -198,7 +196,7 @@ int store_put_ended(int folder, const struct record *record, struct error *error
     char name[NAME_SIZE];
     int r = record->workload[0] ? workload_add(folder, record, error) : 0;
     /* A workload's damaged folder must not keep the report from its user. */
-    int reported = put(folder, areas[AREA_ENDED], record, object, true, error);
+    int reported = put(folder, areas[AREA_ENDED], record, object, FILE_DURABLE, error);
 
     if (reported < 0)
         return reported;
@@ -217,10 +215,9 @@ static const struct field requests_fields[] = {
 static int put_requests(int folder, const struct record *record, const struct requests *asked,
                         struct error *error)
 {
-    AUTO_JSON json_t *object = fields_encode(requests_fields, asked);
+    AUTO_JSON json_t *object = fields_encode_version(requests_fields, asked, REQUEST_VERSION);
 
-    json_object_set_new(object, "version", json_integer(REQUEST_VERSION));
-    return put(folder, requests, record, object, true, error);
+    return put(folder, requests, record, object, FILE_DURABLE, error);
 }
 
 int store_put_snooze(int folder, const struct record *record, double until, struct error *error)

@@ -98,7 +98,7 @@ int workload_add(int folder, const struct record *record, struct error *error)
     if (dir < 0)
         return dir;
     name_for(record, name);
-    int r = file_save_json(dir, name, object, true, error);
+    int r = file_save_json(dir, name, object, FILE_DURABLE, error);
 
     return r < 0 ? r : prune(dir);
 }
@@ -170,15 +170,6 @@ static int stop_at_named(void *context, const struct record *record)
     return record->named ? -EEXIST : 0;
 }
 
-static double changed_s(int dir, const char *name)
-{
-    struct stat status;
-
-    return fstatat(dir, name, &status, 0) < 0
-               ? INFINITY
-               : (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
-}
-
 static void remove_derived(int folder, int dir, const char *escaped)
 {
     AUTO_FREE char *name = text_unescape(escaped);
@@ -200,13 +191,14 @@ void workload_tidy(int folder, int max)
 
     for (int i = 0; times && i < names.count; i++)
         if (strchr(names.entry[i]->d_name, '~'))
-            times[count++] = changed_s(dir, names.entry[i]->d_name);
+            times[count++] = file_changed_s(dir, names.entry[i]->d_name, INFINITY);
     if (count <= (size_t)max)
         return;
     double oldest_kept_s = quantile(times, count, 0.1);
 
     for (int i = 0; i < names.count; i++)
-        if (strchr(names.entry[i]->d_name, '~') && changed_s(dir, names.entry[i]->d_name) < oldest_kept_s)
+        if (strchr(names.entry[i]->d_name, '~') &&
+            file_changed_s(dir, names.entry[i]->d_name, INFINITY) < oldest_kept_s)
             remove_derived(folder, dir, names.entry[i]->d_name);
 }
 

@@ -77,7 +77,7 @@ int rendezvous_open(struct rendezvous *rendezvous, struct error *error)
     AUTO_CLOSE int dir = dir_open(AT_FDCWD, rendezvous->dir, false, error);
 
     name_file(rendezvous);
-    return dir < 0 ? dir : file_save_json(dir, basename(rendezvous->file), invitation, true, error);
+    return dir < 0 ? dir : file_save_json(dir, basename(rendezvous->file), invitation, FILE_DURABLE, error);
 }
 
 int rendezvous_admit(struct rendezvous *rendezvous, char node[HOST_SIZE], struct error *error)

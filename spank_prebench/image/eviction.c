@@ -137,13 +137,11 @@ static int64_t excess_after(const struct storage *storage, const json_t *images,
         return 0;
     for (size_t i = 0; i < json_array_size(images); i++) {
         const json_t *image = json_array_get(images, i);
-        struct stat note = {0};
 
         if (!storage_is_ours(storage, image))
             continue;
-        fstatat(storage->images, json_text_at(image, "Id"), &note, 0);
         candidates[count++] =
-            (struct evictable){image, (double)note.st_mtim.tv_sec + (double)note.st_mtim.tv_nsec / 1e9};
+            (struct evictable){image, file_changed_s(storage->images, json_text_at(image, "Id"), 0)};
         excess += size_of(image);
     }
     qsort(candidates, count, sizeof(*candidates), by_last_use);

@@ -44,23 +44,20 @@ static void make_key(int archive, char key[20])
 
 static void recall_archive(struct image_load *load)
 {
-    AUTO_JSON json_t *note = NULL;
-
-    if (load->archive >= 0 &&
-        (file_load_json(load->storage.archives, load->key, STORAGE_NOTE_VERSION, &note, NULL) < 0 ||
-         fields_decode(image_info_fields, note, &load->info, NULL) < 0))
+    if (load->archive >= 0 && file_load_fields(load->storage.archives, load->key, STORAGE_NOTE_VERSION,
+                                               image_info_fields, &load->info, NULL) < 0)
         load->info = (struct image_info){0};
 }
 
 /* Without the note, the next job only has to read the archive again. */
 static void remember_archive(const struct image_load *load)
 {
-    AUTO_JSON json_t *note = fields_encode(image_info_fields, &load->info);
+    AUTO_JSON json_t *note = fields_encode_version(image_info_fields, &load->info, STORAGE_NOTE_VERSION);
     char key[20];
 
     make_key(load->archive, key);
     if (text_equal(key, load->key))
-        storage_save_note(load->storage.archives, key, note, NULL);
+        file_save_json(load->storage.archives, key, note, 0, NULL);
 }
 
 static int check_fit(struct image_load *load)
@@ -172,13 +169,14 @@ static void give_names_back(const struct image_load *load, const json_t *before,
 /* From here on it can be evicted. */
 static int make_ours(const struct image_load *load, const json_t *image, struct error *error)
 {
-    AUTO_JSON json_t *note = json_pack("{s:O?}", "names", json_object_get(image, "Names"));
+    AUTO_JSON json_t *note =
+        json_pack("{s:i, s:O?}", "version", STORAGE_NOTE_VERSION, "names", json_object_get(image, "Names"));
     char own[OWN_NAME_SIZE];
 
     storage_own_name(load->info.id, own);
     int r = storage_podman(&load->storage, PODMAN("tag", load->info.id, own), NULL, error);
 
-    return r < 0 ? r : storage_save_note(load->storage.images, load->info.id, note, error);
+    return r < 0 ? r : file_save_json(load->storage.images, load->info.id, note, 0, error);
 }
 
 static void take_back(const struct image_load *load)

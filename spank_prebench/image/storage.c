@@ -202,10 +202,3 @@ int storage_remove(const struct storage *storage, const json_t *image, struct er
         unlinkat(storage->images, id, 0);
     return r;
 }
-
-int storage_save_note(int dir, const char *name, json_t *note, struct error *error)
-{
-    if (json_object_set_new(note, "version", json_integer(STORAGE_NOTE_VERSION)) < 0)
-        return fail_memory(error);
-    return file_save_json(dir, name, note, false, error);
-}

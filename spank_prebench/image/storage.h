@@ -50,5 +50,3 @@ bool names_include(const json_t *names, const char *name);
 bool storage_is_ours(const struct storage *storage, const json_t *image);
 /* It fails for an image that a container uses. */
 int storage_remove(const struct storage *storage, const json_t *image, struct error *error);
-
-int storage_save_note(int dir, const char *name, json_t *note, struct error *error);

@@ -101,7 +101,7 @@ int topology_load(struct topology *topology, const char *cache, struct error *er
         AUTO_JSON json_t *fresh =
             json_pack("{s:i,s:s,s:s}", "version", CACHE_VERSION, "key", key, "threads", text);
 
-        file_save_json(dir, cache_name, fresh, false, NULL);
+        file_save_json(dir, cache_name, fresh, 0, NULL);
     }
     return r;
 }

@@ -171,7 +171,7 @@ static void what_could_not_be_read_back_is_not_written(void **state)
     struct error error;
 
     write_file("r.json", "old");
-    assert_int_equal(file_save_json(AT_FDCWD, "r.json", object, false, &error), -EFBIG);
+    assert_int_equal(file_save_json(AT_FDCWD, "r.json", object, 0, &error), -EFBIG);
     assert_contains(error.text, "limit of 1048576 bytes");
     assert_string_equal(read_file("r.json"), "old");
 }

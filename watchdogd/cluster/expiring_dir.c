@@ -23,17 +23,16 @@ static void remove_dir(int parent, const char *name)
 static void prune(int parent, const char *newest, double keep_s)
 {
     AUTO_NAMES struct names names = {0};
-    struct stat now;
-    struct stat status;
+    double now = file_changed_s(parent, newest, 0);
 
-    if (fstatat(parent, newest, &now, 0) < 0 || dir_list(parent, ".", &names) < 0)
+    if (!now || dir_list(parent, ".", &names) < 0)
         return;
     uint64_t first = random_bits() >> 1;
 
     for (int i = 0; i < names.count && i < DIRS_TRIED; i++) {
         const char *name = names.entry[(first + i) % names.count]->d_name;
 
-        if (fstatat(parent, name, &status, 0) == 0 && (double)(now.st_mtime - status.st_mtime) > keep_s)
+        if (now - file_changed_s(parent, name, now) > keep_s)
             remove_dir(parent, name);
     }
 }

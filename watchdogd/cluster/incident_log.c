@@ -71,13 +71,8 @@ bool incident_entry_of(const struct record *record, struct incident_entry *found
 
 static int load(int day, const char *name, struct incident_entry *one, struct error *error)
 {
-    AUTO_JSON json_t *object = NULL;
-    int r = file_load_json(day, name, ENTRY_VERSION, &object, error);
-
     *one = (struct incident_entry){.left_s = NAN};
-    if (r == 0 && fields_decode(incident_entry_fields, object, one, error) < 0)
-        return fail(error, -EBADMSG, "%s is damaged: %s", name, error->text);
-    return r;
+    return file_load_fields(day, name, ENTRY_VERSION, incident_entry_fields, one, error);
 }
 
 static int stage(const struct incident_entry *one)
@@ -88,7 +83,7 @@ static int stage(const struct incident_entry *one)
 int incident_log_file(const char *store, const struct incident_entry *one, struct error *error)
 {
     AUTO_CLOSE int parent = site_dir_make(store, incidents, 0700, error);
-    AUTO_JSON json_t *object = fields_encode(incident_entry_fields, one);
+    AUTO_JSON json_t *object = fields_encode_version(incident_entry_fields, one, ENTRY_VERSION);
     struct incident_entry filed;
     char name[32];
 
@@ -100,9 +95,7 @@ int incident_log_file(const char *store, const struct incident_entry *one, struc
     TEXT_FORMAT(name, "%016" PRIx64 ".json", hash_text(HASH_START, one->id));
     if (load(day, name, &filed, error) == 0 && stage(&filed) > stage(one))
         return 0;
-    if (json_object_set_new(object, "version", json_integer(ENTRY_VERSION)) < 0)
-        return fail_memory(error);
-    return file_save_json(day, name, object, false, error);
+    return file_save_json(day, name, object, 0, error);
 }
 
 bool incident_log_exists(const char *store, const char *service_user)

@@ -38,7 +38,7 @@ static int join(int group, const char *id, const json_t *event, double *joined, 
     *joined = clock_unix_s();
     alert = json_pack("{s:i, s:f, s:O}", "version", MAIL_DIGEST_VERSION, "joined", *joined, "event", event);
     TEXT_FORMAT(name, ALERT_PREFIX "%s", id);
-    return alert ? file_save_json(group, name, alert, false, error) : fail_memory(error);
+    return file_save_json(group, name, alert, 0, error);
 }
 
 static void add_to_digest(json_t *groups, const json_t *event)
@@ -161,7 +161,7 @@ static int claim_round(int group, const char *id, const struct rounds *rounds, s
     }
     TEXT_FORMAT(draft, ".round-%016" PRIx64, random_bits());
     TEXT_FORMAT(name, "round-%" PRId64, rounds->count);
-    int r = file_save_json(group, draft, round, false, error);
+    int r = file_save_json(group, draft, round, 0, error);
 
     if (r == 0 && linkat(group, draft, group, name, 0) < 0 && errno != EEXIST)
         r = fail_errno(error, "cannot write %s", name);

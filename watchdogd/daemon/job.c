@@ -113,7 +113,7 @@ int job_save(struct job *job)
     struct error error;
     int r = json_object_update(saved, more) < 0
                 ? fail_memory(&error)
-                : file_save_json(job->manager->runs_dir, job->file, saved, false, &error);
+                : file_save_json(job->manager->runs_dir, job->file, saved, 0, &error);
 
     if (r < 0)
         log_write(LOG_ERR, "job %s: in the state folder: %s", job->model.record.job, error.text);

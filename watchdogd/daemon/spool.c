@@ -59,7 +59,7 @@ int spool_add(struct manager *manager, const struct identity *identity, const st
         return fail(error, -E2BIG, "%d of this user's records are waiting already", WAITING_PER_USER);
     TEXT_FORMAT(name, "%u.0.%016" PRIx64 ".json", identity->uid, hash_text(HASH_START, record->id));
     retry_later(manager);
-    int r = entry ? file_save_json(manager->spool.dir, name, entry, false, error) : fail_memory(error);
+    int r = entry ? file_save_json(manager->spool.dir, name, entry, 0, error) : fail_memory(error);
 
     if (r == 0) {
         count_files(&manager->spool, identity->uid, 1);

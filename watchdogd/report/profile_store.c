@@ -65,7 +65,7 @@ static int put(int folder, const char *name, const json_t *object, struct error 
     /* Listing thousands of files each time would load a shared file system. */
     if (random_bits() % TIDY_ONE_IN == 0)
         tidy(dir);
-    return object ? file_save_json_within(dir, name, object, FILE_MAX, 0, error) : fail_memory(error);
+    return file_save_json_within(dir, name, object, FILE_MAX, 0, error);
 }
 
 int profile_store_put_stacks(int folder, const char *key, const struct stacks *stacks, struct error *error)
