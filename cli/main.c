@@ -1,10 +1,10 @@
 /* prebench: picks the command, reads its arguments and the policy, and runs it. */
 #include <getopt.h>
-#include <pwd.h>
 #include <string.h>
 
 #include "cli/cli.h"
 #include "common/base/file.h"
+#include "common/base/identity.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 
@@ -149,7 +149,7 @@ static int load_policy(struct invocation *invocation)
 {
     const char *variable = getenv("PREBENCH_CONF");
     const char *state = getenv("XDG_STATE_HOME");
-    const char *home = getenv("HOME");
+    const char *home = identity_home();
     struct error error;
 
     if (!invocation->config)
@@ -159,17 +159,12 @@ static int load_policy(struct invocation *invocation)
             return cli_fail(EXIT_USAGE, "%s", error.text);
         invocation->policy_fault = error;
     }
-    if (!home || !home[0]) {
-        const struct passwd *account = getpwuid(getuid());
-
-        home = account ? account->pw_dir : "";
-    }
     if (invocation->config)
         TEXT_FORMAT(invocation->store, "%s", invocation->policy.store);
     else if (state && state[0] == '/')
         TEXT_FORMAT(invocation->store, "%s/prebench", state);
     else
-        TEXT_FORMAT(invocation->store, "%s/.local/state/prebench", home);
+        TEXT_FORMAT(invocation->store, "%s/.local/state/prebench", home ? home : "");
     return GO_ON;
 }
 

@@ -49,6 +49,17 @@ int identity_of_self(struct identity *identity)
     return identity_set(identity, getuid(), getgid(), groups, count < 0 ? 0 : (size_t)count);
 }
 
+const char *identity_home(void)
+{
+    const char *home = getenv("HOME");
+
+    if (home && home[0])
+        return home;
+    const struct passwd *account = getpwuid(getuid());
+
+    return account ? account->pw_dir : NULL;
+}
+
 void identity_free(struct identity *identity)
 {
     free(identity->groups);

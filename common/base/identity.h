@@ -17,6 +17,8 @@ int identity_set(struct identity *identity, uid_t uid, gid_t gid, const gid_t *g
 /* Asks the name service, so it can block. */
 int identity_of_account(struct identity *identity, const char *name, struct error *error);
 int identity_of_self(struct identity *identity);
+/* The caller's home: $HOME, or else that of the account, or else NULL. */
+const char *identity_home(void);
 void identity_free(struct identity *identity);
 
 json_t *identity_encode(const struct identity *identity);

@@ -1,42 +1,32 @@
 #include "common/config/app_profile_path.h"
 
-#include <pwd.h>
+#include <limits.h>
 #include <string.h>
 
 #include "common/base/file.h"
+#include "common/base/identity.h"
 #include "common/base/text.h"
-#include "common/base/wordlist.h"
 #include "common/config/app_profile.h"
 #include "common/linux/prefix.h"
 
-size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX])
+void app_profile_list(struct wordlist *paths, bool users_first)
 {
-    const char *home = getenv("HOME");
+    const char *home = identity_home();
+    char folders[4][PATH_MAX];
     size_t count = prefix_path("share/prebench/profiles", folders[0], PATH_MAX) == 0;
 
     text_set(folders[count++], PATH_MAX, "/etc/prebench/profiles");
     count += prefix_path("etc/prebench/profiles", folders[count], PATH_MAX) == 0;
-    if (!home || !home[0]) {
-        const struct passwd *account = getpwuid(getuid());
-
-        home = account ? account->pw_dir : NULL;
-    }
     /* Not XDG_CONFIG_HOME: the daemon's helper would not see that variable. */
-    return count + (home && text_format(folders[count], PATH_MAX, "%s/.config/prebench/profiles", home));
-}
-
-static void list_files(struct wordlist *paths)
-{
-    char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX];
-    size_t count = app_profile_folders(folders);
-
+    count += home && text_format(folders[count], PATH_MAX, "%s/.config/prebench/profiles", home);
     for (size_t i = 0; i < count; i++) {
+        const char *folder = folders[users_first ? count - 1 - i : i];
         AUTO_NAMES struct names names = {0};
 
-        dir_list(AT_FDCWD, folders[i], &names);
+        dir_list(AT_FDCWD, folder, &names);
         for (int at = 0; at < names.count; at++)
             if (text_ends_with(names.entry[at]->d_name, APP_PROFILE_SUFFIX))
-                wordlist_add(paths, "%s/%s", folders[i], names.entry[at]->d_name);
+                wordlist_add(paths, "%s/%s", folder, names.entry[at]->d_name);
     }
 }
 
@@ -47,7 +37,7 @@ int app_profile_check_name(const char *name, struct error *error)
 
     if (text_equal(name, "auto") || text_equal(name, "generic"))
         return 0;
-    list_files(&paths);
+    app_profile_list(&paths, false);
     for (size_t i = 0; i < paths.count; i++) {
         char *file = basename(paths.word[i]);
 
@@ -66,7 +56,7 @@ int app_profile_check_counter(const char *name, struct error *error)
     CLEANUP(wordlist_free) struct wordlist paths = {0};
     char valid[600] = "";
 
-    list_files(&paths);
+    app_profile_list(&paths, false);
     for (size_t i = 0; i < paths.count; i++) {
         CLEANUP(app_profile_free) struct app_profile profile = {0};
 

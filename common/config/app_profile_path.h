@@ -1,17 +1,14 @@
 /* Where application profiles are, and which names they offer. */
 #pragma once
 
-#include <limits.h>
-#include <stddef.h>
+#include "common/base/wordlist.h"
 
-#include "common/base/error.h"
-
-enum { APP_PROFILE_NAME_SIZE = 32, APP_PROFILE_FOLDERS_MAX = 4 };
+enum { APP_PROFILE_NAME_SIZE = 32 };
 #define APP_PROFILE_SUFFIX ".profile"
 
-/* The installation's, the site's and the user's own, in that order: a later profile replaces an earlier one
- * of the same name. The user's is below $HOME, or else below the account's home. Returns their number. */
-size_t app_profile_folders(char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX]);
+/* Adds the files of the installation, the site and the user. A later profile replaces an earlier one of the
+ * same name. With `users_first`, the folders are listed in the reverse order. */
+void app_profile_list(struct wordlist *paths, bool users_first);
 
 /* Checks that `name` is auto, generic or that of a profile. The message lists the valid names. */
 int app_profile_check_name(const char *name, struct error *error);

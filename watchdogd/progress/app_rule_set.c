@@ -1,23 +1,6 @@
 #include "watchdogd/progress/app_rule_set.h"
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/base/wordlist.h"
-
-/* The profiles' files, the user's first. */
-static void list_files(struct wordlist *paths)
-{
-    char folders[APP_PROFILE_FOLDERS_MAX][PATH_MAX];
-
-    for (size_t i = app_profile_folders(folders); i-- > 0;) {
-        AUTO_NAMES struct names names = {0};
-
-        dir_list(AT_FDCWD, folders[i], &names);
-        for (int at = 0; at < names.count; at++)
-            if (text_ends_with(names.entry[at]->d_name, APP_PROFILE_SUFFIX))
-                wordlist_add(paths, "%s/%s", folders[i], names.entry[at]->d_name);
-    }
-}
 
 static void application_free(struct application *application)
 {
@@ -73,7 +56,7 @@ void app_rule_set_open(struct app_rule_set *rule_set, const char *only)
 {
     CLEANUP(wordlist_free) struct wordlist paths = {0};
 
-    list_files(&paths);
+    app_profile_list(&paths, true);
     for (size_t i = 0; i < paths.count; i++)
         if (is_wanted(rule_set, only, paths.word[i]))
             add_application(rule_set, paths.word[i]);
@@ -123,7 +106,7 @@ size_t app_rule_set_check(void (*fault)(const char *message))
     CLEANUP(wordlist_free) struct wordlist paths = {0};
     size_t good = 0;
 
-    list_files(&paths);
+    app_profile_list(&paths, true);
     for (size_t i = 0; i < paths.count; i++) {
         CLEANUP(app_profile_free) struct app_profile profile;
         struct error error;
