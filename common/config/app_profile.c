@@ -8,7 +8,7 @@
 
 enum part { PART_PROFILE, PART_MINIMISER, PART_RULE };
 
-struct load {
+struct profile_load {
     struct app_profile *profile;
     bool signatures_only;
     enum part part;
@@ -63,7 +63,7 @@ static int add_rule(struct app_profile *profile, struct error *error)
 static int on_section(void *context, char *header, struct error *error)
 {
     static const char *const parts[] = {"profile", "minimiser", "rule", NULL};
-    struct load *load = context;
+    struct profile_load *load = context;
     const char *word = strsep(&header, " \t");
     int part = text_index(parts, word);
 
@@ -163,7 +163,7 @@ static int read_minimiser(struct app_profile *profile, const char *key, char *va
 
 static int on_key(void *context, const char *key, char *value, struct error *error)
 {
-    struct load *load = context;
+    struct profile_load *load = context;
     struct app_profile *profile = load->profile;
     bool is_pattern = text_equal(key, "match") || text_equal(key, "signature");
 
@@ -214,7 +214,7 @@ static int check_whole(const struct app_profile *profile, struct error *error)
 int app_profile_load(struct app_profile *profile, const char *path, bool signatures_only,
                      void (*fault)(const char *message), struct error *error)
 {
-    struct load load = {.profile = profile, .signatures_only = signatures_only};
+    struct profile_load load = {.profile = profile, .signatures_only = signatures_only};
     const char *file = basename(path);
 
     memset(profile, 0, sizeof(*profile));

@@ -20,7 +20,7 @@ enum { SECTIONS_MAX = 4096 };
 static const char *const headers[] = {"defaults", "partition", "qos",    "account", "group",
                                       "user",     "site",      "alerts", "profile", NULL};
 
-struct load {
+struct policy_load {
     struct policy *policy;
     int header;
     struct section *section;
@@ -29,7 +29,7 @@ struct load {
 
 static int on_section(void *context, char *header, struct error *error)
 {
-    struct load *load = context;
+    struct policy_load *load = context;
     struct policy *policy = load->policy;
     const char *kind = strsep(&header, " \t");
     const char *name = header ? text_trim(header) : "";
@@ -107,7 +107,7 @@ static int read_setting(struct section *section, const char *key, char *value, s
 
 static int on_key(void *context, const char *key, char *value, struct error *error)
 {
-    struct load *load = context;
+    struct policy_load *load = context;
     char mark[64];
 
     if (load->header < SCOPE_COUNT)
@@ -138,7 +138,7 @@ const char *policy_site_path(void)
 int policy_load(struct policy *policy, const char *path, void (*fault)(const char *message),
                 struct error *error)
 {
-    struct load load = {.policy = policy};
+    struct policy_load load = {.policy = policy};
 
     *policy = (struct policy){0};
     policy_keys_init(policy);

@@ -115,7 +115,7 @@ static json_t *check_routes(const struct input *input)
     return json_pack("{s:o}", "warning", json_from_text(warning));
 }
 
-static const struct command {
+static const struct service {
     const char *name;
     json_t *(*run)(const struct input *input);
     unsigned deadline_s;
@@ -128,7 +128,7 @@ static const struct command {
 
 int main(int argc, char **argv)
 {
-    const struct command *command = NULL;
+    const struct service *command = NULL;
     static struct input input;
     struct error error;
 
