@@ -3,7 +3,6 @@
 
 #include "cli/cli.h"
 #include "common/base/text.h"
-#include "spank_prebench/calibration/network.h"
 #include "spank_prebench/calibration/rendezvous.h"
 
 static const double deadline_s = 30;

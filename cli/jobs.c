@@ -1,12 +1,12 @@
 /* prebench status, snooze and report. They use only the store, so they work wherever that is mounted. */
 #include "cli/cli.h"
-#include "cli/tables/status_table.h"
+#include "cli/tables/run_table.h"
 #include "common/base/text.h"
 #include "common/slurm/held_jobs.h"
 #include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
-#include "watchdogd/stacks/folded.h"
+#include "watchdogd/stacks/export.h"
 
 static int add_json(void *list, int folder, const struct record *record, struct error *error)
 {

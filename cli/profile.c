@@ -8,11 +8,8 @@
 #include "common/base/text.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/report/report.h"
-#include "watchdogd/stacks/breakdown.h"
 #include "watchdogd/stacks/diagnosis.h"
-#include "watchdogd/stacks/folded.h"
-#include "watchdogd/stacks/otlp.h"
-#include "watchdogd/stacks/pprof.h"
+#include "watchdogd/stacks/export.h"
 
 enum { KEYS_MAX = 16 };
 static const double usual_s = 5, answer_slack_s = 45;

@@ -3,8 +3,8 @@
 
 #include "cli/cli.h"
 #include "cli/tables/run_table.h"
+#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/base/textfile.h"
 #include "common/store/workload.h"
 
 enum { IMPORT_MAX = 256 << 20 };

@@ -1,11 +1,10 @@
-#include "spank_prebench/cores.h"
-
+/* --prebench-bind on the node: from Slurm's facts to a binding, and from that to each task. */
 #include <string.h>
 
+#include "spank_prebench/launch.h"
 #include "spank_prebench/placement/binding.h"
-#include "spank_prebench/placement/core_plan.h"
 #include "spank_prebench/placement/runtime.h"
-#include "spank_prebench/spank_job.h"
+#include "spank_prebench/plugin.h"
 
 bool cores_need_topology(spank_t spank, const struct launch *launch)
 {

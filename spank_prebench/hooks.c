@@ -5,8 +5,8 @@
 #include <slurm/spank.h>
 
 #include "common/base/text.h"
+#include "spank_prebench/plugin.h"
 #include "spank_prebench/step.h"
-#include "spank_prebench/submit.h"
 
 #pragma GCC visibility push(default)
 

@@ -38,3 +38,9 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
  * first one also the findings and the allocation. */
 void launch_enter(spank_t spank, struct launch *launch, struct claim *claim);
 void launch_free(struct launch *launch);
+
+bool cores_need_topology(spank_t spank, const struct launch *launch);
+/* In the leader: fills in the claim's allocation, and returns whether it has changed the tasks' `masks`. */
+bool cores_decide(spank_t spank, const struct launch *launch, struct cpus *masks, struct claim *claim);
+/* In each task, if it has. */
+void cores_apply(spank_t spank, const struct launch *launch, int task, const struct cpus *mask);

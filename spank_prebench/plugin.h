@@ -28,3 +28,28 @@ void plugin_release_lines(const char *first);
 /* Each is a warning, but the last one is an error if the job is refused. */
 void plugin_say_notices(const struct notices *notices, bool refused);
 void plugin_say_overruled(const struct settings *settings);
+
+/* Tell the node what only the command can know: the option with which the user chose a binding of their own,
+ * and that whole nodes were asked for. The prefix carries them through --export=NONE. */
+#define OWN_BINDING_VARIABLE "SLURM_PREBENCH_OWN_BINDING"
+#define WHOLE_NODES_VARIABLE "SLURM_PREBENCH_WHOLE_NODES"
+
+/* Once all options are read: asks for the allocation that the settings need, and tells the user of options
+ * that the policy will overrule. The node checks again, and decides. */
+void submit_prepare(const struct plugin *plugin);
+
+/* Facts of the step. What is unknown is zero or empty. The variables are the user's to set. */
+uint32_t job_item(spank_t spank, spank_item_t which);
+void job_text(spank_t spank, const char *variable, char *to, size_t size);
+int64_t job_number(spank_t spank, const char *variable);
+/* Slurm owns both lists, which end with NULL. Setting a variable moves the second. */
+char **job_argv(spank_t spank);
+char **job_variables(spank_t spank);
+/* They take the spank_t, and fit a struct environment. NULL stands for no variable. */
+const char *job_get(void *spank, const char *name);
+void job_set(void *spank, const char *name, const char *value);
+
+/* How many cores S_JOB_ALLOC_CORES or S_STEP_ALLOC_CORES lists. Their numbers are Slurm's own. */
+int job_cores(spank_t spank, spank_item_t which);
+/* The step's CPUs on this node. */
+int job_cpus(spank_t spank);

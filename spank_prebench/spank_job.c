@@ -1,7 +1,7 @@
-#include "spank_prebench/spank_job.h"
-
+/* What slurmstepd tells of a step. What is unknown is zero or empty. The variables are the user's to set. */
 #include "common/base/text.h"
 #include "common/linux/cpus.h"
+#include "spank_prebench/plugin.h"
 
 uint32_t job_item(spank_t spank, spank_item_t which)
 {

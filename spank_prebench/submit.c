@@ -1,11 +1,11 @@
-#include "spank_prebench/submit.h"
-
+/* The plugin in sbatch, salloc and srun. */
 #include <dlfcn.h>
 #include <string.h>
 
 #include "common/base/identity.h"
 #include "common/base/text.h"
 #include "common/slurm/client.h"
+#include "spank_prebench/plugin.h"
 
 enum { SINFO_DEADLINE_S = 2 };
 

@@ -1,7 +1,7 @@
 /* Where a workload runs best, from its stored runs. doc/advice.md has the rules. */
 #pragma once
 
-#include "cli/advice/noise.h"
+#include "cli/advice/candidate.h"
 
 /* Zeros and NULL ask for nothing special. */
 struct question {

@@ -1,8 +1,8 @@
 /* Advice in words and tables, which the terminal and the page both show. */
 #pragma once
 
+#include "cli/advice/candidate.h"
 #include "cli/advice/label.h"
-#include "cli/advice/sbatch_options.h"
 
 enum { TIES_NAMED_MAX = 3 };
 

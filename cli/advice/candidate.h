@@ -1,4 +1,4 @@
-/* One way to run a workload, and what its runs say of it. */
+/* One way to run a workload: what its runs say of it, how far they scatter, and how to ask Slurm for it. */
 #pragma once
 
 #include "cli/advice/comparable_runs.h"
@@ -36,3 +36,27 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
 
 /* Why a run cannot have worked on its node, or NULL. */
 const char *run_cannot_run(const struct record *run);
+
+/* The scatter of repeats, pooled over candidates. It is of logarithms, so that short and long runs pool. */
+struct noise {
+    double squares;
+    int64_t degrees_of_freedom; /* zero if nothing was run twice */
+};
+
+/* Without repeats, a difference counts from this ratio on: good repeats are known to differ by a quarter. */
+#define NOISE_ASSUMED 1.25
+
+void noise_add(struct noise *noise, const struct candidate *candidate);
+/* The standard deviation of one run as a share of its time, or NAN. */
+double noise_spread(const struct noise *noise);
+/* Whether chance could explain this ratio between a figure of `a` and that of `b`, by Student's t at 95%. */
+bool noise_explains(const struct noise *noise, const struct candidate *a, const struct candidate *b,
+                    double ratio);
+
+enum { SBATCH_OPTIONS_SIZE = 8192 };
+
+/* In whole minutes, as Slurm counts. NAN if the candidate has no time. */
+double sbatch_options_limit_s(const struct candidate *candidate);
+
+/* Options for sbatch, quoted for a shell. Empty if the candidate has no time, or did not run under Slurm. */
+void sbatch_options_write(const struct candidate *candidate, char text[SBATCH_OPTIONS_SIZE]);

@@ -1,6 +1,6 @@
 /* Advice as JSON. */
+#include "cli/advice/candidate.h"
 #include "cli/advice/label.h"
-#include "cli/advice/sbatch_options.h"
 #include "common/slurm/names.h"
 
 enum { ADVICE_VERSION = 1 };

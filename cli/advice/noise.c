@@ -1,6 +1,7 @@
-#include "cli/advice/noise.h"
-
+/* Whether two candidates differ by more than repeats of one do. */
 #include <math.h>
+
+#include "cli/advice/candidate.h"
 
 /* With this much of their own, two candidates need no others' scatter, which may be unlike theirs. */
 enum { OWN_DEGREES_OF_FREEDOM = 4 };

@@ -1,7 +1,7 @@
-#include "cli/advice/sbatch_options.h"
-
+/* How to ask Slurm for a candidate. */
 #include <math.h>
 
+#include "cli/advice/candidate.h"
 #include "common/base/text.h"
 #include "common/base/wordlist.h"
 

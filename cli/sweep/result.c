@@ -1,9 +1,9 @@
-#include "cli/sweep/result.h"
-
+/* What a trial came to, from the record that its node's watchdog filed. */
 #include <math.h>
 #include <string.h>
 
 #include "cli/advice/candidate.h"
+#include "cli/sweep/sweep.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/model/extrapolation.h"

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "cli/sweep/result.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/slurm/client.h"

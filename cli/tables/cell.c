@@ -1,8 +1,8 @@
-#include "cli/tables/cell.h"
-
+/* The values in a table's cells, as spreadsheets write them. A message starts with the `column`. */
 #include <math.h>
 #include <string.h>
 
+#include "cli/tables/csv.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
 

@@ -1,5 +1,7 @@
-/* Splitting CSV into rows and cells, as RFC 4180 has it, with any one-character separator. */
+/* CSV as RFC 4180 has it, with any one-character separator: its rows, its cells and their values. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "common/base/error.h"
 
@@ -22,3 +24,9 @@ int csv_read(struct csv *csv, struct csv_row *row, struct error *error);
 
 /* An apostrophe goes before whatever a spreadsheet would take for a formula; csv_read takes it off. */
 void csv_write_cell(FILE *to, const char *text, char after);
+
+bool cell_is_blank(const char *cell);
+
+/* A whole number from 1 if `count`, or else seconds. A blank gives NAN. A message starts with `column`. */
+int cell_read_number(const char *cell, const char *column, bool count, char separator, double *value,
+                     struct error *error);

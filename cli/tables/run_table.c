@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/tables/cell.h"
 #include "cli/tables/csv.h"
 #include "common/base/text.h"
 

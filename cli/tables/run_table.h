@@ -1,6 +1,7 @@
-/* Runs as files that users exchange: CSV tables and JSON lines. */
+/* Runs as files that users exchange (CSV tables and JSON lines), and as `prebench status` shows them. */
 #pragma once
 
+#include "cli/tables/table.h"
 #include "common/store/store.h"
 
 /* Visits each run in `text`, which it overwrites. It stops at the first fault, named as "PATH:LINE: cause".
@@ -9,3 +10,7 @@ int run_table_read(char *text, const char *path, const struct record_visitor *vi
 
 void run_table_write_header(FILE *to);
 void run_table_write_row(FILE *to, const struct record *record);
+
+void status_add_row(struct table *table, const struct record *record, double unix_s);
+/* The record, and what follows from it: elapsed_s, expected_end and stale. */
+json_t *status_encode(const struct record *record, double unix_s);

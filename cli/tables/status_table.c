@@ -1,7 +1,7 @@
-#include "cli/tables/status_table.h"
-
+/* A run as `prebench status` shows it at the time `unix_s`. */
 #include <math.h>
 
+#include "cli/tables/run_table.h"
 #include "watchdogd/report/report.h"
 
 static double expected_end(const struct record *record, double unix_s)

@@ -67,3 +67,7 @@ struct names {
 int dir_list(int dir, const char *path, struct names *names);
 void names_free(struct names *names);
 #define AUTO_NAMES CLEANUP(names_free)
+
+/* Reads a text file ("-" is standard input) as one string with LF line ends and no byte-order mark. UTF-16
+ * with a mark is converted, and no-break spaces become spaces. The caller frees *text. */
+int textfile_load(const char *path, size_t max, char **text, struct error *error);

@@ -4,8 +4,8 @@
 #include <ini.h>
 #include <string.h>
 
+#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/base/textfile.h"
 
 /* The line limit is that of inih's buffer, less the line end. */
 enum { FILE_MAX = 1 << 20, LINE_LENGTH_MAX = INI_MAX_LINE - 3 };

@@ -1,5 +1,4 @@
-#include "common/base/textfile.h"
-
+/* Text files that people write, whatever their editor made of them. */
 #include <iconv.h>
 #include <string.h>
 

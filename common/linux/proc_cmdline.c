@@ -1,5 +1,4 @@
-#include "common/linux/proc_cmdline.h"
-
+/* A process's arguments or its environment. */
 #include <string.h>
 
 #include "common/base/text.h"

@@ -74,3 +74,16 @@ int64_t process_blocked_thread(int64_t pid);
 /* Without that of its process's other threads; zero if it has gone. */
 double process_thread_cpu_s(int64_t tid);
 bool process_has_variable(int64_t pid, const char *name_and_value);
+
+/* A process's arguments or its environment. Start from zeros. */
+struct proc_cmdline {
+    char **word; /* ends with NULL */
+    size_t count;
+    char *data;
+};
+
+/* `entry` is "cmdline" or "environ". */
+int proc_cmdline_read(int64_t pid, const char *entry, struct proc_cmdline *words);
+/* The word that follows the first `option`, or "". */
+const char *proc_cmdline_value(const struct proc_cmdline *words, const char *option);
+void proc_cmdline_free(struct proc_cmdline *words);

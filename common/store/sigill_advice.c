@@ -1,5 +1,7 @@
-#include "common/store/sigill_advice.h"
-
+/* What a workload's past runs say about the CPUs that it runs on. Most programs declare no needs, so those
+ * are learned from the runs that died of an illegal instruction. It runs with the job's uid and gids, and can
+ * block.
+ */
 #include <string.h>
 
 #include "common/base/text.h"

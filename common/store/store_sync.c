@@ -4,7 +4,6 @@
 
 #include "common/base/text.h"
 #include "common/model/event_text.h"
-#include "common/store/sigill_advice.h"
 #include "common/store/workload.h"
 
 struct attempt_search {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/baseline.h"
+#include "common/model/notice.h"
 #include "common/store/store.h"
 
 enum { RUNS_KEPT_PER_GROUP = 100, RUNS_KEPT_PER_WORKLOAD = 1000, DERIVED_WORKLOADS_KEPT = 10000 };
@@ -28,3 +29,8 @@ int workload_baseline(int folder, const char *name, const struct configuration *
 
 /* It reads no record. */
 bool workload_met_illegal_instruction(int folder, const char *name);
+
+/* For a run that has just died so, gives the likely reason. For one that is starting, gives a warning if the
+ * workload died so on a CPU like this one. Otherwise the notice's kind stays empty. */
+void sigill_advice_find(int folder, const char *store, const char *service_user, const struct record *record,
+                        struct notice *notice);

@@ -1,5 +1,4 @@
-#include "spank_prebench/calibration/cpu_contention.h"
-
+/* Who else uses the CPUs. */
 #include <ctype.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/linux/node.h"
 #include "common/linux/process.h"
+#include "spank_prebench/calibration/measure.h"
 
 enum { THREADS_MAX = 16384, ANCESTORS_MAX = 64, WATCH_US = 150000 };
 static const double scan_max_s = 0.08;

@@ -1,5 +1,4 @@
-#include "spank_prebench/calibration/dir_probe.h"
-
+/* Whether the caller can create, write and sync a file in a job's folders. */
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -9,6 +8,7 @@
 #include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "common/model/calibration.h"
+#include "spank_prebench/calibration/measure.h"
 
 enum { PROBE_BYTES = 64 * 1024 };
 

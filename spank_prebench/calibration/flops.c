@@ -1,11 +1,10 @@
-#include "spank_prebench/calibration/flops.h"
-
+/* Multiply-add throughput, on all cores at once. */
 #include <math.h>
 #include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/quantile.h"
-#include "spank_prebench/calibration/pinned_threads.h"
+#include "spank_prebench/calibration/measure.h"
 
 enum { SLICES_MAX = 6144, FIRST_ROUNDS = 1000 };
 /* So short that most slices see no interrupt, and some fit into the pauses of another hyper-thread. */

@@ -8,8 +8,6 @@
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
 #include "common/store/store.h"
-#include "spank_prebench/calibration/cpu_contention.h"
-#include "spank_prebench/calibration/dir_probe.h"
 #include "spank_prebench/calibration/measure.h"
 #include "spank_prebench/calibration/route.h"
 

@@ -6,9 +6,6 @@
 #include "common/base/text.h"
 #include "common/linux/quota.h"
 #include "common/model/comparison.h"
-#include "spank_prebench/calibration/cpu_contention.h"
-#include "spank_prebench/calibration/flops.h"
-#include "spank_prebench/calibration/memory.h"
 
 /* Long enough for a prolog's or a monitor's burst to pass. */
 enum { PAUSE_US = 700000 };

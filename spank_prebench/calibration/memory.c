@@ -1,12 +1,11 @@
-#include "spank_prebench/calibration/memory.h"
-
+/* Memory bandwidth and latency. */
 #include <math.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "common/base/duration.h"
 #include "common/base/quantile.h"
-#include "spank_prebench/calibration/pinned_threads.h"
+#include "spank_prebench/calibration/measure.h"
 
 enum {
     MEGABYTE = 1 << 20,

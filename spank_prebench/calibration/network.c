@@ -1,5 +1,4 @@
-#include "spank_prebench/calibration/network.h"
-
+/* TCP latency and bandwidth over one connection. */
 #include "common/base/duration.h"
 #include "common/base/quantile.h"
 #include "spank_prebench/calibration/rendezvous.h"

@@ -1,10 +1,10 @@
-#include "spank_prebench/calibration/pinned_threads.h"
-
+/* Threads that are each pinned to one CPU. */
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "common/base/duration.h"
+#include "spank_prebench/calibration/measure.h"
 
 enum { STACK_BYTES = 256 * 1024 };
 

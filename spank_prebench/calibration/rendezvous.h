@@ -34,3 +34,12 @@ int rendezvous_join(struct rendezvous *rendezvous, struct error *error);
 /* Both block for no longer than the rendezvous's deadline at a time. */
 int stream_send(int socket, const void *data, size_t length);
 int stream_receive(int socket, void *data, size_t length);
+
+struct link_speed {
+    double latency_us; /* half of a round trip */
+    double gbits;
+};
+
+/* One end measures while the other answers. Both return a negative errno if the connection fails. */
+int network_measure(int socket, struct link_speed *speed);
+int network_answer(int socket);

@@ -1,10 +1,11 @@
-#include "spank_prebench/image/archive.h"
-
+/* An image's archive, read before Podman spends minutes on it: as `podman save` or `docker save` writes it,
+ * in Docker's layout or OCI's, plain or compressed. */
 #include <archive.h>
 #include <archive_entry.h>
 #include <string.h>
 
 #include "common/base/text.h"
+#include "spank_prebench/image/image_info.h"
 
 enum { BLOCK = 256 << 10, DOCUMENT_MAX = 4 << 20, DOCUMENTS_MAX = 64 << 20 };
 

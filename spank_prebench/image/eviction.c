@@ -1,5 +1,4 @@
-#include "spank_prebench/image/eviction.h"
-
+/* Which images are in use, and making room among those that we loaded. */
 #include <string.h>
 #include <sys/file.h>
 
@@ -7,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 #include "common/slurm/client.h"
+#include "spank_prebench/image/storage.h"
 
 /* Only with this many leases is the controller asked which of them have lapsed, unless there is a load. */
 enum { LEASES_BETWEEN_TIDYING = 512 };

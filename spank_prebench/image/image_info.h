@@ -28,3 +28,6 @@ struct host {
 /* If the image cannot run there, makes the answer a refusal and returns false. */
 bool image_info_fit(const struct image_info *info, const char *name, const struct host *host,
                     struct image_answer *answer);
+
+/* Refuses an archive that is cut short, or does not hold exactly one image. The size is its members' sum. */
+int archive_inspect(int fd, struct image_info *info, struct error *error);

@@ -1,5 +1,4 @@
-#include "spank_prebench/image/load.h"
-
+/* Makes one image ready on this node. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
@@ -9,8 +8,8 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
-#include "spank_prebench/image/archive.h"
-#include "spank_prebench/image/eviction.h"
+#include "spank_prebench/image/image_info.h"
+#include "spank_prebench/image/storage.h"
 
 /* The answer has the refusal already. */
 enum { UNFIT = -ENOEXEC };

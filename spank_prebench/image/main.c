@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 #include "common/slurm/client.h"
-#include "spank_prebench/image/load.h"
+#include "spank_prebench/image/storage.h"
 
 static void load_here(const struct image_request *request, const char *node, struct deadline *deadline,
                       struct image_answer *answer)

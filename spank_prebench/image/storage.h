@@ -50,3 +50,14 @@ bool names_include(const json_t *names, const char *name);
 bool storage_is_ours(const struct storage *storage, const json_t *image);
 /* It fails for an image that a container uses. */
 int storage_remove(const struct storage *storage, const json_t *image, struct error *error);
+
+/* Marks the image as used now, and as in use for as long as Slurm knows the job. Hold use.lock. */
+int lease_take(const struct storage *storage, const char *id, int64_t job_id, struct error *error);
+
+/* Removes what ended jobs have left, and then the least recently used of our images until they fit in
+ * `max_bytes`. An image that is leased, or that a container uses, stays whatever the limit. */
+int evict(const struct storage *storage, int64_t max_bytes, struct error *error);
+
+/* Makes one image ready on this node. `answer` starts from zeros, but for earlier notices. */
+void image_load(const struct image_request *request, const struct host *host, struct deadline *deadline,
+                struct image_answer *answer);

@@ -1,7 +1,6 @@
 #include "spank_prebench/placement/binding.h"
 
 #include "common/base/text.h"
-#include "spank_prebench/placement/core_plan.h"
 
 enum { TASKS_SHOWN_MAX = 8 };
 

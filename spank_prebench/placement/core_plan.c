@@ -1,4 +1,5 @@
-#include "spank_prebench/placement/core_plan.h"
+/* Which cores each task gets. It is a pure function of the topology. */
+#include "spank_prebench/placement/binding.h"
 
 /* The cores of one NUMA node. */
 struct domain {

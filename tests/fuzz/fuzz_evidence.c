@@ -3,13 +3,10 @@
 
 #include "common/base/file.h"
 #include "tests/fuzz/mutation.h"
-#include "watchdogd/profiler/labels.h"
+#include "watchdogd/profiler/collector.h"
 #include "watchdogd/report/page.h"
-#include "watchdogd/stacks/breakdown.h"
 #include "watchdogd/stacks/diagnosis.h"
-#include "watchdogd/stacks/folded.h"
-#include "watchdogd/stacks/otlp.h"
-#include "watchdogd/stacks/pprof.h"
+#include "watchdogd/stacks/export.h"
 
 static void complete(json_t *object)
 {

@@ -2,9 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "cli/tables/run_table.h"
-#include "cli/tables/status_table.h"
 #include "common/base/file.h"
-#include "common/base/textfile.h"
 #include "common/model/baseline.h"
 #include "common/store/calibration_cache.h"
 #include "common/store/node_records.h"

@@ -6,8 +6,7 @@
 #include "common/model/comparison.h"
 #include "common/store/calibration_cache.h"
 #include "common/store/node_records.h"
-#include "spank_prebench/calibration/flops.h"
-#include "spank_prebench/calibration/memory.h"
+#include "spank_prebench/calibration/measure.h"
 #include "spank_prebench/calibration/route.h"
 
 static const struct node_description plain_node = {.class_name = "A, 32 cores", .model = "A", .cores = 32};

@@ -3,12 +3,11 @@
 
 #include "common/base/file.h"
 #include "watchdogd/observe/timeline.h"
-#include "watchdogd/profiler/demangle.h"
-#include "watchdogd/profiler/labels.h"
+#include "watchdogd/profiler/binary.h"
+#include "watchdogd/profiler/collector.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/diagnosis.h"
-#include "watchdogd/stacks/folded.h"
-#include "watchdogd/stacks/otlp.h"
+#include "watchdogd/stacks/export.h"
 
 enum { WINDOW_S = 5 };
 

@@ -2,7 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/linux/podman.h"
-#include "spank_prebench/image/archive.h"
+#include "spank_prebench/image/image_info.h"
 #include "watchdogd/observe/startup.h"
 #include "watchdogd/verdict/verdict.h"
 

@@ -6,7 +6,6 @@
 
 #include "common/base/file.h"
 #include "spank_prebench/placement/binding.h"
-#include "spank_prebench/placement/core_plan.h"
 #include "spank_prebench/placement/neighbours.h"
 #include "spank_prebench/placement/survey.h"
 

@@ -4,7 +4,6 @@
 
 #include "common/base/file.h"
 #include "common/store/node_records.h"
-#include "common/store/sigill_advice.h"
 #include "common/store/workload.h"
 #include "watchdogd/helper/save_output.h"
 

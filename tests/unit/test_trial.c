@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "cli/advice/noise.h"
+#include "cli/advice/candidate.h"
 #include "common/base/file.h"
 #include "common/base/wordlist.h"
 #include "common/linux/quota.h"

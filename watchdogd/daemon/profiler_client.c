@@ -10,7 +10,7 @@
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 #include "watchdogd/loop/slurm_child.h"
-#include "watchdogd/stacks/otlp.h"
+#include "watchdogd/stacks/export.h"
 
 enum { CLIENTS_MAX = 128, CLIENTS_PER_USER = 64, GROUPS_MAX = 1024, CHUNK_BYTES = 65536 };
 /* For loading eBPF and reading symbols, and for storing the result. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/fields.h"
-#include "common/linux/proc_cmdline.h"
+#include "common/linux/process.h"
 #include "watchdogd/observe/process_set.h"
 
 enum { CONTAINERS_MAX = 256, CONTAINER_CLEANUP_MAX_S = 600 /* a layer can hold very many files */ };

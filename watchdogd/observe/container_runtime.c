@@ -6,7 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
-#include "common/linux/proc_cmdline.h"
+#include "common/linux/process.h"
 #include "common/model/record.h"
 
 #define IS_ONE_OF(word, ...) (text_index((const char *[]){__VA_ARGS__, NULL}, word) >= 0)

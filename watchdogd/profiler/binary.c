@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 
 #include "common/base/text.h"
-#include "watchdogd/profiler/demangle.h"
 
 /* Debug data is mapped and read in part, unless it is compressed. */
 enum { PLACES_MAX = 8192, COMPRESSED_MAX = 1 << 20, NAME_SIZE = 256 };

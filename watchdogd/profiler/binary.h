@@ -29,3 +29,6 @@ size_t binary_frames(struct binary *binary, uint64_t address, struct stacks *sta
 Elf *binary_elf(const struct binary *binary);
 /* Gives back the pages that have been read, which the page cache still has. It takes NULL. */
 void binary_rest(struct binary *binary);
+
+/* A C++ or Fortran symbol as it was written, without parameters, versions and the compiler's suffixes. */
+void demangle(const char *symbol, char *name, size_t size);

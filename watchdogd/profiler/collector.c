@@ -1,3 +1,4 @@
+/* The half of the profiler that has the user's uid and gid: it unwinds, names and stores the samples. */
 #include "watchdogd/profiler/collector.h"
 
 #include <string.h>
@@ -7,10 +8,8 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "watchdogd/profiler/address_space.h"
-#include "watchdogd/profiler/labels.h"
-#include "watchdogd/profiler/sampler.h"
 #include "watchdogd/report/profile_store.h"
-#include "watchdogd/stacks/otlp.h"
+#include "watchdogd/stacks/export.h"
 
 enum { SUBJECTS_MAX = 512 };
 /* A process's mappings are read again after this long, or sooner if they no longer explain its stacks. */

@@ -1,9 +1,9 @@
-#include "watchdogd/profiler/demangle.h"
-
+/* A symbol as its programmer wrote it. */
 #include <dlfcn.h>
 #include <string.h>
 
 #include "common/base/text.h"
+#include "watchdogd/profiler/binary.h"
 
 typedef char *demangler(const char *symbol, char *buffer, size_t *length, int *status);
 

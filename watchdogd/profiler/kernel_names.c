@@ -1,5 +1,4 @@
-#include "watchdogd/profiler/kernel_names.h"
-
+/* The kernel's functions by address. Only names leave the root process, since the addresses are a secret. */
 #include <linux/perf_event.h>
 #include <malloc.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/node.h"
+#include "watchdogd/profiler/sample.h"
 
 struct kernel_name {
     uint64_t address;

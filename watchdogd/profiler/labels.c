@@ -1,5 +1,4 @@
-#include "watchdogd/profiler/labels.h"
-
+/* What a sample is labelled with. Use it with the user's uid and gid. */
 #include <fnmatch.h>
 #include <grp.h>
 #include <pwd.h>
@@ -7,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/linux/process.h"
+#include "watchdogd/profiler/collector.h"
 
 enum { VARIABLES_KEPT = 32, VALUE_SIZE = 256 };
 

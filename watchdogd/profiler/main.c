@@ -12,7 +12,6 @@
 #include "common/base/text.h"
 #include "common/ipc/message.h"
 #include "watchdogd/profiler/collector.h"
-#include "watchdogd/profiler/sampler.h"
 
 enum { BACKLOG_BYTES = 4 << 20, ANSWER_WAIT_S = 30 };
 

@@ -3,7 +3,7 @@
 
 #include "common/linux/cpus.h"
 #include "watchdogd/observe/process_set.h"
-#include "watchdogd/profiler/kernel_names.h"
+#include "watchdogd/profiler/sample.h"
 
 enum { THREADS_MAX = 16384 };
 

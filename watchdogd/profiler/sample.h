@@ -42,3 +42,16 @@ void sample_add_kernel_frame(struct sample *sample, const char *function);
 void sample_copy_stack(struct sample *sample);
 /* Where a stack that is copied by whole pages starts. */
 uint64_t sample_first_page(const struct sample *sample);
+
+/* The kernel's functions by address. Start from zeros. It is read when it is first needed. */
+struct kernel_names {
+    bool loaded;
+    size_t count;
+    struct kernel_name *item;
+    char *text;
+};
+
+/* Adds the frames, innermost first. Perf's markers, and addresses without a name, are left out. */
+void kernel_names_add(struct kernel_names *names, const __u64 *addresses, size_t count,
+                      struct sample *sample);
+void kernel_names_free(struct kernel_names *names);

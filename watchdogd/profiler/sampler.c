@@ -1,5 +1,5 @@
-#include "watchdogd/profiler/sampler.h"
-
+/* The half of the profiler that keeps the daemon's rights. It opens no file of the user's, and passes each
+ * sample to the collector. */
 #include <math.h>
 #include <poll.h>
 #include <string.h>
@@ -10,6 +10,7 @@
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "watchdogd/observe/resources.h"
+#include "watchdogd/profiler/collector.h"
 #include "watchdogd/profiler/probe.h"
 
 /* Primes, so that no timer of the job's keeps step. One collector must keep up with all of the CPUs. */

@@ -1,10 +1,10 @@
-#include "watchdogd/report/charts.h"
-
+/* The plots of a run's page. Each writes nothing for what it has no figures of. */
 #include <math.h>
 
 #include "common/base/text.h"
 #include "common/html/html.h"
 #include "common/html/plot.h"
+#include "watchdogd/report/page.h"
 
 static const struct axis run_time = {.label = "run time", .from_zero = true, .unit = AXIS_DURATIONS};
 

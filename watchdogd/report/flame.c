@@ -1,8 +1,8 @@
-#include "watchdogd/report/flame.h"
-
+/* Flame graphs for a page of html.h. They are nested boxes, so they need the script only to zoom. */
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/html/html.h"
+#include "watchdogd/report/page.h"
 #include "watchdogd/stacks/stack_classify.h"
 
 /* Narrower boxes are left out, which bounds the page. */

@@ -6,8 +6,6 @@
 #include "common/base/text.h"
 #include "common/html/html.h"
 #include "common/model/event_text.h"
-#include "watchdogd/report/charts.h"
-#include "watchdogd/report/flame.h"
 #include "watchdogd/report/report.h"
 #include "watchdogd/stacks/diagnosis.h"
 

@@ -1,7 +1,44 @@
-/* A job's report as one page that stands alone. */
+/* A job's report as one page that stands alone, and the plots and flame graphs in it. */
 #pragma once
 
 #include "watchdogd/report/report_data.h"
 
 /* "-" is standard output. */
 int page_save(const char *path, const char *job, const struct report_data *runs, struct error *error);
+
+#define CHARTS_CSS                                                                                           \
+    ".cores{display:flex;flex-wrap:wrap;gap:6px}.core{display:flex;gap:2px;padding:3px;border-radius:6px;"   \
+    "border:1px solid var(--rule)}.cpu{width:2.6rem;padding:2px 0;border-radius:4px;text-align:center;"      \
+    "font-size:.75rem;background:color-mix(in srgb,var(--good) var(--load),var(--panel))}"                   \
+    ".cpu.crowded{background:color-mix(in srgb,var(--bad) 55%,var(--panel))}"                                \
+    ".cpu.foreign{outline:2px dashed var(--warn)}.cpu b{display:block}"
+
+/* Each of these writes nothing for what it has no figures of. */
+void charts_progress(FILE *to, const struct run_data *run);
+void charts_convergence(FILE *to, const struct stored_timeline *timeline);
+void charts_resources(FILE *to, const struct stored_timeline *timeline);
+void charts_cores(FILE *to, const struct stored_timeline *timeline);
+
+#define FLAME_CSS                                                                                            \
+    ".flame{font:12px/19px ui-monospace,monospace;color:#1a1a1a;margin-bottom:1rem}"                         \
+    ".flame div{min-width:0}.flame .calls{display:flex}"                                                     \
+    ".flame button{display:block;width:100%;height:20px;padding:0;text-indent:3px;border:0;font:inherit;"    \
+    "color:inherit;text-align:left;white-space:nowrap;overflow:hidden;text-overflow:ellipsis;"               \
+    "cursor:pointer;background:hsl(var(--hue) 75% 76%);box-shadow:inset -1px -1px var(--paper)}"             \
+    ".flame button:hover,.flame button:focus-visible{filter:brightness(1.1)}"                                \
+    ".flame .plain{background:#c9ced6}.flame .zoomed{width:100%!important}"                                  \
+    ".flame .calls:has(>.zoomed)>:not(.zoomed){display:none}"
+
+/* A click widens a box and its callers to the whole graph. */
+#define FLAME_SCRIPT                                                                                         \
+    "for (const graph of document.querySelectorAll('.flame'))\n"                                             \
+    "  graph.addEventListener('click', event => {\n"                                                         \
+    "    if (!event.target.matches('button')) return;\n"                                                     \
+    "    for (const box of graph.querySelectorAll('.zoomed')) box.classList.remove('zoomed');\n"             \
+    "    for (let box = event.target.parentElement; box !== graph; box = "                                   \
+    "box.parentElement.closest('.box,.flame'))\n"                                                            \
+    "      box.classList.add('zoomed');\n"                                                                   \
+    "  });\n"
+
+/* Of the samples on the CPU, or of those off it. With none, it writes nothing, not even the heading. */
+void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading);

@@ -1,8 +1,8 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/base/textfile.h"
 #include "common/base/version.h"
 #include "watchdogd/sender/transport.h"
 

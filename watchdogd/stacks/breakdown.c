@@ -1,6 +1,6 @@
-#include "watchdogd/stacks/breakdown.h"
-
+/* A profile's time by labels and by function. */
 #include "common/base/duration.h"
+#include "watchdogd/stacks/export.h"
 
 enum { FUNCTIONS_SHOWN = 8 };
 static const char *const columns[] = {"cpu_s", "off_cpu_s"};

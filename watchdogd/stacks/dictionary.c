@@ -1,4 +1,5 @@
-#include "watchdogd/stacks/dictionary.h"
+/* A table in which each value stands once, as pprof and OTLP have them. */
+#include "watchdogd/stacks/export.h"
 
 struct dictionary dictionary_create(json_t *zero)
 {

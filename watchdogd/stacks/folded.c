@@ -1,6 +1,7 @@
-#include "watchdogd/stacks/folded.h"
-
+/* Stacks as flamegraph.pl and speedscope read them. */
 #include <math.h>
+
+#include "watchdogd/stacks/export.h"
 
 static void write_name(FILE *to, const char *name)
 {

@@ -1,8 +1,7 @@
-#include "watchdogd/stacks/otlp.h"
-
+/* Profiles as a JSON body for OTLP/HTTP, by opentelemetry-proto 1.11. */
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "watchdogd/stacks/dictionary.h"
+#include "watchdogd/stacks/export.h"
 
 enum { STRINGS, MAPPINGS, FUNCTIONS, LOCATIONS, STACKS, ATTRIBUTES, TABLE_COUNT };
 

@@ -1,10 +1,9 @@
-#include "watchdogd/stacks/pprof.h"
-
+/* Profiles as `go tool pprof` reads them: gzipped profile.proto. */
 #include <math.h>
 #include <string.h>
 #include <zlib.h>
 
-#include "watchdogd/stacks/dictionary.h"
+#include "watchdogd/stacks/export.h"
 
 /* The schema has only numbers and strings, so a message is written directly. These are its fields. */
 enum {
