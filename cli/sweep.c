@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "cli/advice/label.h"
+#include "cli/advice/advice_text.h"
 #include "cli/cli.h"
 #include "common/slurm/names.h"
 

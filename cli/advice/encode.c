@@ -1,6 +1,6 @@
 /* Advice as JSON. */
+#include "cli/advice/advice_text.h"
 #include "cli/advice/candidate.h"
-#include "cli/advice/label.h"
 #include "common/slurm/names.h"
 
 enum { ADVICE_VERSION = 1 };

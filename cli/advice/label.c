@@ -1,8 +1,8 @@
-#include "cli/advice/label.h"
-
+/* What to call a candidate: by its environment, build and nodes, and by whatever else sets it apart. */
 #include <math.h>
 #include <string.h>
 
+#include "cli/advice/advice_text.h"
 #include "common/base/text.h"
 
 #define NAME_AT(member) .name_at = offsetof(struct record, member)

@@ -1,7 +1,7 @@
 /* sweep_preview: what a sweep says before it spends anything. */
 #include <math.h>
 
-#include "cli/advice/label.h"
+#include "cli/advice/advice_text.h"
 #include "cli/sweep/sweep.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"

@@ -1,8 +1,8 @@
-#include "cli/sweep/script.h"
-
+/* The user's batch script: what it asks of sbatch, and whether it is still the same. */
 #include <getopt.h>
 #include <string.h>
 
+#include "cli/sweep/plan.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/slurm/names.h"

@@ -1,8 +1,8 @@
-#include "common/html/axis.h"
-
+/* A plot's axis: its range, and ticks at round values. */
 #include <math.h>
 
 #include "common/base/text.h"
+#include "common/html/plot.h"
 
 enum { STEPS_WANTED = 6, DAY_S = 86400 };
 /* Within these, no range or step overflows. */

@@ -1,7 +1,7 @@
 /* What Slurm's commands print, what the kernel says of processes and CPUs, and command lines. */
 #include "tests/fuzz/support.h"
 
-#include "cli/sweep/script.h"
+#include "cli/sweep/plan.h"
 #include "common/linux/cgroup.h"
 #include "common/linux/node.h"
 #include "common/linux/podman.h"

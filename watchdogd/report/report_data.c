@@ -1,10 +1,10 @@
-#include "watchdogd/report/report_data.h"
-
+/* All that the store has on some runs of a job. */
 #include <math.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "common/store/workload.h"
+#include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 
 struct peers_of_run {
