@@ -152,7 +152,6 @@ static int forget(struct invocation *invocation)
 
 const struct subcommand baseline_list_command = {
     .name = "baseline list",
-    .operands = "",
     .summary = "List your workloads and their typical times",
     .run = list_or_show,
 };

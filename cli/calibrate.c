@@ -155,7 +155,6 @@ static int calibrate(struct invocation *invocation)
 
 const struct subcommand calibrate_command = {
     .name = "calibrate",
-    .operands = "",
     .summary = "Measure the speed of this node's cores and memory",
     .details = "It uses the CPUs that it may run on, and compares them with the node's class and its past.\n",
     .lenient = true,

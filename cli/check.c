@@ -268,7 +268,6 @@ static int check(struct invocation *invocation)
 
 const struct subcommand check_command = {
     .name = "check",
-    .operands = "",
     .summary = "Check the policy, the application profiles and the installation",
     .details =
         "It exits with 2 for a fault in the policy or an application profile, and with 1 for any other.\n",

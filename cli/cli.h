@@ -18,7 +18,7 @@ struct question;
 
 struct subcommand {
     const char *name;
-    const char *operands; /* for help */
+    const char *operands; /* for help, if it takes any */
     const char *summary;
     const char *details;    /* optional */
     int required, optional; /* how many operands */

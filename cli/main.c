@@ -50,7 +50,8 @@ static void print_option(const char *name, const char *argument, const char *hel
 
 static void print_help(const struct subcommand *command)
 {
-    printf("Usage: prebench %s [OPTIONS] %s\n%s.\n%s\n", command->name, command->operands, command->summary,
+    printf("Usage: prebench %s [OPTIONS] %s\n%s.\n%s\n", command->name,
+           command->operands ? command->operands : "", command->summary,
            command->details ? command->details : "");
     for (int i = 0; i < SETTING_COUNT; i++)
         if (setting_info(i)->users & command->settings)
@@ -141,7 +142,8 @@ static int read_arguments(struct invocation *invocation, int argc, char **argv)
     invocation->operand_count = argc - optind;
     if (status == GO_ON &&
         (argc - optind < command->required || argc - optind > command->required + command->optional))
-        return cli_fail(EXIT_USAGE, "usage: prebench %s [OPTIONS] %s", command->name, command->operands);
+        return cli_fail(EXIT_USAGE, "usage: prebench %s [OPTIONS] %s", command->name,
+                        command->operands ? command->operands : "");
     return status;
 }
 

@@ -131,7 +131,6 @@ static int list_nodes(struct invocation *invocation)
 
 const struct subcommand nodes_command = {
     .name = "nodes",
-    .operands = "",
     .summary = "Show each node's calibration against its class",
     .details =
         "CLASS and PAST give a core's speed as a part of the other nodes' and of the node's earlier ones.\n",

@@ -150,7 +150,6 @@ static int summarise(struct invocation *invocation)
 
 const struct subcommand summary_command = {
     .name = "summary",
-    .operands = "",
     .summary = "Count incidents and node-hours by node, user and workload",
     .details =
         "Root and the service account see the whole cluster's, and others their own. SAVED is what was left\n"

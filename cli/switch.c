@@ -71,7 +71,6 @@ const struct subcommand off_command = {
 
 const struct subcommand on_command = {
     .name = "on",
-    .operands = "",
     .summary = "Switch it on again",
     .no_json = true,
     .run = turn_on,

@@ -4,7 +4,6 @@
 #include "spank_prebench/launch.h"
 #include "spank_prebench/placement/binding.h"
 #include "spank_prebench/placement/runtime.h"
-#include "spank_prebench/plugin.h"
 
 bool cores_need_topology(spank_t spank, const struct launch *launch)
 {

@@ -5,7 +5,6 @@
 #include <slurm/spank.h>
 
 #include "common/base/text.h"
-#include "spank_prebench/plugin.h"
 #include "spank_prebench/step.h"
 
 #pragma GCC visibility push(default)

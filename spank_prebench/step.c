@@ -13,7 +13,6 @@
 #include "common/model/sampling.h"
 #include "common/slurm/names.h"
 #include "spank_prebench/calibration/launch_calibration.h"
-#include "spank_prebench/plugin.h"
 
 #define CALIBRATE_VARIABLE "SLURM_PREBENCH_CALIBRATE"
 #define PROFILE_VARIABLE "SLURM_PREBENCH_PROFILE"

@@ -10,7 +10,6 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 #include "common/linux/prefix.h"
-#include "spank_prebench/plugin.h"
 
 /* A watched script's options are withheld from its commands, so these bring the image to its steps. */
 #define SOURCE_VARIABLE "SLURM_PREBENCH_IMAGE"

@@ -7,7 +7,6 @@
 #include "common/base/file.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
-#include "common/model/calibration.h"
 #include "spank_prebench/calibration/measure.h"
 
 enum { PROBE_BYTES = 64 * 1024 };

@@ -8,7 +8,6 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/podman.h"
-#include "spank_prebench/image/image_info.h"
 #include "spank_prebench/image/storage.h"
 
 /* The answer has the refusal already. */
