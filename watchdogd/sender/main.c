@@ -4,6 +4,7 @@
  * Standard input is the queued message's file, open for writing too. The sender holds a lock on it and
  * empties it once it is sent. So if the daemon is killed meanwhile, the next one's sender waits for this one
  * and sends nothing. The reply is JSON, with "error" and the transport's "errno" if it failed. */
+#include <curl/curl.h>
 #include <math.h>
 #include <string.h>
 #include <sys/file.h>
@@ -11,9 +12,187 @@
 
 #include "common/base/file.h"
 #include "common/base/spawn.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/model/record.h"
 #include "watchdogd/notify/outbox.h"
-#include "watchdogd/sender/transport.h"
+#include "watchdogd/notify/queued_message.h"
+#include "watchdogd/notify/transport_config.h"
+
+enum { CONNECT_TIMEOUT_S = 15, URL_FILE_MAX = 4096 };
+
+/* What a transport sends. Each returns -ECANCELED if the receiver has refused for good, so that trying again
+ * would be of no use, and -EAGAIN if it works but has put off this one queued message. */
+struct shipment {
+    const struct transport_config *config;
+    const struct queued_message *queued;
+    const char *body;
+    size_t length;
+};
+
+struct curl_transfer {
+    CURL *curl;
+    struct curl_slist *list; /* headers or recipients */
+    long status;
+    char cause[CURL_ERROR_SIZE];
+};
+
+static void transfer_free(struct curl_transfer *transfer)
+{
+    curl_easy_cleanup(transfer->curl);
+    curl_slist_free_all(transfer->list);
+}
+
+static size_t discard(const char *data, size_t size, size_t count, void *context)
+{
+    return size * count;
+}
+
+static int transfer_init(struct curl_transfer *transfer, const struct transport_config *config,
+                         const char *url, struct error *error)
+{
+    CURL *curl = transfer->curl = curl_easy_init();
+
+    if (!curl)
+        return fail_memory(error);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->cause);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)SENDER_TIMEOUT_S);
+    /* Only the policy names a proxy, and not the daemon's environment. */
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+    if (config->ca_file[0])
+        curl_easy_setopt(curl, CURLOPT_CAINFO, config->ca_file);
+    if (config->netrc[0]) {
+        if (access(config->netrc, R_OK) < 0)
+            return fail_errno(error, "cannot read %s", config->netrc);
+        curl_easy_setopt(curl, CURLOPT_NETRC_FILE, config->netrc);
+        curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+    }
+    return 0;
+}
+
+static int transfer_add(struct curl_transfer *transfer, const char *text, struct error *error)
+{
+    struct curl_slist *longer = curl_slist_append(transfer->list, text);
+
+    if (!longer)
+        return fail_memory(error);
+    transfer->list = longer;
+    return 0;
+}
+
+/* The message never has the URL, which may be a secret. */
+static int transfer_run(struct curl_transfer *transfer, struct error *error)
+{
+    CURLcode code = curl_easy_perform(transfer->curl);
+
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
+    if (code != CURLE_OK)
+        return fail(error, -EIO, "%s", transfer->cause[0] ? transfer->cause : curl_easy_strerror(code));
+    return 0;
+}
+
+static int find_url(const char *destination, char *url, size_t size, struct error *error)
+{
+    AUTO_FREE char *text = NULL;
+    int r = destination[0] == '/' ? textfile_load(destination, URL_FILE_MAX, &text, error) : 0;
+
+    if (r < 0)
+        return r;
+    text_format(url, size, "%s", text ? text_trim(text) : destination);
+    if ((strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0) ||
+        strpbrk(url, " \t\n"))
+        return fail(error, -EINVAL, "%s must hold one http:// or https:// URL, and nothing else",
+                    destination);
+    return 0;
+}
+
+static int transport_http(const struct shipment *shipment, struct error *error)
+{
+    CLEANUP(transfer_free) struct curl_transfer transfer = {0};
+    char url[URL_FILE_MAX + 1];
+    char type[192];
+    char key[64];
+    int r = find_url(shipment->config->destination, url, sizeof(url), error);
+
+    TEXT_FORMAT(type, "Content-Type: %s", shipment->queued->content_type);
+    TEXT_FORMAT(key, "Idempotency-Key: \"%s\"", shipment->queued->id);
+    if (r < 0 || (r = transfer_init(&transfer, shipment->config, url, error)) < 0 ||
+        (r = transfer_add(&transfer, type, error)) < 0 || (r = transfer_add(&transfer, key, error)) < 0 ||
+        (r = transfer_add(&transfer, "Expect:", error)) < 0)
+        return r;
+    curl_easy_setopt(transfer.curl, CURLOPT_PROXY, shipment->config->proxy);
+    curl_easy_setopt(transfer.curl, CURLOPT_USERAGENT, "prebench/" PREBENCH_VERSION);
+    curl_easy_setopt(transfer.curl, CURLOPT_HTTPHEADER, transfer.list);
+    curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, shipment->body);
+    curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)shipment->length);
+    r = transfer_run(&transfer, error);
+    /* It has arrived, even if the rest of the answer did not. */
+    if (transfer.status / 100 == 2)
+        return 0;
+    if (r < 0)
+        return r;
+    bool passing = transfer.status >= 500 || transfer.status == 408 || transfer.status == 429;
+
+    return fail(error, passing ? -EIO : -ECANCELED, "the server answered with status %ld", transfer.status);
+}
+
+/* SMTP's lines end in CR LF, and only then does libcurl see a line that starts with a dot. */
+static char *with_network_line_ends(const struct shipment *shipment, size_t *length)
+{
+    char *text = malloc(2 * shipment->length + 1);
+
+    *length = 0;
+    for (size_t i = 0; text && i < shipment->length; i++) {
+        if (shipment->body[i] == '\n')
+            text[(*length)++] = '\r';
+        text[(*length)++] = shipment->body[i];
+    }
+    return text;
+}
+
+static int transport_smtp(const struct shipment *shipment, struct error *error)
+{
+    CLEANUP(transfer_free) struct curl_transfer transfer = {0};
+    const struct transport_config *config = shipment->config;
+    size_t length = 0;
+    AUTO_FREE char *text = with_network_line_ends(shipment, &length);
+    AUTO_FCLOSE FILE *message = text ? fmemopen(text, length, "r") : NULL;
+    char list[sizeof(shipment->queued->to)];
+    struct transport_config own = *config;
+
+    /* A password never travels in the clear. */
+    if (!config->starttls && strncasecmp(config->destination, "smtps:", 6) != 0)
+        own.netrc[0] = '\0';
+    int r = message ? transfer_init(&transfer, &own, config->destination, error) : fail_memory(error);
+
+    TEXT_SET(list, shipment->queued->to);
+    for (char *rest = list; rest && r == 0;)
+        r = transfer_add(&transfer, strsep(&rest, ","), error);
+    if (r < 0)
+        return r;
+    if (config->starttls)
+        curl_easy_setopt(transfer.curl, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
+#if LIBCURL_VERSION_NUM >= 0x080200
+    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT_ALLOWFAILS, 1L);
+#elif LIBCURL_VERSION_NUM >= 0x074500
+    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
+#endif
+    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_FROM, config->from);
+    curl_easy_setopt(transfer.curl, CURLOPT_MAIL_RCPT, transfer.list);
+    curl_easy_setopt(transfer.curl, CURLOPT_READDATA, message);
+    curl_easy_setopt(transfer.curl, CURLOPT_UPLOAD, 1L);
+    r = transfer_run(&transfer, error);
+    if (r < 0 && transfer.status >= 400)
+        error_write(error, 0, "the relay answered with %ld: %s", transfer.status, error->text);
+    if (r < 0 && transfer.status / 10 == 45)
+        return -EAGAIN;
+    /* 53x is about our login, which an admin can fix while the mail waits. */
+    return r < 0 && transfer.status >= 550 ? -ECANCELED : r;
+}
 
 static int transport_sendmail(const struct shipment *shipment, struct error *error)
 {
