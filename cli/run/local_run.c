@@ -38,6 +38,7 @@ static void poll_command(struct local_driver *driver)
     struct observation *seen = &driver->observation;
 
     driver->target.now_s = driver->job.record.total_s;
+    driver->target.calm = job_is_calm(&driver->job);
     driver->target.last = driver->command.status >= 0;
     observer_poll(&driver->observer, &driver->target, seen);
     timeline_poll(&driver->timeline, &driver->observer.processes, driver->observer.files.tracker,

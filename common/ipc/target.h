@@ -33,6 +33,7 @@ struct target {
     double startup_s; /* so far, with load_s; a new observer goes on from there */
     double load_s;
     bool last;              /* the job has ended */
+    bool calm;              /* it is polled only once for each sync */
     bool young;             /* its programs are only just starting */
     double orphan_search_s; /* how long it may seem to do nothing before its orphans are looked for */
 };

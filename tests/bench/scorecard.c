@@ -102,7 +102,8 @@ static void pass_time(struct run *run, const struct stretch *stretch, double lim
         if (run->now_s < run->next_poll_s)
             continue;
         peers_poll(run);
-        we_poll(run);
+        if (!job_is_calm(&run->job) || llround(run->now_s / run->settings->poll_s) % POLLS_PER_SYNC == 0)
+            we_poll(run);
         run->next_poll_s += run->settings->poll_s;
     }
 }

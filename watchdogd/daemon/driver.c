@@ -157,6 +157,7 @@ void job_feed(struct job *job, struct job_input input)
     /* It is too large for the stack of a call that is made so often, and is in use only within this call. */
     static struct job_effects effects;
     const struct job_model *model = &job->model;
+    bool was_calm = job_is_calm(model);
 
     describe_surroundings(job, &input);
     job_step(&job->model, &input, &effects);
@@ -176,9 +177,13 @@ void job_feed(struct job *job, struct job_input input)
         job_step(&job->model,
                  &(struct job_input){INPUT_FOLLOWER_LOST, .now_s = input.now_s, .unix_s = input.unix_s},
                  &effects);
-    if (input.type != INPUT_POLL_WANTED &&
-        (model->phase == PHASE_SAMPLING ||
-         (model->phase == PHASE_WATCHING && input.type == INPUT_OBSERVED)) &&
-        !profile_capture_review(job) && model->phase == PHASE_SAMPLING)
+    if (was_calm != job_is_calm(model))
+        job_schedule_tick(job);
+    bool reviews =
+        model->phase == PHASE_SAMPLING
+            ? input.type != INPUT_POLL_WANTED
+            : model->phase == PHASE_WATCHING && (input.type == INPUT_OBSERVED || input.type == INPUT_SYNCED);
+
+    if (reviews && !profile_capture_review(job) && model->phase == PHASE_SAMPLING)
         job_answer_after(job, 0);
 }

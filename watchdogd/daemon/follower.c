@@ -99,6 +99,7 @@ static int send_poll(struct job *job, bool fresh)
         .job_id = model->start.job_id,
         .startup_s = job->model.record.startup_s,
         .load_s = job->model.record.load_s,
+        .calm = job_is_calm(model),
         .last = model->ended,
         .young = job->model.record.total_s <= 2 * job->model.settings.poll_s,
         .step_only = job->model.place == IN_STEP,

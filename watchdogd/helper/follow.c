@@ -6,9 +6,6 @@
 #include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/timeline.h"
 
-/* Measuring a job's resources for its timeline costs as much as the rest of a poll. */
-enum { POLLS_PER_MEASURE = 6 };
-
 struct follower {
     struct target target;
     struct observer observer;
@@ -38,7 +35,8 @@ static int answer_poll(struct follower *follower, const json_t *request, int soc
     observer_poll(observer, target, &observation);
     for (size_t i = 0; i < json_array_size(lines); i++)
         observer_say(observer, target, json_string_value(json_array_get(lines, i)));
-    bool measures = target->young || target->last || observer->files.polls % POLLS_PER_MEASURE == 0;
+    /* Measuring a job's resources for its timeline costs as much as the rest of a poll. */
+    bool measures = observer_is_thorough(observer, target);
 
     timeline_poll(&follower->timeline, measures ? &observer->processes : &(struct process_set){0},
                   observer->files.tracker, target->now_s);
@@ -72,7 +70,7 @@ int follow_serve(int socket)
         if ((r = message_receive(socket, &request, NULL)) == 0)
             r = answer_poll(&follower, request, socket);
         /* Those polls need the most memory, and there is a follower for each job. */
-        if (follower.observer.files.polls % POLLS_PER_MEASURE == 0)
+        if (observer_is_thorough(&follower.observer, &follower.target))
             malloc_trim(0);
     }
     observer_free(&follower.observer);

@@ -83,13 +83,32 @@ double job_deadline_s(const struct job_model *job)
     return fmax(5, 3 * job->settings.poll_s);
 }
 
+bool job_is_calm(const struct job_model *job)
+{
+    const struct observation *seen = &job->observation;
+    const struct verdict_summary *verdict = &job->record.verdict;
+    double poll_s = job->settings.poll_s;
+    double soon_s = job->record.total_s + (POLLS_PER_SYNC + 2) * poll_s;
+    double progress_s = seen->progress.last_s + seen->startup.excused_s;
+    /* A stall limit is learned from the pauses between the first polls that show progress. */
+    bool learning =
+        seen->progress.last_s < POLLS_PER_SYNC * poll_s && job->record.total_s < progress_s + 2 * poll_s;
+    bool near = soon_s >= verdict->warn_s || soon_s >= progress_s + verdict->stall_s ||
+                soon_s >= fmax(seen->activity.busy_s, progress_s) + job->settings.min_limit_s;
+
+    return job->phase == PHASE_WATCHING && job->claimed && job->has_follower && !job->missing &&
+           !job->paused && !job->stopped && !job->settings.stop_after.steps && !seen->startup.seen &&
+           !seen->unanswered && verdict->level == LEVEL_NONE && !learning && !near;
+}
+
 double job_tick_s(const struct job_model *job, double now_s)
 {
     double poll_s = observation_poll_s(&job->observation, job->settings.poll_s);
     double after_s = observer_interval_s(poll_s, fabs(now_s - job->began_s));
+    double beat_s = job_is_calm(job) ? POLLS_PER_SYNC * poll_s : poll_s;
 
     /* With all jobs on one beat, the node's cores are disturbed once a poll, and the caches are warm. */
-    return after_s < job->settings.poll_s ? after_s : poll_s - fmod(now_s, poll_s);
+    return after_s < job->settings.poll_s ? after_s : beat_s - fmod(now_s, beat_s);
 }
 
 bool job_intends_requeue(const struct job_model *job)

@@ -127,6 +127,8 @@ int job_model_decode(struct job_model *job, const json_t *object, struct error *
 struct verdict_input job_verdict_input(const struct job_model *job);
 /* How long a helper may take before the storage counts as not answering. */
 double job_deadline_s(const struct job_model *job);
+/* Whether no limit is near, so that one poll for each sync is enough. */
+bool job_is_calm(const struct job_model *job);
 /* The time to the next tick. */
 double job_tick_s(const struct job_model *job, double now_s);
 /* Whether the intent is a requeue, with or without a release. */

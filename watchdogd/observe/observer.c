@@ -6,7 +6,10 @@
 #include "common/slurm/names.h"
 #include "watchdogd/observe/discover.h"
 
-enum { POLLS_PER_LOG_SEARCH = 6 };
+bool observer_is_thorough(const struct observer *observer, const struct target *target)
+{
+    return target->young || target->last || observer->files.polls % (target->calm ? 2 : 6) == 0;
+}
 
 int observer_init(struct observer *observer, const struct target *target)
 {
@@ -109,7 +112,7 @@ static bool logs_can_wait(const struct observer *observer, const struct target *
             return false;
         grown |= files->file[i]->grown > 0;
     }
-    return grown && !target->young && files->polls % POLLS_PER_LOG_SEARCH != 0 &&
+    return grown && !observer_is_thorough(observer, target) &&
            observer->processes.count <= PROCESSES_PER_TURN;
 }
 

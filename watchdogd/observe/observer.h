@@ -43,3 +43,6 @@ int observer_say(struct observer *observer, const struct target *target, const c
 /* The followed files' paths, as an array of json_from_bytes. */
 json_t *observer_list_files(const struct observer *observer);
 void observer_free(struct observer *observer);
+
+/* Whether this poll does the work that can wait. That is done every minute or two. */
+bool observer_is_thorough(const struct observer *observer, const struct target *target);
