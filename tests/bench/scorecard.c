@@ -37,6 +37,7 @@ struct run {
     struct activity_meter meter;
     struct usage usage;
     struct job_model job;
+    struct sync_result synced;
     char held[2 * BUFFER + 1024]; /* printed, and not yet seen */
     size_t held_length;
     size_t flushed;
@@ -68,6 +69,7 @@ static void carry_out(void *context, const struct job_effect *effect, struct job
     struct run *run = context;
 
     answer->observation = &run->observation;
+    answer->synced = &run->synced;
     stop_if(run, PREBENCH, effect->type == EFFECT_CANCEL);
     if (effect->type == EFFECT_EVENT && effect->event.level == LEVEL_WARN)
         run->warned |= 1U << text_index(kind_names, effect->event.kind);
@@ -140,7 +142,8 @@ static void play(struct run *run, struct trace *trace, uint64_t *random)
         abort();
     job_model_init(&run->job, OUTSIDE_SLURM, run->settings, 0, 0);
     run->job.settings.response.action = ACTION_CANCEL;
-    run->job.baseline = *run->baseline;
+    run->synced = (struct sync_result){.has_baseline = true, .baseline = *run->baseline};
+    TEXT_SET(run->job.record.workload, "trace");
     observation_init(&run->observation);
     run->observation.has_output = true;
     for (int judge = 0; judge < JUDGE_COUNT; judge++)

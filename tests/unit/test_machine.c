@@ -309,6 +309,23 @@ static void a_step_that_is_gone_at_a_tick_may_still_say_how_it_ended(void **stat
     assert_int_equal(world.job.record.outcome, OUTCOME_FINISHED);
 }
 
+static void a_job_is_polled_less_often_only_while_no_limit_is_near(void **state)
+{
+    double calm_until_s = 0;
+
+    world_start(&world, "flag");
+    world.settings.expect_s = 1000;
+    while (!world.told[0]) {
+        next(&world);
+        if (job_tick_s(&world.job, 6000) > world.settings.poll_s) {
+            assert_true(world.job.record.total_s >= POLLS_PER_SYNC * world.settings.poll_s);
+            calm_until_s = world.job.record.total_s;
+        }
+    }
+    assert_in_range(calm_until_s, 1400, 1500 - POLLS_PER_SYNC * 10);
+    assert_false(job_is_calm(&world.job));
+}
+
 static enum action action_with(const char *plan, void (*change)(struct job_model *job))
 {
     world_start(&world, plan);
@@ -419,6 +436,7 @@ int main(void)
         cmocka_unit_test(no_order_of_events_breaks_a_promise),
         cmocka_unit_test(a_task_farm_is_known_to_be_whole_again),
         cmocka_unit_test(a_step_that_is_gone_at_a_tick_may_still_say_how_it_ended),
+        cmocka_unit_test(a_job_is_polled_less_often_only_while_no_limit_is_near),
         cmocka_unit_test(restarts_are_capped_whichever_action_caused_them),
         cmocka_unit_test(only_the_user_may_have_a_finished_program_repeated),
         cmocka_unit_test(a_signalled_job_is_stopped_if_it_leaves_at_once_and_never_feeds_a_baseline),
