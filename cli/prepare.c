@@ -4,10 +4,9 @@
 
 #include "cli/cli.h"
 #include "common/base/text.h"
-#include "common/linux/quota.h"
+#include "common/linux/cgroup.h"
 #include "spank_prebench/cpu/cpu_check.h"
 #include "spank_prebench/placement/binding.h"
-#include "spank_prebench/placement/runtime.h"
 
 static const char here[] = "this machine";
 

@@ -8,7 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/calibration_call.h"
-#include "common/linux/quota.h"
+#include "common/linux/cgroup.h"
 #include "common/store/calibration_cache.h"
 
 /* As a shell has them. */

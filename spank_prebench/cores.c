@@ -3,7 +3,6 @@
 
 #include "spank_prebench/launch.h"
 #include "spank_prebench/placement/binding.h"
-#include "spank_prebench/placement/runtime.h"
 
 bool cores_need_topology(spank_t spank, const struct launch *launch)
 {

@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 #include "spank_prebench/cpu/cpu_check.h"
-#include "spank_prebench/placement/runtime.h"
+#include "spank_prebench/placement/binding.h"
 
 /* A watched script's options are withheld from its commands, but these two must reach its steps. */
 #define BIND_VARIABLE "SLURM_PREBENCH_BIND"

@@ -1,5 +1,5 @@
-#include "spank_prebench/step_image.h"
-
+/* A job's image as the plugin sees it. The functions are in the order of their hooks, and do nothing for a
+ * step without an image. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/linux/podman.h"
 #include "common/linux/prefix.h"
+#include "spank_prebench/step.h"
 
 /* A watched script's options are withheld from its commands, so these bring the image to its steps. */
 #define SOURCE_VARIABLE "SLURM_PREBENCH_IMAGE"

@@ -14,7 +14,7 @@
 #include "watchdogd/job/drive.h"
 #include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/timeline.h"
-#include "watchdogd/report/explain.h"
+#include "watchdogd/report/page.h"
 
 /* As timeout(1) has it. */
 enum { EXIT_STOPPED = 124 };

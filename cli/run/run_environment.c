@@ -5,9 +5,9 @@
 
 #include "common/base/text.h"
 #include "common/config/policy.h"
+#include "common/linux/cgroup.h"
 #include "common/linux/node.h"
 #include "common/linux/process.h"
-#include "common/linux/quota.h"
 
 void run_environment_describe(struct record *record, struct allocation *allocation)
 {

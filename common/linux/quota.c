@@ -1,5 +1,5 @@
-#include "common/linux/quota.h"
-
+/* The CPU time and the memory that cgroups allow, as the limits of a job, a container or a pod do. Every CPU
+ * stays visible under a quota, so a program that starts a thread for each is throttled. */
 #include <math.h>
 
 #include "common/base/text.h"

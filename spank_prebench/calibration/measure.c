@@ -4,7 +4,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "common/linux/quota.h"
+#include "common/linux/cgroup.h"
 #include "common/model/comparison.h"
 
 /* Long enough for a prolog's or a monitor's burst to pass. */

@@ -1,9 +1,10 @@
-#include "spank_prebench/cpu/elf_needs.h"
-
+/* What an ELF file declares about the CPU that it needs. Its opcodes prove nothing: a program may hold AVX2
+ * code that it runs only after asking the CPU. */
 #include <gelf.h>
 #include <string.h>
 
 #include "common/base/file.h"
+#include "spank_prebench/cpu/cpu_check.h"
 
 /* From the x86-64 psABI; elf.h has it only from glibc 2.33. */
 static const uint32_t property_isa_needed = 0xc0008002;

@@ -8,7 +8,6 @@
 #include "common/base/spawn.h"
 #include "common/base/text.h"
 #include "spank_prebench/cpu/cpu_check.h"
-#include "spank_prebench/cpu/elf_needs.h"
 
 enum { LOADER_DEADLINE_S = 4, SCRIPT_DEPTH_MAX = 4 };
 

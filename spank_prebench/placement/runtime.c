@@ -1,9 +1,10 @@
-#include "spank_prebench/placement/runtime.h"
-
+/* The variables that tell OpenMP and MPI about a binding. Each is set only where the user has not set it, and
+ * where it cannot make several processes fight over the same cores. */
 #include <string.h>
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "spank_prebench/placement/binding.h"
 
 /* NAME=VALUE of each variable that we set, between spaces. The prefix carries it wherever srun carries any.
  */

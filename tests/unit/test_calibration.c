@@ -2,7 +2,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/file.h"
-#include "common/linux/quota.h"
+#include "common/linux/cgroup.h"
 #include "common/model/comparison.h"
 #include "common/store/calibration_cache.h"
 #include "common/store/node_records.h"

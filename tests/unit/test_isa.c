@@ -4,7 +4,7 @@
 #include "common/base/file.h"
 #include "common/config/policy.h"
 #include "common/linux/isa_table.h"
-#include "spank_prebench/cpu/elf_needs.h"
+#include "spank_prebench/cpu/cpu_check.h"
 
 static void names_come_in_any_spelling(void **state)
 {

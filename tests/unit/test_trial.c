@@ -3,7 +3,7 @@
 #include "cli/advice/candidate.h"
 #include "common/base/file.h"
 #include "common/base/wordlist.h"
-#include "common/linux/quota.h"
+#include "common/linux/cgroup.h"
 #include "common/model/extrapolation.h"
 
 static struct record record;

@@ -15,7 +15,7 @@
 #include "watchdogd/helper/follow.h"
 #include "watchdogd/helper/save_output.h"
 #include "watchdogd/observe/container_cleanup.h"
-#include "watchdogd/report/explain.h"
+#include "watchdogd/report/page.h"
 
 static int serve_sync(const json_t *request, json_t *reply, struct error *error)
 {

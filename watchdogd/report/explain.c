@@ -1,5 +1,5 @@
-#include "watchdogd/report/explain.h"
-
+/* Helper requests that store a run's timeline, diagnosis and page. They run with the job's uid and gids, and
+ * can block. */
 #include "watchdogd/report/page.h"
 #include "watchdogd/report/profile_store.h"
 #include "watchdogd/stacks/diagnosis.h"

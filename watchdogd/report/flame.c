@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 #include "common/html/html.h"
 #include "watchdogd/report/page.h"
-#include "watchdogd/stacks/stack_classify.h"
+#include "watchdogd/stacks/diagnosis.h"
 
 /* Narrower boxes are left out, which bounds the page. */
 static const double min_share = 0.001;

@@ -71,3 +71,12 @@ void charts_cores(FILE *to, const struct stored_timeline *timeline);
 
 /* Of the samples on the CPU, or of those off it. With none, it writes nothing, not even the heading. */
 void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading);
+
+/* A helper request, with the job's uid and gids. It can block.
+ * The request has "store" and "record"; "history" if there is a newer timeline to keep; and "time" if the
+ * profile that began then is to be diagnosed, with any "failure" of it. The reply has the "diagnosis". A run
+ * that has one gets its page. */
+int serve_explain(const json_t *request, json_t *reply, struct error *error);
+
+/* The same for a run that has ended. Its record matters more, so a failure is ignored. */
+void explain_end(int folder, const struct record *record, const json_t *timeline);

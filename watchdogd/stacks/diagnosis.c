@@ -4,7 +4,6 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "watchdogd/stacks/stack_classify.h"
 
 static const char *const cause_names[] = {"unknown",        "computing",    "spinning",     "waiting",
                                           "waiting_io",     "waiting_lock", "waiting_rank", "memory",

@@ -1,10 +1,10 @@
-#include "watchdogd/stacks/stack_classify.h"
-
+/* What a job, or one of its ranks, mostly does, judged by its stacks alone. */
 #include <math.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "common/slurm/names.h"
+#include "watchdogd/stacks/diagnosis.h"
 
 /* In threads. Less than this is a heartbeat, even on a crowded node. */
 static const double busy_min = 0.04;
