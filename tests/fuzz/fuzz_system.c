@@ -43,14 +43,15 @@ static void read_sinfo(const char *text)
 static void read_comment(const char *text)
 {
     struct comment ours;
-    char merged[4 * COMMENT_SIZE];
 
     comment_parse(text, &ours);
     if (strlen(text) >= COMMENT_SIZE)
         return;
     ours.attempt = 3;
     ours.requeues = 2;
-    comment_merge(text, &ours, merged, sizeof(merged));
+    AUTO_FREE char *merged = comment_merge(text, &ours);
+
+    REQUIRE(merged);
     comment_parse(merged, &ours);
     REQUIRE(ours.attempt == 3 && ours.requeues == 2);
 }
