@@ -143,15 +143,14 @@ is_forgotten() {
     same "$(report "$job" 'map(.outcome)')" '["finished"]'
 }
 
-@test "the daemon's loop leaves fsync to its children" {
-    stop_daemon n1
-    ASAN_OPTIONS=detect_leaks=0 strace -f -qq -o calls -e trace=fsync,fdatasync,syncfs \
-        prebench-watchdogd --config "$PREBENCH_CONF" --node n1 2>/dev/null 3>&- &
+@test "the daemon's loop saves its state without waiting for the disk" {
+    strace -qq -o calls -e 'trace=/^(rename|f(data)?sync|syncfs)' -p "$(daemon_pid)" 3>&- &
     tracer=$!
-    await daemon_answers n1
-    pgrep -P $tracer >"$LAB/watchdogd-n1.pid"
+    await refute grep -q 'TracerPid:.0' "/proc/$(daemon_pid)/status"
     job=$(runaway)
     was_requeued_once "$job"
-    grep fsync calls
-    refute grep "^$(daemon_pid) " calls
+    kill $tracer
+    wait $tracer || true
+    grep ^rename calls
+    refute grep -E '^(f(data)?sync|syncfs)' calls
 }

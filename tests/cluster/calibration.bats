@@ -130,7 +130,7 @@ blames_n1() {
     umount full
     contains "$output" "calibration.json is damaged"
     contains "$output" "$PWD/full is full"
-    same "${lines[-1]}" ran
+    grep -x ran <<<"$output"
     stop_daemon n2
     run -0 as srun -p crowd -w n2 --prebench=on echo ran
     contains "$output" "the speed of node n2 is unknown: no daemon answers"

@@ -20,10 +20,10 @@ static const struct scenario {
     const char *comment;
 } scenarios[] = {
     {"requeue", PHASE_WATCHING, 0, 0, REQUEUED, WARNED " overrun/requeue", "stopped", "It was requeued."},
-    {"cancel", PHASE_WATCHING, 0, 0, "cancel", WARNED " overrun/cancel", "stopped", "being cancelled."},
+    {"cancel", PHASE_WATCHING, 0, 0, "cancel", WARNED " overrun/cancel", "stopped", "It was cancelled"},
     {"signal:USR1", PHASE_WATCHING, 0, 0, "signal", WARNED " overrun/signal", "finished", "sent SIGUSR1."},
     {"flag", PHASE_WATCHING, 0, 0, "", FLAGGED, "finished", "left running."},
-    {"trial", PHASE_WATCHING, 0, 0, "cancel", "", "stopped", "being cancelled."},
+    {"trial", PHASE_WATCHING, 0, 0, "cancel", "", "stopped", "It was cancelled"},
     {"move", PHASE_WATCHING, 0, 0, "requeuehold copy exclude release", "cpu_features/requeue", "stopped",
      "what it needs."},
 
@@ -43,8 +43,8 @@ static const struct scenario {
     {"requeue", PHASE_CONFIRMING, STATE_FULL, 900, REQUEUED, FLAGGED " overrun/requeue", "stopped",
      "It was requeued."},
     {"cancel", PHASE_WATCHING, AT_LIMIT, 900, "cancel", WARNED " overrun/cancel", "stopped",
-     "being cancelled."},
-    {"trial", PHASE_WATCHING, SWITCHED_OFF, 900, "cancel", "", "stopped", "being cancelled."},
+     "It was cancelled"},
+    {"trial", PHASE_WATCHING, SWITCHED_OFF, 900, "cancel", "", "stopped", "It was cancelled"},
     {"trial", PHASE_WATCHING, SWITCHED_OFF | ENDS, 900, "", "", "finished", ""},
 
     /* A stop is called off, and what was announced is taken back. */

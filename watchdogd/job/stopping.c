@@ -317,6 +317,8 @@ static void on_intent_saved(const struct transition *t)
     TEXT_SET(event.response, "Unless it ends first, it is now being ");
     decision_describe(job, &(struct decision){.action = event.action}, event.response,
                       sizeof(event.response));
+    if (event.action == ACTION_CANCEL)
+        TEXT_SET(event.response, "It was cancelled at this point, unless it had just ended by itself.");
     if (event.action == ACTION_REQUEUE)
         TEXT_APPEND(event.response,
                     " If it stays held, node %s has failed. Then copy its output, which a rerun "
