@@ -6,7 +6,7 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
-#include "common/ipc/root_socket.h"
+#include "common/ipc/message.h"
 #include "common/linux/node.h"
 #include "common/linux/process.h"
 #include "common/model/fingerprint.h"

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "common/base/spawn.h"
 #include "watchdogd/observe/process_set.h"
 
 static bool same_place(int a, int b)
@@ -19,25 +19,6 @@ static bool same_place(int a, int b)
 
     return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
-}
-
-static int spawn(struct command *command, char *const *argv, const sigset_t *mask)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, command->relays[0].entry, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, command->relays[command->relay_count - 1].entry,
-                                     STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int r = posix_spawnp(&command->pid, argv[0], &actions, &attributes, argv, environ);
-
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return -r;
 }
 
 /* The command stays in our process group, so that it can read the terminal, and Ctrl-C and Ctrl-Z reach it.
@@ -66,7 +47,8 @@ int command_start(struct command *command, char *const *argv, struct error *erro
     command->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (command->signals < 0)
         return fail_errno(error, "cannot receive signals");
-    int r = spawn(command, argv, &before);
+    const int ends[] = {-1, command->relays[0].entry, command->relays[streams - 1].entry};
+    int r = command->pid = spawn_program((const char *const *)argv, environ, ends, &before);
 
     for (size_t i = 0; i < streams; i++)
         close_fd(&command->relays[i].entry);

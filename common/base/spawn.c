@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -44,7 +43,7 @@ bool deadline_nap(struct deadline *deadline)
     return nap(deadline, fmin(fmax(deadline->spent_s / 50, 0.0005), 0.03), -1);
 }
 
-static char **make_environment(const struct spawn *child)
+char **spawn_environment(const struct spawn *child)
 {
     char *const *from = child->environment ? child->environment : environ;
     size_t count = 0;
@@ -81,41 +80,49 @@ static int run_copy(const struct spawn *child, char **environment)
     return EXIT_FAILURE;
 }
 
-static pid_t start(const struct spawn *child)
+pid_t spawn_program(const char *const *argv, char *const *environment, const int streams[3],
+                    const sigset_t *mask)
 {
-    AUTO_FREE char **environment = make_environment(child);
-    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    const int streams[] = {child->input ? child->input : nothing, child->output_fd, child->errors_fd};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    sigset_t none;
     pid_t pid = 0;
 
-    if (!environment || nothing < 0)
-        return errno_code();
-    sigemptyset(&none);
-    if (child->work || child->before_exec) {
-        if ((pid = fork()) != 0)
-            return pid < 0 ? errno_code() : pid;
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        for (int fd = 0; fd <= STDERR_FILENO; fd++)
-            if (dup2(streams[fd], fd) < 0)
-                _exit(EXIT_FAILURE);
-        _exit(run_copy(child, environment));
-    }
-    /* Not fork: slurmstepd has threads. */
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
-    int r =
-        posix_spawnp(&pid, child->argv[0], &actions, &attributes, (char *const *)child->argv, environment);
+        if (streams[fd] >= 0)
+            posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+    int r = posix_spawnp(&pid, argv[0], &actions, &attributes, (char *const *)argv, environment);
 
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return r ? -r : pid;
+}
+
+static pid_t start(const struct spawn *child)
+{
+    AUTO_FREE char **environment = spawn_environment(child);
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    const int streams[] = {child->input ? child->input : nothing, child->output_fd, child->errors_fd};
+    sigset_t none;
+
+    if (!environment || nothing < 0)
+        return errno_code();
+    sigemptyset(&none);
+    /* Not fork: slurmstepd has threads. */
+    if (!child->work && !child->before_exec)
+        return spawn_program(child->argv, environment, streams, &none);
+    pid_t pid = fork();
+
+    if (pid != 0)
+        return pid < 0 ? errno_code() : pid;
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (dup2(streams[fd], fd) < 0)
+            _exit(EXIT_FAILURE);
+    _exit(run_copy(child, environment));
 }
 
 struct spawn *spawn_start(struct spawn *child)

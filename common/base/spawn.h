@@ -1,8 +1,8 @@
 /* Running a child and waiting for it, so that its libraries, crashes and hangs are not the caller's. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "common/base/error.h"
 
@@ -53,3 +53,9 @@ int spawn_run(struct spawn *child, struct deadline *deadline, char **output, str
  * "error" and "errno" is that failure. Otherwise the caller owns *reply. */
 struct spawn *spawn_start(struct spawn *child);
 int spawn_reply(struct spawn *child, struct deadline *deadline, json_t **reply, struct error *error);
+
+/* For callers that wait by themselves. The caller frees the array, which is NULL without memory. */
+char **spawn_environment(const struct spawn *child);
+/* Returns the pid. The child keeps the caller's stream where `streams` has -1. */
+pid_t spawn_program(const char *const *argv, char *const *environment, const int streams[3],
+                    const sigset_t *mask);

@@ -1,5 +1,6 @@
 #include "common/ipc/message.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -53,22 +54,22 @@ double message_sent_s(const json_t *message)
     return sent_s > 0 && sent_s < clock_steady_s() ? sent_s : clock_steady_s();
 }
 
-int message_address(const struct policy *policy, const char *node, struct sockaddr_un *address,
-                    struct error *error)
+int message_address(const struct policy *policy, const char *node, const char *name,
+                    struct sockaddr_un *address, struct error *error)
 {
     char folder[PATH_MAX];
     int r = policy_expand(policy->runtime_dir, node, folder, sizeof(folder), error);
 
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    if (r == 0 && !TEXT_FORMAT(address->sun_path, "%s/socket", folder))
+    if (r == 0 && !TEXT_FORMAT(address->sun_path, "%s/%s", folder, name))
         return fail(error, -ENAMETOOLONG, "runtime_dir %s is too long to hold a socket (100 bytes)", folder);
     return r;
 }
 
-int message_connect(const struct policy *policy, const char *node, struct error *error)
+static int connect_to(const struct policy *policy, const char *node, const char *name, struct error *error)
 {
     struct sockaddr_un address;
-    int r = message_address(policy, node, &address, error);
+    int r = message_address(policy, node, name, &address, error);
 
     if (r < 0)
         return r;
@@ -77,4 +78,41 @@ int message_connect(const struct policy *policy, const char *node, struct error 
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return fail_errno(error, "no daemon answers at %s", address.sun_path);
     return take_fd(&fd);
+}
+
+int message_connect(const struct policy *policy, const char *node, struct error *error)
+{
+    return connect_to(policy, node, PUBLIC_SOCKET, error);
+}
+
+int root_socket_connect(const struct policy *policy, const char *node, struct error *error)
+{
+    int fd = connect_to(policy, node, ROOT_SOCKET, NULL);
+
+    return fd < 0 ? message_connect(policy, node, error) : fd;
+}
+
+int root_socket_reserve(const struct policy *policy, const char *node, uid_t uid)
+{
+    AUTO_JSON json_t *message = json_pack("{s:I}", "uid", (json_int_t)uid);
+    AUTO_CLOSE int fd = root_socket_connect(policy, node, NULL);
+    int r = fd < 0 ? fd : message_send(fd, "reserve", message);
+
+    return r < 0 ? r : take_fd(&fd);
+}
+
+bool off_switch_consult(const struct policy *policy, const char *node, struct off_switch *state)
+{
+    enum { RENEWAL_WAIT_MS = 1000 };
+
+    if (off_switch_load_copy(policy, node, state) || policy->switched_off)
+        return state->off || policy->switched_off;
+    AUTO_CLOSE int daemon = root_socket_connect(policy, node, NULL);
+    AUTO_JSON json_t *request = json_object();
+
+    /* The daemon answers by closing the connection. */
+    if (daemon >= 0 && message_send(daemon, "switch", request) == 0 &&
+        poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, RENEWAL_WAIT_MS) > 0)
+        off_switch_load_copy(policy, node, state);
+    return state->off;
 }

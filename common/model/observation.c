@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-const struct field activity_fields[] = {
+static const struct field activity_fields[] = {
     FIELDS(struct activity, paused, blocked, partial, busy_s, longest_idle_s, side_write_s),
     {0},
 };
 
-const struct field startup_fields[] = {
+static const struct field startup_fields[] = {
     FIELDS(struct startup, seen, image, seconds, load_s, excused_s, waiting_s, pace_s),
     {0},
 };

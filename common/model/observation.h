@@ -13,7 +13,6 @@ struct activity {
     double longest_idle_s;
     double side_write_s; /* when they last wrote to something that is not followed, or NAN */
 };
-extern const struct field activity_fields[];
 
 /* What we cannot see is unknown, not idle. */
 enum activity_state { ACTIVITY_UNKNOWN, ACTIVITY_IDLE, ACTIVITY_BUSY };
@@ -32,7 +31,6 @@ struct startup {
     double waiting_s; /* of those, in the start-up that is going on; zero if there is none */
     double pace_s;    /* the next look should come this soon, or zero */
 };
-extern const struct field startup_fields[];
 
 /* The times in `activity` and `progress` are on the work clock, which leaves out startup.excused_s. */
 struct observation {

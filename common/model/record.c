@@ -44,7 +44,7 @@ static const struct field verdict_summary_fields[] = {
 
 static const struct field note_fields[] = {FIELD(struct note, text), {0}};
 
-const struct field record_fields[] = {
+static const struct field record_fields[] = {
     FIELDS(struct record, id, cluster, job, job_id, step_id),
     FIELDS(struct record, restart, job_name, user, node),
     FIELD_OF_OBJECT(struct record, booking, booking_fields),

@@ -145,7 +145,6 @@ struct record {
     struct note notes[NOTES_MAX];
     struct note kept[KEPT_MAX]; /* the copies of this attempt's output */
 };
-extern const struct field record_fields[];
 
 void record_init(struct record *record);
 json_t *record_encode(const struct record *record);

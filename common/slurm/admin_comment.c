@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include <stdio.h>
 
 static const char opening[] = "[prebench attempt=";
 
@@ -34,15 +33,12 @@ char *comment_merge(const char *admin_comment, const struct comment *ours)
     const char *start = strstr(admin_comment, opening);
     const char *close = start ? strchr(start, ']') : NULL;
     int before = (int)(start ? (size_t)(start - admin_comment) : strlen(admin_comment));
-    char *merged = NULL;
     char text[sizeof(ours->text)];
 
     TEXT_SET(text, ours->text);
     for (char *bracket = strpbrk(text, "[]"); bracket; bracket = strpbrk(bracket, "[]"))
         *bracket = *bracket == '[' ? '(' : ')';
-    return asprintf(&merged, "%.*s%s%s%lld requeues=%lld: %s]%s", before, admin_comment,
-                    before && !start ? " " : "", opening, (long long)ours->attempt, (long long)ours->requeues,
-                    text, close ? close + 1 : "") < 0
-               ? NULL
-               : merged;
+    return text_new("%.*s%s%s%lld requeues=%lld: %s]%s", before, admin_comment, before && !start ? " " : "",
+                    opening, (long long)ours->attempt, (long long)ours->requeues, text,
+                    close ? close + 1 : "");
 }

@@ -20,24 +20,6 @@ static void split(char *row, const char **cell)
     }
 }
 
-static bool has_line(const char *lines, const char *name)
-{
-    for (const char *at = strstr(lines, name); at; at = strstr(at + 1, name))
-        if ((at == lines || at[-1] == '\n') && strchr("\n", at[strlen(name)]))
-            return true;
-    return false;
-}
-
-/* A node without a record may lack a feature, but is not known to be slow. */
-static bool is_unfit(const struct exclude_query *query, const json_t *by_name, const char *name)
-{
-    const json_t *record = json_object_get(by_name, name);
-
-    if (text_equal(name, query->node))
-        return true;
-    return query->missing[0] && !node_has_features(json_text_at(record, "flags"), query->missing);
-}
-
 static double megabytes(const char *text)
 {
     char *unit = NULL;
@@ -83,12 +65,15 @@ static int64_t sort_nodes(const struct exclude_query *query, const char *const *
         split(strsep(&rest, "\n"), own);
     for (char *rest = query->node_rows; rest;) {
         split(strsep(&rest, "\n"), node);
-        if (!node[NODE_NAME][0] || has_line(query->excluded, node[NODE_NAME]))
+        if (!node[NODE_NAME][0] || text_lists(query->excluded, '\n', node[NODE_NAME]))
             continue;
-        if (is_unfit(query, by_name, node[NODE_NAME]))
+        /* A node without a record may lack a feature, but is not known to be slow. */
+        const json_t *record = json_object_get(by_name, node[NODE_NAME]);
+
+        if (text_equal(node[NODE_NAME], query->node) ||
+            (query->missing[0] && !node_has_features(json_text_at(record, "flags"), query->missing)))
             fprintf(list, "%s%s", ftell(list) ? "," : "", node[NODE_NAME]);
-        else if (query->missing[0] ||
-                 !json_is_true(json_object_get(json_object_get(by_name, node[NODE_NAME]), "slow")))
+        else if (query->missing[0] || !json_is_true(json_object_get(record, "slow")))
             left += could_take(query, job, own, node);
     }
     return left;

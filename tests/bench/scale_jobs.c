@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/identity.h"
 #include "common/base/text.h"
-#include "common/ipc/root_socket.h"
+#include "common/ipc/message.h"
 #include "common/linux/cpus.h"
 
 /* The first user that with-cluster makes. */

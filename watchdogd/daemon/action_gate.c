@@ -28,8 +28,7 @@ static void take_switch(struct manager *manager, const json_t *reply)
     bool was_off = state->off;
     struct error error;
 
-    if (!json_object_get(reply, "switch") ||
-        fields_decode(off_switch_fields, json_object_get(reply, "switch"), state, NULL) < 0)
+    if (fields_decode(off_switch_fields, json_object_get(reply, "switch"), state, NULL) < 0)
         return;
     if (state->off != was_off)
         log_write(LOG_NOTICE, "prebench is switched %s for the whole cluster%s%s", state->off ? "off" : "on",
@@ -38,37 +37,35 @@ static void take_switch(struct manager *manager, const json_t *reply)
         log_write(LOG_WARNING, "cannot tell the plugin of the off switch: %s", error.text);
 }
 
-/* Jobs that an outage stalled take a while to move again, and other nodes to leave their marks. */
-static void take_health(struct manager *manager, const struct child_result *result)
+/* Returns the helper's reply. */
+static json_t *take_reply(struct manager *manager, struct child_result *result)
 {
     struct action_gate *gate = &manager->gate;
+    json_t *reply = helper_reply(result);
 
+    take_switch(manager, reply);
     if (result->code < 0 && !gate->failing)
         log_write(LOG_WARNING, "the site's folder cannot be used, so the brake holds: %s",
                   result->error.text);
+    /* Jobs that an outage stalled take a while to move again, and other nodes to leave their marks. */
     if (result->code == 0 && gate->failing)
         gate->unsettled_s = clock_steady_s() + 2 * period_s(manager);
     gate->failing = result->code < 0;
-}
-
-static void let_launches_go(struct action_gate *gate)
-{
-    while (gate->waiting_count)
-        close_fd(&gate->waiting[--gate->waiting_count]);
+    return reply;
 }
 
 static void on_switch_read(void *context, struct child_result *result)
 {
     struct manager *manager = context;
-    AUTO_JSON json_t *reply = helper_reply(result);
 
-    take_switch(manager, reply);
-    take_health(manager, result);
-    let_launches_go(&manager->gate);
+    json_decref(take_reply(manager, result));
+    while (manager->gate.waiting_count)
+        close_fd(&manager->gate.waiting[--manager->gate.waiting_count]);
 }
 
-static void read_switch(struct manager *manager)
+static void read_switch(void *context)
 {
+    struct manager *manager = context;
     struct action_gate *gate = &manager->gate;
 
     if (gate->reading || !gate->begun)
@@ -84,14 +81,6 @@ void action_gate_begin(struct manager *manager)
     read_switch(manager);
 }
 
-static void on_read_due(void *context)
-{
-    struct manager *manager = context;
-
-    if (manager->job_count)
-        read_switch(manager);
-}
-
 void action_gate_tend(struct manager *manager)
 {
     struct timer *timer = &manager->gate.next_read;
@@ -100,14 +89,7 @@ void action_gate_tend(struct manager *manager)
         timer_stop(timer);
     else if (!timer->source)
         /* A little early, so that launches on a busy node find the copy fresh. */
-        timer_set(timer, manager->loop.event, 0.9 * period_s(manager), on_read_due, manager);
-}
-
-void action_gate_stop(struct manager *manager)
-{
-    timer_stop(&manager->gate.next_read);
-    child_cancel(&manager->gate.reading);
-    let_launches_go(&manager->gate);
+        timer_set(timer, manager->loop.event, 0.9 * period_s(manager), read_switch, manager);
 }
 
 int action_gate_receive(struct manager *manager, int *socket)
@@ -141,13 +123,10 @@ static void on_gate_read(void *context, struct child_result *result)
 {
     struct job *job = context;
     const char *brake = NULL;
-    struct manager *manager = job->manager;
-    struct action_gate *gate = &manager->gate;
-    AUTO_JSON json_t *reply = helper_reply(result);
+    struct action_gate *gate = &job->manager->gate;
+    AUTO_JSON json_t *reply = take_reply(job->manager, result);
     const json_t *braked = json_object_get(reply, "braked");
 
-    take_switch(manager, reply);
-    take_health(manager, result);
     if (result->code < 0)
         brake = "the site's folder in the store cannot be used, so the fault may lie with the storage";
     else if (json_is_true(braked))

@@ -37,7 +37,6 @@ struct action_gate {
 void action_gate_begin(struct manager *manager);
 /* Sees to it that the switch is read from time to time, but only while there are jobs. */
 void action_gate_tend(struct manager *manager);
-void action_gate_stop(struct manager *manager);
 /* A "switch" message. It takes over *socket, and closes it once the node's copy is renewed. */
 int action_gate_receive(struct manager *manager, int *socket);
 

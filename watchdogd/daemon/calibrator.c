@@ -3,13 +3,8 @@
 #include <poll.h>
 
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/base/token_bucket.h"
 #include "common/ipc/calibration_call.h"
-#include "common/ipc/message.h"
-#include "common/linux/prefix.h"
-#include "common/store/calibration_cache.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
 
@@ -18,31 +13,14 @@ enum { WAITING_PER_USER = 32, UNFILED_MAX = 16 };
 static const double repeats_burst = 10;
 static const double repeat_every_s = 6;
 
-struct request {
-    TAILQ_ENTRY(request) link;
+struct waiting_task {
+    TAILQ_ENTRY(waiting_task) link;
     struct calibrator *calibrator;
     struct ucred peer;
     struct calibrate_message asked;
     struct cpus cpus;
     int socket;
     struct timer deadline;
-};
-
-struct calibrator {
-    struct manager *manager;
-    int program;
-    int runtime_dir;
-    struct calibration_cache cache;
-    struct measurement measurement;
-
-    TAILQ_HEAD(, request) queue; /* the first is being measured, if any is */
-    struct child *measuring;
-    struct token_bucket repeats;
-
-    /* The record is read and then rewritten, so one helper at a time does that. */
-    struct child *filing;
-    json_t *unfiled; /* calibrations, and null for the description alone */
-    bool filing_failed;
 };
 
 static json_t *make_request(const struct calibrator *calibrator, const struct cpus *cpus)
@@ -64,7 +42,7 @@ static void run(struct calibrator *calibrator, const char *command, json_t *requ
 {
     AUTO_FREE char *input = json_dumps(request, JSON_COMPACT | JSON_REAL_PRECISION(15));
     struct child_spec spec = {
-        .argv = (const char *[]){"prebench-calibrate", command, NULL},
+        .argv = ARGV("prebench-calibrate", command),
         .program = calibrator->program,
         .identity = &calibrator->manager->loop.service,
         .input = input,
@@ -119,7 +97,7 @@ void calibrator_describe_node(struct calibrator *calibrator)
     file_later(calibrator, json_null());
 }
 
-static void request_free(struct request *request)
+static void request_free(struct waiting_task *request)
 {
     TAILQ_REMOVE(&request->calibrator->queue, request, link);
     timer_stop(&request->deadline);
@@ -127,7 +105,7 @@ static void request_free(struct request *request)
     free(request);
 }
 
-static void reply(struct request *request, struct calibration_answer *answer)
+static void reply(struct waiting_task *request, struct calibration_answer *answer)
 {
     struct job *job = job_find(request->calibrator->manager, request->asked.job_id, request->asked.step_id);
 
@@ -139,16 +117,7 @@ static void reply(struct request *request, struct calibration_answer *answer)
     request_free(request);
 }
 
-static void reply_unknown(struct request *request, const char *reason)
-{
-    struct calibration_answer answer = {0};
-
-    calibration_init(&answer.calibration);
-    TEXT_SET(answer.calibration.reason, reason);
-    reply(request, &answer);
-}
-
-static bool reply_from_cache(struct request *request, const char *note)
+static bool reply_from_cache(struct waiting_task *request, const char *note)
 {
     struct calibration_answer answer = {.cached = true};
 
@@ -159,11 +128,21 @@ static bool reply_from_cache(struct request *request, const char *note)
     return true;
 }
 
+static void reply_unmeasured(struct waiting_task *request, const char *note, const char *reason)
+{
+    struct calibration_answer answer = {0};
+
+    calibration_init(&answer.calibration);
+    TEXT_SET(answer.calibration.reason, reason);
+    if (!reply_from_cache(request, note))
+        reply(request, &answer);
+}
+
 static void save_cache(struct calibrator *calibrator)
 {
     struct error error;
 
-    if (cache_save(calibrator->runtime_dir, &calibrator->cache, &error) < 0)
+    if (cache_save(calibrator->manager->runtime_dir, &calibrator->cache, &error) < 0)
         log_write(LOG_WARNING, "cannot cache the calibration: %s", error.text);
 }
 
@@ -189,7 +168,7 @@ static void serve(struct calibrator *calibrator);
 static void on_measured(void *context, struct child_result *result)
 {
     struct calibrator *calibrator = context;
-    struct request *request = TAILQ_FIRST(&calibrator->queue);
+    struct waiting_task *request = TAILQ_FIRST(&calibrator->queue);
     struct measurement *measurement = &calibrator->measurement;
     AUTO_JSON json_t *output = helper_reply(result);
     struct calibration_answer answer = {0};
@@ -220,7 +199,7 @@ static bool may_repeat(struct calibrator *calibrator)
 }
 
 /* Either answers the request, or starts its measurement. */
-static void begin(struct calibrator *calibrator, struct request *request)
+static void begin(struct calibrator *calibrator, struct waiting_task *request)
 {
     static const char too_often[] = "these cores were measured too often to do so again now";
     struct pollfd sender = {.fd = request->socket};
@@ -236,13 +215,13 @@ static void begin(struct calibrator *calibrator, struct request *request)
     if (!cache_covers(&calibrator->cache, &request->cpus, clock_steady_s()) || may_repeat(calibrator))
         run(calibrator, "measure", make_request(calibrator, &request->cpus), MEASURE_DEADLINE_S,
             &calibrator->measuring, on_measured, calibrator);
-    else if (!reply_from_cache(request, too_often))
-        reply_unknown(request, too_often);
+    else
+        reply_unmeasured(request, too_often, too_often);
 }
 
 static void serve(struct calibrator *calibrator)
 {
-    for (struct request *request = TAILQ_FIRST(&calibrator->queue), *next = NULL;
+    for (struct waiting_task *request = TAILQ_FIRST(&calibrator->queue), *next = NULL;
          request && !calibrator->measuring; request = next) {
         next = TAILQ_NEXT(request, link);
         begin(calibrator, request);
@@ -251,15 +230,14 @@ static void serve(struct calibrator *calibrator)
 
 static void on_waited_too_long(void *context)
 {
-    if (!reply_from_cache(context, ""))
-        reply_unknown(context, "other jobs' cores were being measured");
+    reply_unmeasured(context, "", "other jobs' cores were being measured");
 }
 
 int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, const json_t *message,
                        int *socket, struct error *error)
 {
     struct calibrate_message asked = {0};
-    struct request *request = NULL;
+    struct waiting_task *request = NULL;
     struct cpus cpus;
     int waiting = 0;
 
@@ -277,7 +255,7 @@ int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, 
         waiting += request->peer.uid == peer->uid;
     if (!(request = malloc(sizeof(*request))))
         return fail_memory(error);
-    *request = (struct request){
+    *request = (struct waiting_task){
         .calibrator = calibrator, .peer = *peer, .asked = asked, .cpus = cpus, .socket = take_fd(socket)};
     TAILQ_INSERT_TAIL(&calibrator->queue, request, link);
     /* The task may have asked because the file is damaged. */
@@ -307,58 +285,13 @@ void calibrator_list_nodes(struct calibrator *calibrator, struct child **slot, c
     run(calibrator, "nodes", make_request(calibrator, NULL), STORE_DEADLINE_S, slot, done, context);
 }
 
-static int open_files(struct calibrator *calibrator, struct error *error)
+void calibrator_start(struct calibrator *calibrator, struct manager *manager)
 {
-    const struct manager *manager = calibrator->manager;
-    char path[PATH_MAX] = CALIBRATE_FILE;
+    struct error error;
 
-    prefix_path(CALIBRATE_FILE, path, sizeof(path));
-    calibrator->program = open(path, O_PATH | O_CLOEXEC);
-    if (calibrator->program < 0)
-        return fail_errno(error, "cannot find the program %s", path);
-    int r = policy_expand(manager->policy.runtime_dir, manager->node, path, sizeof(path), error);
-
-    if (r < 0 || (r = dir_make(path, 0755, error)) < 0)
-        return r;
-    calibrator->runtime_dir = dir_open(AT_FDCWD, path, false, error);
-    return calibrator->runtime_dir < 0 ? calibrator->runtime_dir : 0;
-}
-
-int calibrator_create(struct manager *manager, struct calibrator **calibrator, struct error *error)
-{
-    struct calibrator *made = calloc(1, sizeof(*made));
-    struct error fault;
-
-    if (!made)
-        return fail_memory(error);
-    made->manager = manager;
-    made->program = made->runtime_dir = -1;
-    made->unfiled = json_array();
-    TAILQ_INIT(&made->queue);
-    int r = open_files(made, error);
-
-    if (r < 0) {
-        calibrator_free(made);
-        return r;
-    }
-    if (cache_load(made->runtime_dir, &made->cache, &fault) < 0)
-        log_write(LOG_WARNING, "starting a new calibration cache: %s", fault.text);
-    *calibrator = made;
-    return 0;
-}
-
-void calibrator_free(struct calibrator *calibrator)
-{
-    if (!calibrator)
-        return;
-    child_cancel(&calibrator->measuring);
-    child_cancel(&calibrator->filing);
-    for (struct request *request = TAILQ_FIRST(&calibrator->queue), *next = NULL; request; request = next) {
-        next = TAILQ_NEXT(request, link);
-        request_free(request);
-    }
-    json_decref(calibrator->unfiled);
-    close_fd(&calibrator->program);
-    close_fd(&calibrator->runtime_dir);
-    free(calibrator);
+    calibrator->manager = manager;
+    calibrator->unfiled = json_array();
+    TAILQ_INIT(&calibrator->queue);
+    if (cache_load(manager->runtime_dir, &calibrator->cache, &error) < 0)
+        log_write(LOG_WARNING, "starting a new calibration cache: %s", error.text);
 }

@@ -2,23 +2,37 @@
  * user can tamper with it and no job pays for its memory. One measurement runs at a time. */
 #pragma once
 
+#include <sys/queue.h>
 #include <sys/socket.h>
 
-#include "common/model/calibration.h"
+#include "common/base/token_bucket.h"
+#include "common/store/calibration_cache.h"
 #include "watchdogd/loop/child.h"
 
 struct manager;
-struct calibrator;
 
-/* Call it once the manager has its loop and its service identity. The manager must outlive the calibrator. */
-int calibrator_create(struct manager *manager, struct calibrator **calibrator, struct error *error);
-/* NULL is fine. Tasks that are waiting then start uncalibrated. */
-void calibrator_free(struct calibrator *calibrator);
+/* Start from zeros, and set `program`. */
+struct calibrator {
+    struct manager *manager;
+    int program;
+    struct calibration_cache cache;
+    struct measurement measurement;
 
+    TAILQ_HEAD(, waiting_task) queue; /* the first is being measured, if any is */
+    struct child *measuring;
+    struct token_bucket repeats;
+
+    /* The record is read and then rewritten, so one helper at a time does that. */
+    struct child *filing;
+    json_t *unfiled; /* calibrations, and null for the description alone */
+    bool filing_failed;
+};
+
+void calibrator_start(struct calibrator *calibrator, struct manager *manager);
 /* Files the node's description in the site's folder. Call it once the store has been made. */
 void calibrator_describe_node(struct calibrator *calibrator);
 
-/* Handles a "calibrate" message. It may take *socket, and may call the hooks before it returns. */
+/* Handles a "calibrate" message. It may take *socket, and may feed a job before it returns. */
 int calibrator_receive(struct calibrator *calibrator, const struct ucred *peer, const json_t *message,
                        int *socket, struct error *error);
 

@@ -16,34 +16,30 @@ static const double command_timeout_s = 60;
 /* Picks all events out of the journal. */
 static const char event_message_id[] = "ddc62f8ba6ef4eef857b6ca68b887b90";
 
-/* `occasion` tells it from the run's other parcels. */
-static struct queued_message new_message(const struct job *job, enum channel channel, enum stage stage,
-                                         const char *occasion)
+/* It takes over `content`. `occasion` tells the message from the run's others. */
+static void add(struct job *job, enum channel channel, enum stage stage, const char *occasion,
+                json_t *content)
 {
     const struct record *record = &job->model.record;
-    struct queued_message queued = {
-        .channel = channel, .stage = stage, .created = clock_unix_s(), .uid = job->identity.uid};
+    CLEANUP(queued_message_free)
+    struct queued_message queued = {.channel = channel,
+                                    .stage = stage,
+                                    .created = clock_unix_s(),
+                                    .uid = job->identity.uid,
+                                    .content = content};
+    AUTO_FREE char *body = channel == CHANNEL_WEBHOOK ? format_message(&queued, "", NULL) : strdup("");
     char key[sizeof(record->id) + 100];
+    struct error error;
 
     TEXT_FORMAT(key, "%s %zu %s %s", record->id, record->event_count, occasion, channel_names[channel]);
     TEXT_FORMAT(queued.id, "%016" PRIx64, hash_text(HASH_START, key));
     TEXT_SET(queued.target, job->model.info.target);
     TEXT_SET(queued.content_type, "application/json");
     queued.array = strchr(record->job, '_') ? strtoll(record->job, NULL, 10) : 0;
-    return queued;
-}
-
-/* It takes over `content`. */
-static void add(struct job *job, struct queued_message queued, json_t *content, const char *body)
-{
-    struct error error;
-
-    queued.content = content;
     if ((content && body ? outbox_add(job->manager->outbox, &queued, body, strlen(body), &error)
                          : fail_memory(&error)) < 0)
-        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", job->model.record.job,
-                  channel_names[queued.channel], error.text);
-    queued_message_free(&queued);
+        log_write(LOG_ERR, "job %s: %s: cannot queue it: %s", record->job, channel_names[channel],
+                  error.text);
 }
 
 /* The time left is as of the controller's last answer, which comes just before any action. A step's end does
@@ -69,7 +65,7 @@ static void tell_site(struct job *job, const struct event *event, const char *oc
 
     if (event->level == LEVEL_WARN && text_equal(event->kind, kind_names[KIND_STALLED]))
         json_object_set_new(request, "stall", fields_encode(stall_fields, &stall));
-    add(job, new_message(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, occasion), request, "");
+    add(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, occasion, request);
 }
 
 static json_t *public_alert(const struct record *record, const struct event *event)
@@ -105,16 +101,12 @@ void dispatch_queue(struct job *job, const struct event *event)
         json_t *alert = event_encode_alert(&job->model.record, event);
 
         json_object_set(alert, "public", public);
-        add(job, new_message(job, CHANNEL_MAIL, STAGE_ADDRESS, occasion), alert, "");
+        add(job, CHANNEL_MAIL, STAGE_ADDRESS, occasion, alert);
     }
     if (is_wanted(job, event, CHANNEL_SLACK))
-        add(job, new_message(job, CHANNEL_SLACK, STAGE_GATHER, occasion), json_incref(public), "");
-    if (is_wanted(job, event, CHANNEL_WEBHOOK)) {
-        AUTO_FREE char *body =
-            format_message(&(struct queued_message){.channel = CHANNEL_WEBHOOK, .content = public}, "", NULL);
-
-        add(job, new_message(job, CHANNEL_WEBHOOK, STAGE_SEND, occasion), json_incref(public), body);
-    }
+        add(job, CHANNEL_SLACK, STAGE_GATHER, occasion, json_incref(public));
+    if (is_wanted(job, event, CHANNEL_WEBHOOK))
+        add(job, CHANNEL_WEBHOOK, STAGE_SEND, occasion, json_incref(public));
 }
 
 void dispatch_end(struct job *job)
@@ -122,7 +114,7 @@ void dispatch_end(struct job *job)
     json_t *request = incident_request(job);
 
     if (request)
-        add(job, new_message(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, "end"), request, "");
+        add(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, "end", request);
 }
 
 static void on_command_done(void *context, struct child_result *result)
@@ -137,12 +129,12 @@ static void run_command(struct job *job, const struct event *event)
     struct manager *manager = job->manager;
     AUTO_JSON json_t *alert = event_encode_alert(&job->model.record, event);
     AUTO_FREE char *text = json_dumps(alert, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    AUTO_FREE char *input = NULL;
+    AUTO_FREE char *input = text ? text_new("%s\n", text) : NULL;
 
-    if (!manager->policy.alerts.command[0] || !text || asprintf(&input, "%s\n", text) < 0)
+    if (!manager->policy.alerts.command[0] || !input)
         return;
     struct child_spec spec = {
-        .argv = (const char *[]){"/bin/sh", "-c", manager->policy.alerts.command, NULL},
+        .argv = ARGV("/bin/sh", "-c", manager->policy.alerts.command),
         .identity = &manager->loop.service,
         .input = input,
         .timeout_s = command_timeout_s,

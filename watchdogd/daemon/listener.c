@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/ipc/root_socket.h"
+#include "common/ipc/message.h"
 #include "watchdogd/daemon/plugin_messages.h"
 #include "watchdogd/loop/log.h"
 
@@ -187,31 +186,19 @@ static int entrance_open(struct listener *listener, struct entrance *entrance, m
     return sd_event_source_set_priority(entrance->source, priority);
 }
 
-static void entrance_close(struct entrance *entrance)
-{
-    timer_stop(&entrance->rest);
-    sd_event_source_unref(entrance->source);
-    close_fd(&entrance->socket);
-    unlink(entrance->address.sun_path);
-}
-
 int listener_start(struct listener *listener, struct manager *manager, struct error *error)
 {
     struct entrance *public = &listener->public;
-    char folder[sizeof(public->address.sun_path)];
-    int r = message_address(&manager->policy, manager->node, &public->address, error);
+    int r = message_address(&manager->policy, manager->node, PUBLIC_SOCKET, &public->address, error);
 
-    if (r < 0 ||
-        (r = root_socket_address(&manager->policy, manager->node, &listener->private.address, error)) < 0 ||
-        (r = policy_expand(manager->policy.runtime_dir, manager->node, folder, sizeof(folder), error)) < 0 ||
-        (r = dir_make(folder, 0755, error)) < 0)
+    if (r < 0 || (r = message_address(&manager->policy, manager->node, ROOT_SOCKET,
+                                      &listener->private.address, error)) < 0)
         return r;
     AUTO_CLOSE int other = root_socket_connect(&manager->policy, manager->node, NULL);
 
     if (other >= 0)
         return fail(error, -EADDRINUSE, "another daemon answers at %s", public->address.sun_path);
     listener->manager = manager;
-    public->socket = -1;
     r = entrance_open(listener, &listener->private, 0600, PRIORITY_ACCEPT_ROOT, error);
     return r < 0 ? r : entrance_open(listener, public, 0666, PRIORITY_ACCEPT_PUBLIC, error);
 }
@@ -220,10 +207,6 @@ void listener_stop(struct listener *listener)
 {
     if (!listener->manager)
         return;
-    for (struct connection *at = LIST_FIRST(&listener->connections), *next = NULL; at; at = next) {
-        next = LIST_NEXT(at, link);
-        connection_free(at);
-    }
-    entrance_close(&listener->public);
-    entrance_close(&listener->private);
+    unlink(listener->public.address.sun_path);
+    unlink(listener->private.address.sun_path);
 }

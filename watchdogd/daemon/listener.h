@@ -24,4 +24,5 @@ struct listener {
 };
 
 int listener_start(struct listener *listener, struct manager *manager, struct error *error);
+/* Removes the sockets' names. The loop must not run again. */
 void listener_stop(struct listener *listener);

@@ -1,16 +1,12 @@
 /* prebench-watchdogd: watches the jobs of one node. */
-#include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/node.h"
 #include "common/linux/prefix.h"
 #include "common/linux/process.h"
 #include "watchdogd/daemon/listener.h"
@@ -123,13 +119,11 @@ int main(int argc, char **argv)
     /* To act on a policy that is only half understood could harm jobs; unwatched, they just run. */
     if (policy_load(&manager.policy, manager_config(&manager), log_fault, &error) < 0) {
         log_write(LOG_ERR, "not starting: %s", error.text);
-        policy_free(&manager.policy);
         return EXIT_USAGE;
     }
     status = serve(&manager, &error) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)
         log_write(LOG_ERR, "%s", error.text);
     manager_stop(&manager);
-    policy_free(&manager.policy);
     return status;
 }

@@ -1,27 +1,41 @@
 #include "watchdogd/daemon/manager.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/linux/node.h"
+#include "common/ipc/calibration_call.h"
 #include "common/linux/prefix.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/loop/log.h"
 
-/* Its files say whose ids to take and which jobs to requeue, so nobody else may write there. */
+static int open_program(const char *file, struct error *error)
+{
+    char path[PATH_MAX];
+
+    TEXT_SET(path, file);
+    prefix_path(file, path, sizeof(path));
+    int program = open(path, O_PATH | O_CLOEXEC);
+
+    return program < 0 ? fail_errno(error, "cannot find the program %s", path) : program;
+}
+
+static int open_folder(const struct manager *manager, const char *pattern, mode_t mode, char path[PATH_MAX],
+                       struct error *error)
+{
+    int r = policy_expand(pattern, manager->node, path, PATH_MAX, error);
+
+    return r < 0 || (r = dir_make(path, mode, error)) < 0 ? r : dir_open(AT_FDCWD, path, false, error);
+}
+
+/* Its files say whose uid and gid to take and which jobs to requeue, so nobody else may write there. */
 static int open_state(struct manager *manager, struct error *error)
 {
     char path[PATH_MAX];
     struct stat status;
-    int r = policy_expand(manager->policy.state_dir, manager->node, path, sizeof(path), error);
 
-    if (r < 0 || (r = dir_make(path, 0700, error)) < 0)
-        return r;
-    manager->loop.state_dir = dir_open(AT_FDCWD, path, false, error);
+    manager->loop.state_dir = open_folder(manager, manager->policy.state_dir, 0700, path, error);
     if (manager->loop.state_dir < 0)
         return manager->loop.state_dir;
     if (flock(manager->loop.state_dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
@@ -47,7 +61,7 @@ static void on_store_made(void *context, struct child_result *result)
         log_write(LOG_WARNING, "the store cannot be used yet: %s", result->error.text);
     spool_flush(context);
     action_gate_begin(context);
-    calibrator_describe_node(((struct manager *)context)->calibrator);
+    calibrator_describe_node(&((struct manager *)context)->calibrator);
 }
 
 static void adopt_jobs(struct manager *manager)
@@ -96,30 +110,25 @@ static int find_service_account(struct manager *manager, struct error *error)
 
 int manager_start(struct manager *manager, struct error *error)
 {
-    char path[PATH_MAX] = HELPER_FILE;
+    char path[PATH_MAX];
+    int r = manager->loop.helper = open_program(HELPER_FILE, error);
 
-    manager->loop.helper = manager->loop.state_dir = manager->runs_dir = manager->spool.dir =
-        manager->outbox_dir = -1;
     manager->loop.policy = &manager->policy;
-    prefix_path(HELPER_FILE, path, sizeof(path));
-    manager->loop.helper = open(path, O_PATH | O_CLOEXEC);
-    if (manager->loop.helper < 0)
-        return fail_errno(error, "cannot find the helper %s", path);
-    int r = open_state(manager, error);
-
-    if (r < 0)
+    if (r < 0 || (r = open_state(manager, error)) < 0)
         return r;
     take_policy(manager);
     spool_start(&manager->spool);
     off_switch_load_copy(&manager->policy, manager->node, &manager->gate.off_switch);
     if ((r = sd_event_default(&manager->loop.event)) < 0 ||
-        (r = sd_event_add_post(manager->loop.event, &manager->tending, on_settled, manager)) < 0)
+        (r = sd_event_add_post(manager->loop.event, NULL, on_settled, manager)) < 0)
         return fail(error, r, "cannot make an event loop: %s", strerror(-r));
-    if ((r = find_service_account(manager, error)) < 0)
+    if ((r = find_service_account(manager, error)) < 0 ||
+        (r = manager->calibrator.program = open_program(CALIBRATE_FILE, error)) < 0 ||
+        (r = manager->runtime_dir = open_folder(manager, manager->policy.runtime_dir, 0755, path, error)) <
+            0 ||
+        (r = outbox_create(&manager->loop, manager->outbox_dir, &manager->outbox, error)) < 0)
         return r;
-    r = calibrator_create(manager, &manager->calibrator, error);
-    if (r < 0 || (r = outbox_create(&manager->loop, manager->outbox_dir, &manager->outbox, error)) < 0)
-        return r;
+    calibrator_start(&manager->calibrator, manager);
     node_describe("", &manager->description);
     isa_of_node(manager->features);
     node_boot_id(manager->boot_id, sizeof(manager->boot_id));
@@ -177,16 +186,10 @@ void manager_stop(struct manager *manager)
         job_save(job);
         job_free(job);
     }
-    calibrator_free(manager->calibrator);
-    spool_stop(manager);
+    child_cancel(&manager->calibrator.measuring);
+    child_cancel(&manager->calibrator.filing);
+    child_cancel(&manager->spool.filing);
+    child_cancel(&manager->gate.reading);
     outbox_free(manager->outbox);
-    action_gate_stop(manager);
     metrics_stop(&manager->metrics);
-    sd_event_source_unref(manager->tending);
-    close_fd(&manager->outbox_dir);
-    identity_free(&manager->loop.service);
-    close_fd(&manager->loop.helper);
-    close_fd(&manager->runs_dir);
-    close_fd(&manager->loop.state_dir);
-    manager->loop.event = sd_event_unref(manager->loop.event);
 }

@@ -39,14 +39,12 @@ struct manager {
     struct node_description description;
     char features[ISA_LIST_SIZE];
     char boot_id[40];
-    int runs_dir;
+    int runtime_dir, runs_dir, outbox_dir;
     struct spool spool;
-    int outbox_dir;
     struct outbox *outbox;
     struct action_gate gate;
     struct metrics metrics;
-    sd_event_source *tending;
-    struct calibrator *calibrator;
+    struct calibrator calibrator;
     LIST_HEAD(, job) jobs;
     size_t job_count;
     /* The latest jobs that are known to have a batch script, which another node watches. */
@@ -60,6 +58,7 @@ struct manager {
 /* Takes over the state folder, and the jobs in it. `manager->policy` and `manager->node` must be set, and the
  * rest zero. Call manager_stop after a failure too. */
 int manager_start(struct manager *manager, struct error *error);
+/* Saves the jobs and ends the helpers. The rest is left to the end of the process, which must follow. */
 void manager_stop(struct manager *manager);
 
 /* The policy's file, or NULL if there is none. */

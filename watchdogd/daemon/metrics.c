@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "common/base/counter_map.h"
 #include "common/base/duration.h"
-#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 #include "watchdogd/daemon/job.h"
@@ -12,15 +12,14 @@
 
 enum { SERIES_MAX = 128 };
 
-static void add(struct metrics *metrics, const char *kind, enum action action, int64_t more)
+static void add(struct metrics *metrics, const char *kind, enum action action, int more)
 {
     char labels[96];
 
     TEXT_FORMAT(labels, "kind=\"%s\",action=\"%s\"", kind, action_names[action]);
     if (!json_object_get(metrics->events, labels) && json_object_size(metrics->events) >= SERIES_MAX)
         TEXT_FORMAT(labels, "kind=\"other\",action=\"%s\"", action_names[action]);
-    json_object_set_new(metrics->events, labels,
-                        json_integer(json_integer_value(json_object_get(metrics->events, labels)) + more));
+    counter_map_add(metrics->events, labels, more);
 }
 
 /* Prometheus sees no increase in a series that begins at one. */
@@ -67,22 +66,19 @@ static void write_jobs(FILE *to, const struct manager *manager)
 
 static void write_outbox(FILE *to, const struct outbox *outbox)
 {
-    static const struct {
-        const char *name;
-        const char *help;
-        size_t offset;
-    } families[] = {
-        {"outbox_waiting", "Messages in the queue.", offsetof(struct outbox_counts, waiting)},
-        {"outbox_sent_total", "Messages sent; a digest is one.", offsetof(struct outbox_counts, sent)},
-        {"outbox_failures_total", "Tries that failed.", offsetof(struct outbox_counts, failures)},
-        {"outbox_dropped_total", "Messages that were given up.", offsetof(struct outbox_counts, dropped)},
-    };
+    static const char *const families[][2] = {{"outbox_waiting", "Messages in the queue."},
+                                              {"outbox_sent_total", "Messages sent; a digest is one."},
+                                              {"outbox_failures_total", "Tries that failed."},
+                                              {"outbox_dropped_total", "Messages that were given up."}};
 
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        write_head(to, families[i].name, families[i].help);
-        for (int channel = 0; channel < CHANNEL_COUNT; channel++)
-            fprintf(to, "prebench_%s{channel=\"%s\"} %" PRId64 "\n", families[i].name, channel_names[channel],
-                    *(const int64_t *)((const char *)outbox_counts(outbox, channel) + families[i].offset));
+        write_head(to, families[i][0], families[i][1]);
+        for (int channel = 0; channel < CHANNEL_COUNT; channel++) {
+            const struct outbox_counts *counts = outbox_counts(outbox, channel);
+
+            fprintf(to, "prebench_%s{channel=\"%s\"} %" PRId64 "\n", families[i][0], channel_names[channel],
+                    (int64_t[]){counts->waiting, counts->sent, counts->failures, counts->dropped}[i]);
+        }
     }
 }
 
@@ -97,13 +93,13 @@ static void write_all(FILE *to, const struct manager *manager)
     write_one(to, "policy_stale", "1 if the last reload was refused.", manager->policy_stale);
     write_one(to, "switched_off", "1 if an off switch was off when last read.",
               gate->off_switch.off || manager->policy.switched_off);
-    write_one(to, "store_failing", "1 if the last look at the site's folder failed.", gate->failing);
+    write_one(to, "store_failing", "1 if the last read of the site's folder failed.", gate->failing);
     write_one(to, "braked_total", "Times that the brake held for a job.", gate->braked);
     write_jobs(to, manager);
     write_head(to, "events_total", "Warnings (action none) and actions.");
     for (void *at = json_object_iter(events); at; at = json_object_iter_next(events, at))
-        fprintf(to, "prebench_events_total{%s} %lld\n", json_object_iter_key(at),
-                (long long)json_integer_value(json_object_iter_value(at)));
+        fprintf(to, "prebench_events_total{%s} %.0f\n", json_object_iter_key(at),
+                json_number_value(json_object_iter_value(at)));
     write_outbox(to, manager->outbox);
 }
 
@@ -134,11 +130,6 @@ static bool refresh(struct manager *manager)
     return !failed;
 }
 
-/* The daemon tends the metrics after whatever wakes it. */
-static void on_pause_over(void *context)
-{
-}
-
 void metrics_tend(struct manager *manager)
 {
     struct metrics *metrics = &manager->metrics;
@@ -152,8 +143,9 @@ void metrics_tend(struct manager *manager)
         metrics->written = 0;
     }
     TEXT_FORMAT(metrics->path, "%s", path);
+    /* The daemon tends the metrics after whatever wakes it. */
     if (path[0] && (refresh(manager) || manager->job_count))
-        timer_set(&metrics->pause, manager->loop.event, manager->poll_s, on_pause_over, NULL);
+        timer_set(&metrics->pause, manager->loop.event, manager->poll_s, NULL, NULL);
 }
 
 void metrics_stop(struct metrics *metrics)

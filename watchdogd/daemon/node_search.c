@@ -80,5 +80,5 @@ static void on_records(void *context, struct child_result *result)
 
 void node_search_begin(struct job *job)
 {
-    calibrator_list_nodes(job->manager->calibrator, &job->request, on_records, job);
+    calibrator_list_nodes(&job->manager->calibrator, &job->request, on_records, job);
 }

@@ -58,7 +58,8 @@ static int on_start(struct manager *manager, pid_t pid, const json_t *message, s
                : job_create(manager, message, &stepd.id, error);
 }
 
-static int on_end(struct manager *manager, pid_t pid, const json_t *message, struct error *error)
+/* Of one task, or of the `whole` step. */
+static int on_end(struct manager *manager, pid_t pid, bool whole, const json_t *message, struct error *error)
 {
     struct step_exit end = {0};
 
@@ -68,27 +69,14 @@ static int on_end(struct manager *manager, pid_t pid, const json_t *message, str
     struct job *script = job_find(manager, end.job_id, STEP_BATCH);
 
     /* It is the end of an earlier job with this id. */
-    if (own && own->model.roots[0].pid != pid && process_lives(&own->model.roots[0]))
+    if (whole && own && own->model.roots[0].pid != pid && process_lives(&own->model.roots[0]))
         return 0;
-    if (own)
+    if (!whole && (own || script))
+        JOB_FEED(own ? own : script, INPUT_TASK_LEFT, .exit = &end);
+    else if (own)
         JOB_FEED(own, INPUT_ENDED, .exit = &end, .sent_s = message_sent_s(message));
     else if (script)
         JOB_FEED(script, INPUT_STEP_ENDED, .exit = &end, .root.pid = pid);
-    return 0;
-}
-
-static int on_task_left(struct manager *manager, const json_t *message, struct error *error)
-{
-    struct step_exit left = {0};
-
-    if (fields_decode(step_exit_fields, message, &left, error) < 0)
-        return -EBADMSG;
-    struct job *job = job_find(manager, left.job_id, left.step_id);
-
-    if (!job)
-        job = job_find(manager, left.job_id, STEP_BATCH);
-    if (job)
-        JOB_FEED(job, INPUT_TASK_LEFT, .exit = &left);
     return 0;
 }
 
@@ -121,7 +109,7 @@ static int on_claim(struct manager *manager, const struct ucred *peer, const jso
     /* A task that found its cores in the cache has not asked us. */
     bool found = job->model.settings.calibrate != CALIBRATE_OFF &&
                  !(job->model.record.calibration.time > 0) &&
-                 calibrator_find(manager->calibrator, peer->pid, &cached);
+                 calibrator_find(&manager->calibrator, peer->pid, &cached);
 
     if (claim.rerun || claim.missing[0] || claim.leaves)
         job->task_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
@@ -140,18 +128,16 @@ int plugin_messages_receive(struct manager *manager, const struct ucred *peer, c
     if (text_equal(type, "profile"))
         return profiler_client_receive(manager, peer, message, socket, error);
     if (text_equal(type, "calibrate"))
-        return calibrator_receive(manager->calibrator, peer, message, socket, error);
+        return calibrator_receive(&manager->calibrator, peer, message, socket, error);
     if (!plugin_messages_trusts(peer))
         return fail(error, -EPERM, "only root may send '%s'", type);
     if (text_equal(type, "switch"))
         return action_gate_receive(manager, socket);
     if (text_equal(type, "start"))
         return on_start(manager, peer->pid, message, error);
-    if (text_equal(type, "task"))
-        return on_task_left(manager, message, error);
     if (text_equal(type, "containers"))
         return containers_receive(manager, message, error);
-    if (text_equal(type, "end"))
-        return on_end(manager, peer->pid, message, error);
+    if (text_equal(type, "task") || text_equal(type, "end"))
+        return on_end(manager, peer->pid, text_equal(type, "end"), message, error);
     return fail(error, -EBADMSG, "unknown type '%s'", type);
 }

@@ -100,11 +100,11 @@ static void explain_when_complete(struct job *job)
     run_request(job, job->capture.time, on_explained);
 }
 
-static void on_sampled(void *context, const char *failure)
+static void on_sampled(void *context, struct child_result *result)
 {
     struct job *job = context;
 
-    TEXT_SET(job->capture.failure.text, failure);
+    TEXT_SET(job->capture.failure.text, result->error.text);
     explain_when_complete(job);
 }
 
@@ -136,13 +136,13 @@ static void make_request(const struct job *job, enum occasion occasion, double s
     const struct job_model *model = &job->model;
 
     *request = (struct profiler_request){
-        .sampling = {occasion, model->start.job_id, job->model.record.step_id,
+        .sampling = {occasion, model->start.job_id, model->record.step_id,
                      .time = round(clock_unix_s() * 1000) / 1000, .seconds = seconds},
         .alone = job->model.record.configuration.nodes == 1,
         .finds_steps = model->roots_lost,
         .root_count = model->root_count,
     };
-    sampling_run_key(job->model.record.job_id, job->model.record.restart, job->model.record.step_id,
+    sampling_run_key(model->record.job_id, model->record.restart, model->record.step_id,
                      request->sampling.run);
     TEXT_SET(request->sampling.job, job->model.record.job);
     TEXT_SET(request->sampling.account, model->info.account);
@@ -166,8 +166,8 @@ static void gather(struct job *job, const struct sampling_request *sampling)
     /* So marked, the step is neither calibrated nor watched by itself. */
     TEXT_FORMAT(variable, BATCH_VARIABLE "=%s", id);
     slurm_command_line(&line, SLURM_ON_OTHER_NODES, ARGUMENTS(id, others, others, job->manager->node));
-    for (const char *const *word = ARGUMENTS(program, "ask", job->manager->policy.runtime_dir, text, NULL);
-         *word; word++)
+    for (const char *const *word = ARGV(program, "ask", job->manager->policy.runtime_dir, text); *word;
+         word++)
         wordlist_add(&line, "%s", *word);
     struct child_spec spec = {
         .argv = (const char *const *)line.word, .identity = &job->identity, .variable = variable};
@@ -201,11 +201,6 @@ static void begin(struct job *job, enum occasion occasion, double seconds, bool 
     explain_when_complete(job);
 }
 
-static void on_steady_ended(void *job, const char *failure)
-{
-    go_on(job);
-}
-
 static void keep_steady(struct job *job)
 {
     struct profile_capture *capture = &job->capture;
@@ -221,7 +216,7 @@ static void keep_steady(struct job *job)
         return;
     capture->steady_starts++;
     make_request(job, OCCASION_ALWAYS, 0, &request);
-    if (profiler_client_start(job->manager, &request, &job->identity, &capture->steady, on_steady_ended, job,
+    if (profiler_client_start(job->manager, &request, &job->identity, &capture->steady, on_stored, job,
                               &error) < 0)
         log_write(LOG_NOTICE, "job %s: it is not profiled: %s", job->model.record.job, error.text);
 }

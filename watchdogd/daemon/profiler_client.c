@@ -5,7 +5,6 @@
 
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
-#include "common/linux/process.h"
 #include "common/model/sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
@@ -30,7 +29,7 @@ struct profiler_client {
     size_t length;
     int asker; /* a task that waits for the end, or -1 */
     struct profiler_client **slot;
-    profiler_client_done *done;
+    child_done *done;
     void *context;
 };
 
@@ -49,20 +48,6 @@ struct task_request {
 
 static LIST_HEAD(, profiler_client) clients;
 static LIST_HEAD(, task_request) task_requests;
-
-static void profiler_client_free(struct profiler_client *client)
-{
-    LIST_REMOVE(client, link);
-    if (client->slot)
-        *client->slot = NULL;
-    child_cancel(&client->child);
-    timer_stop(&client->deadline);
-    sd_event_source_unref(client->source);
-    close_fd(&client->socket);
-    close_fd(&client->asker);
-    free(client->body);
-    free(client);
-}
 
 static void post_body(struct profiler_client *client)
 {
@@ -110,28 +95,33 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *c
     return 0;
 }
 
-static void end(struct profiler_client *client, const char *failure)
+static void on_ended(void *context, struct child_result *result)
 {
-    profiler_client_done *done = client->done;
-    void *context = client->context;
+    struct profiler_client *client = context;
+    child_done *done = client->done;
 
     while (read_bodies(client) > 0)
         continue;
-    if (failure)
-        log_write(LOG_WARNING, "job %s: its profile failed: %s", client->sampling.job, failure);
-    profiler_client_free(client);
+    if (result->code < 0)
+        log_write(LOG_WARNING, "job %s: its profile failed: %s", client->sampling.job, result->error.text);
+    context = client->context;
+    LIST_REMOVE(client, link);
+    if (client->slot)
+        *client->slot = NULL;
+    child_cancel(&client->child);
+    timer_stop(&client->deadline);
+    sd_event_source_unref(client->source);
+    close_fd(&client->socket);
+    close_fd(&client->asker);
+    free(client->body);
+    free(client);
     if (done)
-        done(context, failure);
-}
-
-static void on_exit_of_child(void *client, struct child_result *result)
-{
-    end(client, result->code < 0 ? result->error.text : NULL);
+        done(context, result);
 }
 
 static void on_deadline(void *client)
 {
-    end(client, "the profiler did not finish in time");
+    on_ended(client, &(struct child_result){-ETIMEDOUT, .error = {"the profiler did not finish in time"}});
 }
 
 /* On a node that does not decide, nothing else would end a profile of the whole run. */
@@ -186,8 +176,8 @@ static int open_channel(const struct profiler_request *request, const struct ide
 }
 
 int profiler_client_start(struct manager *manager, struct profiler_request *request,
-                          const struct identity *identity, struct profiler_client **slot,
-                          profiler_client_done *done, void *context, struct error *error)
+                          const struct identity *identity, struct profiler_client **slot, child_done *done,
+                          void *context, struct error *error)
 {
     const struct policy *policy = &manager->policy;
     char path[PATH_MAX] = PROFILER_FILE;
@@ -221,12 +211,12 @@ int profiler_client_start(struct manager *manager, struct profiler_request *requ
     LIST_INSERT_HEAD(&clients, client, link);
     *slot = client;
     /* When the daemon ends, so does the socket, and the profiler still stores what it has. */
-    struct child_spec spec = {.argv = (const char *[]){"prebench-profiler", "sample", NULL},
+    struct child_spec spec = {.argv = ARGV("prebench-profiler", "sample"),
                               .program = program,
                               .input_fd = theirs,
                               .outlives = true};
 
-    child_start(manager->loop.event, &spec, &client->child, on_exit_of_child, client);
+    child_start(manager->loop.event, &spec, &client->child, on_ended, client);
     sd_event_add_io(manager->loop.event, &client->source, client->socket, EPOLLIN, on_readable, client);
     if (request->sampling.occasion == OCCASION_ALWAYS)
         check_allowed(client);

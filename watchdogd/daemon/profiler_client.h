@@ -7,14 +7,12 @@
 #include "watchdogd/daemon/manager.h"
 
 struct profiler_client;
-/* `failure` is NULL if the profile was stored. */
-typedef void profiler_client_done(void *context, const char *failure);
 
 /* Fills in what the node and its policy decide, and starts the profiler. `done` is called once, and never
  * from within this call; until then *slot holds the client. */
 int profiler_client_start(struct manager *manager, struct profiler_request *request,
-                          const struct identity *identity, struct profiler_client **slot,
-                          profiler_client_done *done, void *context, struct error *error);
+                          const struct identity *identity, struct profiler_client **slot, child_done *done,
+                          void *context, struct error *error);
 /* Has it store what it has, and end. One that takes long over that is killed. */
 void profiler_client_stop(struct profiler_client *client);
 /* The same, without a call when it has. */

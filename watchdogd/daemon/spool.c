@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/file.h"
+#include "common/base/counter_map.h"
 #include "common/base/text.h"
 #include "common/model/sync.h"
 #include "watchdogd/loop/log.h"
@@ -11,8 +11,6 @@
 enum { SPOOL_VERSION = 1, WAITING_PER_USER = 10000 };
 static const double filing_timeout_s = 60;
 static const uid_t nobody_yet = (uid_t)-1;
-
-static void file_next(struct manager *manager);
 
 static void on_retry(void *manager)
 {
@@ -27,15 +25,13 @@ static void retry_later(struct manager *manager)
 }
 
 /* Adds to the number of a user's files, and returns it. The folder is counted only once. */
-static json_int_t count_files(struct spool *spool, unsigned long uid, int more)
+static double count_files(struct spool *spool, unsigned long uid, int more)
 {
     char key[24];
 
     TEXT_FORMAT(key, "%lu", uid);
-    json_int_t count = json_integer_value(json_object_get(spool->waiting, key)) + more;
-
-    json_object_set_new(spool->waiting, key, json_integer(count));
-    return count;
+    counter_map_add(spool->waiting, key, more);
+    return counter_map_get(spool->waiting, key);
 }
 
 void spool_start(struct spool *spool)
@@ -78,6 +74,8 @@ static void send_to_back(const struct spool *spool)
     TEXT_FORMAT(name, "%u.%lu%s", spool->current_uid, failures + 1, rest);
     renameat(spool->dir, spool->current, spool->dir, name);
 }
+
+static void file_next(struct manager *manager);
 
 static void on_filed(void *context, struct child_result *result)
 {
@@ -141,13 +139,4 @@ void spool_flush(struct manager *manager)
     dir_list(manager->spool.dir, ".", &manager->spool.round);
     manager->spool.failed_uid = nobody_yet;
     file_next(manager);
-}
-
-void spool_stop(struct manager *manager)
-{
-    timer_stop(&manager->spool.retry);
-    child_cancel(&manager->spool.filing);
-    names_free(&manager->spool.round);
-    json_decref(manager->spool.waiting);
-    close_fd(&manager->spool.dir);
 }

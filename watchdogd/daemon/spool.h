@@ -11,4 +11,3 @@ int spool_add(struct manager *manager, const struct identity *identity, const st
 void spool_flush(struct manager *manager);
 /* Counts what an earlier daemon left. */
 void spool_start(struct spool *spool);
-void spool_stop(struct manager *manager);

@@ -1,6 +1,5 @@
 #include "watchdogd/loop/child.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -85,7 +84,8 @@ static void deliver(void *context)
     context = child->context;
     result.output = output ? output : nothing;
     release(child);
-    done(context, &result);
+    if (done)
+        done(context, &result);
 }
 
 static int on_child_exit(sd_event_source *source, const siginfo_t *info, void *context)
@@ -142,24 +142,13 @@ static bool is_withheld(const char *variable)
 static void execute(const struct child_spec *spec)
 {
     char *const *argv = (char *const *)spec->argv;
-    size_t count = 0;
+    AUTO_FREE char **environment =
+        spawn_environment(&(struct spawn){.withholds = is_withheld, .variable = spec->variable});
 
-    if (spec->program) {
+    if (spec->program)
         fexecve(spec->program, argv, (char *[]){NULL});
-        return;
-    }
-    while (environ[count])
-        count++;
-    AUTO_FREE char **environment = calloc(count + 2, sizeof(*environment));
-    char **next = environment;
-
-    if (!environment)
-        return;
-    for (size_t i = 0; i < count; i++)
-        if (!is_withheld(environ[i]))
-            *next++ = environ[i];
-    *next = (char *)spec->variable;
-    execvpe(argv[0], argv, environment);
+    else if (environment)
+        execvpe(argv[0], argv, environment);
 }
 
 static void become_child(const struct child_spec *spec, const struct child *child, int input)

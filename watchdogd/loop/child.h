@@ -4,6 +4,7 @@
 #include <systemd/sd-event.h>
 
 #include "common/base/identity.h"
+#include "common/base/spawn.h"
 
 struct child_spec {
     const char *const *argv;
@@ -25,7 +26,7 @@ struct child_result {
 struct child;
 typedef void child_done(void *context, struct child_result *result);
 
-/* `done` is called once, and never from within this call. Until then *slot, if given, holds the child. */
+/* `done`, if given, is called once, and never from within this call. Until then any *slot holds the child. */
 void child_start(sd_event *event, const struct child_spec *spec, struct child **slot, child_done *done,
                  void *context);
 

@@ -7,8 +7,9 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/base/wordlist.h"
 
-enum { MESSAGE_SIZE = 2000, FIELDS_MAX = 16, FIELD_SIZE = 160 };
+enum { MESSAGE_SIZE = 2000, FIELDS_MAX = 16 };
 
 static bool to_journal;
 
@@ -26,28 +27,22 @@ void log_open(void)
 
 static int send_to_journal(int priority, const char *message, json_t *fields)
 {
-    char lines[FIELDS_MAX][FIELD_SIZE];
-    char own[MESSAGE_SIZE + 8];
-    struct iovec parts[FIELDS_MAX + 1];
-    int count = 1;
+    CLEANUP(wordlist_free) struct wordlist lines = {0};
+    struct iovec parts[FIELDS_MAX];
+    const char *name = NULL;
+    json_t *value = NULL;
+    int count = 0;
 
-    TEXT_FORMAT(lines[0], "PRIORITY=%d", priority);
-    for (void *at = json_object_iter(fields); at && count < FIELDS_MAX;
-         at = json_object_iter_next(fields, at)) {
-        const json_t *value = json_object_iter_value(at);
-        char *line = lines[count++];
-
+    wordlist_add(&lines, "PRIORITY=%d", priority);
+    wordlist_add(&lines, "MESSAGE=%s", message);
+    json_object_foreach (fields, name, value)
         if (json_is_string(value))
-            text_format(line, FIELD_SIZE, "%s=%s", json_object_iter_key(at), json_string_value(value));
+            wordlist_add(&lines, "%s=%s", name, json_string_value(value));
         else
-            text_format(line, FIELD_SIZE, "%s=%lld", json_object_iter_key(at),
-                        (long long)json_integer_value(value));
-    }
-    for (int i = 0; i < count; i++)
-        parts[i] = (struct iovec){lines[i], strlen(lines[i])};
-    TEXT_FORMAT(own, "MESSAGE=%s", message);
-    parts[count] = (struct iovec){own, strlen(own)};
-    return sd_journal_sendv(parts, count + 1);
+            wordlist_add(&lines, "%s=%lld", name, (long long)json_integer_value(value));
+    for (; count < FIELDS_MAX && count < (int)lines.count; count++)
+        parts[count] = (struct iovec){lines.word[count], strlen(lines.word[count])};
+    return lines.failed ? -ENOMEM : sd_journal_sendv(parts, count);
 }
 
 void log_with_fields(int priority, const char *message, json_t *fields)

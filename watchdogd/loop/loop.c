@@ -11,7 +11,7 @@ void helper_request(const struct loop *loop, const struct identity *identity, co
     json_object_set_new(request, "store", json_from_bytes(loop->policy->store));
     AUTO_FREE char *input = json_dumps(request, JSON_COMPACT);
     struct child_spec spec = {
-        .argv = (const char *[]){"prebench-helper", name, NULL},
+        .argv = ARGV("prebench-helper", name),
         .program = loop->helper,
         .identity = identity,
         .input = input,
@@ -33,20 +33,16 @@ json_t *helper_reply(struct child_result *result)
     return reply;
 }
 
-static void ignore(void *context, struct child_result *result)
-{
-}
-
 void flush_file(const struct loop *loop, int dir, const char *name, struct child **slot, child_done *done,
                 void *context)
 {
     char path[128];
 
     TEXT_FORMAT(path, "/dev/stdin/%s", name);
-    struct child_spec spec = {.argv = (const char *[]){"sync", path, "/dev/stdin/.", NULL},
+    struct child_spec spec = {.argv = ARGV("sync", path, "/dev/stdin/."),
                               .input_fd = dir,
                               .timeout_s = flush_timeout_s,
                               .outlives = true};
 
-    child_start(loop->event, &spec, slot, done ? done : ignore, context);
+    child_start(loop->event, &spec, slot, done, context);
 }

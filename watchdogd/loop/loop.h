@@ -18,7 +18,6 @@ void helper_request(const struct loop *loop, const struct identity *identity, co
 /* The helper's reply, or NULL. If the request failed, `result` then says so. */
 json_t *helper_reply(struct child_result *result);
 
-/* Has a child write a file and its folder to the disk, since fsync can block for seconds. `done` may be NULL.
- */
+/* Has a child write a file and its folder to the disk, since fsync can block for seconds. */
 void flush_file(const struct loop *loop, int dir, const char *name, struct child **slot, child_done *done,
                 void *context);

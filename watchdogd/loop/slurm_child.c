@@ -11,7 +11,7 @@ static void start(sd_event *event, enum slurm_command command, const char *const
 
     slurm_command_line(&line, command, arguments);
     /* A command that lacks a word could mean something else. An empty name cannot be started. */
-    spec.argv = line.failed ? ARGUMENTS("", "", NULL) : (const char *const *)line.word;
+    spec.argv = line.failed ? ARGV("", "") : (const char *const *)line.word;
     spec.timeout_s = timeout_s;
     child_start(event, &spec, slot, done, context);
 }

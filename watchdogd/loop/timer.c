@@ -9,7 +9,8 @@ static int on_time(sd_event_source *source, uint64_t now_us, void *context)
     struct timer *timer = context;
 
     timer_stop(timer);
-    timer->fire(timer->context);
+    if (timer->fire)
+        timer->fire(timer->context);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 /* Start from zeros. It must not move while it is set. */
 struct timer {
     sd_event_source *source;
-    void (*fire)(void *context);
+    void (*fire)(void *context); /* NULL only wakes the loop */
     void *context;
 };
 

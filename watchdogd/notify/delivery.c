@@ -26,16 +26,10 @@ static void finish(struct delivery *delivery, enum delivery_result result)
     delivery->done(delivery, result);
 }
 
-static void refuse(struct delivery *delivery, const char *cause)
+static void fail_with(struct delivery *delivery, enum delivery_result result, const char *cause)
 {
     error_write(&delivery->error, 0, "%s", cause);
-    finish(delivery, DELIVERY_REFUSED);
-}
-
-static void give_up_for_now(struct delivery *delivery, const struct child_result *result)
-{
-    delivery->error = result->error;
-    finish(delivery, DELIVERY_FAILED);
+    finish(delivery, result);
 }
 
 int delivery_save(const struct loop *loop, int dir, const struct queued_message *queued, const void *body,
@@ -83,7 +77,8 @@ static void take_address(struct delivery *delivery, const char *shown)
     if (queued->to[0])
         advance(delivery, STAGE_GATHER, "");
     else
-        refuse(delivery, "neither the job's mail address nor its owner's name is a plain address");
+        fail_with(delivery, DELIVERY_REFUSED,
+                  "neither the job's mail address nor its owner's name is a plain address");
 }
 
 static void on_job_shown(void *context, struct child_result *result)
@@ -92,7 +87,7 @@ static void on_job_shown(void *context, struct child_result *result)
 
     if (result->code < 0 && delivery->failures + 1 < ADDRESS_TRIES &&
         !slurm_job_is_unknown(result->error.text))
-        give_up_for_now(delivery, result);
+        fail_with(delivery, DELIVERY_FAILED, result->error.text);
     else
         take_address(delivery, result->code < 0 ? "" : result->output);
 }
@@ -137,7 +132,7 @@ static void on_cluster_reply(void *context, struct child_result *result)
     AUTO_JSON json_t *reply = helper_reply(result);
 
     if (result->code < 0)
-        give_up_for_now(delivery, result);
+        fail_with(delivery, DELIVERY_FAILED, result->error.text);
     else if (delivery->queued.channel == CHANNEL_INCIDENT_LOG)
         finish(delivery, DELIVERY_SENT);
     else
@@ -210,7 +205,7 @@ static void start_sender(struct delivery *delivery, int file)
     AUTO_FREE char *variable = transport_config_variable(&config);
     char path[PATH_MAX] = SENDER_FILE;
     struct child_spec spec = {
-        .argv = (const char *[]){path, NULL},
+        .argv = ARGV(path),
         .identity = &loop->service,
         .input_fd = file,
         .variable = variable,
@@ -222,7 +217,7 @@ static void start_sender(struct delivery *delivery, int file)
     if (config.destination[0])
         child_start(loop->event, &spec, NULL, on_sender_done, delivery);
     else
-        refuse(delivery, "the policy no longer has this channel");
+        fail_with(delivery, DELIVERY_REFUSED, "the policy no longer has this channel");
 }
 
 void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures)

@@ -135,74 +135,39 @@ static void write_body(FILE *to, const json_t *alert, const json_t *digest)
             count_at(digest, "count"));
 }
 
-/* No program of ours sets a locale, so the names of days and months are English, as mail requires. */
-static void write_date(FILE *to)
+static void write_mail(FILE *to, const struct queued_message *queued, const char *from, const json_t *digest)
 {
+    const char *domain = strchr(from, '@');
     time_t now = time(NULL);
     struct tm local;
     char date[64] = "";
 
+    /* No program of ours sets a locale, so the names of days and months are English, as mail requires. */
     if (localtime_r(&now, &local))
         strftime(date, sizeof(date), "%a, %d %b %Y %H:%M:%S %z", &local);
-    fprintf(to, "Date: %s\n", date);
-}
-
-static char *write_mail(const struct queued_message *queued, const char *from, const json_t *digest)
-{
-    const char *domain = strchr(from, '@');
-    char *text = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&text, &size);
-
-    if (!to)
-        return NULL;
     fprintf(to, "From: prebench <%s>\nTo: %s\nSubject: [prebench] ", from, queued->to);
     write_headline(to, queued->content, digest);
-    fprintf(to, "\nMessage-ID: <prebench.%s%s>\n", queued->id, domain ? domain : "@localhost");
-    write_date(to);
+    fprintf(to, "\nMessage-ID: <prebench.%s%s>\nDate: %s\n", queued->id, domain ? domain : "@localhost",
+            date);
     fputs("Auto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
           "Content-Transfer-Encoding: 8bit\n\n",
           to);
     write_body(to, queued->content, digest);
     fputs("\n-- \nprebench, which watches this cluster's jobs for runaways\n", to);
-    fclose(to);
-    return text;
 }
 
 /* Slack reads <...> as a link or a call to everybody, and its imitators read @name so. */
-static char *escape_for_slack(const char *plain)
+static char *wrap_for_slack(const char *plain)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&text, &size);
+    static const char *const escapes[][2] = {
+        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"@", "@\u200b"}, {NULL}};
+    AUTO_FREE char *text = calloc(strlen(plain) + 1, strlen("&amp;"));
 
-    for (const char *at = plain; to && *at; at++) {
-        if (*at == '&')
-            fputs("&amp;", to);
-        else if (*at == '<' || *at == '>')
-            fputs(*at == '<' ? "&lt;" : "&gt;", to);
-        else if (*at == '@')
-            fputs("@\u200b", to);
-        else
-            fputc(*at, to);
+    for (char *end = text; text && *plain; plain++) {
+        const char byte[] = {*plain, '\0'};
+
+        end = stpcpy(end, look_up(escapes, byte, byte));
     }
-    close_file(&to);
-    return text;
-}
-
-static char *write_slack(const json_t *alert, const json_t *digest)
-{
-    AUTO_FREE char *plain = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&plain, &size);
-
-    if (!to)
-        return NULL;
-    write_headline(to, alert, digest);
-    fputc('\n', to);
-    write_body(to, alert, digest);
-    fclose(to);
-    AUTO_FREE char *text = plain ? escape_for_slack(plain) : NULL;
     AUTO_JSON json_t *message = json_pack("{s:s, s:b, s:b, s:b}", "text", text, "mrkdwn", false,
                                           "unfurl_links", false, "unfurl_media", false);
 
@@ -211,9 +176,22 @@ static char *write_slack(const json_t *alert, const json_t *digest)
 
 char *format_message(const struct queued_message *queued, const char *from, const json_t *digest)
 {
-    if (queued->channel == CHANNEL_MAIL)
-        return write_mail(queued, from, digest);
-    if (queued->channel == CHANNEL_SLACK)
-        return write_slack(queued->content, digest);
-    return json_dumps(queued->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+
+    if (queued->channel != CHANNEL_MAIL && queued->channel != CHANNEL_SLACK)
+        return json_dumps(queued->content, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    FILE *to = open_memstream(&text, &size);
+
+    if (!to)
+        return NULL;
+    if (queued->channel == CHANNEL_MAIL) {
+        write_mail(to, queued, from, digest);
+    } else {
+        write_headline(to, queued->content, digest);
+        fputc('\n', to);
+        write_body(to, queued->content, digest);
+    }
+    fclose(to);
+    return !text ? NULL : queued->channel == CHANNEL_MAIL ? strdup(text) : wrap_for_slack(text);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <sys/statvfs.h>
 
 #include "common/base/duration.h"
@@ -11,7 +12,6 @@
 #include "watchdogd/loop/log.h"
 #include "watchdogd/loop/timer.h"
 #include "watchdogd/notify/delivery.h"
-#include <sys/queue.h>
 
 enum { CHANNEL_MAX = 4096, USER_MAX = 1024, POSTS_MAX = 64 << 20, DISK_RESERVE = 32 << 20 };
 /* In multiples of retry_after, and of digest. */
@@ -277,25 +277,24 @@ static void adopt(struct outbox *outbox, const char *name)
     if (r >= 0 && text_equal(queued.id, name))
         enlist(outbox, &queued, (size_t)status.st_size, true);
     else if (r != -ENODATA)
-        log_write(LOG_ERR, "passing over %s in the outbox: %s", name, r < 0 ? error.text : "it was renamed");
+        log_write(LOG_ERR, "skipping %s in the outbox: %s", name, r < 0 ? error.text : "it was renamed");
     else if (clock_unix_s() - (double)status.st_mtime > husk_keep_s)
         unlinkat(outbox->dir, name, 0);
 }
 
 int outbox_create(const struct loop *loop, int dir, struct outbox **outbox, struct error *error)
 {
-    struct outbox *made = calloc(1, sizeof(*made));
+    struct outbox *made = *outbox = calloc(1, sizeof(*made));
     AUTO_NAMES struct names names = {0};
 
     if (!made)
         return fail_memory(error);
-    *outbox = made;
     made->loop = loop;
     made->dir = dir;
     TAILQ_INIT(&made->items);
     for (int i = 0; i < LANE_COUNT; i++)
         made->lanes[i] =
-            (struct lane){.delivery = {.loop = loop, .dir = made->dir, .done = on_tried}, .outbox = made};
+            (struct lane){.delivery = {.loop = loop, .dir = dir, .done = on_tried}, .outbox = made};
     dir_list(made->dir, ".", &names);
     for (int i = 0; i < names.count; i++)
         adopt(made, names.entry[i]->d_name);

@@ -42,6 +42,5 @@ void queued_message_free(struct queued_message *queued);
 /* Returns the length of its file's contents, *data, which the caller frees. */
 int queued_message_encode(const struct queued_message *queued, const void *body, size_t length, char **data,
                           struct error *error);
-/* Reads the first line. Returns its length, or -ENODATA if the
- * file is empty. */
+/* Reads the first line. Returns its length, or -ENODATA if the file is empty. */
 int queued_message_read(int fd, struct queued_message *queued, struct error *error);

@@ -33,7 +33,6 @@ char *transport_config_variable(const struct transport_config *config)
 {
     AUTO_JSON json_t *encoded = fields_encode(transport_config_fields, config);
     AUTO_FREE char *text = json_dumps(encoded, JSON_COMPACT);
-    char *variable = NULL;
 
-    return text && asprintf(&variable, TRANSPORT_VARIABLE "=%s", text) > 0 ? variable : NULL;
+    return text ? text_new(TRANSPORT_VARIABLE "=%s", text) : NULL;
 }
