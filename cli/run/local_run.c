@@ -3,11 +3,14 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/run/command.h"
-#include "cli/run/run_environment.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/config/policy.h"
+#include "common/linux/cgroup.h"
+#include "common/linux/node.h"
 #include "common/model/fingerprint.h"
 #include "common/store/store.h"
 #include "common/store/store_sync.h"
@@ -33,6 +36,58 @@ struct local_driver {
     bool heard; /* output since the last poll */
 };
 
+/* Fills in the record's names and configuration, and the CPUs that the command has, within any quota. */
+static void describe_machine(struct record *record, struct allocation *allocation)
+{
+    double quota = quota_cpus();
+    struct node_description node;
+    struct subject subject;
+    struct cpus cpus = {0};
+
+    node_host_name(record->node, sizeof(record->node));
+    policy_identify(&(struct policy){.section_count = 0}, getuid(), NULL, 0, &subject);
+    TEXT_SET(record->user, subject.user);
+    node_describe("", &node);
+    TEXT_SET(record->configuration.node_class, node.class_name);
+    isa_of_node(record->features);
+    cpus_of_thread(&cpus, 0);
+    record->configuration.nodes = 1;
+    record->configuration.cpus = (int64_t)fmin(cpus_count(&cpus), ceil(quota));
+    record->booking.cpu_quota = quota < cpus_count(&cpus) ? quota : 0;
+    *allocation = (struct allocation){.asked = record->booking.cpu_quota > 0 ? record->configuration.cpus : 0,
+                                      .siblings_known = true};
+    cpus_format(&cpus, allocation->cpus, sizeof(allocation->cpus));
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && value[0];
+}
+
+/* A read-only container may have none of its runtime's marks. The kernel's first namespace has a fixed inode.
+ */
+static bool has_own_processes(void)
+{
+    static const ino_t first_namespace = 0xeffffffc;
+    struct stat status;
+
+    return process_stat_entry(PROCESS_SELF, "ns/pid", &status) == 0 && status.st_ino != first_namespace;
+}
+
+/* NULL on a host. */
+static const char *environment_name(void)
+{
+    /* The kubelet sets it in every container, whatever the manifest says. */
+    if (is_set("KUBERNETES_SERVICE_HOST"))
+        return "kubernetes";
+    if (access("/run/.containerenv", F_OK) == 0 || access("/.dockerenv", F_OK) == 0 || has_own_processes() ||
+        is_set("APPTAINER_CONTAINER") || is_set("SINGULARITY_CONTAINER"))
+        return "container";
+    return NULL;
+}
+
 static void poll_command(struct local_driver *driver)
 {
     struct observation *seen = &driver->observation;
@@ -56,8 +111,8 @@ static void file_record(struct local_driver *driver)
 
     *record = driver->job.record;
     /* Only now, so that a first run in a container can still go by the host's baseline. */
-    if (!driver->request->environment && run_environment_name())
-        TEXT_SET(record->configuration.environment, run_environment_name());
+    if (!driver->request->environment && environment_name())
+        TEXT_SET(record->configuration.environment, environment_name());
     AUTO_CLOSE int folder = store_open(driver->request->store, true, &error);
     AUTO_JSON json_t *timeline =
         timeline_encode(&driver->timeline, driver->target.allocation.cpus, &driver->observer.files);
@@ -146,7 +201,7 @@ static void describe(const struct local_run *request, struct record *record, str
 
     while (request->argv[argc])
         argc++;
-    run_environment_describe(record, allocation);
+    describe_machine(record, allocation);
     TEXT_FORMAT(record->job, "run-%d", getpid());
     TEXT_FORMAT(record->id, "%s-%s-%.3f", record->node, record->job, record->started);
     TEXT_SET(record->job_name, argc ? basename(request->argv[0]) : "");

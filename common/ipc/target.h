@@ -5,7 +5,7 @@
 
 #include "common/config/settings.h"
 #include "common/linux/process.h"
-#include "common/model/allocation.h"
+#include "common/model/step.h"
 
 /* What to poll. The daemon keeps all of it, so a new observer can take over from a lost one. */
 struct target {

@@ -19,6 +19,11 @@ const struct field event_fields[] = {
     {0},
 };
 
+static const struct field trial_fields[] = {
+    FIELDS(struct trial, cut_short, sweep, options, total_steps),
+    {0},
+};
+
 const struct field diagnosis_fields[] = {
     FIELDS(struct diagnosis, cause, text, report, seconds, request),
     {0},

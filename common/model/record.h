@@ -5,7 +5,7 @@
 #include "common/model/calibration.h"
 #include "common/model/curve.h"
 #include "common/model/notice.h"
-#include "common/model/trial.h"
+#include "common/slurm/job_info.h"
 
 enum { RECORD_VERSION = 1, EVENTS_MAX = 24, NOTES_MAX = 12, KEPT_MAX = 16, NO_STEP = -1, SIZE_TEXT = 320 };
 
@@ -99,6 +99,14 @@ struct diagnosis {
     double request;              /* the Unix time of the latest request that has been answered, or 0 */
 };
 extern const struct field diagnosis_fields[];
+
+/* How to ask for the same run again, and whether it was whole. Zeros for an ordinary run. */
+struct trial {
+    bool cut_short;      /* while it was making progress; its outcome is "stopped", so it feeds no baseline */
+    char sweep[24];      /* the id of the sweep that submitted it */
+    char options[256];   /* for sbatch, which that sweep gave to all its trials */
+    int64_t total_steps; /* of a whole run, if the user said */
+};
 
 struct record {
     char id[128]; /* unique for all time */

@@ -12,6 +12,11 @@ const struct field step_start_fields[] = {
     {0},
 };
 
+const struct field allocation_fields[] = {
+    FIELDS(struct allocation, cpus, asked, siblings_known),
+    {0},
+};
+
 const struct field claim_fields[] = {
     FIELDS(struct claim, job_id, step_id, rerun, job_name, program, fingerprint),
     FIELD_OF_BYTES(struct claim, directory),

@@ -3,9 +3,10 @@
 
 #include <limits.h>
 
+#include "common/base/fields.h"
 #include "common/config/policy.h"
+#include "common/linux/cpus.h"
 #include "common/linux/process.h"
-#include "common/model/allocation.h"
 #include "common/model/notice.h"
 
 /* Slurm's number for the batch script, in every release. */
@@ -23,6 +24,14 @@ struct step_start {
     struct subject subject;
 };
 extern const struct field step_start_fields[];
+
+/* The CPUs that a job has on one node, as its launch saw them. */
+struct allocation {
+    char cpus[CPUS_TEXT_SIZE]; /* a list such as 0-3,8; empty if unknown */
+    int64_t asked;             /* how many of them the job asked for; 0 if it did not say */
+    bool siblings_known;       /* the user chose to use sibling threads, or has been told of them */
+};
+extern const struct field allocation_fields[];
 
 /* "claim", from the user: nothing in it is trusted, and its paths are opened only with that user's ids. */
 struct claim {

@@ -8,6 +8,15 @@
 #include "common/base/text.h"
 #include "common/slurm/admin_comment.h"
 
+const char *const sharing_names[] = {"", "shared", "exclusive", NULL};
+
+const struct field booking_fields[] = {
+    FIELDS(struct booking, partition, constraint),
+    FIELD_OF_ENUM(struct booking, sharing, sharing_names),
+    FIELDS(struct booking, tasks, cpus_per_task, cpu_quota),
+    {0},
+};
+
 const struct field job_info_fields[] = {
     FIELDS(struct slurm_job_info, label, target, state, cluster, partition, qos, account),
     FIELD_OF_BYTES(struct slurm_job_info, comment),

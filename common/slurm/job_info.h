@@ -2,9 +2,23 @@
 #pragma once
 
 #include "common/base/fields.h"
-#include "common/slurm/booking.h"
 
 enum { SEPARATOR_SIZE = 20, FORMAT_SIZE = 1024, COMMENT_SIZE = 1024, SLURM_NAME_SIZE = 65 };
+
+enum sharing { SHARING_UNKNOWN, SHARING_SHARED, SHARING_EXCLUSIVE };
+extern const char *const sharing_names[];
+
+/* What a job asked Slurm for, so that advice can ask for the same again. An empty name or a zero is not
+ * known. Baselines take no notice of it. */
+struct booking {
+    char partition[64];
+    char constraint[128];
+    enum sharing sharing;
+    int64_t tasks;
+    int64_t cpus_per_task;
+    double cpu_quota; /* of a container or a pod, in CPUs */
+};
+extern const struct field booking_fields[];
 
 /* What the controller knows of a job. Unlike the job's environment, its user cannot forge this. */
 struct slurm_job_info {

@@ -4,7 +4,6 @@
 
 #include "common/base/text.h"
 #include "common/slurm/exclude_nodes.h"
-#include "watchdogd/loop/slurm_child.h"
 
 static void ask(struct job *job, enum slurm_command command, const char *argument, child_done *done)
 {

@@ -9,7 +9,6 @@
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/daemon/profiler_client.h"
 #include "watchdogd/loop/log.h"
-#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/stacks/diagnosis.h"
 
 enum { FOR_WARNINGS_MAX = 4, FOR_ACTIONS_MAX = 8, STEADY_STARTS_MAX = 3, POLLS_BEFORE_TIMELINE = 60 };

@@ -8,7 +8,6 @@
 #include "common/model/sync.h"
 #include "watchdogd/daemon/job.h"
 #include "watchdogd/loop/log.h"
-#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/stacks/export.h"
 
 enum { CLIENTS_MAX = 128, CLIENTS_PER_USER = 64, GROUPS_MAX = 1024, CHUNK_BYTES = 65536 };

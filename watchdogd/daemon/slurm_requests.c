@@ -2,7 +2,6 @@
 
 #include "common/base/text.h"
 #include "watchdogd/loop/log.h"
-#include "watchdogd/loop/slurm_child.h"
 
 enum { NOTIFICATIONS_MAX = 16 };
 

@@ -3,7 +3,7 @@
 #include "common/base/fields.h"
 #include "common/base/text.h"
 
-static const double flush_timeout_s = 30;
+static const double flush_timeout_s = 30, slurm_timeout_s = 30;
 
 void helper_request(const struct loop *loop, const struct identity *identity, const char *name,
                     json_t *request, double timeout_s, struct child **slot, child_done *done, void *context)
@@ -45,4 +45,34 @@ void flush_file(const struct loop *loop, int dir, const char *name, struct child
                               .outlives = true};
 
     child_start(loop->event, &spec, slot, done, context);
+}
+
+static void start_slurm(sd_event *event, enum slurm_command command, const char *const *arguments,
+                        struct child_spec spec, struct child **slot, child_done *done, void *context)
+{
+    CLEANUP(wordlist_free) struct wordlist line = {0};
+
+    slurm_command_line(&line, command, arguments);
+    /* A command that lacks a word could mean something else. An empty name cannot be started. */
+    spec.argv = line.failed ? ARGV("", "") : (const char *const *)line.word;
+    spec.timeout_s = slurm_timeout_s;
+    child_start(event, &spec, slot, done, context);
+}
+
+void slurm_child_start(sd_event *event, enum slurm_command command, const char *const *arguments,
+                       const struct identity *identity, struct child **slot, child_done *done, void *context)
+{
+    start_slurm(event, command, arguments, (struct child_spec){.identity = identity}, slot, done, context);
+}
+
+void slurm_child_query(sd_event *event, int64_t job_id, char separator[SEPARATOR_SIZE], struct child **slot,
+                       child_done *done, void *context)
+{
+    char format[FORMAT_SIZE];
+    char id[24];
+
+    job_info_format(separator, format);
+    TEXT_FORMAT(id, "%lld", (long long)job_id);
+    start_slurm(event, SLURM_QUERY_JOB, ARGUMENTS(id), (struct child_spec){.variable = format}, slot, done,
+                context);
 }

@@ -10,7 +10,6 @@
 #include "common/base/text.h"
 #include "common/linux/prefix.h"
 #include "watchdogd/cluster/mail_digest.h"
-#include "watchdogd/loop/slurm_child.h"
 #include "watchdogd/notify/format.h"
 #include "watchdogd/notify/recipient.h"
 #include "watchdogd/notify/transport_config.h"

@@ -2,8 +2,8 @@
  * change, so what the launch arranged proves nothing. It runs with the job's uid and gid. */
 #pragma once
 
-#include "common/model/allocation.h"
 #include "common/model/notice.h"
+#include "common/model/step.h"
 #include "watchdogd/observe/threads.h"
 
 enum audit_kind { AUDIT_OVERSUBSCRIBED, AUDIT_PINNED, AUDIT_SIBLINGS, AUDIT_IDLE, AUDIT_KIND_COUNT };
