@@ -44,7 +44,7 @@ static bool is_comparable(const struct calibration *sample, const struct calibra
 }
 
 /* The median of the nodes' medians, so that neither one node nor one sample can move it. */
-static struct reference find_reference(const struct calibration_log *histories, size_t count,
+static struct reference find_reference(const struct calibration_log *logs, size_t count,
                                        const struct calibration *calibration,
                                        const struct node_description *node, enum figure figure)
 {
@@ -53,12 +53,12 @@ static struct reference find_reference(const struct calibration_log *histories, 
     size_t samples = 0;
     size_t nodes = 0;
 
-    for (const struct calibration_log *history = histories; history < histories + count; history++) {
+    for (const struct calibration_log *past = logs; past < logs + count; past++) {
         size_t first = samples;
 
-        for (size_t i = 0; i < history->count; i++)
-            if (is_comparable(&history->samples[i], calibration, node, figure))
-                all[samples++] = figure_of(&history->samples[i], figure);
+        for (size_t i = 0; i < past->count; i++)
+            if (is_comparable(&past->samples[i], calibration, node, figure))
+                all[samples++] = figure_of(&past->samples[i], figure);
         if (samples > first)
             medians[nodes++] = quantile(all + first, samples - first, 0.5);
     }

@@ -1,4 +1,4 @@
-/* An event in the forms in which it is told. */
+/* An event in the forms in which it is reported. */
 #pragma once
 
 #include "common/model/record.h"

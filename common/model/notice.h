@@ -1,4 +1,4 @@
-/* Findings about where and how a job runs, as opposed to whether it makes progress. Each is told once. */
+/* Findings about where and how a job runs, as opposed to whether it makes progress. Each is sent once. */
 #pragma once
 
 #include "common/base/fields.h"

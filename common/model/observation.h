@@ -7,7 +7,7 @@
 /* Times are on the run's clock. */
 struct activity {
     bool paused;   /* suspended or frozen */
-    bool blocked;  /* a thread has been waiting for storage for some looks */
+    bool blocked;  /* a thread has been waiting for storage for some polls */
     bool partial;  /* some of the work may run where we cannot see it */
     double busy_s; /* when they last computed or moved data */
     double longest_idle_s;
@@ -29,7 +29,7 @@ struct startup {
     double load_s;    /* of those, bringing an image to the node */
     double excused_s; /* of those, within the limit: the job's other clocks leave them out */
     double waiting_s; /* of those, in the start-up that is going on; zero if there is none */
-    double pace_s;    /* the next look should come this soon, or zero */
+    double pace_s;    /* the next poll should come this soon, or zero */
 };
 
 /* The times in `activity` and `progress` are on the work clock, which leaves out startup.excused_s. */
@@ -45,10 +45,10 @@ struct observation {
 };
 extern const struct field observation_fields[];
 
-/* As before the first look. */
+/* As before the first poll. */
 void observation_init(struct observation *observation);
 
-/* The time to the next look. The first ones come sooner, to find the log of a program that is soon done. */
+/* The time to the next poll. The first ones come sooner, to find the log of a program that is soon done. */
 double observer_interval_s(double poll_s, double elapsed_s);
 /* The poll to give it, which is shorter while containers start. */
 double observation_poll_s(const struct observation *observation, double poll_s);

@@ -25,7 +25,7 @@ struct sign {
 struct progress {
     double last_s; /* of the latest progress; 0 before any */
     double longest_gap_s;
-    int64_t gaps;             /* how many looks found progress */
+    int64_t gaps;             /* how many polls found progress */
     bool cancelled;           /* Slurm has written that it is ending the job */
     bool illegal_instruction; /* a shell or a launcher has written that a program died of one */
     int64_t bytes;

@@ -69,7 +69,7 @@ void position_init(struct position *position);
 /* "md_step 200/5000", or nothing before the first step. */
 void position_describe(const struct position *position, char *text, size_t size);
 
-/* How a run stood at its last look. Times are on the run's clock, and NAN if there is none. */
+/* How a run stood at its last poll. Times are on the run's clock, and NAN if there is none. */
 struct verdict_summary {
     char state[16]; /* ok, suspended, snoozed, or the kind of its worst finding */
     enum level level;

@@ -3,7 +3,7 @@
 
 #include "common/base/fields.h"
 
-/* Totals since the first look, but for the levels at the end. Linux counts network traffic and free memory
+/* Totals since the first poll, but for the levels at the end. Linux counts network traffic and free memory
  * only for the whole node. */
 struct resources {
     double seconds;

@@ -21,5 +21,5 @@ struct sampling_request {
 };
 extern const struct field sampling_request_fields[];
 
-/* What a run's evidence is filed under. All of its nodes can work it out without asking anybody. */
+/* What a run's profiles are filed under. All of its nodes can work it out without asking anybody. */
 void sampling_run_key(int64_t job_id, int64_t restart, int64_t step_id, char key[RUN_KEY_SIZE]);

@@ -33,7 +33,8 @@ struct allocation {
 };
 extern const struct field allocation_fields[];
 
-/* "claim", from the user: nothing in it is trusted, and its paths are opened only with that user's ids. */
+/* "claim", from the user: nothing in it is trusted, and its paths are opened only with that user's identity.
+ */
 struct claim {
     int64_t job_id;
     int64_t step_id;

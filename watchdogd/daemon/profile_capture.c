@@ -220,7 +220,7 @@ static void keep_steady(struct job *job)
         log_write(LOG_NOTICE, "job %s: it is not profiled: %s", job->model.record.job, error.text);
 }
 
-/* A history is stored the more rarely the longer the run, and the page follows the events. */
+/* A timeline is stored the more rarely the longer the run, and the page follows the events. */
 static void keep_up(struct job *job)
 {
     struct profile_capture *capture = &job->capture;

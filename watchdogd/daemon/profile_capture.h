@@ -1,4 +1,4 @@
-/* Taking one job's evidence: its profiles, the diagnosis, its history and its page. */
+/* Taking one job's profiles, and storing its diagnosis, its timeline and its page. */
 #pragma once
 
 #include "common/model/record.h"
@@ -6,9 +6,8 @@
 
 struct job;
 
-/* Start from zeros. None of it is saved, so a new daemon takes its own evidence. Times are on the steady
- * clock.
- */
+/* Start from zeros. None of it is saved, so a new daemon takes its own profiles. Times are on the steady
+ * clock. */
 struct profile_capture {
     struct profiler_client *steady; /* of the whole run */
     int steady_starts;
@@ -36,12 +35,12 @@ struct profile_capture {
     size_t events_shown; /* on the page */
 };
 
-/* Starts whatever is due. Returns true if an action should wait for evidence that is on its way. */
+/* Starts whatever is due. Returns true if an action should wait for a profile that is on its way. */
 bool profile_capture_review(struct job *job);
 /* Whether the diagnosis still says how the job is. */
 bool profile_capture_is_fresh(const struct job *job);
 bool profile_capture_wants_timeline(const struct job *job);
-/* Takes a follower's history, which may be NULL. */
+/* Takes a follower's timeline, which may be NULL. */
 void profile_capture_take_timeline(struct job *job, json_t *timeline);
 /* EFFECT_END_PROFILES: it is answered once all that was sampled has been stored. */
 void profile_capture_end(struct job *job);

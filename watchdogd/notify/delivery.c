@@ -164,7 +164,7 @@ static void gather(struct delivery *delivery)
                                   "event", without_quote(delivery->queued.content)));
 }
 
-/* The change of stage is saved first: a parcel that has claimed a round here must come back here. */
+/* The change of stage is saved first: a message that has claimed a round here must come back here. */
 static void gather_here(struct delivery *delivery)
 {
     struct mail_digest_request digest = make_mail_digest(delivery);

@@ -1,4 +1,4 @@
-/* One try at taking a parcel through its present stage. */
+/* One try at taking a message through its present stage. */
 #pragma once
 
 #include "watchdogd/loop/loop.h"
@@ -6,7 +6,7 @@
 
 enum delivery_result {
     DELIVERY_SENT,
-    DELIVERY_BUNDLED,  /* another parcel's digest has it */
+    DELIVERY_BUNDLED,  /* another message's digest has it */
     DELIVERY_ADVANCED, /* its file is at the next stage */
     DELIVERY_WAITS,    /* for `wait_s` */
     DELIVERY_PUT_OFF,  /* by a receiver that may take others */
@@ -30,7 +30,7 @@ struct delivery {
 
 /* `stage` may be later than the file's. `failures` counts the earlier tries at it. */
 void delivery_start(struct delivery *delivery, const char *id, enum stage stage, int failures);
-/* A courier is left to finish. */
+/* A sender is left to finish. */
 void delivery_stop(struct delivery *delivery);
 
 /* Writes a message's file by rename. An action's alert is then flushed to the disk as well. */

@@ -3,7 +3,7 @@
 
 #include "watchdogd/notify/queued_message.h"
 
-/* The bytes to send for the parcel's alert, or for `digest` from mail_digest_gather unless that is NULL. A
+/* The bytes to send for the message's alert, or for `digest` from mail_digest_gather unless that is NULL. A
  * mail is a whole message with plain line ends, in whose headers is nothing that a job's user chose but its
  * address. The caller frees the result; it is NULL without memory. */
 char *format_message(const struct queued_message *queued, const char *from, const json_t *digest);

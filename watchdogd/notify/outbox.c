@@ -18,7 +18,7 @@ enum { CHANNEL_MAX = 4096, USER_MAX = 1024, POSTS_MAX = 64 << 20, DISK_RESERVE =
 enum { RETRY_SLOWEST = 120, STORE_DEADLINE = 5 };
 /* After those of the channels. Gathering shares the lane of CHANNEL_INCIDENT_LOG, as both need the store. */
 enum { LANE_CONTROLLER = CHANNEL_COUNT, LANE_HERE, LANE_COUNT };
-static const double husk_keep_s = 86400;
+static const double empty_keep_s = 86400;
 
 /* Times are on the steady clock. */
 struct item {
@@ -68,13 +68,14 @@ static struct lane *lane_of(struct outbox *outbox, const struct item *item)
     return &outbox->lanes[lanes[item->stage]];
 }
 
-/* The daemon that queued an adopted parcel may have died before it noted the event, which then comes again.
+/* The daemon that queued an adopted message may have died before it noted the event, which then comes again.
  * So the empty file stays for a while. */
 static void forget(struct outbox *outbox, struct item *item)
 {
-    AUTO_CLOSE int husk = item->adopted ? openat(outbox->dir, item->id, O_WRONLY | O_TRUNC | O_CLOEXEC) : -1;
+    AUTO_CLOSE int emptied =
+        item->adopted ? openat(outbox->dir, item->id, O_WRONLY | O_TRUNC | O_CLOEXEC) : -1;
 
-    if (husk < 0)
+    if (emptied < 0)
         unlinkat(outbox->dir, item->id, 0);
     outbox->counts[item->channel].waiting--;
     TAILQ_REMOVE(&outbox->items, item, link);
@@ -188,7 +189,7 @@ static void on_tried(struct delivery *delivery, enum delivery_result result)
     }
 }
 
-/* Without memory the parcel waits for the next daemon. */
+/* Without memory the message waits for the next daemon. */
 static void enlist(struct outbox *outbox, const struct queued_message *queued, size_t bytes, bool adopted)
 {
     struct item *item = malloc(sizeof(*item));
@@ -278,7 +279,7 @@ static void adopt(struct outbox *outbox, const char *name)
         enlist(outbox, &queued, (size_t)status.st_size, true);
     else if (r != -ENODATA)
         log_write(LOG_ERR, "skipping %s in the outbox: %s", name, r < 0 ? error.text : "it was renamed");
-    else if (clock_unix_s() - (double)status.st_mtime > husk_keep_s)
+    else if (clock_unix_s() - (double)status.st_mtime > empty_keep_s)
         unlinkat(outbox->dir, name, 0);
 }
 

@@ -13,7 +13,7 @@ struct outbox;
 int outbox_create(const struct loop *loop, int dir, struct outbox **outbox, struct error *error);
 void outbox_free(struct outbox *outbox);
 
-/* A parcel whose id is there already counts as added, so that an event which a crash repeats goes once. */
+/* A message whose id is there already counts as added, so that an event which a crash repeats goes once. */
 int outbox_add(struct outbox *outbox, const struct queued_message *queued, const void *body, size_t length,
                struct error *error);
 

@@ -14,7 +14,7 @@ enum channel {
 };
 extern const char *const channel_names[];
 
-/* In order, though a parcel may skip some. Its bytes exist only from STAGE_SEND on. */
+/* In order, though a message may skip some. Its bytes exist only from STAGE_SEND on. */
 enum stage {
     STAGE_ADDRESS,     /* asking the controller where the job's mail goes */
     STAGE_GATHER,      /* in the store, with other nodes' alerts */

@@ -1,5 +1,5 @@
-/* How prebench-courier is to send a parcel. It comes from the policy in force, and not from the parcel, so
- * that what waits follows a mended policy. */
+/* How the sender is to send a message. It comes from the policy in force, and not from the message, so
+ * that what waits follows a corrected policy. */
 #pragma once
 
 #include "common/config/policy.h"
@@ -21,7 +21,7 @@ struct transport_config {
 };
 extern const struct field transport_config_fields[];
 
-/* The destination is empty if the policy has turned the parcel's channel off. */
+/* The destination is empty if the policy has turned the message's channel off. */
 struct transport_config transport_config_for(const struct alert_policy *alerts,
                                              const struct queued_message *queued);
 /* As TRANSPORT_VARIABLE=JSON, which the caller frees; NULL without memory. */

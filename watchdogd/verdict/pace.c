@@ -37,7 +37,7 @@ static void judge_slow(const struct verdict_input *input, struct finding *findin
     size_t last = curve->count - 1;
     size_t first = last;
 
-    /* Two stretches at a time, since a look can fall just before a step or just after it. */
+    /* Two stretches at a time, since a poll can fall just before a step or just after it. */
     while (first >= 2 && slowdown(input, first - 2, first) >= lagging_factor)
         first--;
     double span_s = curve->points[last].seconds - curve->points[first].seconds;

@@ -62,7 +62,7 @@ static struct limit choose_limit(const struct verdict_input *input)
                                rest_s > settings->min_limit_s
                                    ? "5x the longest that its good runs were idle"
                                    : "min_limit, as its good runs were never idle for long"};
-    /* Shorter silences cannot be told from the time between looks. */
+    /* Shorter silences cannot be told from the time between polls. */
     limit.seconds = fmax(limit.seconds, 2 * settings->poll_s);
     return limit;
 }
