@@ -96,18 +96,15 @@ static bool read_job(char *line, struct slurm_job *job)
 
 int slurm_list(const char *ids, struct slurm_jobs *jobs, struct error *error)
 {
-    CLEANUP(wordlist_free) struct wordlist arguments = {0};
+    AUTO_FREE char *which = ids ? text_new("--jobs=%s", ids) : text_new("--user=%u", getuid());
     AUTO_FREE char *output = NULL;
+    int r = which
+                ? run(ARGV("squeue", "--noheader", "--all", "--states=all", "--format=%A|%T|%M|%r|%k", which),
+                      &output, error)
+                : fail_memory(error);
     size_t lines = 1;
 
     *jobs = (struct slurm_jobs){0};
-    wordlist_split(&arguments, "squeue --noheader --all --states=all --format=%A|%T|%M|%r|%k", NULL);
-    if (ids)
-        wordlist_add(&arguments, "--jobs=%s", ids);
-    else
-        wordlist_add(&arguments, "--user=%u", getuid());
-    int r = arguments.failed ? fail_memory(error) : run((const char *const *)arguments.word, &output, error);
-
     if (r < 0)
         return r == -EPERM && slurm_job_is_unknown(error->text) ? 0 : r;
     for (const char *at = output; (at = strchr(at, '\n')); at++)

@@ -190,14 +190,6 @@ static void on_measured(void *context, struct child_result *result)
     serve(calibrator);
 }
 
-static bool may_repeat(struct calibrator *calibrator)
-{
-    bool may = token_bucket_has(&calibrator->repeats, repeats_burst, 1 / repeat_every_s, clock_steady_s());
-
-    calibrator->repeats.used += may;
-    return may;
-}
-
 /* Either answers the request, or starts its measurement. */
 static void begin(struct calibrator *calibrator, struct waiting_task *request)
 {
@@ -212,11 +204,16 @@ static void begin(struct calibrator *calibrator, struct waiting_task *request)
     }
     if (!request->asked.fresh && reply_from_cache(request, ""))
         return;
-    if (!cache_covers(&calibrator->cache, &request->cpus, clock_steady_s()) || may_repeat(calibrator))
-        run(calibrator, "measure", make_request(calibrator, &request->cpus), MEASURE_DEADLINE_S,
-            &calibrator->measuring, on_measured, calibrator);
-    else
+    bool repeats = cache_covers(&calibrator->cache, &request->cpus, clock_steady_s());
+
+    if (repeats &&
+        !token_bucket_has(&calibrator->repeats, repeats_burst, 1 / repeat_every_s, clock_steady_s())) {
         reply_unmeasured(request, too_often, too_often);
+        return;
+    }
+    calibrator->repeats.used += repeats;
+    run(calibrator, "measure", make_request(calibrator, &request->cpus), MEASURE_DEADLINE_S,
+        &calibrator->measuring, on_measured, calibrator);
 }
 
 static void serve(struct calibrator *calibrator)

@@ -68,14 +68,6 @@ static void tell_site(struct job *job, const struct event *event, const char *oc
     add(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, occasion, request);
 }
 
-static json_t *public_alert(const struct record *record, const struct event *event)
-{
-    struct event public = *event;
-
-    public.quote[0] = '\0';
-    return event_encode_alert(record, &public);
-}
-
 static bool is_wanted(const struct job *job, const struct event *event, enum channel channel)
 {
     const struct alert_policy *alerts = &job->manager->policy.alerts;
@@ -91,8 +83,11 @@ static bool is_wanted(const struct job *job, const struct event *event, enum cha
 
 void dispatch_queue(struct job *job, const struct event *event)
 {
-    AUTO_JSON json_t *public = public_alert(&job->model.record, event);
+    struct event unquoted = *event;
     char occasion[48];
+
+    unquoted.quote[0] = '\0';
+    AUTO_JSON json_t *public = event_encode_alert(&job->model.record, &unquoted);
 
     TEXT_FORMAT(occasion, "%s %s", event->kind, level_names[event->level]);
     if (event_is_incident(event))

@@ -64,19 +64,6 @@ static void on_store_made(void *context, struct child_result *result)
     calibrator_describe_node(&((struct manager *)context)->calibrator);
 }
 
-static void adopt_jobs(struct manager *manager)
-{
-    AUTO_NAMES struct names names = {0};
-
-    dir_list(manager->runs_dir, ".", &names);
-    for (int i = 0; i < names.count; i++) {
-        struct error error;
-
-        if (job_load(manager, names.entry[i]->d_name, &error) < 0)
-            log_write(LOG_ERR, "cannot take over a job: %s", error.text);
-    }
-}
-
 /* After each wake-up, so that these need no timer of their own while there are no jobs. */
 static int on_settled(sd_event_source *source, void *manager)
 {
@@ -110,6 +97,7 @@ static int find_service_account(struct manager *manager, struct error *error)
 
 int manager_start(struct manager *manager, struct error *error)
 {
+    AUTO_NAMES struct names runs = {0};
     char path[PATH_MAX];
     int r = manager->loop.helper = open_program(HELPER_FILE, error);
 
@@ -133,7 +121,10 @@ int manager_start(struct manager *manager, struct error *error)
     isa_of_node(manager->features);
     node_boot_id(manager->boot_id, sizeof(manager->boot_id));
     helper_request(&manager->loop, NULL, "make-store", json_object(), 30, NULL, on_store_made, manager);
-    adopt_jobs(manager);
+    dir_list(manager->runs_dir, ".", &runs);
+    for (int i = 0; i < runs.count; i++)
+        if (job_load(manager, runs.entry[i]->d_name, error) < 0)
+            log_write(LOG_ERR, "cannot take over a job: %s", error->text);
     return 0;
 }
 

@@ -246,16 +246,6 @@ void profiler_client_abandon(struct profiler_client **slot)
     *slot = NULL;
 }
 
-static int identity_of_peer(int socket, const struct ucred *peer, struct identity *identity)
-{
-    gid_t groups[GROUPS_MAX];
-    socklen_t size = sizeof(groups);
-
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
-        size = 0;
-    return identity_set(identity, peer->uid, peer->gid, groups, size / sizeof(*groups));
-}
-
 /* Tells a profile of the whole run, if there is one, of another step. */
 static bool join(uid_t uid, const struct sampling_request *sampling, pid_t stepd)
 {
@@ -380,6 +370,8 @@ int profiler_client_receive(struct manager *manager, const struct ucred *peer, c
 {
     AUTO_FREE struct task_request *asked = calloc(1, sizeof(*asked));
     struct process stepd;
+    gid_t groups[GROUPS_MAX];
+    socklen_t size = sizeof(groups);
 
     if (!asked)
         return fail_memory(error);
@@ -406,7 +398,9 @@ int profiler_client_receive(struct manager *manager, const struct ucred *peer, c
         request->roots[request->root_count++] = stepd.id;
     if (always || sampling->step_id < 0)
         process_read_entry(peer->pid, "cgroup", request->cgroups, sizeof(request->cgroups));
-    if (identity_of_peer(*socket, peer, &asked->identity) < 0)
+    if (getsockopt(*socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+        size = 0;
+    if (identity_set(&asked->identity, peer->uid, peer->gid, groups, size / sizeof(*groups)) < 0)
         return fail_memory(error);
     asked->manager = manager;
     asked->asker = always ? -1 : take_fd(socket);

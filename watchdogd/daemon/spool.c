@@ -12,15 +12,10 @@ enum { SPOOL_VERSION = 1, WAITING_PER_USER = 10000 };
 static const double filing_timeout_s = 60;
 static const uid_t nobody_yet = (uid_t)-1;
 
-static void on_retry(void *manager)
-{
-    spool_flush(manager);
-}
-
 static void retry_later(struct manager *manager)
 {
     if (!manager->spool.retry.source)
-        timer_set(&manager->spool.retry, manager->loop.event, POLLS_PER_SYNC * manager->poll_s, on_retry,
+        timer_set(&manager->spool.retry, manager->loop.event, POLLS_PER_SYNC * manager->poll_s, spool_flush,
                   manager);
 }
 
@@ -127,8 +122,10 @@ static void file_next(struct manager *manager)
     }
 }
 
-void spool_flush(struct manager *manager)
+void spool_flush(void *context)
 {
+    struct manager *manager = context;
+
     if (manager->spool.filing) {
         retry_later(manager);
         return;

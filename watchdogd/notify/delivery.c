@@ -48,15 +48,9 @@ int delivery_save(const struct loop *loop, int dir, const struct queued_message 
 static int save(struct delivery *delivery, enum stage stage, const char *body)
 {
     delivery->queued.stage = stage;
-    return delivery_save(delivery->loop, delivery->dir, &delivery->queued, body, strlen(body),
-                         &delivery->error);
-}
-
-static void advance(struct delivery *delivery, enum stage stage, const char *body)
-{
-    int r = body ? save(delivery, stage, body) : fail_memory(&delivery->error);
-
-    finish(delivery, r < 0 ? DELIVERY_FAILED : DELIVERY_ADVANCED);
+    return body ? delivery_save(delivery->loop, delivery->dir, &delivery->queued, body, strlen(body),
+                                &delivery->error)
+                : fail_memory(&delivery->error);
 }
 
 static void format_and_advance(struct delivery *delivery, const json_t *digest)
@@ -64,7 +58,7 @@ static void format_and_advance(struct delivery *delivery, const json_t *digest)
     struct transport_config config = transport_config_for(&delivery->loop->policy->alerts, &delivery->queued);
     AUTO_FREE char *text = format_message(&delivery->queued, config.from, digest);
 
-    advance(delivery, STAGE_SEND, text);
+    finish(delivery, save(delivery, STAGE_SEND, text) < 0 ? DELIVERY_FAILED : DELIVERY_ADVANCED);
 }
 
 static void take_address(struct delivery *delivery, const char *shown)
@@ -74,7 +68,7 @@ static void take_address(struct delivery *delivery, const char *shown)
     recipients_of(shown, json_text_at(queued->content, "user"), delivery->loop->policy->alerts.mail_domain,
                   queued->to, sizeof(queued->to));
     if (queued->to[0])
-        advance(delivery, STAGE_GATHER, "");
+        finish(delivery, save(delivery, STAGE_GATHER, "") < 0 ? DELIVERY_FAILED : DELIVERY_ADVANCED);
     else
         fail_with(delivery, DELIVERY_REFUSED,
                   "neither the job's mail address nor its owner's name is a plain address");
