@@ -70,8 +70,8 @@ static void carry_out(struct job *job, const struct job_effect *effect)
         log_write(effect->priority, "job %s: %s", job->model.record.job, effect->text);
         break;
     case EFFECT_EVENT:
-        if (effect->event.action == ACTION_REQUEUE ||
-            (effect->event.action == ACTION_HOLD && job->model.phase == PHASE_DRAINING))
+        if (effect->event.action > ACTION_FLAG && job_intends_requeue(&job->model) &&
+            text_equal(effect->event.kind, job->model.intent.kind))
             action_gate_count_requeue(job);
         dispatch_announce(job, &effect->event);
         break;

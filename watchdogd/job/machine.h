@@ -30,7 +30,7 @@ enum input_type {
     INPUT_ANSWER,        /* answers a request: gone, code, text, and what the request's comment names */
 };
 
-struct job_input {
+struct job_input { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered by meaning */
     enum input_type type;
     double now_s; /* on the steady clock */
     double unix_s;

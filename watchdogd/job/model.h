@@ -51,7 +51,7 @@ enum place { IN_BATCH_JOB, IN_STEP, OUTSIDE_SLURM };
 enum stop_cause { CAUSE_FINDING, CAUSE_NODE, CAUSE_TRIAL };
 
 /* Times are on the steady clock, unless a comment says otherwise. */
-struct job_model {
+struct job_model { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered by meaning */
     /* A new daemon gets these from the state folder. */
     enum phase phase;
     struct step_start start;

@@ -13,7 +13,7 @@ struct transition {
 };
 
 /* A phase begins with one request, and its answer leads to the next phase. */
-struct phase_rule {
+struct phase_rule { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered by meaning */
     const char *name;
     enum effect_type request;
     void (*answer)(const struct transition *t);
