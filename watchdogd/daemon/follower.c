@@ -28,7 +28,7 @@ static void on_follower_exit(void *context, struct child_result *result)
     JOB_FEED(job, INPUT_FOLLOWER_LOST);
 }
 
-/* The follower has the user's ids, so what it sends is checked like anything else of theirs. Its
+/* The follower has the user's uid and gids, so what it sends is checked like anything else of theirs. Its
  * messages have only what has changed. */
 static int take_poll(struct job *job, const json_t *answer)
 {
