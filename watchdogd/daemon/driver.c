@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include "common/base/duration.h"
+#include "common/base/text.h"
 #include "watchdogd/daemon/dispatch.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/helper_requests.h"
