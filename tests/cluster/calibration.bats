@@ -98,6 +98,26 @@ leaves_n1() {
     contains "$(head -n 1 "slurm-$job.out")" "this is a rerun: attempt 1 on n1 was requeued for slow_node"
 }
 
+starts_on_slow_n1() {
+    scancel --user=user1
+    DAEMON_PATH=$PWD/wrapper:$PATH forget
+    job=$(submit -p main --prebench-slow-node=requeue "echo \"ran on \$SLURMD_NODENAME\"; $GATE")
+    await grep "ran on" "slurm-$job.out"
+    grep "node n1 is slow" "slurm-$job.out"
+}
+
+@test "a job that has begun on a slow node is not requeued when the controller answers at last" {
+    outpace_n1
+    mkdir wrapper
+    printf '#!/bin/bash\n[[ -e %s/answers ]] && exec /usr/bin/squeue "$@"\n' "$PWD" >wrapper/squeue
+    chmod +x wrapper/squeue
+    await starts_on_slow_n1
+    touch answers
+    await as prebench status "$job"
+    await reports "$job" "first | .total_s > $(report "$job" first.total_s) + 3 or .outcome != \"running\""
+    same "$(field "$job" State) $(field "$job" RestartCnt)" "RUNNING 0"
+}
+
 blames_n1() {
     forget
     job=$(submit -w n1 --prebench-expect=0.5s 'sleep 2')

@@ -12,7 +12,7 @@ setup() {
 
 # Every test also shows that no node was drained, and that no program had a sanitizer report.
 teardown() {
-    ${MEND:-}
+    ${REPAIR:-}
     scancel --user=user1
     scancel --user=user2
     tail -n 30 "$LAB"/watchdogd-*.log ./*.out 2>/dev/null | cut -c 1-600

@@ -106,7 +106,7 @@ set_clock() {
 @test "a user who floods the socket keeps no job from being watched, judged and requeued" {
     AS=user2 as sh -c 'echo $$; exec flood "$LAB/run/n1/socket"' >"$LAB/flood.log" 3>&- &
     # shellcheck disable=SC2034 # teardown runs it
-    MEND=stop_flood
+    REPAIR=stop_flood
     await grep "the queue is full" "$LAB/flood.log"
     jobs=()
     for _ in 1 2 3; do jobs+=("$(submit -w n1 --prebench=on 'echo done')"); done

@@ -99,7 +99,7 @@ collector_maps() {
     await collector_maps n1 stuck
     sampler=$(samplers n1)
     collector=$(pgrep -P "$sampler")
-    MEND="kill -CONT $collector"
+    REPAIR="kill -CONT $collector"
     kill -STOP "$collector"
     await grep -qE 'sock_alloc_send|sock_wait_for_wmem' "/proc/$sampler/wchan"
     stop_daemon n1

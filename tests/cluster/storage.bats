@@ -17,13 +17,13 @@ unhang() {
     kill "$server"
 }
 
-mend_storage() {
+repair_storage() {
     local folder
     [[ ! ${server-} ]] || kill "$server" 2>/dev/null || true
     for folder in "$LAB"/{store,state,disk,work/dead}; do umount --lazy --no-canonicalize "$folder" 2>/dev/null || true; done
 }
 # shellcheck disable=SC2034 # teardown runs it
-MEND=mend_storage
+REPAIR=repair_storage
 
 working_job() {
     submit -w n1 --prebench-workload=w --prebench-action=requeue "$@" \
