@@ -165,9 +165,10 @@ static void gather(struct job *job, const struct sampling_request *sampling)
     /* So marked, the step is neither calibrated nor watched by itself. */
     TEXT_FORMAT(variable, BATCH_VARIABLE "=%s", id);
     slurm_command_line(&line, SLURM_ON_OTHER_NODES, ARGUMENTS(id, others, others, job->manager->node));
-    for (const char *const *word = ARGV(program, "ask", job->manager->policy.runtime_dir, text); *word;
-         word++)
-        wordlist_add(&line, "%s", *word);
+    const char *task[] = {program, "ask", job->manager->policy.runtime_dir, text ? text : ""};
+
+    for (size_t i = 0; i < COUNT_OF(task); i++)
+        wordlist_add(&line, "%s", task[i]);
     struct child_spec spec = {
         .argv = (const char *const *)line.word, .identity = &job->identity, .variable = variable};
 

@@ -8,6 +8,6 @@
 int spool_add(struct manager *manager, const struct identity *identity, const struct record *record,
               struct error *error);
 /* Starts a round of filing what waits. With nothing waiting, no timer is left running. */
-void spool_flush(void *manager);
+void spool_flush(void *context);
 /* Counts what an earlier daemon left. */
 void spool_start(struct spool *spool);
