@@ -310,6 +310,7 @@ static void on_intent_saved(const struct transition *t)
     struct event event = job->intent;
 
     if (t->in->code < 0) {
+        tell_log(t, LOG_ERR, "%s", t->in->text);
         job->announced = job->tries > 0;
         fail_action(t, "the daemon cannot write to its state folder", true);
         return;

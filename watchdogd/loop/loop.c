@@ -36,13 +36,8 @@ json_t *helper_reply(struct child_result *result)
 void flush_file(const struct loop *loop, int dir, const char *name, struct child **slot, child_done *done,
                 void *context)
 {
-    char path[128];
-
-    TEXT_FORMAT(path, "/dev/stdin/%s", name);
-    struct child_spec spec = {.argv = ARGV("sync", path, "/dev/stdin/."),
-                              .input_fd = dir,
-                              .timeout_s = flush_timeout_s,
-                              .outlives = true};
+    struct child_spec spec = {
+        .argv = ARGV("sync", "--", name, "."), .dir = dir, .timeout_s = flush_timeout_s, .outlives = true};
 
     child_start(loop->event, &spec, slot, done, context);
 }
