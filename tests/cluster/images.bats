@@ -36,7 +36,7 @@ source "$BATS_TEST_DIRNAME/images.bash"
     await grep -q 'n1 pull' calls
     one=$(submit -w n1 --prebench-image=app.tar 'podman run --rm $PREBENCH_IMAGE')
     as srun -p crowd -w n1 -n 2 -O --prebench-image=app.tar sh -c 'podman run --rm $PREBENCH_IMAGE' >srun.out 2>&1 &
-    await bash -c '(($(grep -c unshare calls) == 3))'
+    await bash -c '(($(grep -c GRAPHROOT calls) == 3))'
     scancel "$doomed"
     await is "$doomed" CANCELLED
     rm hold
@@ -52,7 +52,7 @@ source "$BATS_TEST_DIRNAME/images.bash"
         srun sh -c "podman run \$PREBENCH_IMAGE"')
     await_record "$job"
     same "$(grep ' pull ' before | cut -c 1-2 | sort | xargs)" "n1 n2"
-    same "$(grep -c ^inside "slurm-$job.out") $(grep -c unshare calls)" "2 2"
+    same "$(grep -c ^inside "slurm-$job.out") $(grep -c GRAPHROOT calls)" "2 2"
     grep "(${id:0:12}, 2 MiB) was loaded on all of the job's nodes" "slurm-$job.out"
     await containers_are n2 ""
 }

@@ -326,6 +326,20 @@ static void a_job_is_polled_less_often_only_while_no_limit_is_near(void **state)
     assert_false(job_is_calm(&world.job));
 }
 
+static void a_rerun_is_not_judged_before_it_has_heard_why_it_is_one(void **state)
+{
+    world_start(&world, "flag");
+    run_to(PHASE_WATCHING);
+    world.job.rerun_waits = true;
+    while (world.now_s < 400) {
+        deliver(&world, 0);
+        tick(&world);
+    }
+    assert_string_equal(world.told, "");
+    world_finish(&world, 500);
+    assert_string_equal(world.told, FLAGGED);
+}
+
 static enum action action_with(const char *plan, void (*change)(struct job_model *job))
 {
     world_start(&world, plan);
@@ -437,6 +451,7 @@ int main(void)
         cmocka_unit_test(a_task_farm_is_known_to_be_whole_again),
         cmocka_unit_test(a_step_that_is_gone_at_a_tick_may_still_say_how_it_ended),
         cmocka_unit_test(a_job_is_polled_less_often_only_while_no_limit_is_near),
+        cmocka_unit_test(a_rerun_is_not_judged_before_it_has_heard_why_it_is_one),
         cmocka_unit_test(restarts_are_capped_whichever_action_caused_them),
         cmocka_unit_test(only_the_user_may_have_a_finished_program_repeated),
         cmocka_unit_test(a_signalled_job_is_stopped_if_it_leaves_at_once_and_never_feeds_a_baseline),

@@ -136,12 +136,13 @@ static void judge(const struct transition *t)
         }
 }
 
+/* A rerun has not begun while its first task waits to hear why it is one. */
 static void review(const struct transition *t)
 {
     struct job_model *job = t->job;
 
     if ((job->phase == PHASE_WATCHING || job->phase == PHASE_SAMPLING || job->phase == PHASE_CONCLUDING) &&
-        (job->claimed || job->record.total_s > launch_max_s))
+        !job->rerun_waits && (job->claimed || job->record.total_s > launch_max_s))
         judge(t);
     if (job->phase == PHASE_WATCHING && !stop_if_due(t) && !job->syncing &&
         (t->in->now_s >= job->next_sync_s || status_hash(&job->record) != job->published))
