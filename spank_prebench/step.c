@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "common/base/duration.h"
+#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/ipc/message.h"
 #include "common/linux/node.h"
@@ -397,7 +398,7 @@ static void check_plugin_order(spank_t spank, const struct step *step)
 
     if ((step->settings.enabled || step->start.under_batch) && !step->switched_off &&
         job_item(spank, S_TASK_GLOBAL_ID) == 0 && stat("/", &now) == 0 &&
-        (now.st_dev != step->root_dir.st_dev || now.st_ino != step->root_dir.st_ino))
+        !file_is_same(&now, &step->root_dir))
         plugin_say(
             "another plugin has already put this step into a container, where prebench cannot check the "
             "node; an admin should move prebench above that plugin in plugstack.conf");

@@ -27,10 +27,8 @@ static void check_release(const char *path, const struct slurm_release *installe
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat first;
-    struct stat second;
 
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return stat(a, &first) == 0 && path_leads_to(b, &first);
 }
 
 static void check_plugstack(const struct invocation *invocation, const struct slurm_config *config,

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "common/base/file.h"
 #include "common/base/spawn.h"
 #include "watchdogd/observe/process_set.h"
 
@@ -17,8 +18,7 @@ static bool same_place(int a, int b)
     struct stat first;
     struct stat second;
 
-    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && file_is_same(&first, &second);
 }
 
 /* The command stays in our process group, so that it can read the terminal, and Ctrl-C and Ctrl-Z reach it.

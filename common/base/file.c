@@ -22,6 +22,18 @@ int file_open_regular(int dir, const char *path, int flags, struct stat *status)
     return S_ISREG(status->st_mode) ? take_fd(&fd) : -EINVAL;
 }
 
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool path_leads_to(const char *path, const struct stat *file)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && file_is_same(&status, file);
+}
+
 int file_read_start(const char *path, char *buffer, size_t size)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -10,6 +10,9 @@
  * Returns the descriptor, or -EINVAL for another kind of file. */
 int file_open_regular(int dir, const char *path, int flags, struct stat *status);
 
+bool file_is_same(const struct stat *a, const struct stat *b);
+bool path_leads_to(const char *path, const struct stat *file);
+
 /* Reads the start of a small file, such as one of /proc, as a string. Returns its length. */
 int file_read_start(const char *path, char *buffer, size_t size);
 /* The same for a file in a folder. Returns `buffer`, which is empty after a failure. */

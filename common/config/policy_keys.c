@@ -7,20 +7,20 @@
 #include "common/base/mail_address.h"
 #include "common/base/text.h"
 
+/* A value that is too long is left as it was. */
+static bool keep_within(const char *text, void *value, size_t size)
+{
+    return strlen(text) < size && text_format(value, size, "%s", text);
+}
+
 static const char *keep(const char *text, void *value)
 {
-    if (strlen(text) >= POLICY_VALUE_SIZE)
-        return "at most 255 bytes";
-    text_format(value, POLICY_VALUE_SIZE, "%s", text);
-    return NULL;
+    return keep_within(text, value, POLICY_VALUE_SIZE) ? NULL : "at most 255 bytes";
 }
 
 static const char *keep_long(const char *text, void *value)
 {
-    if (strlen(text) >= POLICY_LONG_SIZE)
-        return "at most 2047 bytes";
-    text_format(value, POLICY_LONG_SIZE, "%s", text);
-    return NULL;
+    return keep_within(text, value, POLICY_LONG_SIZE) ? NULL : "at most 2047 bytes";
 }
 
 static bool is_off(const char *text)

@@ -97,21 +97,14 @@ static bool is_log(struct files *files, const struct open_file *file, const char
     return sniff.known;
 }
 
-static bool leads_to(const char *path, const struct stat *file)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && status.st_ino == file->st_ino && status.st_dev == file->st_dev;
-}
-
 /* A container names its files in its own way. Most are in a mount of the job's folder, under a name that
  * lasts beyond the container; the rest are reached through the process. */
 static void find_own_name(const struct open_file *file, const char *theirs, const char *directory, char *path)
 {
     text_format(path, PATH_MAX, "%s", theirs);
-    for (const char *rest = theirs; rest && !leads_to(path, &file->status); rest = strchr(rest + 1, '/'))
+    for (const char *rest = theirs; rest && !path_leads_to(path, &file->status); rest = strchr(rest + 1, '/'))
         text_format(path, PATH_MAX, "%s%s", directory, rest);
-    if (!leads_to(path, &file->status))
+    if (!path_leads_to(path, &file->status))
         process_path(path, PATH_MAX, file->pid, "root%s", theirs);
 }
 

@@ -2,18 +2,12 @@
 
 #include <string.h>
 
+#include "common/base/file.h"
 #include "common/base/text.h"
 
 enum { ROOT_SIZE = 48 };
 
 enum view { VIEW_MISSING, VIEW_SHARED, VIEW_PRIVATE };
-
-static bool leads_to(const char *path, const struct stat *file)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
-}
 
 /* What the job finds at `path`, against what we find there. The job may be replacing it just now. */
 static enum view compare(const char *root, const char *path)
@@ -24,9 +18,9 @@ static enum view compare(const char *root, const char *path)
     TEXT_FORMAT(through, "%s%s", root, path);
     if (stat(through, &theirs) < 0)
         return VIEW_MISSING;
-    if (leads_to(path, &theirs))
+    if (path_leads_to(path, &theirs))
         return VIEW_SHARED;
-    return leads_to(through, &theirs) ? VIEW_PRIVATE : VIEW_MISSING;
+    return path_leads_to(through, &theirs) ? VIEW_PRIVATE : VIEW_MISSING;
 }
 
 /* A task that has become a container has another root altogether, where the job's paths mean nothing. */
