@@ -56,7 +56,13 @@ static bool normalise(struct conversion *conversion, bool last, FILE *file)
     char *to = conversion->text;
 
     while (end - from >= (last ? 1 : LOOKAHEAD)) {
-        if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
+        size_t plain = strcspn(from, "\xef\xc2\r\x1a");
+
+        if (plain) {
+            memmove(to, from, plain);
+            to += plain;
+            from += plain;
+        } else if (from[0] == '\xef' && from[1] == '\xbb' && from[2] == '\xbf') {
             from += 3;
         } else if (from[0] == '\xc2' && from[1] == '\xa0') {
             *to++ = ' ';
