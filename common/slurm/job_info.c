@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <slurm/slurm.h>
 #include <string.h>
 
 #include "common/base/duration.h"
@@ -62,6 +63,11 @@ static const char *const columns[COLUMN_COUNT] = {
     "QOS",           "Account",    "admin_comment", "TimeLeft", "UserID",       "SubmitTime", "Feature",
     "OverSubscribe", "NumTasks",   "cpus-per-task", "Reason",   "Origin"};
 
+/* From 26.05 on, OverSubscribe=NO is said of jobs that share their nodes too, and another field tells. Its
+ * NO means the opposite, so its value gets a suffix. */
+static const bool has_exclusive_field = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0);
+#define EXCLUSIVE_SUFFIX "=Exclusive"
+
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
  * a row, the separator is a secret, and travels in the environment where `ps` does not show it. */
 void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE])
@@ -70,7 +76,10 @@ void job_info_format(char separator[SEPARATOR_SIZE], char format[FORMAT_SIZE])
         text_format(separator, SEPARATOR_SIZE, "|%016" PRIx64 "|", random_bits());
     text_set(format, FORMAT_SIZE, "SQUEUE_FORMAT2=");
     for (int i = 0; i < COLUMN_COUNT; i++)
-        text_append(format, FORMAT_SIZE, "%s%s:%s", i ? "," : "", columns[i], separator);
+        if (i == SHARING && has_exclusive_field)
+            text_append(format, FORMAT_SIZE, ",Exclusive:" EXCLUSIVE_SUFFIX "%s", separator);
+        else
+            text_append(format, FORMAT_SIZE, "%s%s:%s", i ? "," : "", columns[i], separator);
 }
 
 static bool split_row(char **rest, const char *separator, const char **cell)
@@ -134,7 +143,10 @@ static void take_row(const char *const *cell, struct slurm_job_info *info)
     info->batch = number(cell[BATCH]) > 0;
     TEXT_SET(info->booking.partition, cell[PARTITION]);
     TEXT_SET(info->booking.constraint, cell[CONSTRAINT]);
-    info->booking.sharing = text_equal(cell[SHARING], "NO") ? SHARING_EXCLUSIVE : SHARING_SHARED;
+    info->booking.sharing =
+        text_equal(cell[SHARING], "NO") || text_equal(cell[SHARING], "NODE" EXCLUSIVE_SUFFIX)
+            ? SHARING_EXCLUSIVE
+            : SHARING_SHARED;
     info->booking.tasks = count(cell[TASKS]);
     info->booking.cpus_per_task = count(cell[TASK_CPUS]);
     if (duration_parse(cell[USED], &info->used_s) < 0)

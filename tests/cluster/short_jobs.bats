@@ -42,6 +42,15 @@ records_of_short_jobs() {
     same "$(jq -r '.[7]' asked | xargs)" "finished failed finished"
 }
 
+@test "the record says whether the job had its node to itself" {
+    for option in --exclusive --exclusive=user -n1; do
+        job=$(submit -w n1 -p main "$option" --prebench=on true)
+        await_record "$job"
+        report "$job" last.booking.sharing >>sharing
+    done
+    same "$(xargs <sharing)" "exclusive shared shared"
+}
+
 @test "a script can snooze itself in its first line" {
     job=$(submit -w n1 --prebench=on 'prebench snooze $SLURM_JOB_ID 1h && touch snoozed')
     await_record "$job"

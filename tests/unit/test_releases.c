@@ -30,10 +30,10 @@ static const struct {
      "   MailUser=a@b.org MailType=END\n   \n\n"},
     {"26.05.5",
      "1@1@3@N/A@N/A@RUNNING@0@1@1@1@2@0:01@lab@main@(null)@(null)@a "
-     "b@1:29:59@0@2026-12-25T15:17:29@(null)@NO@"
+     "b@1:29:59@0@2026-12-25T15:17:29@(null)@NODE=Exclusive@"
      "1@1@None@\n",
      "1@1@3@N/A@N/A@PENDING@1@1@1@1@1@0:00@lab@main@(null)@(null)@a "
-     "b@1:30:00@0@2026-12-25T15:17:31@(null)@NO@"
+     "b@1:30:00@0@2026-12-25T15:17:31@(null)@NODE=Exclusive@"
      "1@1@job requeued in held state@\n",
      "\n   WorkDir=/w\n   AdminComment=a b\n   StdErr=\n   StdIn=/dev/null\n   StdOut=/w/o\n"
      "   MailUser=a@b.org MailType=END\n\n"},
@@ -63,6 +63,7 @@ static void each_release_tells_of_a_job_and_its_requeue(void **state)
         assert_string_equal(running.comment, "a b");
         assert_string_equal(running.account, "");
         assert_true(running.batch && running.requeue_allowed && !running.heterogeneous);
+        assert_int_equal(running.booking.sharing, SHARING_EXCLUSIVE);
         assert_near(running.used_s + running.left_s, 5400);
         assert_int_equal(held.restart, running.restart + 1);
         assert_string_not_equal(held.submitted, running.submitted);

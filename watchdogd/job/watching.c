@@ -97,9 +97,6 @@ static void take_info(const struct transition *t, const struct slurm_job_info *i
     record->configuration.cpus = batch ? info->cpus : job->start.cpus;
     if (batch && !info->heterogeneous)
         record->booking = info->booking;
-    /* From Slurm 26.05 on, OverSubscribe=NO is said of jobs that share their nodes too. */
-    if (record->booking.sharing == SHARING_EXCLUSIVE && info->cpus < info->nodes * t->in->node->cores)
-        record->booking.sharing = SHARING_UNKNOWN;
 }
 
 /* The facts have no target, so no command can be sent on the strength of them. Returns false if the record
