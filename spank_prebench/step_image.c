@@ -72,7 +72,8 @@ void image_prepare(spank_t spank, struct image_launch *launch, const struct laun
     *request = (struct image_request){.job_id = context->start->job_id,
                                       .nodes = launch->batch ? job_number(spank, "SLURM_JOB_NUM_NODES") : 1,
                                       .cache_bytes = settings->image_cache_bytes,
-                                      .limit_s = settings->startup_s};
+                                      .limit_s = settings->startup_s,
+                                      .rerun = launch->batch && job_number(spank, "SLURM_RESTART_COUNT") > 0};
     if (launch->batch)
         forget_inherited(spank);
     if (launch->under_batch && settings->origin[SETTING_IMAGE] != ORIGIN_USER) {

@@ -63,31 +63,60 @@ static bool is_leased(const struct names *leases, const char *id)
     return false;
 }
 
+/* The containers that jobs with an image have started. */
+static int list_containers(const struct storage *storage, json_t **list, struct error *error)
+{
+    AUTO_FREE char *output = NULL;
+    const char *filter = "--filter=label=" STEP_LABEL;
+    int r = storage_podman(storage, PODMAN("ps", "--all", filter, "--format=json"), &output, error);
+
+    *list = r < 0 ? NULL : json_loads(output, 0, NULL);
+    return r;
+}
+
+static const char *step_of(const json_t *container)
+{
+    return json_text_at(json_object_get(container, "Labels"), STEP_LABEL);
+}
+
+/* A container of another image than the job's may hold what its user wants to keep. */
+static void drop_container(const struct storage *storage, const json_t *container)
+{
+    struct error ignored;
+
+    if (text_equal(json_text_at(container, "ImageID"),
+                   json_text_at(json_object_get(container, "Labels"), IMAGE_LABEL)))
+        storage_podman(storage, PODMAN("rm", "--force", json_text_at(container, "Id")), NULL, &ignored);
+}
+
+void drop_earlier_attempts(const struct storage *storage, int64_t job_id)
+{
+    AUTO_JSON json_t *containers = NULL;
+    struct error ignored;
+
+    list_containers(storage, &containers, &ignored);
+    for (size_t i = 0; i < json_array_size(containers); i++)
+        if (strtoll(step_of(json_array_get(containers, i)), NULL, 10) == job_id)
+            drop_container(storage, json_array_get(containers, i));
+}
+
 /* A step's containers are removed when it ends, unless the node or its daemon was down. */
 static int drop_ended_jobs(const struct storage *storage, struct error *error)
 {
     AUTO_NAMES struct names leases = {0};
-    AUTO_FREE char *containers = NULL;
+    AUTO_JSON json_t *containers = NULL;
     AUTO_FREE char *jobs = NULL;
 
     dir_list(storage->leases, ".", &leases);
-    const char *filter = "--filter=label=" STEP_LABEL;
-    int r = storage_podman(storage, PODMAN("ps", "--all", filter, "--format=json"), &containers, error);
+    int r = list_containers(storage, &containers, error);
 
     if (r < 0)
         return r;
     if ((r = slurm_list_unfinished(storage->deadline, &jobs, error)) < 0)
         return fail(error, r, "cannot tell which jobs are running: %s", error->text);
-    AUTO_JSON json_t *list = json_loads(containers, 0, NULL);
-
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *container = json_array_get(list, i);
-        const json_t *labels = json_object_get(container, "Labels");
-
-        if (!job_lives(jobs, json_text_at(labels, STEP_LABEL)) &&
-            text_equal(json_text_at(container, "ImageID"), json_text_at(labels, IMAGE_LABEL)))
-            storage_podman(storage, PODMAN("rm", "--force", json_text_at(container, "Id")), NULL, error);
-    }
+    for (size_t i = 0; i < json_array_size(containers); i++)
+        if (!job_lives(jobs, step_of(json_array_get(containers, i))))
+            drop_container(storage, json_array_get(containers, i));
     drop_lapsed(storage, &leases, jobs);
     return 0;
 }

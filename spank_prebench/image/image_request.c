@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 
 const struct field image_request_fields[] = {
-    FIELDS(struct image_request, source, job_id, nodes, cache_bytes, limit_s),
+    FIELDS(struct image_request, source, job_id, nodes, cache_bytes, limit_s, rerun),
     {0},
 };
 

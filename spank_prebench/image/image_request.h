@@ -18,6 +18,7 @@ struct image_request {
     int64_t nodes; /* with more than one, it is loaded on each */
     int64_t cache_bytes;
     double limit_s;
+    bool rerun; /* of a requeued job, whose script has not begun yet */
 };
 extern const struct field image_request_fields[];
 

@@ -263,6 +263,8 @@ static int make_ready(struct image_load *load, struct deadline *deadline, struct
                     "node's own disk",
                     "Podman's storage is on a network file system, which it does not support: %s",
                     load->storage.path);
+    if (load->request->rerun)
+        drop_earlier_attempts(&load->storage, load->request->job_id);
     recall_archive(load);
     r = use_if_there(load, error);
     return r == -ENOENT ? load_in_turn(load, error) : r;

@@ -54,6 +54,10 @@ int storage_remove(const struct storage *storage, const json_t *image, struct er
 /* Marks the image as used now, and as in use for as long as Slurm knows the job. Hold use.lock. */
 int lease_take(const struct storage *storage, const char *id, int64_t job_id, struct error *error);
 
+/* Removes the containers of a requeued job's earlier attempts, so that the rerun can use their names. The
+ * daemon cannot do that where a job has its own /tmp. */
+void drop_earlier_attempts(const struct storage *storage, int64_t job_id);
+
 /* Removes what ended jobs have left, and then the least recently used of our images until they fit in
  * `max_bytes`. An image that is leased, or that a container uses, stays whatever the limit. */
 int evict(const struct storage *storage, int64_t max_bytes, struct error *error);

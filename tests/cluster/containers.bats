@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Jobs that run Podman: the start-up clock, and containers that end with their job.
+# With a private /tmp the daemon removes no container, which two of these tests show in their own way.
+# site: contain_spank slurmdbd
 # shellcheck disable=SC2016 # jobs expand their own variables
 # shellcheck source=tests/cluster/images.bash
 source "$BATS_TEST_DIRNAME/images.bash"
@@ -112,6 +114,20 @@ WRAPPER
     as podman rm -f -t 0 server
 }
 
+@test "where jobs have a /tmp of their own, a rerun can use its container's name again" {
+    use_podman
+    make_archive app
+    hide_tmp_from_daemon
+    job=$(submit -w n1 --prebench-image=app.tar 'podman run --name work $PREBENCH_IMAGE || exit
+        [[ $SLURM_RESTART_COUNT ]] || { touch began; sleep infinity; }')
+    await test -e began
+    as podman create --name theirs app:1
+    scontrol requeue "$job"
+    await_record "$job" 2
+    same "$(report "$job" last.outcome)" finished
+    containers_are "theirs work"
+}
+
 @test "a job's Podman is not shown the user's systemd session, unless the user asks for that" {
     use_podman
     make_archive app
@@ -125,17 +141,18 @@ WRAPPER
     grep -E 'hidden-by-prebench (load|pull) ' buses
 }
 
-@test "a container keeps its step's cores, and a detached one on another node ends with its step" {
+@test "a container gets the cores that it would get without prebench, and a detached one on another node ends with its step" {
     use_podman
     make_archive app
-    job=$(submit -N 2 --prebench-image=app.tar 'srun -N 1 -n 1 -w n2 taskset -c 0 bash -c "
-        grep Cpus_allowed_list /proc/self/status
+    # A newer crun gives a container all the cores of its cgroup, also outside Slurm.
+    plain=$(as taskset -c 0 podman run --rm docker-archive:app.tar busybox grep Cpus_allowed_list /proc/self/status)
+    job=$(submit -N 2 -c $(nproc) --prebench-image=app.tar 'srun -N 1 -n 1 -w n2 taskset -c 0 bash -c "
         podman run --rm \$PREBENCH_IMAGE busybox grep Cpus_allowed_list /proc/self/status
         podman run -d --name detached \$PREBENCH_IMAGE busybox sleep 1000; '"$GATE"'"')
     await containers_are n2 detached
     as touch go
     await_record "$job"
-    same "$(grep -cx $'Cpus_allowed_list:\t0' "slurm-$job.out")" 2
+    same "$(grep Cpus_allowed_list "slurm-$job.out")" "$plain"
     await containers_are n2 ""
     await nothing_runs
 }
@@ -172,5 +189,5 @@ WRAPPER
     with app.tar 'sbatch --parsable -o inner.out --prebench=on --wrap "srun env" >inner'
     await_record "$(<inner)"
     same "$(grep -c ^SLURM_JOB_ID= inner.out) $(grep -c PREBENCH_IMAGE inner.out)" "1 0"
-    same "$(report "$(<inner)" 'last | [.configuration.environment, .startup_s, .compute_s == .total_s]')" '["host",0,true]'
+    same "$(report "$(<inner)" 'last | [.configuration.environment, .startup_s == 0, .compute_s == .total_s]')" '["host",true,true]'
 }
