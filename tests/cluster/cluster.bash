@@ -52,6 +52,16 @@ stop_daemon() {
     await has_gone "$pid"
 }
 
+# stop_slurm slurmctld|slurmd-NODE...
+stop_slurm() {
+    local name pid
+    for name in "$@"; do
+        pid=$(<"$LAB/$name.pid")
+        kill "$pid"
+        await has_gone "$pid"
+    done
+}
+
 stop_daemons() {
     local node
     for node in $LAB_NODES; do stop_daemon "$node"; done

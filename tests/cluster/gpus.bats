@@ -10,13 +10,8 @@ nodes_have_gpus() {
 }
 
 setup_file() {
-    local daemon pid
     "$BATS_TEST_DIRNAME/../gpu/stand-in" "$GPUS"
-    for daemon in slurmctld slurmd-n1 slurmd-n2; do
-        pid=$(<"$LAB/$daemon.pid")
-        kill "$pid"
-        await has_gone "$pid"
-    done
+    stop_slurm slurmctld slurmd-n1 slurmd-n2
     sed -i 's/^NodeName=.*/& Gres=gpu:2/; $a GresTypes=gpu' "$SLURM_CONF"
     echo 'Name=gpu File=/dev/nvidia[0-1]' >"$LAB/gres.conf"
     slurmctld -c 3>&-

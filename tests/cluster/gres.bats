@@ -5,12 +5,8 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
 
 # Before 23.11, Slurm learns of a new kind of GRES only when it starts.
 setup_file() {
-    local name pid
-    for name in slurmd-n1 slurmd-n2 slurmctld; do
-        pid=$(<"$LAB/$name.pid")
-        kill "$pid"
-        await has_gone "$pid"
-    done
+    local name
+    stop_slurm slurmd-n1 slurmd-n2 slurmctld
     sed -i -e '/^NodeName=n1 /s/$/ Gres=gpu:1/' -e '$a GresTypes=gpu' "$SLURM_CONF"
     echo "NodeName=n1 Name=gpu File=/dev/full" >"$LAB/gres.conf"
     slurmctld 3>&-

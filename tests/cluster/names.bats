@@ -6,10 +6,7 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
 
 # restart_slurmd NODE [WRAPPER...]
 restart_slurmd() {
-    local pid
-    pid=$(<"$LAB/slurmd-$1.pid")
-    kill "$pid"
-    await has_gone "$pid"
+    stop_slurm "slurmd-$1"
     LD_PRELOAD=$LAB/name_log.so "${@:2}" slurmd -N "$1" 3>&-
     await as srun -D / -w "$1" true
 }

@@ -166,17 +166,17 @@ cpu_ticks() {
 }
 
 @test "a rank that never reaches a barrier is named" {
-    gcc -O2 -x c -o "$LAB/barrier" - -l:libmpi.so.40 <<'C'
-extern char ompi_mpi_comm_world[];
-int MPI_Init(void *, void *), MPI_Comm_rank(void *, int *), MPI_Barrier(void *), puts(const char *), fflush(void *);
+    mpicc.openmpi -O2 -x c -o "$LAB/barrier" - <<'C'
+#include <mpi.h>
+#include <stdio.h>
 __attribute__((noipa)) void astray(volatile int *rank) { while (*rank) {} }
 int main(void)
 {
     int rank;
     MPI_Init(0, 0);
-    MPI_Comm_rank(ompi_mpi_comm_world, &rank);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank) puts("step 1"), fflush(0), astray(&rank);
-    return !MPI_Barrier(ompi_mpi_comm_world);
+    return !MPI_Barrier(MPI_COMM_WORLD);
 }
 C
     job=$(submit -n2 --prebench=on "mpirun --oversubscribe --bind-to none -np 2 $LAB/barrier")

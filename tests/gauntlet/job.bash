@@ -12,7 +12,7 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=^ucx OMPI_MCA_mtl=^
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_bindto=none
 export SLURM_CPU_BIND=none UCX_TLS=self,sm
 if ((${SLURM_JOB_NUM_NODES:-1} > 1)); then
-    export OMPI_MCA_btl=self,tcp OMPI_MCA_osc=pt2pt UCX_TLS=self,tcp MPIR_CVAR_NOLOCAL=1
+    export OMPI_MCA_btl=self,tcp OMPI_MCA_osc=^ucx,rdma,sm UCX_TLS=self,tcp MPIR_CVAR_NOLOCAL=1
 fi
 
 # Debian's Slurm 26.05 is built without PMIx.

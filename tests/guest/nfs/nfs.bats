@@ -17,6 +17,13 @@ setup_file() {
     install -d -m 700 -o user1 -g user1 $EXPORTED/user1
 }
 
+# The cluster cannot end while its mounts wait for servers that have ended with it.
+teardown_file() {
+    cd /
+    umount --force --lazy --all --types nfs
+    rpc.nfsd 0
+}
+
 use_shared() {
     chown user2 "$LAB/alerts"
     policy <<<"store = $SHARED/prebench
@@ -45,6 +52,7 @@ was_flagged_and_then_requeued() {
     mount_shared
     refute touch $SHARED/user1/as-root
     was_flagged_and_then_requeued "$job"
+    grep -x "step 0" "slurm-$job.out.attempt-1"
     await_record "$early"
     run -0 prebench check --node n1
     refute grep "own disk" <<<"$output"
@@ -114,14 +122,16 @@ was_flagged_and_then_requeued() {
     mount_shared
     use_shared
     sysctl -q vm.dirty_writeback_centisecs=0
-    # A child would close its copy of the descriptor, which flushes the file too.
-    job=$(submit_shared 'exec 4<> <(:) 5>scratch; printf "\0%4096s" >&5
-        until [[ -e /run/go ]]; do echo "step $((++i))"; read -t 1 -u 4; done; true')
+    # A shell would close a copy of the descriptor after each redirection, which flushes the file too.
+    job=$(submit_shared 'exec perl -e "open(F, q(>scratch)); syswrite(F, chr(0) x 4097);
+        for (\$i = 0; !-e q(/run/go); sleep 1) { syswrite(STDOUT, qq(step @{[++\$i]}\n)) }"')
     await_elapsed "$job" 15
     same "$(stat -c %s $EXPORTED/user1/scratch)" 0
+    # This is what a plain stat on the client does.
+    as stat $SHARED/user1/scratch
+    same "$(stat -c %s $EXPORTED/user1/scratch)" 4097
     touch /run/go
     await_record "$job"
-    same "$(stat -c %s $EXPORTED/user1/scratch)" 4097
 }
 
 @test "Kerberos: the user's ticket serves prebench too, and jobs are only flagged until the service account has one" {
@@ -136,4 +146,5 @@ was_flagged_and_then_requeued() {
     contains "$(as prebench check)" "$SECURED needs Kerberos tickets"
     AS=user2 as kinit <<<user2
     was_flagged_and_then_requeued "$job"
+    grep -x "step 0" "$EXPORTED/user1/slurm-$job.out.attempt-1"
 }
