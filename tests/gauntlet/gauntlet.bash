@@ -21,6 +21,8 @@ gauntlet() {
 gauntlet_programs() {
     export PROGRAMS=$LAB/gauntlet
     mkdir -p "$PROGRAMS"
+    # See programs/rank.
+    [[ $(ompi_info --version) == *" v4."* ]] || ip address replace 10.77.0.2/24 dev outer
     cp "$GAUNTLET"/{job.bash,programs/rank,programs/script.py,inputs/*} "$PROGRAMS"
     (($# == 0)) || MAKEFLAGS='' make -s -j2 -C "$PROGRAMS" -f "$GAUNTLET/Makefile" "$@"
 }
