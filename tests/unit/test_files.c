@@ -391,6 +391,15 @@ static void the_named_log_of_a_closed_process_is_judged(void **state)
     assert_string_equal(world.seen.problem, "");
 }
 
+static void a_job_that_has_just_ended_under_hidepid_is_not_taken_for_a_closed_one(void **state)
+{
+    struct closed_processes closed = {.polls_running = 3, .shown_s = 100};
+
+    assert_true(closed_processes_last(&closed, 100));
+    assert_false(closed_processes_last(&closed, 105));
+    assert_true(closed_processes_last(&closed, 140));
+}
+
 /* As on NFS when a Kerberos ticket has expired. */
 static void a_standard_stream_that_cannot_be_read_may_hold_the_progress(void **state)
 {
@@ -398,8 +407,11 @@ static void a_standard_stream_that_cannot_be_read_may_hold_the_progress(void **s
     TEXT_SET(world.target.errors, "err");
     write_file("err", "");
     assert_int_equal(chmod("out", 0), 0);
-    for (int polls = 0; polls < 30; polls++)
+    for (int step = 0; step < 30; step++) {
+        job_writes(0, GOOD(step));
         poll_job();
+    }
+    assert_int_equal(world.worst, LEVEL_WARN);
     assert_true(world.seen.has_output && world.seen.misses_output);
     assert_contains(world.seen.problem, "cannot follow out: Permission denied");
     assert_int_equal(chmod("out", 0644), 0);
@@ -624,6 +636,7 @@ int main(void)
         files_test(nan_is_a_warning_if_the_kernel_hides_what_the_job_writes),
         files_test(a_closed_process_may_write_a_log_for_as_long_as_it_runs),
         files_test(the_named_log_of_a_closed_process_is_judged),
+        cmocka_unit_test(a_job_that_has_just_ended_under_hidepid_is_not_taken_for_a_closed_one),
         files_test(a_standard_stream_that_cannot_be_read_may_hold_the_progress),
         files_test(a_log_that_is_written_from_elsewhere_is_progress_and_can_warn),
         files_test(nan_from_an_earlier_job_counts_only_if_this_one_goes_on_with_it),

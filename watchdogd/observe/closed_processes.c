@@ -3,6 +3,10 @@
 #include "common/base/text.h"
 #include "common/slurm/launcher.h"
 
+enum { LASTING_POLLS = 3 };
+/* Under hidepid, a job that Slurm is clearing away looks like one whose processes are all hidden. */
+static const double clearing_max_s = 30;
+
 /* A launcher only passes output on. A task has slurmstepd's name until it starts its program. */
 static bool can_hide_a_log(const struct process *process)
 {
@@ -58,4 +62,11 @@ void closed_processes_poll(struct closed_processes *closed, const struct process
     closed->usage_hash = hash;
     closed->polls_running = ran ? closed->polls_running + 1 : 0;
     closed->ran_s = ran ? now_s : closed->ran_s;
+    closed->shown_s = processes->count ? now_s : closed->shown_s;
+}
+
+bool closed_processes_last(const struct closed_processes *closed, double now_s)
+{
+    return closed->polls_running >= LASTING_POLLS &&
+           (closed->shown_s >= now_s || now_s - closed->shown_s > clearing_max_s);
 }

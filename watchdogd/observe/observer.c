@@ -201,7 +201,6 @@ static bool has_hidden_work(const struct observer *observer, const struct target
            observer->work_s <= observer->closed.ran_s + shortest_stall_s(target);
 }
 
-/* A program such as ping or sudo is closed too, so the user hears only of one that goes on running. */
 static void follow_closed_processes(struct observer *observer, const struct target *target)
 {
     const struct closed_processes *closed = &observer->closed;
@@ -210,7 +209,8 @@ static void follow_closed_processes(struct observer *observer, const struct targ
     if (target->last || !target->directory[0])
         return;
     closed_processes_poll(&observer->closed, &observer->processes, observer->meter.refused, observer->work_s);
-    if (closed->polls_running >= 3 && !target->watch[0] && !observer->files.problem.text[0])
+    if (closed_processes_last(closed, observer->work_s) && !target->watch[0] &&
+        !observer->files.problem.text[0])
         error_write(&observer->files.problem, 0,
                     "the kernel does not show which files %s writes, as after sg or in a set-id program. "
                     "While it runs, silence does not stop this job, and a requeue keeps no copy of those "
