@@ -403,7 +403,8 @@ static void a_job_that_has_just_ended_under_hidepid_is_not_taken_for_a_closed_on
 /* As on NFS when a Kerberos ticket has expired. */
 static void a_standard_stream_that_cannot_be_read_may_hold_the_progress(void **state)
 {
-    start_closed_job("");
+    /* With a log named, it is not spared merely for being closed. */
+    start_closed_job("err");
     TEXT_SET(world.target.errors, "err");
     write_file("err", "");
     assert_int_equal(chmod("out", 0), 0);
