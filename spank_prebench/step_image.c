@@ -72,8 +72,7 @@ void image_prepare(spank_t spank, struct image_launch *launch, const struct laun
     *request = (struct image_request){.job_id = context->start->job_id,
                                       .nodes = launch->batch ? job_number(spank, "SLURM_JOB_NUM_NODES") : 1,
                                       .cache_bytes = settings->image_cache_bytes,
-                                      .limit_s = settings->startup_s,
-                                      .rerun = launch->batch && job_number(spank, "SLURM_RESTART_COUNT") > 0};
+                                      .limit_s = settings->startup_s};
     if (launch->batch)
         forget_inherited(spank);
     if (launch->under_batch && settings->origin[SETTING_IMAGE] != ORIGIN_USER) {
@@ -147,6 +146,8 @@ static void lead(spank_t spank, const struct image_launch *launch, struct claim 
     char limit[24];
     int r = image_resolve_source(launch->request.source, request.source, &error);
 
+    /* Slurm sets this variable only after the earlier hooks. */
+    request.rerun = launch->batch && job_number(spank, "SLURM_RESTART_COUNT") > 0;
     if (r == 0)
         r = run_loader(spank, &request, &deadline, &output, &error);
     if (r == 0 && image_decode(image_answer_fields, output, &answer) < 0)

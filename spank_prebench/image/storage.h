@@ -55,7 +55,7 @@ int storage_remove(const struct storage *storage, const json_t *image, struct er
 int lease_take(const struct storage *storage, const char *id, int64_t job_id, struct error *error);
 
 /* Removes the containers of a requeued job's earlier attempts, so that the rerun can use their names. The
- * daemon cannot do that where a job has its own /tmp. */
+ * daemon may not have finished with them, and cannot reach them where a job has its own /tmp. */
 void drop_earlier_attempts(const struct storage *storage, int64_t job_id);
 
 /* Removes what ended jobs have left, and then the least recently used of our images until they fit in

@@ -8,6 +8,10 @@ source "$BATS_TEST_DIRNAME/images.bash"
 
 LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
 
+only_one_runs() {
+    same "$(as podman ps --format '{{.Names}}')" "$1"
+}
+
 @test "a looping job inside Podman is caught and leaves no container behind" {
     use_podman
     make_archive app
@@ -35,7 +39,7 @@ LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
     same "$(report "$job" 'last | [.outcome, .configuration.environment]')" '["stopped","container"]'
     await containers_are "theirs kept"
     await refute pgrep -f 'new matches'
-    same "$(as podman ps --format '{{.Names}}')" theirs
+    await only_one_runs theirs
     as podman rm -f -t 0 theirs
 }
 
@@ -109,7 +113,7 @@ WRAPPER
         srun true; '"$GATE")
     await grep -Eq 'may be left behind|^n1 ps ' calls "$LAB/watchdogd-n1.log"
     await refute pgrep -f 'prebench-helper containers'
-    same "$(as podman ps --format '{{.Names}}')" server
+    only_one_runs server
     grep 'may be left behind: the job had a /tmp of its own' "$LAB/watchdogd-n1.log"
     as podman rm -f -t 0 server
 }
