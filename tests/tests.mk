@@ -117,11 +117,15 @@ $(BUILD)/bin/survey-nodes: $(BUILD)/obj/tests/bench/survey_nodes.o $(call archiv
 	@mkdir -p $(@D)
 	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+$(BUILD)/bin/steady-triad: $(BUILD)/obj/tests/bench/steady_triad.o $(call archives,spank_prebench/calibration $(COMMON))
+	@mkdir -p $(@D)
+	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 $(BUILD)/bin/scale-%: $(BUILD)/obj/tests/bench/scale_%.o $(call archives,$(COMMON))
 	@mkdir -p $(@D)
 	$(CC) $(OWN_LDFLAGS) $(LDFLAGS) -Wl,--start-group $^ -Wl,--end-group $(LIBS) -o $@
 
 bench:
 	@etc/need-packages build cluster bench +time +strace
-	@$(MAKE) -s -j$(JOBS) all $(addprefix $(BUILD)/bin/,scorecard survey-nodes scale-jobs scale-lookup)
+	@$(MAKE) -s -j$(JOBS) all $(addprefix $(BUILD)/bin/,scorecard survey-nodes steady-triad scale-jobs scale-lookup)
 	@failed=; for bench in $(or $(BENCHES),$(ALL_BENCHES)); do tests/bench/$$bench $(BUILD) || failed=1; done; [ -z "$$failed" ]
