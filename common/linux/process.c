@@ -129,11 +129,6 @@ void proc_walk_end(struct proc_walk *walk)
     close_dir(&walk->dir);
 }
 
-int process_list(struct names *names)
-{
-    return dir_list(AT_FDCWD, "/proc", names);
-}
-
 int process_read(int64_t pid, struct process *process)
 {
     char text[1024];

@@ -56,8 +56,6 @@ void proc_walk_end(struct proc_walk *walk);
 #define FOR_EACH_OF_PROCESS(walk, pid, entry)                                                                \
     for (CLEANUP(proc_walk_end) struct proc_walk walk = proc_walk_begin(pid, entry); proc_walk_next(&(walk));)
 #define FOR_EACH_PROCESS(walk) FOR_EACH_OF_PROCESS (walk, 0, NULL)
-/* For a walk from the newest process to the oldest. Other names than pids are in the list too. */
-int process_list(struct names *names);
 
 int process_parse_stat(const char *text, struct process *process);
 int process_read(int64_t pid, struct process *process);

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/cgroup.h"
 #include "common/linux/node.h"
@@ -100,19 +101,24 @@ static bool examine(int64_t pid, const struct neighbours *neighbours, enum prese
 static void keep_running(struct neighbours *neighbours)
 {
     enum presence presence[NEIGHBOURS_MAX] = {PRESENCE_NONE};
-    AUTO_NAMES struct names processes = {0};
+    AUTO_FREE int64_t *pids = NULL;
+    size_t count = 0;
     size_t unsettled = neighbours->count;
     size_t kept = 0;
     bool placeholder = false;
 
     /* If /proc hides our own slurmstepd, it hides the others too. So does a PID namespace of the job's own,
      * whose first process is a slurmstepd. */
-    if (!job_of_stepd(getppid(), &placeholder) || job_of_stepd(1, &placeholder) ||
-        process_list(&processes) < 0)
+    if (!job_of_stepd(getppid(), &placeholder) || job_of_stepd(1, &placeholder))
         return;
+    FOR_EACH_PROCESS (each) {
+        if (!ARRAY_GROW(pids, count))
+            return;
+        pids[count++] = each.id;
+    }
     /* Tasks are mostly among the newest. */
-    for (int i = processes.count - 1; i >= 0 && unsettled; i--)
-        unsettled -= examine(strtoll(processes.entry[i]->d_name, NULL, 10), neighbours, presence);
+    while (count > 0 && unsettled)
+        unsettled -= examine(pids[--count], neighbours, presence);
     for (size_t i = 0; i < neighbours->count; i++)
         if (presence[i] == PRESENCE_RUNNING || presence[i] == PRESENCE_PLACEHOLDER)
             neighbours->job[kept++] = neighbours->job[i];

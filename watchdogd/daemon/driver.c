@@ -156,6 +156,17 @@ static void describe_surroundings(struct job *job, struct job_input *input)
             input->gone |= (uint64_t)!process_lives(&model->roots[i]) << i;
 }
 
+static void save(struct job *job)
+{
+    const struct job_model *model = &job->model;
+
+    if (model->may_be_short)
+        job_save_soon(job);
+    /* A later copy must not take the place of one that is on the disk without getting there too. */
+    else if (job_save(job) == 0 && model->phase >= PHASE_VERIFYING && (model->tries || model->release))
+        flush_file(&job->manager->loop, job->manager->runs_dir, job->file, NULL, NULL, NULL);
+}
+
 void job_feed(struct job *job, struct job_input input)
 {
     /* It is too large for the stack of a call that is made so often, and is in use only within this call. */
@@ -171,10 +182,8 @@ void job_feed(struct job *job, struct job_input input)
     for (size_t i = 0; i < effects.count; i++)
         if (effects.item[i].type == EFFECT_EVENT)
             dispatch_queue(job, &effects.item[i].event);
-    /* A later copy must not take the place of one that is on the disk without getting there too. */
-    if (effects.save && job_save(job) == 0 && model->phase >= PHASE_VERIFYING &&
-        (model->tries || model->release))
-        flush_file(&job->manager->loop, job->manager->runs_dir, job->file, NULL, NULL, NULL);
+    if (effects.save)
+        save(job);
     for (size_t i = 0; i < effects.count; i++)
         carry_out(job, &effects.item[i]);
     if (model->has_follower && job->follower_socket < 0)

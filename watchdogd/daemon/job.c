@@ -9,6 +9,7 @@
 #include "watchdogd/loop/log.h"
 
 enum { STATE_VERSION = 1, JOBS_MAX = 4096, JOBS_PER_USER = 2048 };
+static const double save_within_s = 0.25;
 
 void job_resolve_settings(const struct job *job, const struct slurm_job_info *info, struct settings *settings)
 {
@@ -117,6 +118,7 @@ int job_load(struct manager *manager, const char *file, struct error *error)
 
 int job_save(struct job *job)
 {
+    timer_stop(&job->saving);
     if (job->model.phase == PHASE_DONE)
         return 0;
     AUTO_JSON json_t *saved = job_model_encode(&job->model);
@@ -134,6 +136,17 @@ int job_save(struct job *job)
     return r;
 }
 
+static void on_save_due(void *job)
+{
+    job_save(job);
+}
+
+void job_save_soon(struct job *job)
+{
+    if (!job->saving.source)
+        timer_set(&job->saving, job->manager->loop.event, save_within_s, on_save_due, job);
+}
+
 void job_free(struct job *job)
 {
     if (!job)
@@ -142,6 +155,7 @@ void job_free(struct job *job)
     job->manager->job_count--;
     follower_stop(job);
     timer_stop(&job->tick);
+    timer_stop(&job->saving);
     timer_stop(&job->request_timer);
     child_cancel(&job->posting);
     child_cancel(&job->request);

@@ -22,7 +22,8 @@ struct job {
     json_t *files;      /* what the follower follows: the user's paths, to be handed only to helpers */
 
     struct timer tick;
-    int task_socket; /* a task_init that waits for a reply, or -1 */
+    struct timer saving; /* set while a save is put off */
+    int task_socket;     /* a task_init that waits for a reply, or -1 */
     struct profile_capture capture;
     struct job_survey survey;
     struct sync_batch *sync_batch; /* that has its sync, or NULL */
@@ -56,6 +57,9 @@ int job_create(struct manager *manager, const json_t *message, const struct proc
 int job_load(struct manager *manager, const char *file, struct error *error);
 /* Logs a failure. */
 int job_save(struct job *job);
+/* A job's start and its claim come within milliseconds, and so do a short job's end and its filing. So such
+ * a job is saved once, and not three times. Only a crash of the daemon can lose what has waited. */
+void job_save_soon(struct job *job);
 /* Forgets the job in memory. */
 void job_free(struct job *job);
 
