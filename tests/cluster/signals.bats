@@ -58,6 +58,8 @@ heard_once() {
 }
 
 @test "each signal reaches the script, its children and srun's tasks on all nodes as that signal, and once" {
+    # So many jobs at the usual poll would starve an emulated machine.
+    local POLL=2s
     GRACE=1h policy </dev/null
     for signal in "${SIGNALS[@]}"; do
         held_back -N2 -J "$signal" --prebench-action="signal:$signal" \
