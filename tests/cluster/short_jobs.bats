@@ -51,6 +51,23 @@ records_of_short_jobs() {
     same "$(xargs <sharing)" "exclusive shared shared"
 }
 
+@test "a short job's follower files its record, or hands it back if the store refuses" {
+    strace -f -e trace=execveat -o trace -p "$(<"$LAB/watchdogd-n1.pid")" 2>attached 3>&- &
+    await grep attached attached
+    job=$(submit -w n1 -n1 --prebench=on true)
+    await_record "$job"
+    kill $!
+    wait $! || true
+    same "$(grep -o '"prebench-helper", "\(follow\|file\)"' trace)" '"prebench-helper", "follow"'
+    chmod 0 "$LAB/store"
+    job=$(submit -w n1 -n1 --prebench=on true)
+    await grep "job $job: its record waits in the state folder" "$LAB/watchdogd-n1.log"
+    chmod 1777 "$LAB/store"
+    stop_daemon n1
+    start_daemon n1
+    await_record "$job"
+}
+
 @test "a script can snooze itself in its first line" {
     job=$(submit -w n1 --prebench=on 'prebench snooze $SLURM_JOB_ID 1h && touch snoozed')
     await_record "$job"

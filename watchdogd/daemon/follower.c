@@ -142,6 +142,16 @@ static int send_poll(struct job *job, bool fresh)
     return message_send(job->follower_socket, "poll", request);
 }
 
+bool follower_file(struct job *job, json_t *request, double timeout_s, child_done *done)
+{
+    json_object_set_new(request, "store", json_from_bytes(job->manager->policy.store));
+    if (!job->follower || job->model.observation.unanswered ||
+        message_send(job->follower_socket, "file", request) < 0)
+        return false;
+    child_reassign(job->manager->loop.event, &job->follower, timeout_s, &job->request, done, job);
+    return true;
+}
+
 void follower_poll(struct job *job)
 {
     bool fresh = job->follower_socket < 0;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/duration.h"
+#include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/spool.h"
 #include "watchdogd/loop/log.h"
 
@@ -149,8 +150,12 @@ static void on_filed(void *context, struct child_result *result)
 
 void request_filing(struct job *job)
 {
-    helper_request(&job->manager->loop, &job->identity, "file",
-                   json_pack("{s:o, s:O*}", "record", record_encode(&job->model.record), "history",
-                             job->capture.timeline),
-                   job_deadline_s(&job->model), &job->request, on_filed, job);
+    AUTO_JSON json_t *request = json_pack("{s:o, s:O*}", "record", record_encode(&job->model.record),
+                                          "history", job->capture.timeline);
+    double timeout_s = job_deadline_s(&job->model);
+
+    /* A longer job's history may not fit into a message, and its helper costs little in comparison. */
+    if (!job_is_short(&job->model) || !follower_file(job, request, timeout_s, on_filed))
+        helper_request(&job->manager->loop, &job->identity, "file", json_incref(request), timeout_s,
+                       &job->request, on_filed, job);
 }

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "common/base/text.h"
 #include "common/ipc/message.h"
 #include "watchdogd/observe/observer.h"
 #include "watchdogd/observe/private_mounts.h"
@@ -96,15 +97,18 @@ static int answer_poll(struct follower *follower, const json_t *request, int soc
     return message_send(socket, "observed", answer);
 }
 
-int follow_serve(int socket)
+int follow_serve(int socket, json_t **filing)
 {
     static struct follower follower;
     int r = 0;
 
-    while (r == 0) {
+    while (r == 0 && !*filing) {
         AUTO_JSON json_t *request = NULL;
 
-        if ((r = message_receive(socket, &request, NULL)) == 0)
+        r = message_receive(socket, &request, NULL);
+        if (r == 0 && text_equal(json_text_at(request, "type"), "file"))
+            *filing = json_incref(request);
+        else if (r == 0)
             r = answer_poll(&follower, request, socket);
         /* Those polls need the most memory, and there is a follower for each job. */
         if (observer_is_thorough(&follower.observer, &follower.target) && !follower.target.brief)
@@ -113,5 +117,5 @@ int follow_serve(int socket)
     observer_free(&follower.observer);
     timeline_release(&follower.timeline);
     json_decref(follower.files);
-    return r == -EPIPE || r == -ECONNRESET ? EXIT_SUCCESS : EXIT_FAILURE;
+    return r == 0 || r == -EPIPE || r == -ECONNRESET ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,5 +7,8 @@
  */
 #pragma once
 
-/* Answers each message until the socket closes. Returns an exit status. */
-int follow_serve(int socket);
+#include <jansson.h>
+
+/* Answers each poll until the socket closes, or until a "file" message comes, which the caller then owns in
+ * *filing. Returns an exit status. */
+int follow_serve(int socket, json_t **filing);

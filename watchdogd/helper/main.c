@@ -123,15 +123,24 @@ static int serve_containers(const json_t *request, json_t *reply, struct error *
     return container_cleanup_serve(request, error);
 }
 
-static int run_request(int (*command)(const json_t *, json_t *, struct error *))
+/* Takes over `given`. */
+static int run_request(int (*command)(const json_t *, json_t *, struct error *), json_t *given)
 {
-    AUTO_JSON json_t *request = json_loadf(stdin, 0, NULL);
+    AUTO_JSON json_t *request = given;
     AUTO_JSON json_t *reply = json_object();
     struct error error = {"the request is damaged"};
 
     if (!request || command(request, reply, &error) < 0)
         json_object_set_new(reply, "error", json_from_text(error.text));
     return json_dumpf(reply, stdout, JSON_COMPACT) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int follow(void)
+{
+    json_t *filing = NULL;
+    int status = follow_serve(STDIN_FILENO, &filing);
+
+    return filing ? run_request(serve_file, filing) : status;
 }
 
 int main(int argc, char **argv)
@@ -154,10 +163,10 @@ int main(int argc, char **argv)
     /* Started by descriptor, it would be named after that number. */
     prctl(PR_SET_NAME, "prebench-helper");
     if (argc == 2 && text_equal(argv[1], "follow"))
-        return follow_serve(STDIN_FILENO);
+        return follow();
     for (size_t i = 0; argc == 2 && i < COUNT_OF(requests); i++)
         if (text_equal(argv[1], requests[i].name))
-            return run_request(requests[i].run);
+            return run_request(requests[i].run, json_loadf(stdin, 0, NULL));
     fputs("prebench-helper is started by prebench-watchdogd, and is not for direct use\n", stderr);
     return 2;
 }

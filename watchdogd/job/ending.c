@@ -123,10 +123,11 @@ static void on_profiles_ended(const struct transition *t)
     go(t, PHASE_FILING);
 }
 
+/* In this order, so that the follower can do the filing. */
 static void file(const struct transition *t)
 {
-    stop_follower(t);
     emit(t, EFFECT_FILE);
+    stop_follower(t);
 }
 
 static void on_filed(const struct transition *t)

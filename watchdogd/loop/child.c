@@ -239,6 +239,19 @@ void child_start(sd_event *event, const struct child_spec *spec, struct child **
         timer_set(&child->deadline, event, spec->timeout_s, on_deadline, child);
 }
 
+void child_reassign(sd_event *event, struct child **from, double timeout_s, struct child **slot,
+                    child_done *done, void *context)
+{
+    struct child *child = *from;
+
+    *from = NULL;
+    *slot = child;
+    child->slot = slot;
+    child->done = done;
+    child->context = context;
+    timer_set(&child->deadline, event, timeout_s, on_deadline, child);
+}
+
 void child_cancel(struct child **slot)
 {
     if (*slot)

@@ -32,5 +32,9 @@ typedef void child_done(void *context, struct child_result *result);
 void child_start(sd_event *event, const struct child_spec *spec, struct child **slot, child_done *done,
                  void *context);
 
+/* Gives the running child in *from another task's slot, deadline and `done`. */
+void child_reassign(sd_event *event, struct child **from, double timeout_s, struct child **slot,
+                    child_done *done, void *context);
+
 /* Kills the child in *slot, if any, and calls nothing. One that is stuck on a dead mount is left behind. */
 void child_cancel(struct child **slot);
