@@ -172,8 +172,13 @@ forms=(windows mac utf16le utf16be pasted)
 
 @test "a listing holds one workload's runs at a time, and its JSON is whole" {
     same "$(prebench baseline list --json | jq -c .)" '{"baselines":[]}'
+    "$BATS_TEST_DIRNAME/../../etc/need-packages" +time
+    export ASAN_OPTIONS=quarantine_size_mb=0:malloc_context_size=0
+    /usr/bin/time -o empty_kib -f %M prebench baseline list --json
     { echo workload,nodes,total_s && seq -f 'w%g,1,60' 1000 && echo w7,2,30; } | prebench baseline import -
-    export ASAN_OPTIONS=max_allocation_size_mb=8
+    /usr/bin/time -o full_kib -f %M prebench baseline list --json >/dev/null
+    echo "$(<empty_kib) KiB, and then $(<full_kib) KiB"
+    (($(<full_kib) - $(<empty_kib) < 8000))
     same "$(prebench baseline list | wc -l)" 1002
     same "$(prebench baseline list --json | jq -c '.baselines | [length, map(select(.workload == "w7").typical_s)]' |
         jq -c '.[1] |= sort')" '[1001,[30,60]]'

@@ -57,24 +57,35 @@ heard_once() {
     for file in "${@:2}"; do same "$file: $(<"$file")" "$file: $(kill -l "$1")"; done
 }
 
-@test "each signal reaches the script, its children and srun's tasks on all nodes as that signal, and once" {
-    # So many jobs at the usual poll would starve an emulated machine.
-    local POLL=2s
+# all_reached_by SIGNAL...: a job for each.
+all_reached_by() {
     GRACE=1h policy </dev/null
-    for signal in "${SIGNALS[@]}"; do
+    for signal in "$@"; do
         held_back -N2 -J "$signal" --prebench-action="signal:$signal" \
             "$LAB/listen child & setsid $LAB/listen session & ($LAB/listen orphan &)
             srun $LAB/listen task &
             exec $LAB/listen script"
     done
-    await count_is $((6 * ${#SIGNALS[@]})) '*[01]'
+    await count_is $((6 * $#)) '*[01]'
     policy </dev/null
     await all_have_heard ./*[01]
-    await all_are_told ${#SIGNALS[@]}
-    for signal in "${SIGNALS[@]}"; do
+    await all_are_told $#
+    for signal in "$@"; do
         heard_once "$signal" "$signal".*[01]
     done
-    same "$(squeue -hs -o %j | grep -c listen)" ${#SIGNALS[@]}
+    same "$(squeue -hs -o %j | grep -c listen)" $#
+}
+
+@test "each signal reaches the script, its children and srun's tasks on all nodes as that signal, and once" {
+    # All of them at once, or a faster poll, would starve an emulated machine.
+    local POLL=1s
+    for ((first = 0; first < ${#SIGNALS[@]}; first += 4)); do
+        all_reached_by "${SIGNALS[@]:first:4}"
+        scancel --user=user1
+        await queue_is_empty
+        rm ./*[01]
+        : >"$LAB/alerts"
+    done
 }
 
 @test "the signal reaches a heterogeneous job's tasks, mpirun's ranks and one task of an array, each once" {

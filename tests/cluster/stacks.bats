@@ -7,6 +7,7 @@ source "$BATS_TEST_DIRNAME/evidence.bash"
 CHAIN='main;solve;with_large_frame;inlined_step;spin_here'
 
 needs_bpf() {
+    [[ -e /sys/kernel/btf/vmlinux ]] || skip 'all passed with perf events, but this kernel shows no BTF for eBPF'
     [[ $(stored "$1" '.parts[0].note') != *'built without'* ]] || skip 'built without eBPF'
     same "$(stored "$1" '.parts[0] | .sampler + .note')" bpf
 }
