@@ -17,13 +17,6 @@ setup_file() {
     install -d -m 700 -o user1 -g user1 $EXPORTED/user1
 }
 
-# The cluster cannot end while its mounts wait for servers that have ended with it.
-teardown_file() {
-    cd /
-    umount --force --lazy --all --types nfs
-    rpc.nfsd 0
-}
-
 use_shared() {
     chown user2 "$LAB/alerts"
     policy <<<"store = $SHARED/prebench
