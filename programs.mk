@@ -30,6 +30,9 @@ $(eval $(call helper_program,prebench-image,spank_prebench/image))
 $(eval $(call program,libexec/prebench/bin/podman,spank_prebench/image/shim.c))
 $(PLUGIN): $(call objects,$(wildcard spank_prebench/*.c)) $(call archives,$(BEFORE_JOB) $(COMMON))
 
+# The fields that squeue knows depend on the release, such as 2205. Only the plugin may include Slurm's headers.
+$(call objects,common/slurm/job_info.c) tidy/common/slurm/job_info.c: OWN_CPPFLAGS += -DBUILT_FOR_SLURM=$(subst .,,$(SLURM_RELEASE))
+
 # Only the tests build this one.
 MAINS += spank_prebench/calibration/selftest.c
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <slurm/slurm.h>
 #include <string.h>
 
 #include "common/base/duration.h"
@@ -65,7 +64,7 @@ static const char *const columns[COLUMN_COUNT] = {
 
 /* From 26.05 on, OverSubscribe=NO is said of jobs that share their nodes too, and another field tells. Its
  * NO means the opposite, so its value gets a suffix. */
-static const bool has_exclusive_field = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0);
+static const bool has_exclusive_field = BUILT_FOR_SLURM >= 2605;
 #define EXCLUSIVE_SUFFIX "=Exclusive"
 
 /* Without accounting, a job's account is any text its user likes, line ends included. So that it cannot forge
