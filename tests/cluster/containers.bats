@@ -150,7 +150,7 @@ WRAPPER
     make_archive app
     # A newer crun gives a container all the cores of its cgroup, also outside Slurm.
     plain=$(as taskset -c 0 podman run --rm docker-archive:app.tar busybox grep Cpus_allowed_list /proc/self/status)
-    job=$(submit -N 2 -c $(nproc) --prebench-image=app.tar 'srun -N 1 -n 1 -w n2 taskset -c 0 bash -c "
+    job=$(submit -N 2 -c "$(nproc)" --prebench-image=app.tar 'srun -N 1 -n 1 -w n2 taskset -c 0 bash -c "
         podman run --rm \$PREBENCH_IMAGE busybox grep Cpus_allowed_list /proc/self/status
         podman run -d --name detached \$PREBENCH_IMAGE busybox sleep 1000; '"$GATE"'"')
     await containers_are n2 detached

@@ -1,6 +1,7 @@
 #!/bin/bash
 # The kernel's NFS server and MIT's Kerberos server, on loopback. They change /etc and /usr, so they are only for
 # tests/guest/machine, which throws its changes away. SERVER_FILES has their unpacked packages.
+# bats does not end while a server holds its descriptors 3 and 4.
 EXPORTED=/srv/exported SHARED=/shared SECURED=/secured
 
 start_nfsd() {
@@ -30,9 +31,9 @@ start_file_server() {
     mount -t tmpfs -o mode=755 none $EXPORTED
     mount -t nfsd nfsd /proc/fs/nfsd
     echo '_rpc:*:60999:60999::/run/rpcbind:/bin/false' >>/etc/passwd
-    rpcbind 3>&-
+    rpcbind 3>&- 4>&-
     export_shared
-    rpc.mountd --no-nfs-version 4 3>&-
+    rpc.mountd --no-nfs-version 4 3>&- 4>&-
     start_nfsd
 }
 
@@ -48,8 +49,8 @@ start_kerberos() {
         printf '%s\n' 'addprinc -randkey nfs/guest' 'ktadd nfs/guest'
         for user in "$@"; do echo "addprinc -pw $user $user"; done
     } | kadmin.local
-    krb5kdc 3>&-
+    krb5kdc 3>&- 4>&-
     mount -t rpc_pipefs none /run/rpc_pipefs
-    rpc.svcgssd 3>&-
-    rpc.gssd -p /run/rpc_pipefs 3>&-
+    rpc.svcgssd 3>&- 4>&-
+    rpc.gssd -p /run/rpc_pipefs 3>&- 4>&-
 }
