@@ -45,7 +45,7 @@ events_logger = "none"
 SETTINGS
     chown -R --reference="$1" "$1" "$run"
     cat >"$1/environment" <<VARIABLES
-export XDG_RUNTIME_DIR=$run CONTAINERS_CONF=$1/containers.conf
+export XDG_RUNTIME_DIR=$run CONTAINERS_CONF=$1/containers.conf PODMAN_IGNORE_CGROUPSV1_WARNING=1
 export CONTAINERS_STORAGE_CONF=$1/storage.conf CONTAINERS_REGISTRIES_CONF=$1/registries.conf
 VARIABLES
 }

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # --prebench-image: loading, reuse, eviction and bad images.
+# With a private /tmp the daemon removes no container.
+# site: contain_spank slurmdbd
 # shellcheck disable=SC2016,SC2030,SC2031 # jobs expand their own variables, and `with` sets `job`
 # shellcheck source=tests/cluster/images.bash
 source "$BATS_TEST_DIRNAME/images.bash"

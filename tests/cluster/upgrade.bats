@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # This build carries on from what the previous release left: its store, its state folder, its alerts and its jobs.
 # As with a package, the files of one prefix are replaced while Slurm and the jobs go on.
+# The previous release watches no job under contain_spank.
+# site: slurmdbd
 # shellcheck disable=SC2016,SC2030,SC2031 # jobs expand their own variables, and each test sets its own job
 # shellcheck source=tests/cluster/faults.bash
 source "$BATS_TEST_DIRNAME/faults.bash"
