@@ -18,7 +18,7 @@ source "$BATS_TEST_DIRNAME/images.bash"
     XDG_RUNTIME_DIR=/run/user/elsewhere with app.tar 'echo "runtime ${XDG_RUNTIME_DIR-unset}"'
     contains "$output" "was found on n1"
     contains "$output" "runtime unset"
-    same "$(report "$job" 'last | [.load_s, .startup_s > 0]')" '[0,true]'
+    same "$(report "$job" 'last | [.load_s == 0, .startup_s > 0]')" '[true,true]'
     gzip -1 <app.tar >copy.tgz
     with copy.tgz true
     same "$(loads)" 1
