@@ -8,8 +8,9 @@ source "$BATS_TEST_DIRNAME/images.bash"
 
 LOOP="sh -c 'while :; do echo 0 new matches; busybox sleep 0.1; done'"
 
-only_one_runs() {
-    same "$(as podman ps --format '{{.Names}}')" "$1"
+running_are() {
+    local names
+    names=$(as podman ps --format '{{.Names}}') && same "$names" "$1"
 }
 
 @test "a looping job inside Podman is caught and leaves no container behind" {
@@ -39,7 +40,7 @@ only_one_runs() {
     same "$(report "$job" 'last | [.outcome, .configuration.environment]')" '["stopped","container"]'
     await containers_are "theirs kept"
     await refute pgrep -f 'new matches'
-    await only_one_runs theirs
+    await running_are theirs
     as podman rm -f -t 0 theirs
 }
 
@@ -57,6 +58,23 @@ only_one_runs() {
     await_record "$job"
     same "$(report "$job" last.configuration.build)" localhost/app:1
     await containers_are ""
+}
+
+@test "a container without --rm whose monitor was killed with the job is kept, and no longer listed as running" {
+    use_podman
+    make_archive app
+    as podman load -q -i app.tar
+    job=$(submit -w n1 --prebench=on "podman run --name kept app:1 $LOOP")
+    await alerted "$job" looping/warn
+    kill_podman
+    await_record "$job"
+    await grep -q '^n1 .*container cleanup' calls
+    await refute pgrep -f 'prebench-helper containers'
+    running_are ""
+    containers_are kept
+    as podman start kept
+    running_are kept
+    as podman rm -f -t 0 kept
 }
 
 @test "Podman works again after all of it was killed with a job, with the daemon or without" {
@@ -113,7 +131,7 @@ WRAPPER
         srun true; '"$GATE")
     await grep -Eq 'may be left behind|^n1 ps ' calls "$LAB/watchdogd-n1.log"
     await refute pgrep -f 'prebench-helper containers'
-    only_one_runs server
+    running_are server
     grep 'may be left behind: the job had a /tmp of its own' "$LAB/watchdogd-n1.log"
     as podman rm -f -t 0 server
 }

@@ -1,5 +1,6 @@
 #include "watchdogd/observe/container_cleanup.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -184,6 +185,49 @@ static bool would_look_rebooted(const json_t *options)
     return folder && TEXT_FORMAT(mark, "%s/alive", folder) && access(mark, F_OK) < 0;
 }
 
+/* Podman with the global options of one storage, and room for a command after them. */
+struct storage_command {
+    const char *argv[COUNT_OF(storage_options) + 8];
+    size_t count;
+};
+
+static int run_in(struct storage_command *command, const char *const *words, char **output)
+{
+    for (size_t i = 0; (command->argv[command->count + i] = words[i]); i++)
+        continue;
+    return run(command->argv, output, NULL);
+}
+
+static int run_reviving(struct storage_command *command, const char *const *words)
+{
+    if (run_in(command, words, NULL) != -ECHILD)
+        return 0;
+    podman_revive(command->argv, command->count);
+    return run_in(command, words, NULL);
+}
+
+/* Podman learns of a container's end from a file that the monitor writes. Without that file it lists the
+ * container as running for ever, and `podman stop` does not cure that in every release. A container whose
+ * process lives was started again, and is spared. */
+static void clean_up_kept(struct storage_command *command, const json_t *options, const char *id)
+{
+    static const char killed[] = "137";
+    const char *const *cleanup = ARGV("container", "cleanup", "--rm=false", "--", id);
+    AUTO_FREE char *folder = json_to_bytes(json_object_get(options, "--tmpdir"));
+    AUTO_FREE char *pid = NULL;
+    char exit_file[PATH_MAX];
+    struct process process;
+
+    if (run_reviving(command, cleanup) == 0 || !folder || !TEXT_FORMAT(exit_file, "%s/exits/%s", folder, id) ||
+        run_in(command, ARGV("container", "inspect", "--format={{.State.Pid}}", "--", id), &pid) < 0 ||
+        (process_read(strtoll(pid, NULL, 10), &process) == 0 && process.state != 'Z'))
+        return;
+    AUTO_CLOSE int fd = open(exit_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd >= 0 && file_write_all(fd, killed, strlen(killed)) == 0)
+        run_in(command, cleanup, NULL);
+}
+
 /* Does for an item of that list what its monitors would have done. */
 static void clean_up(const char *podman, const json_t *item)
 {
@@ -191,8 +235,7 @@ static void clean_up(const char *podman, const json_t *item)
     const json_t *ids = json_object_get(item, "ids");
     bool removes = json_is_true(json_object_get(item, "remove"));
     char words[COUNT_OF(storage_options)][PATH_MAX];
-    const char *argv[COUNT_OF(words) + 6] = {podman};
-    size_t count = 1;
+    struct storage_command command = {{podman}, 1};
 
     if (would_look_rebooted(options))
         return;
@@ -200,18 +243,17 @@ static void clean_up(const char *podman, const json_t *item)
         AUTO_FREE char *value = json_to_bytes(json_object_get(options, storage_options[i]));
 
         if (value && TEXT_FORMAT(words[i], "%s=%s", storage_options[i], value))
-            argv[count++] = words[i];
+            command.argv[command.count++] = words[i];
     }
-    argv[count] = "container";
-    argv[count + 1] = removes ? "rm" : "cleanup";
-    argv[count + 2] = removes ? "--force" : "--rm=false";
-    argv[count + 3] = "--";
     take_environment(json_object_get(item, "environment"));
-    for (size_t i = 0; (argv[count + 4] = json_string_value(json_array_get(ids, i))); i++)
-        if (run(argv, NULL, NULL) == -ECHILD) {
-            podman_revive(argv, count);
-            run(argv, NULL, NULL);
-        }
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        const char *id = json_string_value(json_array_get(ids, i));
+
+        if (id && removes)
+            run_reviving(&command, ARGV("container", "rm", "--force", "--", id));
+        else if (id)
+            clean_up_kept(&command, options, id);
+    }
 }
 
 /* In a process of its own, since Podman is slow. Outside Slurm, that is within the user's own limits. */
