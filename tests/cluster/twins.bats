@@ -40,8 +40,9 @@ setup_file() {
 }
 
 @test "a script that polls for a job that it has submitted is left alone until that job has gone" {
+    # An emulated machine needs so long to start squeue that the script would be busy.
     start --prebench-action=cancel 'sbatch --parsable --hold -p crowd --wrap true >child; steps
-        while sleep 2; do squeue -hj "$(<child)" >/dev/null; done'
+        while sleep '$((2 * ${SLOWDOWN:-1}))'; do squeue -hj "$(<child)" >/dev/null; done'
     is_left_alone "$job" 'it waits for jobs that it has submitted'
     start --prebench-action=cancel 'sbatch -p crowd --dependency=afterany:$SLURM_JOB_ID --wrap true; steps; sleep infinity'
     was_cancelled_for "$job" 'it is idle'
