@@ -42,7 +42,7 @@ setup_file() {
 @test "a script that polls for a job that it has submitted is left alone until that job has gone" {
     # An emulated machine needs so long to start squeue that the script would be busy.
     start --prebench-action=cancel 'sbatch --parsable --hold -p crowd --wrap true >child; steps
-        while sleep '$((2 * ${SLOWDOWN:-1}))'; do squeue -hj "$(<child)" >/dev/null; done'
+        while sleep '$((EMULATED ? 40 : 2))'; do squeue -hj "$(<child)" >/dev/null; done'
     is_left_alone "$job" 'it waits for jobs that it has submitted'
     start --prebench-action=cancel 'sbatch -p crowd --dependency=afterany:$SLURM_JOB_ID --wrap true; steps; sleep infinity'
     was_cancelled_for "$job" 'it is idle'
@@ -82,6 +82,8 @@ setup_file() {
 }
 
 @test "debug registers that are in use, and a static program without symbols, are named as the cause" {
+    # Debian's own kernel lets no user take a debug register. Only a machine of our own is changed.
+    [[ ! ${EMULATED:-} ]] || echo 2 >/proc/sys/kernel/perf_event_paranoid
     start -N1 -n2 --prebench-action=cancel 'ompi_srun exchange.ompi no-registers'
     is_left_alone "$job" 'cannot be proven, because its debug registers are in use'
     scancel "$job"
