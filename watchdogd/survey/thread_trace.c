@@ -195,6 +195,19 @@ static bool read_record(const uint64_t *word, struct sample *sample)
     return true;
 }
 
+/* The C library's nameless code also has the stubs of its system calls. From glibc 2.41 on, a call such as
+ * epoll_wait spends most of its own time there. But a copying routine is called from outside the library. */
+static bool is_copying(const struct tracer *tracer, bool in_kernel)
+{
+    const struct trace *trace = &tracer->trace;
+    const char *function = trace->depth ? trace->frame[0].function : "";
+    bool is_stub =
+        in_kernel || (trace->depth > 1 && text_equal(trace->frame[0].module, trace->frame[1].module));
+
+    return waiting_calls_have_function(&tracer->calls, CALL_MOVES, function) &&
+           !(is_stub && strstr(function, "+0x"));
+}
+
 void thread_trace_running(struct tracer *tracer, struct traced_process *process, struct thread_clock *clock,
                           struct known_pages *pages, struct thread_sighting *seen)
 {
@@ -211,10 +224,7 @@ void thread_trace_running(struct tracer *tracer, struct traced_process *process,
             continue;
         take_sample(tracer, process, seen);
         bool in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-        const char *function = tracer->trace.depth ? tracer->trace.frame[0].function : "";
-        /* The C library's nameless code also has the stubs of its system calls. */
-        bool copies = waiting_calls_have_function(&tracer->calls, CALL_MOVES, function) &&
-                      !(in_kernel && strstr(function, "+0x"));
+        bool copies = is_copying(tracer, in_kernel);
 
         seen->moving += (points_to_new_page(&tracer->sample, process, pages) && !learning) || copies;
     }
