@@ -68,6 +68,7 @@ void stack_find_wait(const struct waiting_calls *calls, const struct trace *trac
             wait->caller = i;
     }
     name_call(trace, wait->caller, wait);
+    wait->ends_in_runtime = !trace->whole && !own_code && in_runtime && !call;
     if (trace->whole && !own_code && in_runtime) {
         wait->state = STACK_SERVES;
         wait->in_pool = call && class == CALL_LOCK;

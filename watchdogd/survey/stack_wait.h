@@ -12,7 +12,8 @@ struct stack_wait {
     bool outside;   /* something outside the job can end the call */
     bool is_static; /* no frame is in a library */
     bool in_python;
-    bool in_pool;            /* it serves, as one of OpenMP's workers */
+    bool ends_in_runtime; /* the stack breaks off there, before any waiting call or any code of the program */
+    bool in_pool;         /* it serves, as one of OpenMP's workers */
     uint64_t return_address; /* of the waiting call; zero if the stack ends before its caller */
     char call[80];           /* the waiting call, or else the runtime's function that the program called */
     size_t caller;           /* the innermost frame of the program's own code, or the trace's depth */

@@ -112,6 +112,10 @@ static bool serves(const struct surveyed_thread *thread, int64_t pid)
     const struct thread_sighting *seen = &thread->seen;
     bool in_program = thread->now.state == 'R' ? moves_data(seen) : !text_equal(thread->system_call, "futex");
 
+    /* A sleeper's frame pointer is not known, so its stack breaks off in a library that needs one, as UCX
+     * does. It could be a thread of the program, so it is left out only while it does not run at all. */
+    if (seen->wait.ends_in_runtime && thread->reason.polls && thread->id != pid && !has_run(thread))
+        return true;
     return seen->wait.state == STACK_SERVES && !seen->mixed && thread->id != pid &&
            !(seen->wait.in_pool && in_program);
 }
