@@ -219,7 +219,9 @@ PYTHON
         | "\($labels["slurm.job.id"]) \($labels["process.environment_variable.PROJECT"]) \($type) \(join(";"))"' body.json)" \
         "$job water samples spin_here;inlined_step;with_large_frame;solve;main"
     as prebench profile "$job" --pprof=profile.pb.gz
-    [[ $(HOME=$PWD go tool pprof -top -sample_index=cpu -tagfocus=env.PROJECT=water profile.pb.gz) =~ 9[0-9.]+%[^$'\n']*spin_here|100%[^$'\n']*spin_here ]]
+    pprof=(go tool pprof)
+    [[ ! -x $PREFIX/bin/pprof ]] || pprof=(pprof)
+    [[ $(HOME=$PWD "${pprof[@]}" -top -sample_index=cpu -tagfocus=env.PROJECT=water profile.pb.gz) =~ 9[0-9.]+%[^$'\n']*spin_here|100%[^$'\n']*spin_here ]]
 }
 
 @test "the page shows an optimisation that hung, zooms, and keeps the job's text as text" {

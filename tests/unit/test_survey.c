@@ -208,7 +208,7 @@ static struct stack_wait wait_in(const char *const *frames)
     if (access("site.conf", F_OK) == 0)
         assert_int_equal(waiting_calls_read(&calls, "site.conf", NULL, NULL), 0);
     trace.whole = true;
-    for (trace.depth = 0; frames[trace.depth]; trace.depth++) {
+    for (trace.depth = 0; frames[trace.depth] && (trace.whole = frames[trace.depth][0]); trace.depth++) {
         char(*word)[64] = words[trace.depth];
 
         assert_int_equal(sscanf(frames[trace.depth], "%63s %63s", word[0], word[1]), 2);
@@ -229,6 +229,11 @@ static void the_outermost_waiting_call_counts(void **state)
     assert_int_equal(wait.state, STACK_WAITS);
     assert_string_equal(wait.call, "MPI_Allreduce");
     assert_int_equal(wait.return_address, 4);
+    /* An empty frame stands for a stack that breaks off. */
+    assert_true(WAIT_IN("epoll_wait libc.so.6", "ucs_event_set_wait libucs.so.0", "").ends_in_runtime);
+    assert_false(WAIT_IN("epoll_wait libc.so.6", "").ends_in_runtime);
+    assert_false(WAIT_IN("ucp_worker_wait libucp.so.0", "serve a.out", "").ends_in_runtime);
+    assert_false(WAIT_IN("ucp_worker_wait libucp.so.0", "MPI_Recv libmpich.so.12", "").ends_in_runtime);
     /* Open MPI 6 */
     assert_int_equal(WAIT_IN("opal_progress libopen-pal.so.40", "mca_pml_ob1_recv libopen_mpi.so.40",
                              "MPI_Recv libmpi.so.40", "main a.out")
