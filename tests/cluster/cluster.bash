@@ -103,6 +103,11 @@ need_pmix() {
     [[ $(srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm is built without PMIx"
 }
 
+# For a test that races one of prebench's own deadlines. tests/newest/run runs its file on the host's kernel too.
+needs_real_speed() {
+    [[ ! ${EMULATED:-} ]] || skip "an emulated machine is too slow for this"
+}
+
 field() {
     squeue -h -t all -j "$1" -O "$2:" | head -n 1
 }

@@ -6,6 +6,8 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
 # shellcheck disable=SC2034 # policy reads it
 QUIET=$'calibrate = off\nexclusive = off\nbind = off'
 STUCK=$LAB/stuck
+# A profile lasts five polls, and in an emulated machine its first second passes before the first sample.
+[[ ! ${EMULATED:-} ]] || export POLL=1s
 
 setup_file() {
     gcc -O2 -g -fomit-frame-pointer -pthread "$BATS_TEST_DIRNAME/../profiled/stuck.c" -o "$STUCK"

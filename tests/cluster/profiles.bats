@@ -128,6 +128,7 @@ cpu_ticks() {
 }
 
 @test "perf events lose no samples between two drains, nor while the collector is held up" {
+    needs_real_speed
     policy <<<$'[profile]\nsampler = perf'
     job=$(submit -w n1 --prebench-profile=always "$STUCK spin 1000000 & $GATE; kill \$!")
     await collector_maps n1 stuck
@@ -155,6 +156,7 @@ cpu_ticks() {
 }
 
 @test "an incident on two nodes gathers both, and names the rank that differs" {
+    needs_real_speed
     STALL=3s stall -N2 -n4 -O --prebench-profile=always "srun -m block $STUCK odd 3"
     contains "$(diagnosis "$job")" 'waiting for a lock in pthread_mutex_lock, called from lock_twice'
     contains "$(diagnosis "$job")" '(3 of 4 ranks); rank 3 on n2 differs: computing in spin_elsewhere, called from solve'
@@ -181,7 +183,7 @@ int main(void)
 C
     job=$(submit -n2 --prebench=on "mpirun --oversubscribe --bind-to none -np 2 $LAB/barrier")
     await_start "$job"
-    [[ $(as prebench profile "$job" --for=2s) =~ waiting\ for\ another\ rank\ in\ MPI_Barrier,\ called\ from\ main.*rank\ 1\ on\ n.\ differs:\ computing\ in\ astray ]]
+    [[ $(as prebench profile "$job" --for=$((EMULATED ? 20 : 2))s) =~ waiting\ for\ another\ rank\ in\ MPI_Barrier,\ called\ from\ main.*rank\ 1\ on\ n.\ differs:\ computing\ in\ astray ]]
 }
 
 # Debian strips NWChem itself, so the names are those of its libraries.

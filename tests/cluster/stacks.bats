@@ -7,12 +7,12 @@ source "$BATS_TEST_DIRNAME/evidence.bash"
 CHAIN='main;solve;with_large_frame;inlined_step;spin_here'
 
 needs_bpf() {
+    needs_real_speed
     [[ $(stored "$1" '.parts[0].note') != *'built without'* ]] || skip 'built without eBPF'
     same "$(stored "$1" '.parts[0] | .sampler + .note')" bpf
 }
 
 @test "a stuck program without frame pointers is reported with its whole call chain, before it is stopped" {
-    [[ -e /sys/kernel/btf/vmlinux ]] || skip 'this kernel shows no BTF, which eBPF needs'
     stall "$STUCK spin 1000000"
     [[ $(folded "$job") =~ stuck\;_start\;[^\ ]*$CHAIN ]]
     same "$(diagnosis "$job")" 'computing: computing in spin_here, called from inlined_step (process stuck)'
