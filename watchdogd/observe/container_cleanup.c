@@ -191,41 +191,49 @@ struct storage_command {
     size_t count;
 };
 
-static int run_in(struct storage_command *command, const char *const *words, char **output)
+static int run_reviving(struct storage_command *command, const char *const *words, char **output)
 {
     for (size_t i = 0; (command->argv[command->count + i] = words[i]); i++)
         continue;
+    int r = run(command->argv, output, NULL);
+
+    if (r != -ECHILD)
+        return r;
+    if (output) {
+        free(*output);
+        *output = NULL;
+    }
+    podman_revive(command->argv, command->count);
     return run(command->argv, output, NULL);
 }
 
-static int run_reviving(struct storage_command *command, const char *const *words)
-{
-    if (run_in(command, words, NULL) != -ECHILD)
-        return 0;
-    podman_revive(command->argv, command->count);
-    return run_in(command, words, NULL);
-}
-
 /* Podman learns of a container's end from a file that the monitor writes. Without that file it lists the
- * container as running for ever, and `podman stop` does not cure that in every release. A container whose
- * process lives was started again, and is spared. */
-static void clean_up_kept(struct storage_command *command, const json_t *options, const char *id)
+ * container as running for ever, and `podman stop` does not cure that in every release. */
+static void write_exit_file(const json_t *options, const char *id)
 {
     static const char killed[] = "137";
-    const char *const *cleanup = ARGV("container", "cleanup", "--rm=false", "--", id);
     AUTO_FREE char *folder = json_to_bytes(json_object_get(options, "--tmpdir"));
-    AUTO_FREE char *pid = NULL;
-    char exit_file[PATH_MAX];
+    char path[PATH_MAX];
+
+    if (folder && TEXT_FORMAT(path, "%s/exits/%s", folder, id))
+        file_replace(AT_FDCWD, path, killed, strlen(killed), 0);
+}
+
+/* A container whose process lives was started again, and is spared. One that has ended has the pid 0. */
+static void clean_up_kept(struct storage_command *command, const json_t *options, const char *id)
+{
+    AUTO_FREE char *output = NULL;
     struct process process;
 
-    if (run_reviving(command, cleanup) == 0 || !folder || !TEXT_FORMAT(exit_file, "%s/exits/%s", folder, id) ||
-        run_in(command, ARGV("container", "inspect", "--format={{.State.Pid}}", "--", id), &pid) < 0 ||
-        (process_read(strtoll(pid, NULL, 10), &process) == 0 && process.state != 'Z'))
+    if (run_reviving(command, ARGV("container", "inspect", "--format={{.State.Pid}}", "--", id), &output) < 0)
         return;
-    AUTO_CLOSE int fd = open(exit_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int64_t pid = strtoll(output, NULL, 10);
 
-    if (fd >= 0 && file_write_all(fd, killed, strlen(killed)) == 0)
-        run_in(command, cleanup, NULL);
+    if (pid > 0 && process_read(pid, &process) == 0 && process.state != 'Z')
+        return;
+    if (pid > 0)
+        write_exit_file(options, id);
+    run_reviving(command, ARGV("container", "cleanup", "--rm=false", "--", id), NULL);
 }
 
 /* Does for an item of that list what its monitors would have done. */
@@ -250,7 +258,7 @@ static void clean_up(const char *podman, const json_t *item)
         const char *id = json_string_value(json_array_get(ids, i));
 
         if (id && removes)
-            run_reviving(&command, ARGV("container", "rm", "--force", "--", id));
+            run_reviving(&command, ARGV("container", "rm", "--force", "--", id), NULL);
         else if (id)
             clean_up_kept(&command, options, id);
     }
