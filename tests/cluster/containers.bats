@@ -180,6 +180,7 @@ WRAPPER
 }
 
 @test "a load that takes longer than the work is no stall and no overrun, and the user is told the remedy" {
+    needs_real_speed
     use_podman
     make_archive app
     as mkfifo slow
