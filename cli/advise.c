@@ -54,10 +54,10 @@ const struct subcommand advise_command = {
     .required = 1,
     .flags = {{"environment", "NAME", "choose only among these: host, container, kubernetes, ..."},
               {"nodes", "N", "choose only among runs on so many nodes"},
-              {"size", "TEXT", "compare the runs whose problem size contains this"},
+              {"size", "TEXT", "compare the runs whose problem size has these words"},
               {"jobs", "N", "also give the cost of a campaign of so many jobs"},
               {"parallel", "N", "of which so many run at a time (default: 1)"},
-              {"total-steps", "N", "the steps of a whole run, for trials that were cut short"},
+              {"total-steps", "N", "give the times of a run with this many steps"},
               {"html", "FILE", "also write a page with plots"}},
     .run = advise,
 };

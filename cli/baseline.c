@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "cli/cli.h"
-#include "cli/tables/table.h"
 #include "common/base/array.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/html/table.h"
 #include "common/store/workload.h"
 
 /* The runs of one workload on one configuration. */

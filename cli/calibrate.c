@@ -1,9 +1,9 @@
 /* prebench calibrate */
 
 #include "cli/cli.h"
-#include "cli/tables/table.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/html/table.h"
 #include "common/ipc/calibration_call.h"
 #include "common/linux/node.h"
 

@@ -88,6 +88,7 @@ struct run_query {
     int (*visit)(void *context, int folder, const struct record *record, struct error *error);
     void *context;
     bool may_be_absent; /* a job with no run is no failure */
+    bool quiet;         /* damaged files are not reported, since another search follows */
 };
 
 /* Finds a job's runs in the store. Returns the exit status, having said what went wrong. */

@@ -53,8 +53,10 @@ static int search_own(const struct invocation *invocation, struct run_search *se
 
     if (folder < 0)
         return folder == -ENOENT ? 0 : folder;
-    return store_walk(folder, search->query->area, search->query->job,
-                      &(struct record_visitor){on_record, cli_warn_damaged, search}, search->error);
+    return store_walk(
+        folder, search->query->area, search->query->job,
+        &(struct record_visitor){on_record, search->query->quiet ? NULL : cli_warn_damaged, search},
+        search->error);
 }
 
 /* A user's folder may hold links to anywhere, so root takes that user's uid, and no group, to read it. */

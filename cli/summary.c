@@ -3,9 +3,9 @@
 #include <time.h>
 
 #include "cli/cli.h"
-#include "cli/tables/table.h"
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/html/table.h"
 #include "watchdogd/cluster/incident_totals.h"
 
 enum { ROWS_SHOWN = 10 };

@@ -50,7 +50,8 @@ static int conclude(const struct invocation *invocation, const struct sweep *swe
         }
     fprintf(sweep->log, "; %s node-hours spent.\n\n", node_hours_text(journal_spent_node_s(journal)).text);
     if (journal_count(journal, TRIAL_FINISHED, TRIAL_CANNOT_RUN))
-        cli_advise(invocation, journal->workload, &(struct question){.size = journal->size},
+        cli_advise(invocation, journal->workload,
+                   &(struct question){.size = journal->size, .total_steps = sweep->plan->request.total_steps},
                    invocation->json ? &advice : NULL);
     if (invocation->json && print_json(sweep, advice) != EXIT_SUCCESS)
         return EXIT_FAILURE;
@@ -79,7 +80,7 @@ static int carry_out(const struct invocation *invocation, struct sweep *sweep)
 
     if (r < 0)
         return cli_fail(r == -EINTR ? EXIT_INTERRUPTED : EXIT_FAILURE, "%s%s", error.text,
-                        r == -ESTALE || r == -ENOSYS ? "" : "; the same command resumes the sweep");
+                        r == -ENOSYS ? "" : "; the same command resumes the sweep");
     return conclude(invocation, sweep);
 }
 
@@ -120,11 +121,14 @@ const struct subcommand sweep_command = {
               {"build", "LIST", "names that the script gets as PREBENCH_BUILD"},
               {"image", "LIST", "images that it gets as PREBENCH_IMAGE; host stands for none"},
               {"sharing", "LIST", "shared, exclusive"},
+              {"cores", "LIST", "CPUs on each node; the tasks on a node are these divided by the threads"},
+              {"threads", "LIST", "CPUs for each task, which the script gets as SLURM_CPUS_PER_TASK"},
+              {"memory", "LIST", "memory on each node, such as 4G,16G"},
               {"repeats", "N", "trials of each combination (default: 2)"},
               {"time", "TIME", "a trial's time limit (default: its share of the budget, or 30m)"},
               {"budget", "NODE_HOURS", "start no trial that could take the sweep past this"},
               {"stop-after", "STEPS", "end a trial after so many steps (500, opt_step:3), and extrapolate"},
-              {"total-steps", "N", "the steps of a whole run, if neither the program nor a stored run says"},
+              {"total-steps", "N", "the steps of a whole run (default: as the program or a stored run says)"},
               {"parallel", "N", "trials at a time (default: 1, since they share this folder)"},
               {"workload", "NAME", "to store the runs under (default: the script's, or its file's name)"},
               {SLURM_SBATCH, "OPTIONS", "for every trial, such as '--account=x --ntasks-per-node=8'"},

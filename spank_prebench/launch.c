@@ -75,6 +75,7 @@ void launch_prepare(spank_t spank, struct launch *launch, const struct launch_co
     char cache[PATH_MAX];
 
     launch->node = context->node;
+    launch->settings = context->settings;
     launch->batch = context->start->step_id == STEP_BATCH;
     launch->under_batch = context->start->under_batch;
     job_text(spank, OWN_BINDING_VARIABLE, launch->own_binding, sizeof(launch->own_binding));
@@ -200,7 +201,7 @@ static enum launch_decision lead(spank_t spank, struct launch *launch, struct cl
     enum launch_decision decision = binds ? LAUNCH_BIND : fits ? LAUNCH_LEAVE : LAUNCH_REFUSE;
 
     /* Before the others can exit, since that may get this task killed. */
-    plugin_say_notices(&claim->notices, !fits);
+    plugin_say_notices(&claim->notices, launch->settings, !fits);
     atomic_store(&barrier->decision, decision);
     wake(&barrier->decision);
     return decision;

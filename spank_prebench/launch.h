@@ -20,6 +20,7 @@ struct launch {
     struct task_barrier *barrier; /* NULL if prebench is off for this step */
     int tasks;
     const char *node;
+    const struct settings *settings; /* the step's own */
     bool batch;
     bool under_batch;
     enum exclusive exclusive;

@@ -28,6 +28,7 @@ void outline_prepare(spank_t spank, struct step_start *start, struct outline *ou
         outline->known = !job_get(spank, "SLURM_ARRAY_TASK_ID");
         return;
     }
+    struct memory_request *memory = &outline->booking.memory;
     uint32_t array = job_item(spank, S_JOB_ARRAY_ID);
     uint32_t task = job_item(spank, S_JOB_ARRAY_TASK_ID);
 
@@ -37,6 +38,8 @@ void outline_prepare(spank_t spank, struct step_start *start, struct outline *ou
     outline->cpus = job_cpus(spank);
     TEXT_SET(outline->booking.partition, start->subject.partition);
     spank_unsetenv(spank, BOOKING_VARIABLE);
+    job_text(spank, MEMORY_VARIABLE, memory->per_node, sizeof(memory->per_node));
+    job_text(spank, MEMORY_PER_CPU_VARIABLE, memory->per_cpu, sizeof(memory->per_cpu));
 }
 
 void outline_complete(spank_t spank, const struct step_start *start, struct outline *outline)

@@ -65,6 +65,14 @@ void plugin_recover_options(spank_t spank, struct plugin *plugin)
             take_option(plugin, i, value, true);
 }
 
+bool plugin_give_option(struct plugin *plugin, enum setting setting, const char *value)
+{
+    char name[COPY_NAME_SIZE];
+
+    return options_set(&plugin->options, setting, value, NULL) == 0 &&
+           setenv(copy_name(setting, name), value, 1) == 0;
+}
+
 void plugin_withhold_options(spank_t spank)
 {
     char name[COPY_NAME_SIZE];
@@ -114,11 +122,13 @@ void plugin_say(const char *format, ...)
         file_write_all(STDERR_FILENO, text, strlen(text));
 }
 
-void plugin_say_notices(const struct notices *notices, bool refused)
+void plugin_say_notices(const struct notices *notices, const struct settings *settings, bool refused)
 {
     char text[sizeof(struct notice) + 8];
 
     for (size_t i = 0; i < notices->count; i++) {
+        if (settings && settings_keep_quiet(settings, notices->item[i].kind))
+            continue;
         notice_format(&notices->item[i], text, sizeof(text));
         plugin_say("%s: %s", refused && i + 1 == notices->count ? "error" : "warning", text);
     }

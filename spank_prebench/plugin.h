@@ -15,6 +15,8 @@ struct plugin {
 void plugin_register_options(spank_t spank, struct plugin *plugin);
 /* Under --export=NONE or a list, older releases drop the options on the way to the batch step. */
 void plugin_recover_options(spank_t spank, struct plugin *plugin);
+/* In sbatch or salloc: as if the user had given the option. */
+bool plugin_give_option(struct plugin *plugin, enum setting setting, const char *value);
 /* Keeps a nested sbatch from inheriting this job's workload and limits, above its own #SBATCH lines. */
 void plugin_withhold_options(spank_t spank);
 
@@ -25,8 +27,9 @@ void plugin_say(const char *format, ...) PRINTF(1, 2);
 /* Keeps what is said from now on, until it is released behind `first`, which may be empty. */
 void plugin_hold_lines(void);
 void plugin_release_lines(const char *first);
-/* Each is a warning, but the last one is an error if the job is refused. */
-void plugin_say_notices(const struct notices *notices, bool refused);
+/* Each is a warning, but the last one is an error if the job is refused. `settings` may keep some quiet, and
+ * may be NULL. */
+void plugin_say_notices(const struct notices *notices, const struct settings *settings, bool refused);
 void plugin_say_overruled(const struct settings *settings);
 
 /* Tell the node what only the command can know: the option with which the user chose a binding of their own,
@@ -37,10 +40,13 @@ void plugin_say_overruled(const struct settings *settings);
 #define SIGNAL_TIME_VARIABLE "SLURM_PREBENCH_SIGNAL_TIME"
 /* "TASKS CPUS_PER_TASK CONSTRAINT", if sbatch got no option that only the controller can account for. */
 #define BOOKING_VARIABLE "SLURM_PREBENCH_BOOKING"
+/* The values of --mem and --mem-per-cpu. Slurm's own variables also hold its defaults. */
+#define MEMORY_VARIABLE "SLURM_PREBENCH_MEM"
+#define MEMORY_PER_CPU_VARIABLE "SLURM_PREBENCH_MEM_PER_CPU"
 
 /* Once all options are read: asks for the allocation that the settings need, and tells the user of options
  * that the policy will overrule. The node checks again, and decides. */
-void submit_prepare(const struct plugin *plugin);
+void submit_prepare(struct plugin *plugin);
 
 /* Facts of the step. What is unknown is zero or empty. The variables are the user's to set. */
 uint32_t job_item(spank_t spank, spank_item_t which);

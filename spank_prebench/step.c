@@ -16,13 +16,15 @@
 #include "common/slurm/scrontab.h"
 #include "spank_prebench/calibration/launch_calibration.h"
 #include "spank_prebench/outline.h"
+#include "spank_prebench/place.h"
 
 #define CALIBRATE_VARIABLE "SLURM_PREBENCH_CALIBRATE"
+#define VERBOSE_VARIABLE "SLURM_PREBENCH_SHOW_CALIBRATION"
 #define PROFILE_VARIABLE "SLURM_PREBENCH_PROFILE"
 
 static const int64_t step_extern = 0xfffffffc;
 static const int64_t step_interactive = 0xfffffffa;
-enum { RERUN_NOTE_WAIT_MS = 10000, REQUEUE_WAIT_MS = 60000 };
+enum { RERUN_NOTE_WAIT_MS = 10000, REQUEUE_WAIT_MS = 60000, CHECKPOINT_WAIT_MS = 60000 };
 
 /* The steps of a heterogeneous job have their component's id, and the script its leader's. */
 static bool runs_under_watched_script(spank_t spank)
@@ -89,7 +91,7 @@ static void decide(spank_t spank, const struct plugin *plugin, struct step *step
 }
 
 /* A watched script's options are withheld from its steps, which calibrate and sample the job's other nodes.
- * So two variables carry the choices. The user can change those, so they count as options under the policy's
+ * So variables carry the choices. The user can change those, so they count as options under the policy's
  * locks. */
 static void inherit_from_script(spank_t spank, struct step *step)
 {
@@ -110,6 +112,7 @@ static void hand_down_to_steps(spank_t spank, const struct settings *settings)
 
     TEXT_FORMAT(mode, "%d", settings->calibrate);
     spank_setenv(spank, CALIBRATE_VARIABLE, mode, 1);
+    job_set(spank, VERBOSE_VARIABLE, settings_keep_quiet(settings, "slow_node") ? NULL : "1");
     job_set(spank, PROFILE_VARIABLE, settings->profiling == PROFILING_ALWAYS ? "1" : NULL);
 }
 
@@ -147,6 +150,7 @@ void step_prepare(spank_t spank, struct plugin *plugin, struct step *step)
 
     if (batch) {
         plugin_recover_options(spank, plugin);
+        place_correct_tasks(spank);
         spank_unsetenv(spank, BATCH_VARIABLE);
         spank_unsetenv(spank, RUN_VARIABLE);
     }
@@ -268,10 +272,16 @@ static void make_claim(spank_t spank, const struct step *step, struct claim *cla
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     if (!batch && argc > 0)
         TEXT_SET(claim->program, basename(argv[0]));
-    fingerprint_command(argc, argv, batch, claim->fingerprint, sizeof(claim->fingerprint));
-    inputs_describe_command(argc, argv, claim->command);
     if (!getcwd(claim->directory, sizeof(claim->directory)))
         claim->directory[0] = '\0';
+    /* A rule's inputs stay unknown, so that its baseline stops no job: its wildcards and its workflow's
+     * configuration can give it any amount of work. */
+    if (!batch || argc < 1 ||
+        !fingerprint_rule(argv[0], claim->directory, claim->rule, claim->fingerprint,
+                          sizeof(claim->fingerprint))) {
+        fingerprint_command(argc, argv, batch, claim->fingerprint, sizeof(claim->fingerprint));
+        inputs_describe_command(argc, argv, claim->command);
+    }
     /* Slurm may send the signal a minute early. */
     if (job_get(spank, SIGNAL_TIME_VARIABLE))
         claim->signal_lead_s = (double)job_number(spank, SIGNAL_TIME_VARIABLE) + 60;
@@ -426,7 +436,10 @@ bool step_enter(spank_t spank, const struct plugin *plugin, struct step *step)
 
     claim.leaves = calibrated && batch && step->settings.slow_node == SLOW_NODE_REQUEUE &&
                    calibration_is_slow(&outcome.answer.calibration);
-    if (calibrated)
+    /* A healthy job gets one line, however many nodes it has. */
+    if (calibrated &&
+        (leads || calibration_is_slow(&outcome.answer.calibration) ||
+         !settings_keep_quiet(&step->settings, "slow_node") || job_get(spank, VERBOSE_VARIABLE)))
         plugin_say("%s", outcome.line);
     image_enter(spank, &step->image, &claim);
     if (step->samples && job_item(spank, S_TASK_ID) == 0)
@@ -455,6 +468,20 @@ void step_task_left(spank_t spank, struct step *step)
     step->tasks_left--;
 }
 
+/* A script that exits on its checkpoint signal must not count as completed, which would start the jobs that
+ * depend on it. So the step stays until the daemon hangs up, which it does at once unless it is about to
+ * requeue or cancel the job. Slurm's watch for unkillable steps is over by this hook. */
+static void post_end(const struct step *step)
+{
+    AUTO_JSON json_t *message = fields_encode(step_exit_fields, &step->exit);
+    AUTO_CLOSE int daemon = send_to_daemon(step, "end", message, step->stepd, NULL);
+    double until_s = clock_steady_s() + CHECKPOINT_WAIT_MS / 1000.0;
+
+    while (daemon >= 0 && step->start.step_id == STEP_BATCH && step->settings.checkpoint.signal &&
+           clock_steady_s() < until_s && poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, 1000) <= 0)
+        continue;
+}
+
 void step_finish(spank_t spank, struct step *step)
 {
     json_t *containers = image_finish(spank, &step->image);
@@ -465,7 +492,7 @@ void step_finish(spank_t spank, struct step *step)
     }
     /* A step whose tasks never ran has no outcome; the daemon sees for itself that it has gone. */
     if (step->announced && step->tasks_left == 0)
-        post(step, "end", fields_encode(step_exit_fields, &step->exit));
+        post_end(step);
     launch_free(&step->launch);
     if (step->calibrates)
         close_fd(&step->turns);

@@ -127,7 +127,7 @@ static void report(const struct image_launch *launch, const struct image_request
     const char *where = request->nodes > 1 && answer->everywhere ? "all of the job's nodes" : launch->node;
     const struct notices *notices = &answer->notices;
 
-    plugin_say_notices(notices, !answer->id[0]);
+    plugin_say_notices(notices, NULL, !answer->id[0]);
     for (const struct notice *notice = notices->item; notice < notices->item + notices->count; notice++)
         notices_add(&claim->notices, notice->kind, notice->advice, "%s", notice->reason);
     if (answer->id[0] && (answer->loaded || !launch->under_batch))

@@ -1,40 +1,11 @@
 /* The plugin in sbatch, salloc and srun. */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "common/base/identity.h"
 #include "common/base/text.h"
 #include "common/slurm/names.h"
-#include "spank_prebench/plugin.h"
-
-/* The options of the sbatch, salloc or srun that has loaded the plugin. SPANK has no call for them, but these
- * commands export their table of options and its functions, unchanged from 20.11 to 26.05. Where a release
- * does not, nothing is set and nothing reads as given; the node still checks what the job got. */
-static bool slurm_options_have(const char *name)
-{
-    bool (*isset)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_isset");
-    void *options = dlsym(RTLD_DEFAULT, "opt");
-
-    return isset && options && isset(options, name);
-}
-
-/* "" if the option was not given. */
-static void slurm_options_get(const char *name, char *value, size_t size)
-{
-    char *(*get)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_get");
-
-    /* The few bytes are never freed: that takes Slurm's allocator, whose prototype differs between releases.
-     */
-    text_set(value, size, get && slurm_options_have(name) ? get(dlsym(RTLD_DEFAULT, "opt"), name) : "");
-}
-
-static bool slurm_options_set(const char *name, const char *value)
-{
-    int (*set)(void *, const char *, const char *, bool) = dlsym(RTLD_DEFAULT, "slurm_option_set");
-    void *options = dlsym(RTLD_DEFAULT, "opt");
-
-    return set && options && set(options, name, value, false) == 0;
-}
+#include "spank_prebench/place.h"
+#include "spank_prebench/slurm_options.h"
 
 static bool differs(const char *option, const char *agreeable)
 {
@@ -142,7 +113,7 @@ static void pass_booking(void)
     slurm_options_get("constraint", constraint, sizeof(constraint));
     TEXT_FORMAT(booking, "%s %s %s", tasks[0] ? tasks : "1", cpus[0] ? cpus : "1", constraint);
     /* A release that hides its options would seem to have been given none. */
-    if (dlsym(RTLD_DEFAULT, "slurm_option_get") && dlsym(RTLD_DEFAULT, "opt"))
+    if (slurm_options_are_known())
         setenv(BOOKING_VARIABLE, booking, 1);
 }
 
@@ -170,7 +141,21 @@ static void resolve(const struct plugin *plugin, struct subject *subject, struct
         settings->overruled[i] &= !policy_varies_by_placement(&policy, i);
 }
 
-void submit_prepare(const struct plugin *plugin)
+static void pass_memory(const char *option, const char *variable)
+{
+    char value[64];
+
+    slurm_options_get(option, value, sizeof(value));
+    /* Slurm leaves out the unit for megabytes. */
+    if (value[0] && !value[strspn(value, "0123456789")])
+        TEXT_APPEND(value, "M");
+    if (value[0])
+        setenv(variable, value, 1);
+    else
+        unsetenv(variable);
+}
+
+void submit_prepare(struct plugin *plugin)
 {
     struct subject subject = {0};
     struct settings settings;
@@ -186,6 +171,11 @@ void submit_prepare(const struct plugin *plugin)
     plugin_say_overruled(&settings);
     if (is_step())
         return;
+    /* The partition that it chooses may have a section in the policy. */
+    if (settings.enabled && settings.place && place_job(plugin, &settings))
+        resolve(plugin, &subject, &settings);
+    pass_memory("mem", MEMORY_VARIABLE);
+    pass_memory("mem-per-cpu", MEMORY_PER_CPU_VARIABLE);
     pass_signal_time();
     unsetenv(WHOLE_NODES_VARIABLE);
     if (settings.enabled && settings.exclusive == EXCLUSIVE_REQUIRE)

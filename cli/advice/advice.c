@@ -5,9 +5,6 @@
 
 #include "common/base/text.h"
 
-/* More nodes are worth having if they make the run at least this many times as fast. */
-static const double worthwhile_gain = 1.1;
-
 static int by_time(const void *first, const void *second)
 {
     const struct candidate *a = first;
@@ -15,6 +12,8 @@ static int by_time(const void *first, const void *second)
 
     if (a->has_time != b->has_time)
         return a->has_time ? -1 : 1;
+    if (a->doubtful != b->doubtful)
+        return a->doubtful ? 1 : -1;
     if (a->has_time && a->total_s != b->total_s)
         return a->total_s < b->total_s ? -1 : 1;
     if (a->nodes != b->nodes)
@@ -29,7 +28,7 @@ static const struct candidate *next_in_scale(const struct advice *advice, const 
     const struct candidate *next = NULL;
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
-        if (c->nodes > nodes && (!next || c->nodes < next->nodes) &&
+        if (!c->doubtful && c->nodes > nodes && (!next || c->nodes < next->nodes) &&
             runs_are_alike(c->run, like->run, IGNORE_SCALE))
             next = c;
     return next;
@@ -40,8 +39,10 @@ static void rate_speedups(struct advice *advice)
     for (struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
         const struct candidate *base = next_in_scale(advice, c, 0);
 
-        if (!next_in_scale(advice, c, base->nodes))
+        if (c->doubtful || !next_in_scale(advice, c, base->nodes))
             continue;
+        if (c != base)
+            c->speedup_interval = advice_gain(advice, base, c);
         c->speedup = base->total_s / c->total_s;
         c->efficiency = base->node_s / c->node_s;
     }
@@ -79,22 +80,59 @@ static int narrow(struct advice *advice, struct error *error)
     return kept ? 0 : fail(error, -ENOENT, "no run of '%s' fits; it has run as: %s", advice->workload, known);
 }
 
-/* Against the best of all, since a step that gains nothing may be followed by one that does. */
+struct interval advice_gain(const struct advice *advice, const struct candidate *from,
+                            const struct candidate *to)
+{
+    return noise_interval(&advice->noise, from, to, from->total_s / to->total_s);
+}
+
+/* Against all larger counts, since a step that gains nothing may be followed by one that does. Outliers are
+ * slow, so one run never shows a limit, and of two runs the faster counts. */
+static bool gains_little_after(const struct advice *advice, const struct scaling *scaling, size_t at)
+{
+    int64_t runs = 0;
+
+    for (size_t i = at + 1; i < scaling->count; i++) {
+        const struct candidate *more = scaling->at[i];
+        double time_s = more->runs > 2 ? more->total_s : more->min_s;
+
+        if (advice_gain(advice, scaling->at[at], more).high * more->total_s / time_s >= WORTHWHILE_GAIN)
+            return false;
+        runs += more->runs;
+    }
+    return runs >= 2;
+}
+
 static void find_enough(const struct advice *advice, struct scaling *scaling)
 {
-    const struct candidate *best = scaling->at[0];
+    size_t at = 0;
 
-    for (size_t i = 0; i < scaling->count; i++)
-        if (scaling->at[i]->total_s < best->total_s)
-            best = scaling->at[i];
-    scaling->enough = best;
-    for (size_t i = scaling->count; i-- > 0;) {
-        double gain = scaling->at[i]->total_s / best->total_s;
+    while (at + 1 < scaling->count && !gains_little_after(advice, scaling, at))
+        at++;
+    scaling->enough = scaling->at[at];
+    scaling->proven = scaling->at[0];
+    for (size_t i = 1; i <= at; i++) {
+        bool gains = true;
 
-        if (gain < worthwhile_gain ||
-            (advice->noise.degrees_of_freedom && noise_explains(&advice->noise, scaling->at[i], best, gain)))
-            scaling->enough = scaling->at[i];
+        for (size_t j = 0; j < i; j++)
+            gains &= advice_gain(advice, scaling->at[j], scaling->at[i]).low > 1;
+        scaling->proven = gains ? scaling->at[i] : scaling->proven;
     }
+}
+
+/* Whole nodes are charged as nodes, whatever their size. */
+static void rate_costs(struct advice *advice)
+{
+    bool shared = false;
+    bool counted = true;
+
+    for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
+        shared |= c->run->booking.sharing != SHARING_EXCLUSIVE;
+        counted &= isfinite(c->core_s);
+    }
+    advice->in_core_hours = shared && counted;
+    for (struct candidate *c = advice->candidates; c < advice->candidates + advice->count; c++)
+        c->cost_s = advice->in_core_hours ? c->core_s : c->node_s;
 }
 
 static void find_scalings(struct advice *advice)
@@ -158,14 +196,15 @@ int advice_make(struct advice *advice, struct runs *runs, const struct question 
     qsort(advice->candidates, advice->count, sizeof(*advice->candidates), by_time);
     count_timed(advice);
     /* Before narrowing, so that a candidate's figures do not depend on the question. */
-    for (size_t i = 0; i < advice->timed; i++)
-        noise_add(&advice->noise, &advice->candidates[i]);
+    advice->noise = noise_of(advice->candidates, advice->timed);
     rate_speedups(advice);
     if (narrow(advice, error) < 0)
         return -ENOENT;
+    rate_costs(advice);
     advice->fastest = advice->cheapest = advice->timed ? advice->candidates : NULL;
     for (size_t i = 0; i < advice->timed; i++)
-        if (advice_ratio(advice, AIM_COST, &advice->candidates[i]) < 1)
+        if (advice->candidates[i].doubtful == advice->fastest->doubtful &&
+            advice_ratio(advice, AIM_CHEAPEST, &advice->candidates[i]) < 1)
             advice->cheapest = &advice->candidates[i];
     find_scalings(advice);
     find_break_evens(advice);
@@ -181,20 +220,30 @@ void advice_free(struct advice *advice)
 
 const struct candidate *advice_pick(const struct advice *advice, enum aim aim)
 {
-    return aim == AIM_TIME ? advice->fastest : advice->cheapest;
+    return aim == AIM_FASTEST ? advice->fastest : advice->cheapest;
 }
 
 double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate)
 {
-    return aim == AIM_TIME ? candidate->total_s / advice->fastest->total_s
-                           : candidate->node_s / advice->cheapest->node_s;
+    return aim == AIM_FASTEST ? candidate->total_s / advice->fastest->total_s
+                              : candidate->cost_s / advice->cheapest->cost_s;
+}
+
+struct interval advice_ratio_interval(const struct advice *advice, enum aim aim,
+                                      const struct candidate *candidate)
+{
+    const struct candidate *pick = advice_pick(advice, aim);
+
+    return candidate == pick || !candidate->has_time
+               ? (struct interval){NAN, NAN}
+               : noise_interval(&advice->noise, pick, candidate, advice_ratio(advice, aim, candidate));
 }
 
 bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate)
 {
     const struct candidate *pick = advice_pick(advice, aim);
 
-    return candidate != pick && candidate->has_time &&
+    return candidate != pick && candidate->has_time && !candidate->doubtful &&
            noise_explains(&advice->noise, pick, candidate, advice_ratio(advice, aim, candidate));
 }
 

@@ -14,13 +14,16 @@ struct question {
 };
 
 enum { SCALING_MAX = 32 };
+/* More nodes are worth having if they make the run at least this many times as fast. */
+#define WORTHWHILE_GAIN 1.1
 
 /* Candidates that differ only in their scale: the fastest at each number of nodes, fewest nodes first. */
 struct scaling {
     size_t count;
     const struct candidate *at[SCALING_MAX];
+    const struct candidate *enough; /* more nodes are shown to gain little; or else the last */
     const struct candidate
-        *enough; /* more nodes than this gain little, or nothing that stands out of noise */
+        *proven; /* the most nodes that are shown to gain over all fewer; or else the first */
 };
 
 /* Two builds, of which one starts sooner and the other computes faster. */
@@ -44,8 +47,10 @@ struct advice {
     char size[SIZE_TEXT];
     int64_t other_sizes; /* runs that were left out for that */
     struct noise noise;
+    bool in_core_hours; /* some runs shared their nodes, and the CPUs of all are known */
     size_t count, timed;
-    struct candidate *candidates;               /* the fastest first; from `timed` on they have no time */
+    struct candidate
+        *candidates; /* the fastest first, then the doubtful; from `timed` on they have no time */
     const struct candidate *fastest, *cheapest; /* NULL if none has a time */
     size_t scaling_count, break_even_count;
     struct scaling *scalings;
@@ -58,11 +63,15 @@ int advice_make(struct advice *advice, struct runs *runs, const struct question 
                 struct error *error);
 void advice_free(struct advice *advice);
 
-/* What `pick`, the fastest or else the cheapest, was picked by. */
-enum aim { AIM_TIME, AIM_COST };
+/* `aim` is AIM_FASTEST or AIM_CHEAPEST. */
 const struct candidate *advice_pick(const struct advice *advice, enum aim aim);
 /* How many times as slow, or as dear, as the pick. */
 double advice_ratio(const struct advice *advice, enum aim aim, const struct candidate *candidate);
+/* The same as an interval; NAN for the pick itself. */
+struct interval advice_ratio_interval(const struct advice *advice, enum aim aim,
+                                      const struct candidate *candidate);
+struct interval advice_gain(const struct advice *advice, const struct candidate *from,
+                            const struct candidate *to);
 /* Whether another candidate cannot be distinguished from the pick. */
 bool advice_ties(const struct advice *advice, enum aim aim, const struct candidate *candidate);
 

@@ -14,7 +14,7 @@ struct scaling_line {
     struct label label;
     size_t count;
     double nodes[SCALING_MAX], time_s[SCALING_MAX], min_s[SCALING_MAX], max_s[SCALING_MAX];
-    double node_hours[SCALING_MAX], efficiency[SCALING_MAX];
+    double hours[SCALING_MAX], efficiency[SCALING_MAX];
 };
 
 static void trace(struct scaling_line *line, const struct advice *advice, const struct scaling *scaling)
@@ -28,7 +28,7 @@ static void trace(struct scaling_line *line, const struct advice *advice, const 
         line->time_s[i] = c->total_s;
         line->min_s[i] = c->min_s;
         line->max_s[i] = c->max_s;
-        line->node_hours[i] = c->node_s / 3600;
+        line->hours[i] = c->cost_s / 3600;
         line->efficiency[i] = 100 * c->efficiency;
     }
 }
@@ -62,7 +62,7 @@ static void plot_lines(FILE *to, const struct advice *advice)
 {
     const struct axis nodes = {.label = "nodes", .log = true, .unit = AXIS_COUNTS};
     const struct axis time = {.label = "time", .from_zero = true, .unit = AXIS_DURATIONS};
-    const struct axis cost = {.label = "node-hours", .from_zero = true};
+    const struct axis cost = {.label = cost_unit(advice), .from_zero = true};
     const struct axis percent = {.label = "percent", .from_zero = true};
     struct scaling_line lines[LINES_MAX];
     struct plot_series series[LINES_MAX];
@@ -70,7 +70,7 @@ static void plot_lines(FILE *to, const struct advice *advice)
 
     for (size_t i = 0; i < count; i++)
         series[i] =
-            (struct plot_series){lines[i].label.text, PLOT_LINE_POINTS, lines[i].count, lines[i].node_hours,
+            (struct plot_series){lines[i].label.text, PLOT_LINE_POINTS, lines[i].count, lines[i].hours,
                                  lines[i].time_s,     lines[i].min_s,   lines[i].max_s};
     plot_write(to, &(struct plot){"Time against cost", cost, time, series, .series_count = count});
     for (size_t i = 0; i < count; i++)
@@ -171,7 +171,9 @@ int advice_save_page(const struct advice *advice, const char *path, struct error
 {
     CLEANUP(advice_text_free) struct advice_text summary;
     char title[WORKLOAD_SIZE + 32];
-    struct page page = {.title = title, .subtitle = summary.basis, .css = "pre span{display:inline-block}"};
+    struct page page = {.title = title,
+                        .subtitle = summary.basis,
+                        .css = "pre span{display:inline-block}@page{size:landscape}"};
 
     advice_text_make(&summary, advice);
     TEXT_FORMAT(title, "Where %s runs best", advice->workload);

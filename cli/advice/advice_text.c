@@ -10,17 +10,34 @@ static struct short_text time_text(double seconds)
     return isfinite(seconds) ? duration_format(seconds) : (struct short_text){""};
 }
 
+const char *cost_unit(const struct advice *advice)
+{
+    return advice->in_core_hours ? "core-hours" : "node-hours";
+}
+
+/* "1.93x (1.71 to 2.18)", or nothing if there is no ratio. */
+static struct label ratio_text(double ratio, struct interval interval)
+{
+    struct label label = {""};
+
+    if (isfinite(ratio))
+        TEXT_FORMAT(label.text, isfinite(interval.low) ? "%.2fx (%.2f to %.2f)" : "%.2fx", ratio,
+                    interval.low, interval.high);
+    return label;
+}
+
 static void describe_pick(struct pick_summary *summary, const struct advice *advice, enum aim aim)
 {
     const struct candidate *pick = advice_pick(advice, aim);
     char ties[TIES_NAMED_MAX * (sizeof(struct label) + 32)] = "";
     int count = 0;
 
-    summary->title = aim == AIM_TIME ? "Fastest" : "Cheapest";
+    summary->title = aim == AIM_FASTEST ? "Fastest" : "Cheapest";
     summary->label = candidate_label(advice, pick, IGNORE_NOTHING);
-    TEXT_FORMAT(summary->figures, "%s%s, %s node-hours; time limit %s", DURATION(pick->total_s),
+    TEXT_FORMAT(summary->figures, "%s%s, %s %s; time limit %s", DURATION(pick->total_s),
                 pick->status == STATUS_EXTRAPOLATED ? " (extrapolated)" : "",
-                node_hours_text(pick->node_s).text, DURATION(sbatch_options_limit_s(pick)));
+                node_hours_text(pick->cost_s).text, cost_unit(advice),
+                DURATION(sbatch_options_limit_s(pick)));
     sbatch_options_write(pick, summary->sbatch);
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++)
         if (advice_ties(advice, aim, c) && count++ < TIES_NAMED_MAX)
@@ -29,7 +46,11 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
                         100 * (advice_ratio(advice, aim, c) - 1));
     if (count > TIES_NAMED_MAX)
         TEXT_APPEND(ties, "; and %d more", count - TIES_NAMED_MAX);
-    if (count)
+    if (pick->doubtful)
+        TEXT_FORMAT(summary->ties,
+                    "Do not count on this time: %lld run%s of it went on much longer, and did not finish.",
+                    (long long)pick->outlasting, text_plural(pick->outlasting));
+    else if (count)
         TEXT_FORMAT(summary->ties, "%sithin the noise of it: %s.",
                     advice->noise.degrees_of_freedom ? "W" : "Perhaps w", ties);
 }
@@ -37,8 +58,8 @@ static void describe_pick(struct pick_summary *summary, const struct advice *adv
 static bool picks_agree(const struct advice *advice)
 {
     for (size_t i = 0; i < advice->timed; i++)
-        if (advice_ties(advice, AIM_COST, &advice->candidates[i]) &&
-            !advice_ties(advice, AIM_TIME, &advice->candidates[i]))
+        if (advice_ties(advice, AIM_CHEAPEST, &advice->candidates[i]) &&
+            !advice_ties(advice, AIM_FASTEST, &advice->candidates[i]))
             return false;
     return advice->timed && advice->fastest == advice->cheapest;
 }
@@ -49,8 +70,9 @@ static void rank(struct table *table, const struct advice *advice, const struct 
     char range[80] = "";
     char note[80];
 
-    TEXT_FORMAT(note, "%s%s%s", c == advice->fastest ? ", fastest" : "",
-                c == advice->cheapest ? ", cheapest" : "", statuses[c->status]);
+    TEXT_FORMAT(note, "%s%s%s%s", c == advice->fastest ? ", fastest" : "",
+                c == advice->cheapest ? ", cheapest" : "", statuses[c->status],
+                c->doubtful ? ", doubtful" : "");
     if (c->runs > 1)
         TEXT_FORMAT(range, "%s-%s", DURATION(c->min_s), DURATION(c->max_s));
     label_add_columns(table, advice, c);
@@ -59,33 +81,43 @@ static void rank(struct table *table, const struct advice *advice, const struct 
     table_add(table, ">Range", range);
     table_add(table, ">Start-up", time_text(c->startup_s > 0 ? c->startup_s : NAN).text);
     table_add(table, ">Cold", time_text(c->cold_s > c->warm_s ? c->cold_s : NAN).text);
-    table_add(table, ">Node-hours", c->has_time ? node_hours_text(c->node_s).text : "");
-    table_add_number(table, ">Speed-up", "%.2fx", c->speedup);
+    table_add(table, advice->in_core_hours ? ">Core-hours" : ">Node-hours",
+              c->has_time ? node_hours_text(c->cost_s).text : "");
+    table_add(table, ">Time / fastest",
+              ratio_text(c->has_time && c != advice->fastest ? advice_ratio(advice, AIM_FASTEST, c) : NAN,
+                         advice_ratio_interval(advice, AIM_FASTEST, c))
+                  .text);
+    table_add(table, ">Speed-up", ratio_text(c->speedup, c->speedup_interval).text);
     table_add_number(table, ">Efficiency", "%.0f%%", 100 * c->efficiency);
     table_add(table, "Note", note[0] ? note + 2 : "");
 }
 
 static void describe_scaling(struct wordlist *to, const struct advice *advice, const struct scaling *scaling)
 {
-    const struct candidate *enough = scaling->enough;
     const struct candidate *last = scaling->at[scaling->count - 1];
-    struct label label = candidate_label(advice, enough, IGNORE_SCALE);
-    double ratio = last->total_s / enough->total_s;
-    long long nodes = enough->nodes;
+    const struct candidate *from = scaling->enough != last   ? scaling->enough
+                                   : scaling->proven != last ? scaling->proven
+                                                             : scaling->at[0];
+    struct label label = candidate_label(advice, last, IGNORE_SCALE);
+    double ratio = from->total_s / last->total_s;
+    struct label gain = ratio_text(ratio, advice_gain(advice, from, last));
+    long long nodes = from->nodes;
+    long long most = last->nodes;
 
-    if (enough == last)
+    if (scaling->enough != last)
         wordlist_add(
-            to,
-            "%s still gains at %lld nodes, the most that were tried: %.2fx as fast as on %lld, at %.0f%% "
-            "efficiency.",
-            label.text, nodes, last->speedup, (long long)scaling->at[0]->nodes, 100 * last->efficiency);
+            to, "%s stops scaling at %lld node%s: on %lld nodes it takes %.0f%% %s time, a speed-up of %s.",
+            label.text, nodes, text_plural(nodes), most, 100 * fabs(1 / ratio - 1),
+            ratio > 1 ? "less" : "more", gain.text);
+    else if (scaling->proven == last)
+        wordlist_add(to,
+                     "%s still gains at %lld nodes, the most that were tried: it is %s as fast as on %lld, "
+                     "at %.0f%% efficiency.",
+                     label.text, most, gain.text, nodes, 100 * last->efficiency);
     else
-        wordlist_add(to, "%s stops scaling at %lld node%s: on %lld it takes %.0f%% %s time%s.", label.text,
-                     nodes, text_plural(nodes), (long long)last->nodes, 100 * fabs(ratio - 1),
-                     ratio < 1 ? "less" : "more",
-                     advice->noise.degrees_of_freedom && noise_explains(&advice->noise, enough, last, ratio)
-                         ? ", which is within the noise"
-                         : "");
+        wordlist_add(to, "%s %s beyond %lld node%s: on %lld nodes it is %s as fast. Add repeats to be sure.",
+                     label.text, ratio >= WORTHWHILE_GAIN ? "probably gains" : "may gain little", nodes,
+                     text_plural(nodes), most, gain.text);
 }
 
 static const char *build_name(const struct candidate *candidate)
@@ -121,16 +153,19 @@ static void describe_campaign(struct advice_text *summary, const struct advice *
 
     for (const struct candidate *c = advice->candidates; c < advice->candidates + advice->timed; c++) {
         struct campaign cost = advice_campaign(advice, c);
-        double nodes = (double)c->nodes;
+        double units = c->cost_s / c->total_s;
+        const char *by_job = advice->in_core_hours ? ">Core-hours by job" : ">Node-hours by job";
+        const char *by_node = advice->in_core_hours ? ">Core-hours by node" : ">Node-hours by node";
+        bool known = isfinite(c->cold_s);
 
         label_add_columns(table, advice, c);
         table_add(table, ">Computing", DURATION(cost.compute_s));
-        table_add(table, ">Start-up by job", DURATION(cost.per_job_s));
-        table_add(table, ">Total", DURATION(cost.compute_s + cost.per_job_s));
-        table_add(table, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_job_s)).text);
-        table_add(table, ">By node", DURATION(cost.per_node_s));
-        table_add(table, ">Total", DURATION(cost.compute_s + cost.per_node_s));
-        table_add(table, ">Node-hours", node_hours_text(nodes * (cost.compute_s + cost.per_node_s)).text);
+        table_add(table, ">Start-up by job", known ? DURATION(cost.per_job_s) : "unknown");
+        table_add(table, ">Total by job", DURATION(cost.compute_s + cost.per_job_s));
+        table_add(table, by_job, node_hours_text(units * (cost.compute_s + cost.per_job_s)).text);
+        table_add(table, ">Start-up by node", known ? DURATION(cost.per_node_s) : "unknown");
+        table_add(table, ">Total by node", DURATION(cost.compute_s + cost.per_node_s));
+        table_add(table, by_node, node_hours_text(units * (cost.compute_s + cost.per_node_s)).text);
         guessed |= !cost.warm_known && cost.per_job_s > cost.per_node_s;
     }
     wordlist_add(
@@ -158,19 +193,24 @@ static void describe_caveats(struct wordlist *to, const struct advice *advice)
                          text_plural(c->left_out), candidate_label(advice, c, IGNORE_NOTHING).text,
                          c->left_out > 1 ? "the last: " : "", c->remark);
     }
+    if (advice->timed && advice->candidates[advice->timed - 1].doubtful)
+        wordlist_add(to, "A configuration is doubtful if most of its runs went on much longer than its good "
+                         "runs, and did not finish. It is advised only if there is no other.");
     if (advice->other_sizes)
-        wordlist_add(to, "Left out: %lld run%s of other problem sizes, which --size chooses.",
-                     (long long)advice->other_sizes, text_plural(advice->other_sizes));
+        wordlist_add(
+            to,
+            "Left out: %lld run%s that had another problem size, or stated none. --size chooses the size.",
+            (long long)advice->other_sizes, text_plural(advice->other_sizes));
     if (extrapolated)
         wordlist_add(
-            to, "An extrapolated time is that of a trial that was cut short, had it kept its pace to its "
-                "last step. What the script does after that step is not in it.");
+            to, "An extrapolated time is the time that a run would have taken to the last step, at its own "
+                "pace. For a trial that was cut short, it leaves out what the script does after that step.");
     if (advice->noise.degrees_of_freedom)
         wordlist_add(
             to,
             "Noise: a run differs from its repeats by about %.1f%% (one standard deviation, from %lld "
-            "repeat%s).",
-            100 * noise_spread(&advice->noise), (long long)advice->noise.degrees_of_freedom,
+            "repeat%s). A range in brackets is a 90%% interval.",
+            100 * advice->noise.spread, (long long)advice->noise.degrees_of_freedom,
             text_plural(advice->noise.degrees_of_freedom));
     else if (advice->timed > 1)
         wordlist_add(to, "Noise: not measured, since nothing was run twice. Repeats can differ by %.0f%%.",
@@ -189,7 +229,7 @@ void advice_text_make(struct advice_text *summary, const struct advice *advice)
     TEXT_FORMAT(summary->basis, "%lld usable run%s, %zu configuration%s%s%s", runs, text_plural(runs),
                 advice->count, text_plural((int64_t)advice->count), advice->size[0] ? ", " : "",
                 advice->size);
-    for (int aim = AIM_TIME; advice->timed && aim <= AIM_COST; aim++)
+    for (int aim = AIM_FASTEST; advice->timed && aim <= AIM_CHEAPEST; aim++)
         describe_pick(&summary->picks[summary->pick_count++], advice, aim);
     if (picks_agree(advice)) {
         summary->picks[0].title = "Fastest and cheapest";

@@ -3,7 +3,7 @@
 
 #include "cli/advice/advice.h"
 #include "cli/advice/candidate.h"
-#include "cli/tables/table.h"
+#include "common/html/table.h"
 
 struct label {
     char text[600];
@@ -14,6 +14,8 @@ struct label candidate_label(const struct advice *advice, const struct candidate
 /* The same as cells of a row. */
 void label_add_columns(struct table *table, const struct advice *advice, const struct candidate *candidate);
 
+/* "node-hours" or "core-hours" */
+const char *cost_unit(const struct advice *advice);
 /* As many digits as a small cost needs, and no exponent. */
 struct label node_hours_text(double node_s);
 

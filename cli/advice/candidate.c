@@ -6,12 +6,15 @@
 #include "common/base/duration.h"
 #include "common/base/quantile.h"
 #include "common/base/text.h"
+#include "common/model/extrapolation.h"
 #include "common/store/workload.h"
 
 const char *const candidate_status_names[] = {"measured", "extrapolated", "no_time", "cannot_run", NULL};
 
 /* No clock here resolves less, and every ratio needs a time above zero. */
 static const double shortest_s = 1e-6;
+/* A run that gave no time after this many times the longest good run has not merely failed. */
+static const double outlasting_ratio = 1.5;
 
 struct figures {
     size_t count;
@@ -56,6 +59,8 @@ static void leave_out(struct candidate *candidate, const struct record *run)
         return;
     if (reason)
         TEXT_SET(candidate->remark, reason);
+    else if (run->trial.cut_short && candidate->runs)
+        TEXT_FORMAT(candidate->remark, "cut short after %s", DURATION(run->total_s));
     else if (run->trial.cut_short)
         TEXT_FORMAT(candidate->remark, "cut short at %s %.0f of an unknown number; give --total-steps",
                     run->position.counter, run->position.step);
@@ -72,6 +77,8 @@ static void take_time(struct candidate *candidate, struct run_figures *times, co
     double cached_s = run->image[0] && run->load_s > 0 ? run->load_s : 0;
 
     startup_s = startup_s < 0 ? 0 : startup_s;
+    if (candidate->runs < REPEATS_MAX)
+        candidate->newest_s[candidate->runs] = fmax(time_s - cached_s, shortest_s);
     candidate->runs++;
     candidate->longest_s = fmax(candidate->longest_s, time_s);
     add_figure(&times->total, fmax(time_s - cached_s, shortest_s));
@@ -84,8 +91,9 @@ static void take_time(struct candidate *candidate, struct run_figures *times, co
 static void sum_up(struct candidate *candidate, struct run_figures *times)
 {
     const struct figures *total = &times->total;
+    const struct record *run = candidate->run;
+    double cpus = run->booking.cpu_quota > 0 ? run->booking.cpu_quota : (double)run->configuration.cpus;
     double load_s = times->load.count ? median(&times->load) : 0;
-    double mean = 0;
 
     candidate->total_s = median(&times->total);
     candidate->min_s = quantile(times->total.value, total->count, 0);
@@ -99,16 +107,53 @@ static void sum_up(struct candidate *candidate, struct run_figures *times)
     if (candidate->on_host)
         candidate->warm_s = candidate->cold_s;
     candidate->longest_s = fmax(candidate->longest_s, candidate->total_s + load_s);
-    for (size_t i = 0; i < total->count; i++)
-        mean += log(total->value[i]) / (double)total->count;
-    for (size_t i = 0; i < total->count; i++)
-        candidate->squares += pow(log(total->value[i]) - mean, 2);
+    candidate->core_s = cpus > 0 ? cpus * candidate->total_s : NAN;
+}
+
+/* A whole run's time, had it been given this many steps. NAN if it was, or if its steps are not known. */
+static double time_for_steps_s(const struct record *run, int64_t total_steps)
+{
+    double steps = run->position.step;
+    double pace_s = extrapolation_pace_s(run);
+
+    if (total_steps <= 0 || !(steps > 0) || steps == (double)total_steps ||
+        text_equal(run->position.counter, "new_line"))
+        return NAN;
+    /* With too few polls for a pace, its start and its end count as steps too. */
+    pace_s = fmin(pace_s > 0 ? pace_s : INFINITY, record_work_s(run) / steps);
+    return run->total_s + ((double)total_steps - steps) * pace_s;
+}
+
+static void weigh_long_runs(struct candidate *candidate, const struct runs *runs, bool whole)
+{
+    double good_s = 0;
+    double longest_s = 0;
+
+    for (const struct record *run = runs->run; run < runs->run + runs->count; run++)
+        if (run->outcome == OUTCOME_FINISHED && runs_are_alike(run, candidate->run, IGNORE_NOTHING))
+            good_s = fmax(good_s, run->total_s);
+    good_s = whole ? good_s : candidate->longest_s;
+    for (size_t i = runs->count; i-- > 0;) {
+        const struct record *run = &runs->run[i];
+
+        if (run->outcome == OUTCOME_FINISHED || !(run->total_s > outlasting_ratio * good_s) ||
+            !runs_are_alike(run, candidate->run, IGNORE_NOTHING))
+            continue;
+        if (run->trial.cut_short && whole)
+            leave_out(candidate, run);
+        candidate->outlasting++;
+        longest_s = fmax(longest_s, run->total_s);
+    }
+    candidate->doubtful = candidate->outlasting > candidate->runs;
+    if (candidate->doubtful)
+        candidate->longest_s = fmax(candidate->longest_s, longest_s);
 }
 
 static void evaluate(struct candidate *candidate, const struct runs *runs, int64_t total_steps)
 {
     struct run_figures times = {0};
     bool whole = false;
+    bool scaled = false;
 
     for (size_t i = 0; i < runs->count && !whole; i++)
         whole = runs->run[i].outcome == OUTCOME_FINISHED &&
@@ -125,6 +170,10 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
             continue;
         if (run->trial.cut_short)
             time_s = runs_extrapolate(runs, run, total_steps);
+        if (run->outcome == OUTCOME_FINISHED && isfinite(time_for_steps_s(run, total_steps))) {
+            time_s = time_for_steps_s(run, total_steps);
+            scaled = true;
+        }
         if (isfinite(time_s))
             take_time(candidate, &times, run, time_s);
         else
@@ -135,10 +184,12 @@ static void evaluate(struct candidate *candidate, const struct runs *runs, int64
         candidate->runs = 0;
         times = (struct run_figures){0};
     } else if (candidate->runs) {
-        candidate->status = whole ? STATUS_MEASURED : STATUS_EXTRAPOLATED;
+        candidate->status = whole && !scaled ? STATUS_MEASURED : STATUS_EXTRAPOLATED;
     }
     candidate->has_time = candidate->status <= STATUS_EXTRAPOLATED;
     sum_up(candidate, &times);
+    if (candidate->has_time)
+        weigh_long_runs(candidate, runs, whole);
 }
 
 int candidates_gather(const struct runs *runs, int64_t total_steps, struct candidate **candidates)
@@ -161,6 +212,7 @@ int candidates_gather(const struct runs *runs, int64_t total_steps, struct candi
                                           .on_host = strcasecmp(own->environment, "host") == 0,
                                           .nodes = own->nodes,
                                           .longest_s = NAN,
+                                          .speedup_interval = {NAN, NAN},
                                           .speedup = NAN,
                                           .efficiency = NAN};
         evaluate(&found[count++], runs, total_steps);

@@ -1,5 +1,6 @@
 #include "cli/advice/comparable_runs.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -40,16 +41,27 @@ bool run_build_is_image(const struct record *run)
     return text_equal(name, run->configuration.build);
 }
 
+/* Zero is not known. */
+static bool agree(double a, double b)
+{
+    return a == 0 || b == 0 || a == b;
+}
+
 bool runs_are_alike(const struct record *a, const struct record *b, unsigned ignore)
 {
     const struct configuration *x = &a->configuration;
     const struct configuration *y = &b->configuration;
     bool scale = x->nodes == y->nodes && x->cpus == y->cpus && a->booking.tasks == b->booking.tasks &&
-                 a->booking.cpus_per_task == b->booking.cpus_per_task &&
-                 a->booking.cpu_quota == b->booking.cpu_quota;
+                 a->booking.cpus_per_task == b->booking.cpus_per_task;
+    /* More nodes are more of the same only if each is used alike. */
+    bool shape = agree((double)x->cpus / (double)x->nodes, (double)y->cpus / (double)y->nodes) &&
+                 agree((double)a->booking.cpus_per_task, (double)b->booking.cpus_per_task) &&
+                 a->booking.cpu_quota == b->booking.cpu_quota &&
+                 text_equal(a->booking.memory.per_node, b->booking.memory.per_node) &&
+                 text_equal(a->booking.memory.per_cpu, b->booking.memory.per_cpu);
     bool build = strcasecmp(x->build, y->build) == 0 && text_equal(a->image, b->image);
 
-    return (scale || ignore & IGNORE_SCALE) && (build || ignore & IGNORE_BUILD) &&
+    return shape && (scale || ignore & IGNORE_SCALE) && (build || ignore & IGNORE_BUILD) &&
            strcasecmp(x->environment, y->environment) == 0 && text_equal(x->node_class, y->node_class) &&
            text_equal(x->program, y->program) && text_equal(a->cluster, b->cluster) &&
            text_equal(a->booking.partition, b->booking.partition) &&
@@ -70,8 +82,25 @@ static bool is_of_size(const struct record *run, const char *size)
 
     TEXT_SET(whole.size, size);
     TEXT_SET(own.size, run->configuration.size);
-    return run->outcome == OUTCOME_FINISHED && own.size[0] ? text_equal(own.size, size)
-                                                           : configuration_fits(&whole, &own);
+    return run->outcome == OUTCOME_FINISHED || (!size[0] && own.size[0]) ? text_equal(own.size, size)
+                                                                         : configuration_fits(&whole, &own);
+}
+
+static bool is_word_letter(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '.' || letter == '_';
+}
+
+/* "atoms=100" is not in "atoms=10000". */
+static bool has_words(const char *size, const char *wanted)
+{
+    size_t length = strlen(wanted);
+
+    for (const char *at = size; length && (at = strcasestr(at, wanted)); at++)
+        if ((at == size || !is_word_letter(at[-1]) || !is_word_letter(at[0])) &&
+            (!is_word_letter(at[length]) || !is_word_letter(at[length - 1])))
+            return true;
+    return !length;
 }
 
 static size_t count_ways(const struct runs *runs, const char *size)
@@ -106,7 +135,7 @@ int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEX
         const char *own = runs->run[i].configuration.size;
 
         if (!own[0] || !has_time(&runs->run[i]) ||
-            (exact ? !text_equal(own, wanted) : !strcasestr(own, wanted)) || json_object_get(tried, own))
+            (exact ? !text_equal(own, wanted) : !has_words(own, wanted)) || json_object_get(tried, own))
             continue;
         json_object_set_new(tried, own, json_true());
         size_t ways = count_ways(runs, own);
@@ -118,6 +147,9 @@ int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEX
     }
     if (!size[0])
         return wanted[0] ? -ENOENT : 0;
+    /* The runs that state no size are a size of their own. */
+    if (!wanted[0] && count_ways(runs, "") > max)
+        size[0] = '\0';
     for (size_t i = 0; i < runs->count; i++)
         if (is_of_size(&runs->run[i], size))
             memmove(&runs->run[kept++], &runs->run[i], sizeof(*runs->run));
@@ -151,8 +183,9 @@ double runs_extrapolate(const struct runs *runs, const struct record *trial, int
 {
     if (total_steps > 0 || trial->trial.total_steps > 0)
         return extrapolate(trial, (double)(total_steps > 0 ? total_steps : trial->trial.total_steps));
-    /* A program knows only the end of its current stage, so a whole run says more, unless it was shorter. */
-    for (size_t i = runs->count; i-- > 0;) {
+    /* A program knows only the end of its current stage, so a whole run says more, unless it was shorter. But
+     * how many lines it prints depends on its build and its ranks. */
+    for (size_t i = text_equal(trial->position.counter, "new_line") ? 0 : runs->count; i-- > 0;) {
         const struct record *run = &runs->run[i];
 
         if (run->outcome == OUTCOME_FINISHED && run->position.step > trial->position.step &&

@@ -14,8 +14,8 @@ int runs_add(void *runs, const struct record *record);
 void runs_free(struct runs *runs);
 
 /* One script runs small and large problems, whose times say nothing of each other. This drops the runs of all
- * sizes but one: of those that contain `wanted`, the one that was run in most ways, or else last. Returns how
- * many runs it dropped, or -ENOENT if no size contains a `wanted` that is not empty. */
+ * sizes but one: of those that have the words `wanted`, the one that was run in most ways, or else last.
+ * Returns how many runs it dropped, or -ENOENT if no size contains a `wanted` that is not empty. */
 int runs_keep_one_size(struct runs *runs, const char *wanted, char size[SIZE_TEXT]);
 
 /* Makes the runs that did only a part of the work `unfinished`, so that they give no time. Runs that all

@@ -38,7 +38,15 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
         {"cold_s", c->cold_s},
         {"warm_s", c->warm_s},
         {"node_s", c->node_s},
+        {"core_s", c->core_s},
+        {"cost_s", c->cost_s},
         {"speedup", c->speedup},
+        {"speedup_low", c->speedup_interval.low},
+        {"speedup_high", c->speedup_interval.high},
+        {"time_ratio_low", advice_ratio_interval(advice, AIM_FASTEST, c).low},
+        {"time_ratio_high", advice_ratio_interval(advice, AIM_FASTEST, c).high},
+        {"cost_ratio_low", advice_ratio_interval(advice, AIM_CHEAPEST, c).low},
+        {"cost_ratio_high", advice_ratio_interval(advice, AIM_CHEAPEST, c).high},
         {"efficiency", c->efficiency},
         {"time_limit_s", sbatch_options_limit_s(c)},
     };
@@ -58,6 +66,9 @@ static json_t *encode_candidate(const struct advice *advice, const struct candid
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_object_set_new(object, figures[i].key, json_from_real(figures[i].value));
     json_object_update(object, more);
+    json_object_set_new(object, "doubtful", json_boolean(c->doubtful));
+    json_object_set_new(object, "prebench_build",
+                        json_from_text(run_build_is_image(c->run) ? "" : c->run->configuration.build));
     return object;
 }
 
@@ -87,7 +98,7 @@ static json_t *encode_scaling(const struct advice *advice, const struct scaling 
 
     for (size_t i = 0; i < scaling->count; i++)
         json_array_append_new(members, position_of(advice, scaling->at[i]));
-    return json_pack("{s:o, s:o, s:o}", "label",
+    return json_pack("{s:I, s:o, s:o, s:o}", "gains_to", (json_int_t)scaling->proven->nodes, "label",
                      json_from_text(candidate_label(advice, scaling->enough, IGNORE_SCALE).text),
                      "configurations", members, "stops_at",
                      scaling->enough == scaling->at[scaling->count - 1]
@@ -111,10 +122,11 @@ json_t *advice_encode(const struct advice *advice)
                               json_pack("{s:o, s:o, s:o, s:b}", "light", position_of(advice, p->light),
                                         "heavy", position_of(advice, p->heavy), "length_s",
                                         json_from_real(p->length_s), "within_noise", p->within_noise));
-    return json_pack("{s:i, s:s, s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version", ADVICE_VERSION,
-                     "workload", advice->workload, "size", advice->size, "other_sizes",
-                     (json_int_t)advice->other_sizes, "noise", json_from_real(noise_spread(&advice->noise)),
-                     "fastest", encode_pick(advice, AIM_TIME), "cheapest", encode_pick(advice, AIM_COST),
-                     "campaign", encode_campaign(advice, advice->cheapest), "configurations", all, "scaling",
-                     scalings, "break_even", break_evens);
+    return json_pack("{s:i, s:s, s:s, s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
+                     ADVICE_VERSION, "cost_unit", cost_unit(advice), "workload", advice->workload, "size",
+                     advice->size, "other_sizes", (json_int_t)advice->other_sizes, "noise",
+                     json_from_real(advice->noise.spread), "fastest", encode_pick(advice, AIM_FASTEST),
+                     "cheapest", encode_pick(advice, AIM_CHEAPEST), "campaign",
+                     encode_campaign(advice, advice->cheapest), "configurations", all, "scaling", scalings,
+                     "break_even", break_evens);
 }

@@ -4,6 +4,7 @@
 #include "cli/advice/candidate.h"
 #include "common/base/text.h"
 #include "common/base/wordlist.h"
+#include "common/slurm/time_limit.h"
 
 /* Over its longest run: twice the quarter by which good repeats can differ, and more for a guess. */
 static const double measured_margin = 1.5;
@@ -14,10 +15,8 @@ static const double launch_s = 10;
 double sbatch_options_limit_s(const struct candidate *candidate)
 {
     double margin = candidate->status == STATUS_MEASURED ? measured_margin : extrapolated_margin;
-    double limit_s = margin * candidate->longest_s + launch_s;
-    double unit_s = limit_s > 3600 ? 300 : 60;
 
-    return candidate->has_time ? ceil(limit_s / unit_s) * unit_s : NAN;
+    return candidate->has_time ? time_limit_round(margin * candidate->longest_s + launch_s) : NAN;
 }
 
 static void add(char *text, const char *option, const char *value)
@@ -50,21 +49,29 @@ void sbatch_options_write(const struct candidate *candidate, char text[SBATCH_OP
     if (!candidate->has_time || text_after(run->job, "run-") ||
         text_equal(run->configuration.environment, "kubernetes"))
         return;
-    long long minutes = llround(fmin(sbatch_options_limit_s(candidate), 1e12) / 60);
+    int64_t nodes = run->configuration.nodes;
 
     add_own_options(text, candidate->options);
-    text_append(text, SBATCH_OPTIONS_SIZE, "%s--nodes=%lld", text[0] ? " " : "",
-                (long long)run->configuration.nodes);
-    /* A trial's tasks follow from its script and its sweep's options. Defaults stay unsaid: scripts can tell.
-     */
-    if (!candidate->options && booking->tasks > run->configuration.nodes)
+    text_append(text, SBATCH_OPTIONS_SIZE, "%s--nodes=%lld", text[0] ? " " : "", (long long)nodes);
+    /* Defaults stay unsaid, since a script can tell whether an option was given. */
+    if (booking->tasks > nodes)
         text_append(text, SBATCH_OPTIONS_SIZE, " --ntasks=%lld", (long long)booking->tasks);
-    if (!candidate->options && booking->cpus_per_task > 1)
+    if (booking->tasks > nodes && booking->tasks % nodes == 0)
+        text_append(text, SBATCH_OPTIONS_SIZE, " --ntasks-per-node=%lld",
+                    (long long)(booking->tasks / nodes));
+    if (booking->cpus_per_task > 1)
         text_append(text, SBATCH_OPTIONS_SIZE, " --cpus-per-task=%lld", (long long)booking->cpus_per_task);
+    /* A table may give only the CPUs. */
+    if (!booking->tasks && run->configuration.cpus > nodes && booking->sharing != SHARING_EXCLUSIVE)
+        text_append(text, SBATCH_OPTIONS_SIZE, " --mincpus=%lld",
+                    (long long)((run->configuration.cpus + nodes - 1) / nodes));
+    add(text, "mem", booking->memory.per_node);
+    add(text, "mem-per-cpu", booking->memory.per_cpu);
     add(text, "partition", booking->partition);
     add(text, "constraint", booking->constraint);
-    text_append(text, SBATCH_OPTIONS_SIZE, "%s --time=%lld:%02lld:00",
-                booking->sharing == SHARING_EXCLUSIVE ? " --exclusive" : "", minutes / 60, minutes % 60);
+    text_append(text, SBATCH_OPTIONS_SIZE, "%s --time=%s",
+                booking->sharing == SHARING_EXCLUSIVE ? " --exclusive" : "",
+                time_limit_format(sbatch_options_limit_s(candidate)).text);
     add(text, run->named ? "prebench-workload" : "prebench", run->named ? run->workload : "on");
     add(text, "prebench-image", run->image);
     if (!run_build_is_image(run))

@@ -181,7 +181,7 @@ static void follow(const struct live_check *check, struct test_job *job)
         JUDGE(job, RESULT_ERROR, "is not watched, and its output says: %s", message);
     else if (job->ended_s > 0)
         judge_ended(check, job, message);
-    else if (slurm_will_not_start(state) ||
+    else if (slurm_will_not_start(state, 1) ||
              (!text_equal(state->state, "RUNNING") && !job->has_record &&
               !text_equal(state->state, "COMPLETING") && clock_steady_s() > check->start_by_s))
         JUDGE(job, RESULT_ERROR,

@@ -204,8 +204,22 @@ static void watch(struct local_driver *driver)
     }
 }
 
+static void let_save(struct local_driver *driver)
+{
+    const struct checkpoint *checkpoint = &driver->job.settings.checkpoint;
+    double deadline_s = clock_steady_s() + checkpoint->wait_s;
+
+    if (!checkpoint->signal || driver->job.cause != CAUSE_FINDING ||
+        driver->observation.progress.nan.strength)
+        return;
+    command_signal_all(&driver->command, checkpoint->signal);
+    while (clock_steady_s() < deadline_s && command_signal_all(&driver->command, 0))
+        command_wait(&driver->command, 0.05, on_output, driver);
+}
+
 static void stop(struct local_driver *driver)
 {
+    let_save(driver);
     double deadline_s = clock_steady_s() + kill_wait_s;
 
     command_signal_all(&driver->command, SIGTERM);
@@ -230,7 +244,7 @@ static void describe(const struct local_run *request, struct record *record, str
     TEXT_FORMAT(record->id, "%s-%s-%.3f", record->node, record->job, record->started);
     TEXT_SET(record->job_name, argc ? basename(request->argv[0]) : "");
     fingerprint_command(argc, request->argv, false, fingerprint, sizeof(fingerprint));
-    record_set_workload(record, request->settings->workload, fingerprint);
+    record_set_workload(record, request->settings->workload, "", fingerprint);
     if (!record->named)
         inputs_describe_command(argc, request->argv, command);
     record_set_action(record, request->settings);

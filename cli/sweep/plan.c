@@ -6,9 +6,10 @@
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
+#include "common/linux/cpus.h"
 
-const char *const dimension_names[DIMENSION_COUNT] = {"partition", "constraint", "build",
-                                                      "image",     "sharing",    "nodes"};
+const char *const dimension_names[DIMENSION_COUNT] = {
+    "partition", "constraint", "build", "image", "sharing", "memory", "cores", "threads", "nodes"};
 
 enum { NODES_MAX = 100000, REPEATS_USUAL = 2 };
 static const double usual_limit_s = 30 * 60;
@@ -41,6 +42,11 @@ static int check_value(enum dimension dimension, const char *value, struct error
         return fail(error, -EINVAL, "expected printable values with commas between, and none empty");
     if (dimension == BY_NODES && text_to_int(value, 1, NODES_MAX, &nodes) < 0)
         return fail(error, -EINVAL, "bad value '%.100s': expected node counts, such as 1,2,4", value);
+    if ((dimension == BY_CORES || dimension == BY_THREADS) && text_to_int(value, 1, CPUS_MAX, &nodes) < 0)
+        return fail(error, -EINVAL, "bad value '%.100s': expected counts, such as 1,2,4", value);
+    if (dimension == BY_MEMORY && !is_memory_size(value))
+        return fail(error, -EINVAL,
+                    "bad value '%.100s': expected sizes as for sbatch's --mem, such as 500M,4G", value);
     if (dimension == BY_SHARING && !text_equal(value, "shared") && !text_equal(value, "exclusive"))
         return fail(error, -EINVAL, "bad value '%.100s': expected shared, exclusive or both", value);
     if (dimension == BY_BUILD || dimension == BY_IMAGE)
@@ -79,6 +85,12 @@ static int read_lists(struct plan *plan, struct error *error)
 
     if (!plan->request.lists[BY_NODES] && nodes && text_to_int(nodes, 1, NODES_MAX, &count) < 0)
         return fail(error, -EINVAL, "the script asks for '%.40s' nodes; give --nodes, for the budget", nodes);
+    if (!plan->request.lists[BY_NODES] && !nodes && !plan->request.lists[BY_CORES] && given(plan, "ntasks") &&
+        !text_equal(given(plan, "ntasks"), "1"))
+        return fail(
+            error, -EINVAL,
+            "the script asks for %.40s tasks, and not for a number of nodes; give --nodes, for the budget",
+            given(plan, "ntasks"));
     if (!plan->request.lists[BY_NODES])
         plan->request.lists[BY_NODES] = nodes ? nodes : "1";
     plan->variants = 1;
@@ -91,6 +103,28 @@ static int read_lists(struct plan *plan, struct error *error)
     }
     plan->trials = plan->variants * (size_t)plan->request.repeats;
     return plan->trials > TRIALS_MAX ? fail(error, -E2BIG, "that is more than %d trials", TRIALS_MAX) : 0;
+}
+
+/* Of a dimension that is not swept, the script's own option counts. */
+static int64_t count_of(const struct plan *plan, size_t trial, enum dimension dimension)
+{
+    const char *text = plan_value(plan, trial, dimension);
+    int64_t count = 1;
+
+    text = text || dimension != BY_THREADS ? text : given(plan, "cpus-per-task");
+    if (text)
+        text_to_int(text, 1, INT32_MAX, &count);
+    return count;
+}
+
+static int check_cores(const struct plan *plan, struct error *error)
+{
+    for (size_t trial = 0; trial < plan->variants && plan->lists[BY_CORES].count; trial++)
+        if (count_of(plan, trial, BY_CORES) % count_of(plan, trial, BY_THREADS))
+            return fail(error, -EINVAL, "--cores: %lld cores cannot be divided into tasks of %lld threads",
+                        (long long)count_of(plan, trial, BY_CORES),
+                        (long long)count_of(plan, trial, BY_THREADS));
+    return 0;
 }
 
 /* sbatch has no way to take these back, so trials would not be what their labels say, or not one job each. */
@@ -180,8 +214,12 @@ static void name_folder(struct plan *plan)
 {
     uint64_t hash = hash_words(hash_text(plan->script.hash, plan->workload), plan->request.command + 1);
 
+    /* A sweep of the first release, which lacked three of the dimensions, must find its folder again. */
     for (int i = 0; i < DIMENSION_COUNT; i++)
-        hash = hash_words(hash, plan->lists[i].word);
+        if (i < BY_MEMORY || i == BY_NODES)
+            hash = hash_words(hash, plan->lists[i].word);
+        else if (plan->lists[i].count)
+            hash = hash_words(hash_text(hash, dimension_names[i]), plan->lists[i].word);
     hash = hash_text(hash_words(hash, plan->options.word),
                      plan->request.stop_after ? plan->request.stop_after : "");
     TEXT_FORMAT(plan->folder, "prebench-sweep-%010" PRIx64, hash >> 24);
@@ -193,7 +231,8 @@ int plan_make(struct plan *plan, const struct sweep_request *request, struct err
     plan->request.repeats = request->repeats ? request->repeats : REPEATS_USUAL;
     plan->request.parallel = request->parallel ? request->parallel : 1;
     if (script_read(&plan->script, request->command[0], error) < 0 || read_options(plan, error) < 0 ||
-        read_lists(plan, error) < 0 || check_given(plan, error) < 0 || read_limits(plan, error) < 0)
+        read_lists(plan, error) < 0 || check_given(plan, error) < 0 || check_cores(plan, error) < 0 ||
+        read_limits(plan, error) < 0)
         return -EINVAL;
     name_folder(plan);
     return 0;
@@ -218,10 +257,7 @@ const char *plan_value(const struct plan *plan, size_t trial, enum dimension dim
 
 int64_t plan_nodes(const struct plan *plan, size_t trial)
 {
-    int64_t nodes = 1;
-
-    text_to_int(plan_value(plan, trial, BY_NODES), 1, NODES_MAX, &nodes);
-    return nodes;
+    return count_of(plan, trial, BY_NODES);
 }
 
 double plan_worst_node_s(const struct plan *plan, size_t trial)
@@ -231,12 +267,24 @@ double plan_worst_node_s(const struct plan *plan, size_t trial)
 
 void plan_describe(const struct plan *plan, size_t trial, char *text, size_t size)
 {
+    static const char *const forms[BY_NODES] = {[BY_CORES] = "%s core%s, ", [BY_THREADS] = "%s thread%s, "};
+
     text[0] = '\0';
     for (int i = 0; i < BY_NODES; i++)
         if (plan_value(plan, trial, i))
-            text_append(text, size, "%s, ", plan_value(plan, trial, i));
+            text_append(text, size, forms[i] ? forms[i] : "%s, ", plan_value(plan, trial, i),
+                        text_plural(count_of(plan, trial, i)));
     text_append(text, size, "%lld node%s", (long long)plan_nodes(plan, trial),
                 text_plural(plan_nodes(plan, trial)));
+}
+
+/* Both options, since the script may have either. */
+static void add_tasks(const struct plan *plan, size_t trial, struct wordlist *argv)
+{
+    long long tasks = count_of(plan, trial, BY_CORES) / count_of(plan, trial, BY_THREADS);
+
+    wordlist_add(argv, "--ntasks-per-node=%lld", tasks);
+    wordlist_add(argv, "--ntasks=%lld", tasks * plan_nodes(plan, trial));
 }
 
 void plan_add_options(const struct plan *plan, size_t trial, struct wordlist *argv)
@@ -248,6 +296,10 @@ void plan_add_options(const struct plan *plan, size_t trial, struct wordlist *ar
 
         if (i == BY_SHARING && text_equal(value, "exclusive"))
             wordlist_add(argv, "--exclusive");
+        else if (value && (i == BY_MEMORY || i == BY_THREADS))
+            wordlist_add(argv, i == BY_MEMORY ? "--mem=%s" : "--cpus-per-task=%s", value);
+        else if (value && i == BY_CORES)
+            add_tasks(plan, trial, argv);
         else if (value && i != BY_SHARING && !(i == BY_IMAGE && text_equal(value, host)))
             wordlist_add(argv, "--%s%s=%s", i == BY_BUILD || i == BY_IMAGE ? "prebench-" : "",
                          dimension_names[i], value);

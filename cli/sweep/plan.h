@@ -1,19 +1,26 @@
 /* What a sweep is to try: each variant, which is one value from every list, so many times. */
 #pragma once
 
+#include <limits.h>
+
 #include "common/base/wordlist.h"
 #include "common/model/record.h"
 
 /* The user's batch script. */
 struct script {
+    char *text;
+    size_t length;
     uint64_t hash;
     struct wordlist directives; /* the words of its #SBATCH lines */
     bool names_build;           /* it mentions PREBENCH_BUILD */
-    bool names_image;
+    bool names_image, names_threads;
 };
 
 /* Call script_free after a failure too. */
 int script_read(struct script *script, const char *path, struct error *error);
+/* Writes the text as it was read, below the folder, under the script's own name. `path` gets the copy's. */
+int script_save(const struct script *script, const char *name, const char *folder, char path[PATH_MAX],
+                struct error *error);
 void script_free(struct script *script);
 
 /* The last value that these options give to --name, to an abbreviation of it or to its letter; "" if the
@@ -21,7 +28,18 @@ void script_free(struct script *script);
 const char *sbatch_option(const struct wordlist *words, const char *name);
 
 /* The last changes fastest from one trial to the next. */
-enum dimension { BY_PARTITION, BY_CONSTRAINT, BY_BUILD, BY_IMAGE, BY_SHARING, BY_NODES, DIMENSION_COUNT };
+enum dimension {
+    BY_PARTITION,
+    BY_CONSTRAINT,
+    BY_BUILD,
+    BY_IMAGE,
+    BY_SHARING,
+    BY_MEMORY,
+    BY_CORES,
+    BY_THREADS,
+    BY_NODES,
+    DIMENSION_COUNT
+};
 /* As the command's options are named. */
 extern const char *const dimension_names[DIMENSION_COUNT];
 

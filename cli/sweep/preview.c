@@ -97,6 +97,7 @@ void sweep_preview(struct sweep *sweep)
     show_arguments(sweep->log, plan->request.command);
     warn_if_unused(sweep->log, &plan->lists[BY_BUILD], plan->script.names_build, "PREBENCH_BUILD");
     warn_if_unused(sweep->log, &plan->lists[BY_IMAGE], plan->script.names_image, "PREBENCH_IMAGE");
+    warn_if_unused(sweep->log, &plan->lists[BY_THREADS], plan->script.names_threads, "SLURM_CPUS_PER_TASK");
     if (journal->trials[0].attempts)
         fprintf(sweep->log, "Resuming: %zu done, %s node-hours spent. --fresh starts anew.\n",
                 plan->trials - left, node_hours_text(spent).text);

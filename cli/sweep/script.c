@@ -1,4 +1,4 @@
-/* The user's batch script: what it asks of sbatch, and whether it is still the same. */
+/* The user's batch script: what it asks of sbatch, and a copy that later edits do not change. */
 #include <getopt.h>
 #include <string.h>
 
@@ -47,11 +47,31 @@ int script_read(struct script *script, const char *path, struct error *error)
     script->hash = hash_bytes(HASH_START, text, length);
     script->names_build = strstr(text, "PREBENCH_BUILD");
     script->names_image = strstr(text, "PREBENCH_IMAGE");
+    script->names_threads = strstr(text, "SLURM_CPUS_PER_TASK");
+    script->length = length;
+    script->text = malloc(length + 1);
+    if (!script->text)
+        return fail_memory(error);
+    memcpy(script->text, text, length + 1);
     return read_directives(script, text, path, error);
+}
+
+int script_save(const struct script *script, const char *name, const char *folder, char path[PATH_MAX],
+                struct error *error)
+{
+    text_format(path, PATH_MAX, "%s/script", folder);
+    if (dir_make(path, 0700, error) < 0)
+        return -EIO;
+    int r = text_append(path, PATH_MAX, "/%s", basename(name))
+                ? file_replace(AT_FDCWD, path, script->text, script->length, 0)
+                : -ENAMETOOLONG;
+
+    return r < 0 ? fail(error, r, "cannot write %s: %s", path, strerror(-r)) : 0;
 }
 
 void script_free(struct script *script)
 {
+    free(script->text);
     wordlist_free(&script->directives);
 }
 
@@ -64,6 +84,9 @@ const char *sbatch_option(const struct wordlist *words, const char *name)
                                             {"hold", no_argument, NULL, 'H'},
                                             {"clusters", required_argument, NULL, 'M'},
                                             {"nodes", required_argument, NULL, 'N'},
+                                            {"ntasks", required_argument, NULL, 'n'},
+                                            {"cpus-per-task", required_argument, NULL, 'c'},
+                                            {"ntasks-per-node", required_argument, NULL, 263},
                                             {"wrap", required_argument, NULL, 256},
                                             {"test-only", no_argument, NULL, 257},
                                             {"exclusive", optional_argument, NULL, 258},

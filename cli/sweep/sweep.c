@@ -42,7 +42,7 @@ enum { TAG_SIZE = 64 };
 
 /* Ends sbatch's arguments: the job's tag, FOLDER/trial-NUMBER.out for its output, and what it runs. */
 static void add_job(struct wordlist *arguments, const char *tag, const char *folder, size_t number,
-                    char *const *command)
+                    const char *script, char *const *command)
 {
     char pattern[2 * PATH_MAX] = "";
 
@@ -52,8 +52,7 @@ static void add_job(struct wordlist *arguments, const char *tag, const char *fol
     wordlist_add(arguments, "--error=%s/trial-%zu.out", pattern, number);
     wordlist_add(arguments, "--comment=%s", tag);
     wordlist_add(arguments, "--parsable");
-    /* sbatch would take a leading dash for an option, and may look a bare name up in PATH. */
-    wordlist_add(arguments, "%s%s", command[0][0] == '/' ? "" : "./", command[0]);
+    wordlist_add(arguments, "%s", script);
     while (*++command)
         wordlist_add(arguments, "%s", *command);
 }
@@ -98,7 +97,8 @@ static void follow(const struct sweep *sweep, size_t trial, const struct slurm_j
         charge(sweep, trial, entry->used_s);
         entry->result = TRIAL_ENDED;
         entry->reported_s = clock_steady_s();
-    } else if (slurm_will_not_start(job) && slurm_cancel(job->id, &(struct error){""}) == 0) {
+    } else if (slurm_will_not_start(job, plan_nodes(sweep->plan, trial)) &&
+               slurm_cancel(job->id, &(struct error){""}) == 0) {
         TEXT_FORMAT(text, "by Slurm: %s", job->reason);
         settle(sweep, trial, TRIAL_REFUSED, text);
     } else if (entry->result == TRIAL_QUEUED && text_equal(job->state, "RUNNING")) {
@@ -185,17 +185,16 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
 {
     const struct plan *plan = sweep->plan;
     struct trial_entry *entry = &sweep->journal->trials[trial];
-    CLEANUP(script_free) struct script script = {0};
     CLEANUP(wordlist_free) struct wordlist argv = {0};
     AUTO_FREE char *folder = realpath(plan->folder, NULL);
+    char script[PATH_MAX];
     char tag[TAG_SIZE];
     struct error refusal;
 
     if (!folder)
         return fail_errno(error, "cannot find %s", plan->folder);
-    if (script_read(&script, plan->request.command[0], error) < 0 || script.hash != plan->script.hash)
-        return fail(error, -ESTALE, "%s has changed, so further trials would not compare",
-                    plan->request.command[0]);
+    if (script_save(&plan->script, plan->request.command[0], folder, script, error) < 0)
+        return -EIO;
     entry->result = TRIAL_SUBMITTING;
     entry->attempts++;
     entry->job_id = 0;
@@ -203,7 +202,7 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     entry->limit_s = plan->limit_s;
     tag_of(sweep->journal, trial, tag);
     plan_add_options(plan, trial, &argv);
-    add_job(&argv, tag, folder, trial + 1, plan->request.command);
+    add_job(&argv, tag, folder, trial + 1, script, plan->request.command);
     int r = journal_save(sweep->journal, error);
 
     if (r == 0 && (r = slurm_submit(&argv, &entry->job_id, error)) == 0)
@@ -214,8 +213,16 @@ static int submit(const struct sweep *sweep, size_t trial, struct error *error)
     TEXT_FORMAT(refusal.text, "by Slurm: %s", error->text);
     if (take_poll(sweep, error) < 0)
         return fail(error, -EIO, "cannot submit a trial: %s", error->text);
-    if (entry->result == TRIAL_WAITING)
+    if (entry->result != TRIAL_WAITING)
+        return 0;
+    if (!slurm_refusal_passes(refusal.text, journal_count(sweep->journal, TRIAL_QUEUED, TRIAL_RUNNING))) {
         settle(sweep, trial, TRIAL_REFUSED, refusal.text);
+        return 0;
+    }
+    entry->attempts--;
+    if (!text_equal(entry->remark, refusal.text))
+        log_trial(sweep, trial, "waits for a free slot, since it was refused", refusal.text);
+    TEXT_SET(entry->remark, refusal.text);
     return 0;
 }
 
@@ -338,6 +345,8 @@ int sweep_run(struct sweep *sweep, struct error *error)
     sigset_t before;
     int r = 0;
 
+    /* Ctrl-C also ends the reader of a pipe, and the trials must still be cancelled. */
+    signal(SIGPIPE, SIG_IGN);
     sigemptyset(&ends);
     sigaddset(&ends, SIGINT);
     sigaddset(&ends, SIGTERM);
@@ -352,5 +361,8 @@ int sweep_run(struct sweep *sweep, struct error *error)
             r = sweep_cancel(sweep, error) < 0 ? -EIO : fail(error, -EINTR, "interrupted");
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; r < 0 && i < sweep->journal->count; i++)
+        if (entry_is_in_slurm(&sweep->journal->trials[i]) && sweep->journal->trials[i].job_id)
+            log_trial(sweep, i, "is left to run on", "");
     return r < 0 ? r : 0;
 }

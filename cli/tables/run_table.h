@@ -1,7 +1,7 @@
 /* Runs as files that users exchange (CSV tables and JSON lines), and as `prebench status` shows them. */
 #pragma once
 
-#include "cli/tables/table.h"
+#include "common/html/table.h"
 #include "common/store/store.h"
 
 /* Visits each run in `file`, which textfile_copy wrote. It stops at the first fault, named as "PATH:LINE:

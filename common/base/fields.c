@@ -171,6 +171,8 @@ static int decode_value(const struct field *field, const json_t *value, char *ow
         struct field item = item_of(field);
 
         *(size_t *)(void *)(owner + field->count_offset) = json_array_size(value);
+        /* An item from an earlier release lacks the newer members. */
+        memset(member, 0, json_array_size(value) * field->size);
         for (size_t i = 0; i < json_array_size(value); i++) {
             int r = decode_value(&item, json_array_get(value, i), member + i * field->size, error);
 

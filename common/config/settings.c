@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 
 const char *const action_names[] = {"none", "flag", "requeue", "hold", "cancel", "signal", NULL};
+const char *const aim_names[] = {"off", "fastest", "cheapest", "soonest", NULL};
 const char *const bind_names[] = {"off", "check", "cores", NULL};
 
 static int refuse(const char *text, const char *forms, struct error *error)
@@ -140,30 +141,56 @@ static const char *parse_progress(const char *text, void *value)
     return NULL;
 }
 
-static const char *parse_action(const char *text, void *value)
+#define SIGNAL_FORMS "HUP, INT, QUIT, ABRT, KILL, ALRM, TERM, USR1, USR2, URG, CONT, XCPU"
+
+/* Only those that scancel knows by name and a job can sensibly be sent. Returns 0 for any other. */
+static int read_signal(const char *text, const char **name)
 {
-    /* The ones that scancel knows by name and a job can sensibly be sent. */
     static const char *const names[] = {"HUP",  "INT",  "QUIT", "ABRT", "KILL", "ALRM", "TERM",
                                         "USR1", "USR2", "URG",  "CONT", "XCPU", NULL};
     static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGKILL, SIGALRM,
                                   SIGTERM, SIGUSR1, SIGUSR2, SIGURG,  SIGCONT, SIGXCPU};
+    int index = text_index(names, text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0));
+
+    *name = index < 0 ? NULL : names[index];
+    return index < 0 ? 0 : numbers[index];
+}
+
+static const char *parse_action(const char *text, void *value)
+{
     struct response *response = value;
     int action = text_index(action_names, text);
 
     if (action == ACTION_FLAG || action == ACTION_REQUEUE || action == ACTION_CANCEL) {
-        *response = (struct response){.action = action};
+        response->action = action;
         return NULL;
     }
-    if (strncasecmp(text, "signal:", 7) == 0) {
-        int index = text_index(names, text + (strncasecmp(text + 7, "SIG", 3) == 0 ? 10 : 7));
-
-        if (index >= 0) {
-            *response = (struct response){ACTION_SIGNAL, numbers[index], names[index]};
-            return NULL;
-        }
+    if (strncasecmp(text, "signal:", 7) == 0 &&
+        (response->signal = read_signal(text + 7, &response->signal_name))) {
+        response->action = ACTION_SIGNAL;
+        return NULL;
     }
-    return "flag, requeue, cancel or signal:NAME, with NAME one of HUP, INT, QUIT, ABRT, KILL, ALRM, "
-           "TERM, USR1, USR2, URG, CONT, XCPU";
+    return "flag, requeue, cancel or signal:NAME, with NAME one of " SIGNAL_FORMS;
+}
+
+/* The default time is that of Slurm's --signal. */
+static const char *parse_checkpoint(const char *text, void *value)
+{
+    struct checkpoint *checkpoint = value;
+    const char *at = strchrnul(text, '@');
+    char name[16];
+
+    if (strcasecmp(text, "off") == 0)
+        return NULL;
+    text_set_bytes(name, sizeof(name), text, (size_t)(at - text));
+    checkpoint->signal = read_signal(name, &checkpoint->signal_name);
+    checkpoint->wait_s = 60;
+    if (!checkpoint->signal || checkpoint->signal == SIGKILL || checkpoint->signal == SIGCONT)
+        return "SIGNAL or SIGNAL@TIME, such as USR1@5m, with SIGNAL one of HUP, INT, QUIT, ABRT, ALRM, TERM, "
+               "USR1, USR2, URG, XCPU";
+    return !*at || read_time_within(at + 1, 1, 3600, &checkpoint->wait_s) ? NULL
+                                                                          : "after the @, " DURATION_FORMS
+                                                                            ", from 1s to 1h";
 }
 
 #define AT(member) .offset = offsetof(struct settings, member), sizeof(MEMBER_(struct settings, member))
@@ -171,71 +198,99 @@ static const char *parse_action(const char *text, void *value)
 #define JOB_OPTION(name) name, name, "prebench-" name
 #define FOR_ALL (FOR_SLURM | FOR_RUN | FOR_REPLAY)
 
+#define POLICY_KEY(name, form) name, .argument = form
+
+/* doc/options.md and the man page are made from this table. */
 static const struct setting_info definitions[SETTING_COUNT] = {
     [SETTING_ENABLED] = {"enabled", NULL, "prebench", "on|off|strict",
-                         "watch this job for runaways; strict also takes whole, fit nodes and binds to cores",
+                         "watch this job for runaways; strict also sets exclusive=require, bind=cores and "
+                         "slow-node=requeue",
                          FOR_SLURM, parse_enabled, AT(enabled), "off"},
     [SETTING_EXCLUSIVE] = {JOB_OPTION("exclusive"), "MODE",
-                           "a shared node: warn (default), require a whole one, or off", FOR_SLURM,
+                           "if the node is shared: warn, require (ask for whole nodes) or off", FOR_SLURM,
                            AT(exclusive), "warn", WORDS("off", "warn", "require"), "warn, require or off"},
-    [SETTING_BIND] = {JOB_OPTION("bind"), "MODE",
-                      "check (default), cores (a physical core for each CPU) or off", FOR_SLURM | FOR_RUN,
-                      AT(bind), "check", bind_names, "check, cores or off"},
+    [SETTING_BIND] =
+        {JOB_OPTION("bind"), "MODE",
+         "how tasks get their cores: check (warn if CPUs share a core), cores (one for each CPU) or off",
+         FOR_SLURM | FOR_RUN, AT(bind), "check", bind_names, "check, cores or off"},
     [SETTING_REQUIRE] = {JOB_OPTION("require"), "FEATURES",
-                         "CPU features or a level, such as avx2,fma or x86-64-v3", FOR_SLURM | FOR_RUN,
-                         AT(require)},
+                         "CPU features or a level that the program needs, such as avx2,fma or x86-64-v3",
+                         FOR_SLURM | FOR_RUN, AT(require)},
     [SETTING_CALIBRATE] = {JOB_OPTION("calibrate"), "MODE",
-                           "measure the node first: on (default; cached), fresh or off", FOR_SLURM | FOR_RUN,
-                           AT(calibrate), "on", WORDS("off", "on", "fresh"), "on, fresh or off"},
+                           "measure the node first: on (a recent result is used again), fresh or off",
+                           FOR_SLURM | FOR_RUN, AT(calibrate), "on", WORDS("off", "on", "fresh"),
+                           "on, fresh or off"},
     [SETTING_SLOW_NODE] = {"slow_node", "slow-node", "prebench-slow-node", "MODE",
-                           "on a slow node: warn (default), or requeue to another", FOR_SLURM, AT(slow_node),
-                           "warn", WORDS("warn", "requeue"), "warn or requeue"},
+                           "if the node is slow: warn, or requeue the job to another node", FOR_SLURM,
+                           AT(slow_node), "warn", WORDS("warn", "requeue"), "warn or requeue"},
     [SETTING_IMAGE] = {JOB_OPTION("image"), "IMAGE",
                        "a Podman reference or archive, loaded once for each node; run $PREBENCH_IMAGE",
                        FOR_SLURM, parse_image, AT(image)},
     [SETTING_STARTUP] = {JOB_OPTION("startup"), "TIME", "longest time for a container to load and start",
                          FOR_SLURM | FOR_RUN, parse_limit, AT(startup_s), "30m"},
-    [SETTING_IMAGE_CACHE] = {"image_cache", .parse = parse_size, AT(image_cache_bytes), "50G"},
-    [SETTING_WORKLOAD] = {JOB_OPTION("workload"), "NAME", "name of the baseline to compare with", FOR_ALL,
+    [SETTING_IMAGE_CACHE] = {POLICY_KEY("image_cache", "SIZE"),
+                             "total size of the images that are kept for each user on a node",
+                             .parse = parse_size, AT(image_cache_bytes), "50G"},
+    [SETTING_WORKLOAD] = {JOB_OPTION("workload"), "NAME",
+                          "a name for this work; runs with the same name are compared", FOR_ALL,
                           parse_workload, AT(workload)},
     [SETTING_BUILD] = {JOB_OPTION("build"), "NAME",
-                       "which build this run uses; it gets that as PREBENCH_BUILD", FOR_SLURM | FOR_RUN,
-                       parse_build, AT(build)},
+                       "a name for the program's build; the job gets it as $PREBENCH_BUILD",
+                       FOR_SLURM | FOR_RUN, parse_build, AT(build)},
     [SETTING_STOP_AFTER] = {"stop_after", "stop-after", "prebench-stop-after", "STEPS",
-                            "for a trial: end it after so many steps (500, opt_step:3)", FOR_SLURM | FOR_RUN,
-                            parse_stop_after, AT(stop_after)},
-    [SETTING_EXPECT] = {JOB_OPTION("expect"), "TIME", "expected run time: warn at 1.5x, act at 2x", FOR_ALL,
-                        parse_limit, AT(expect_s)},
+                            "end a trial run after this many steps, such as 500 or opt_step:3",
+                            FOR_SLURM | FOR_RUN, parse_stop_after, AT(stop_after)},
+    [SETTING_EXPECT] = {JOB_OPTION("expect"), "TIME",
+                        "expected run time; the warning comes at 1.5 times this, and `act` at 2 times",
+                        FOR_ALL, parse_limit, AT(expect_s)},
     [SETTING_STALL] = {JOB_OPTION("stall"), "TIME", "longest time without progress", FOR_ALL, parse_limit,
                        AT(stall_s)},
-    [SETTING_WATCH] = {JOB_OPTION("watch"), "FILES", "files or globs to follow, separated by commas",
+    [SETTING_WATCH] = {JOB_OPTION("watch"), "FILES", "more files or globs to follow, separated by commas",
                        FOR_SLURM | FOR_RUN, parse_watch, AT(watch)},
-    [SETTING_APP] = {JOB_OPTION("app"), "NAME",
-                     "the application's profile: auto (default), generic or a name", FOR_ALL, parse_app,
-                     AT(app), "auto"},
+    [SETTING_APP] = {JOB_OPTION("app"), "NAME", "how to read the output: auto, generic or a profile's name",
+                     FOR_ALL, parse_app, AT(app), "auto"},
     [SETTING_PROGRESS] = {JOB_OPTION("progress"), "REGEX",
-                          "your progress lines; group 1 is the counter, 2 its total", FOR_ALL, parse_progress,
-                          AT(progress)},
-    [SETTING_ACTION] = {JOB_OPTION("action"), "ACTION", "flag (default), requeue, cancel or signal:NAME",
+                          "a pattern for your progress lines; group 1 is the counter, and group 2 its total",
+                          FOR_ALL, parse_progress, AT(progress)},
+    [SETTING_ACTION] = {JOB_OPTION("action"), "ACTION",
+                        "what is done to a runaway: flag (stops nothing), requeue, cancel or signal:NAME",
                         FOR_ALL, parse_action, AT(response), "flag"},
+    [SETTING_CHECKPOINT] =
+        {JOB_OPTION("checkpoint"), "SIGNAL[@TIME]",
+         "before a requeue, a cancel or the time limit, send this signal, and give the job "
+         "TIME (or 60s) to save and exit",
+         FOR_SLURM | FOR_RUN, parse_checkpoint, AT(checkpoint), "off"},
+    [SETTING_PLACE] =
+        {JOB_OPTION("place"), "AIM",
+         "fill in open sbatch options from the workload's runs: fastest, cheapest, soonest or off", FOR_SLURM,
+         AT(place), "off", aim_names, "fastest, cheapest, soonest or off"},
     [SETTING_PROFILE] = {JOB_OPTION("profile"), "WHEN",
-                         "sample its stacks: at an incident (default), always, or off", FOR_SLURM,
+                         "when the job's stacks are sampled: incident, always or off", FOR_SLURM,
                          AT(profiling), "incident", WORDS("off", "incident", "always"),
                          "incident, always or off"},
     [SETTING_POLL] = {"poll", "poll", NULL, "TIME", "time between polls of the job", FOR_RUN, parse_wait,
                       AT(poll_s), "10s"},
-    [SETTING_MIN_LIMIT] = {"min_limit", "min-limit", NULL, "TIME", "floor under every learned limit",
+    [SETTING_MIN_LIMIT] = {"min_limit", "min-limit", NULL, "TIME", "no learned limit is shorter than this",
                            FOR_RUN | FOR_REPLAY, parse_time, AT(min_limit_s), "10m"},
     [SETTING_DEADLOCK_LIMIT] = {"deadlock_limit", "deadlock-limit", NULL, "TIME",
                                 "how long a deadlock must be seen before it reaches `act`", FOR_RUN,
                                 parse_limit, AT(deadlock_limit_s), "2m"},
-    [SETTING_GRACE] = {"grace", "grace", NULL, "TIME", "time from reaching `act` to acting", FOR_RUN,
+    [SETTING_GRACE] = {"grace", "grace", NULL, "TIME", "time from reaching `act` to the action", FOR_RUN,
                        parse_time, AT(grace_s), "5m"},
-    [SETTING_MAX_REQUEUES] = {"max_requeues", .parse = parse_count, AT(max_requeues), "1"},
-    [SETTING_STALL_WHEN_BUSY] = {"stall_when_busy", .parse = parse_switch, AT(stall_when_busy), "off"},
-    [SETTING_ADMIN_COMMENT] = {"admin_comment", .parse = parse_switch, AT(admin_comment), "on"},
-    [SETTING_KEEP_LIMIT] = {"keep_limit", .parse = parse_size, AT(keep_limit_bytes), "1G"},
-    [SETTING_FLOOD_LIMIT] = {"flood_limit", .parse = parse_size, AT(flood_limit_bytes), "4G"},
+    [SETTING_MAX_REQUEUES] = {POLICY_KEY("max_requeues", "N"),
+                              "how often one job may start again after prebench has stopped it",
+                              .parse = parse_count, AT(max_requeues), "1"},
+    [SETTING_STALL_WHEN_BUSY] = {POLICY_KEY("stall_when_busy", "on|off"),
+                                 "whether the policy's `stall` may stop a job that is computing",
+                                 .parse = parse_switch, AT(stall_when_busy), "off"},
+    [SETTING_ADMIN_COMMENT] = {POLICY_KEY("admin_comment", "on|off"),
+                               "whether prebench writes its findings in the job's AdminComment",
+                               .parse = parse_switch, AT(admin_comment), "on"},
+    [SETTING_KEEP_LIMIT] = {POLICY_KEY("keep_limit", "SIZE"),
+                            "of a larger output file, a requeue keeps only the start and the end",
+                            .parse = parse_size, AT(keep_limit_bytes), "1G"},
+    [SETTING_FLOOD_LIMIT] = {POLICY_KEY("flood_limit", "SIZE"), "more output than this gives a warning",
+                             .parse = parse_size, AT(flood_limit_bytes), "4G"},
 };
 
 static const char *const strict_values[SETTING_COUNT] = {
@@ -276,6 +331,15 @@ double settings_deadlock_limit_s(const struct settings *settings)
 double settings_survey_period_s(const struct settings *settings)
 {
     return fmin(settings->poll_s, fmax(1, settings_deadlock_limit_s(settings) / 24));
+}
+
+bool settings_keep_quiet(const struct settings *settings, const char *kind)
+{
+    const enum origin *origin = settings->origin;
+
+    if (text_equal(kind, "slow_node"))
+        return origin[SETTING_CALIBRATE] == ORIGIN_DEFAULT && origin[SETTING_SLOW_NODE] == ORIGIN_DEFAULT;
+    return text_equal(kind, "shared_node") && origin[SETTING_EXCLUSIVE] == ORIGIN_DEFAULT;
 }
 
 static int parse(const struct setting_info *definition, const char *text, void *value, struct error *error)

@@ -30,6 +30,8 @@ enum setting {
     SETTING_APP,
     SETTING_PROGRESS,
     SETTING_ACTION,
+    SETTING_CHECKPOINT,
+    SETTING_PLACE,
     SETTING_PROFILE,
     SETTING_POLL,
     SETTING_MIN_LIMIT,
@@ -78,6 +80,16 @@ struct response {
     const char *signal_name;
 };
 
+/* Zeros if the job has none. */
+struct checkpoint {
+    int signal;
+    const char *signal_name;
+    double wait_s; /* for the job to save its state and exit */
+};
+
+enum aim { AIM_NONE, AIM_FASTEST, AIM_CHEAPEST, AIM_SOONEST };
+extern const char *const aim_names[];
+
 enum exclusive { EXCLUSIVE_OFF, EXCLUSIVE_WARN, EXCLUSIVE_REQUIRE };
 enum calibrate { CALIBRATE_OFF, CALIBRATE_ON, CALIBRATE_FRESH };
 enum slow_node { SLOW_NODE_WARN, SLOW_NODE_REQUEUE };
@@ -111,6 +123,8 @@ struct settings {
     char app[APP_PROFILE_NAME_SIZE];
     char progress[PATTERN_SIZE];
     struct response response;
+    struct checkpoint checkpoint;
+    enum aim place;
     enum profiling profiling;
     double poll_s;
     double min_limit_s;
@@ -141,6 +155,9 @@ void settings_init(struct settings *settings);
 double settings_deadlock_limit_s(const struct settings *settings);
 /* The time between two looks of a survey. */
 double settings_survey_period_s(const struct settings *settings);
+/* Whether a notice of this kind only goes into the record, since nobody has set the option that it is about.
+ */
+bool settings_keep_quiet(const struct settings *settings, const char *kind);
 /* On failure nothing changes, and the message names the value and the valid forms but not the setting. */
 int settings_apply(struct settings *settings, enum setting setting, const char *text, enum origin origin,
                    struct error *error);

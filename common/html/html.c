@@ -40,6 +40,8 @@ static const char stylesheet[] =
     ".figure{color:var(--tone,inherit);font-size:1.6rem;font-weight:650;line-height:1.3}\n"
     ".plots{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(28rem,100%),1fr));gap:0 2rem}\n"
     ".plot{max-width:46rem;margin:1rem 0;break-inside:avoid}.plot>svg{display:block;width:100%}\n"
+    ".plot{container-type:inline-size}.plot>.narrow{display:none;max-width:27rem}\n"
+    "@container(max-width:490px){.plot>.wide{display:none}.plot>.narrow{display:block}}\n"
     ".plot figcaption{font-weight:600}.plot text{fill:var(--muted);font-size:13px}\n"
     ".plot .grid{stroke:var(--rule)}.plot .dashed{stroke-dasharray:6 5}\n"
     ".plot .line{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}\n"
@@ -48,7 +50,10 @@ static const char stylesheet[] =
     ".plot .mark line{stroke:var(--tone,var(--muted));stroke-dasharray:3 4;stroke-width:1.5}\n"
     ".plot .mark text{fill:var(--tone,var(--muted));stroke:var(--paper);stroke-width:4;paint-order:stroke}\n"
     ".legend{display:flex;flex-wrap:wrap;gap:.1rem 1.1rem;margin:.2rem 0;padding:0;list-style:none;"
-    "font-size:.85rem}.legend svg{margin-right:.35rem}\n";
+    "font-size:.85rem}.legend svg{margin-right:.35rem}\n"
+    "@media print{*{print-color-adjust:exact}body{padding:0;font-size:12px}.scroll{overflow:visible}"
+    "table,th{font-size:8.5px}th,td{padding:.2rem;overflow-wrap:anywhere}h2,h3{break-after:avoid}"
+    ".plots{grid-template-columns:1fr 1fr}.callout,.card{break-inside:avoid}}\n";
 
 /* Safe between tags and in a quoted attribute. */
 static void html_text(FILE *to, const char *text)

@@ -5,7 +5,9 @@
 
 #include "common/html/html.h"
 
-enum { WIDTH = 600, HEIGHT = 330, TOP = 14, RIGHT = WIDTH - 26, BOTTOM = HEIGHT - 46 };
+/* Each plot is drawn at two widths, and the stylesheet shows one, so that its text is never scaled far down.
+ */
+enum { WIDE = 560, NARROW = 340, HEIGHT = 310, TOP = 14, RIGHT_MARGIN = 26, BOTTOM = HEIGHT - 46 };
 /* A letter's size is a guess, since the reader's font is not known. */
 enum { LETTER = 8, ROW = 15, COLOURS = 8, LABELS_MAX = 32 };
 
@@ -16,14 +18,14 @@ struct box {
 struct canvas {
     FILE *to;
     struct scale x, y;
-    double left;
+    double left, right;
     size_t label_count;
     struct box labels[LABELS_MAX];
 };
 
 static double x_of(const struct canvas *canvas, double value)
 {
-    return canvas->left + scale_fraction(&canvas->x, value) * (RIGHT - canvas->left);
+    return canvas->left + scale_fraction(&canvas->x, value) * (canvas->right - canvas->left);
 }
 
 static double y_of(const struct canvas *canvas, double value)
@@ -84,20 +86,28 @@ static void draw_text(FILE *to, double x, double y, const char *anchor, const ch
 
 static void draw_axes(const struct canvas *canvas)
 {
+    double free_x = -INFINITY;
+
     for (size_t i = 0; i < canvas->x.tick_count; i++) {
+        struct short_text tick = scale_format(&canvas->x, canvas->x.ticks[i]);
+        double half = (double)(LETTER * strlen(tick.text)) / 2;
         double x = x_of(canvas, canvas->x.ticks[i]);
 
         draw_line(canvas->to, "grid", x, TOP, x, BOTTOM);
-        draw_text(canvas->to, x, BOTTOM + 19, "middle", scale_format(&canvas->x, canvas->x.ticks[i]).text);
+        /* Where the numbers would touch, some ticks have none. */
+        if (x - half < free_x)
+            continue;
+        draw_text(canvas->to, x, BOTTOM + 19, "middle", tick.text);
+        free_x = x + half + LETTER;
     }
     for (size_t i = 0; i < canvas->y.tick_count; i++) {
         double y = y_of(canvas, canvas->y.ticks[i]);
 
-        draw_line(canvas->to, "grid", canvas->left, y, RIGHT, y);
+        draw_line(canvas->to, "grid", canvas->left, y, canvas->right, y);
         draw_text(canvas->to, canvas->left - 7, y + 4, "end",
                   scale_format(&canvas->y, canvas->y.ticks[i]).text);
     }
-    draw_text(canvas->to, (canvas->left + RIGHT) / 2, HEIGHT - 6, "middle", canvas->x.axis.label);
+    draw_text(canvas->to, (canvas->left + canvas->right) / 2, HEIGHT - 6, "middle", canvas->x.axis.label);
     fputs("<g transform=\"rotate(-90)\">", canvas->to);
     draw_text(canvas->to, -(TOP + BOTTOM) / 2.0, 13, "middle", canvas->y.axis.label);
     fputs("</g>\n", canvas->to);
@@ -186,7 +196,7 @@ static void draw_mark(struct canvas *canvas, const struct plot_mark *mark)
 {
     double at = mark->vertical ? x_of(canvas, mark->at) : y_of(canvas, mark->at);
     double width = (double)(LETTER * strlen(mark->label ? mark->label : ""));
-    bool before = mark->vertical && at + width > WIDTH && at > width;
+    bool before = mark->vertical && at + width > canvas->right + RIGHT_MARGIN && at > width;
     double left = !mark->vertical ? canvas->left + 6 : before ? at - 5 - width : at + 5;
     struct box box = {left, left + width, mark->vertical ? TOP + ROW : at < TOP + ROW ? at + ROW : at - 5};
 
@@ -194,8 +204,9 @@ static void draw_mark(struct canvas *canvas, const struct plot_mark *mark)
     if (mark->vertical)
         draw_line(canvas->to, "", at, TOP, at, BOTTOM);
     else
-        draw_line(canvas->to, "", canvas->left, at, RIGHT, at);
-    while (is_taken(canvas, box) && (mark->vertical ? box.baseline < BOTTOM - ROW : box.right < RIGHT))
+        draw_line(canvas->to, "", canvas->left, at, canvas->right, at);
+    while (is_taken(canvas, box) &&
+           (mark->vertical ? box.baseline < BOTTOM - ROW : box.right < canvas->right))
         box = mark->vertical ? (struct box){box.left, box.right, box.baseline + ROW}
                              : (struct box){box.left + LETTER, box.right + LETTER, box.baseline};
     if (canvas->label_count < LABELS_MAX)
@@ -225,16 +236,11 @@ static void draw_legend(FILE *to, const struct plot *plot)
     fputs("</ul>", to);
 }
 
-bool plot_write(FILE *to, const struct plot *plot)
+static void draw(struct canvas canvas, const struct plot *plot, int width)
 {
-    struct canvas canvas = {.to = to};
-
-    if (!lay_out(&canvas, plot))
-        return false;
-    html_printf(to,
-                "<figure class=\"plot\"><figcaption>%s</figcaption>\n"
-                "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n",
-                plot->title, WIDTH, HEIGHT, plot->title);
+    canvas.right = width - RIGHT_MARGIN;
+    html_printf(canvas.to, "<svg class=\"%s\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n",
+                width == WIDE ? "wide" : "narrow", width, HEIGHT, plot->title);
     draw_axes(&canvas);
     draw_band(&canvas, &plot->band);
     for (size_t i = 0; i < plot->series_count; i++)
@@ -242,7 +248,18 @@ bool plot_write(FILE *to, const struct plot *plot)
     for (size_t i = 0; i < plot->mark_count; i++)
         if (scale_holds(plot->marks[i].vertical ? &canvas.x : &canvas.y, plot->marks[i].at))
             draw_mark(&canvas, &plot->marks[i]);
-    fputs("</svg>\n", to);
+    fputs("</svg>\n", canvas.to);
+}
+
+bool plot_write(FILE *to, const struct plot *plot)
+{
+    struct canvas canvas = {.to = to};
+
+    if (!lay_out(&canvas, plot))
+        return false;
+    html_printf(to, "<figure class=\"plot\"><figcaption>%s</figcaption>\n", plot->title);
+    draw(canvas, plot, WIDE);
+    draw(canvas, plot, NARROW);
     draw_legend(to, plot);
     fputs("</figure>\n", to);
     return true;

@@ -295,6 +295,19 @@ int thread_read_counters(int64_t pid, int64_t tid, struct thread_counters *count
     return r < 0 ? r : 0;
 }
 
+bool process_survives_signal(int64_t pid, int signal)
+{
+    static const char *const masks[] = {"\nSigCgt:", "\nSigBlk:", "\nSigIgn:"};
+    char text[16384] = "";
+    uint64_t bits = 0;
+
+    process_read_entry(pid, "status", text, sizeof(text));
+    for (size_t i = 0; i < COUNT_OF(masks); i++)
+        if (strstr(text, masks[i]))
+            bits |= strtoull(strstr(text, masks[i]) + strlen(masks[i]), NULL, 16);
+    return bits >> (signal - 1) & 1;
+}
+
 bool process_has_variable(int64_t pid, const char *name_and_value)
 {
     AUTO_FREE char *environment = NULL;

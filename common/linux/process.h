@@ -87,6 +87,8 @@ bool thread_awaits_storage(int64_t pid, const struct process *thread);
 int64_t process_blocked_thread(int64_t pid);
 /* Without that of its process's other threads; zero if it has gone. */
 double process_thread_cpu_s(int64_t tid);
+/* Whether it has a handler for the signal, or has blocked it, as for sigwait, or ignores it. */
+bool process_survives_signal(int64_t pid, int signal);
 bool process_has_variable(int64_t pid, const char *name_and_value);
 
 struct thread_counters {

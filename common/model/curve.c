@@ -67,6 +67,22 @@ double curve_time_at(const struct curve *curve, double steps)
     return from.seconds + (steps - from.steps) * (to.seconds - from.seconds) / (to.steps - from.steps);
 }
 
+double curve_steps_at(const struct curve *curve, double seconds)
+{
+    if (!curve->count || isnan(seconds))
+        return NAN;
+    for (size_t i = 0; i < curve->count; i++) {
+        struct point from = i ? curve->points[i - 1] : (struct point){0};
+        struct point to = curve->points[i];
+
+        if (seconds < to.seconds)
+            return i ? from.steps +
+                           (to.steps - from.steps) * (seconds - from.seconds) / (to.seconds - from.seconds)
+                     : 0;
+    }
+    return curve_steps(curve);
+}
+
 bool curve_counts_steps(const struct curve *curve)
 {
     return !text_equal(curve->unit, CURVE_UNIT_LINES);

@@ -34,6 +34,9 @@ double curve_steps(const struct curve *curve);
 /* When the run had made so many steps; past its end, at its mean pace. NAN with fewer than two points. */
 double curve_time_at(const struct curve *curve, double steps);
 
+/* How many steps it had made by then; after its last point, all of them. NAN with no points. */
+double curve_steps_at(const struct curve *curve, double seconds);
+
 /* Whether it counts steps, and not just lines. */
 bool curve_counts_steps(const struct curve *curve);
 

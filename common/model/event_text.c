@@ -62,3 +62,34 @@ void rerun_note(const struct record *previous, char *text, size_t size)
                     previous->kept_count > 1 ? " and others" : "");
     text_append(text, size, " Details: prebench report %s", previous->job);
 }
+
+const char *event_remedy(const struct event *event)
+{
+    static const char *const remedies[][2] = {
+        {"stalled",
+         "Read the end of the job's output, to see where it stopped. If the job was only quiet, give it a "
+         "longer --prebench-stall."},
+        {"looping", "Change the input so that the calculation can get further. If the repeated lines do mean "
+                    "progress, describe them with --prebench-progress."},
+        {"diverged",
+         "Look for the first error or NaN in the job's output. For NaN, check the starting point, the time "
+         "step or the learning rate."},
+        {"overrun", "Submit the job again. If it has more work than its earlier runs, give it a new "
+                    "--prebench-workload or a longer --prebench-expect."},
+        {"slow", "Check that the job has as many cores as it uses, and that it does not share them."},
+        {"plateau", "Check in the job's output whether the calculation can still converge."},
+        {"flood", "Make the program print less, and check your quota."},
+        {"startup", "Check that the image can be loaded. If it only needs longer, raise --prebench-startup."},
+        {"time_limit", "Submit the job with a longer --time."},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (text_equal(remedies[i][0], event->kind))
+            return remedies[i][1];
+    return "";
+}
+
+bool event_is_about_run(const struct event *event)
+{
+    return event->level == LEVEL_ACT || event_remedy(event)[0];
+}

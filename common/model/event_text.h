@@ -20,3 +20,8 @@ json_t *event_encode_alert(const struct record *record, const struct event *even
 
 /* What a rerun is told of the attempt before it; empty unless we ended that one. */
 void rerun_note(const struct record *previous, char *text, size_t size);
+
+/* What the user can do about this kind of trouble, in whole sentences. Empty for a notice on the node. */
+const char *event_remedy(const struct event *event);
+/* Whether it is about how the run goes, and not only about where it runs. */
+bool event_is_about_run(const struct event *event);

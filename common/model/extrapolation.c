@@ -9,7 +9,7 @@ enum { POLLS_AT_LINES = 6 };
 
 /* Over the later half of its steps: the first ones warm up, and before them the curve holds inner counters.
  */
-static double steady_pace_s(const struct record *record)
+double extrapolation_pace_s(const struct record *record)
 {
     const struct curve *curve = &record->curve;
     double steps = curve_steps(curve);
@@ -36,7 +36,7 @@ bool extrapolation_is_due(const struct record *record, const struct settings *se
         (text_equal(position->counter, "new_line") && record->curve.count < POLLS_AT_LINES))
         return false;
     return position->step >= (double)stop->steps && !(position->step >= position->total) &&
-           steady_pace_s(record) > 0;
+           extrapolation_pace_s(record) > 0;
 }
 
 void extrapolation_describe(const struct record *record, char *line, size_t size)
@@ -47,7 +47,7 @@ void extrapolation_describe(const struct record *record, char *line, size_t size
 
 double extrapolate(const struct record *record, double total_steps)
 {
-    double pace_s = steady_pace_s(record);
+    double pace_s = extrapolation_pace_s(record);
 
     if (!(pace_s > 0 && total_steps >= record->position.step))
         return NAN;

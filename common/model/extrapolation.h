@@ -10,6 +10,9 @@ bool extrapolation_is_due(const struct record *record, const struct settings *se
 /* Tells the user that the run is cut short. */
 void extrapolation_describe(const struct record *record, char *line, size_t size);
 
+/* Seconds for a step once the run has warmed up, or NAN. */
+double extrapolation_pace_s(const struct record *record);
+
 /* The time until its counter would have reached `total_steps`. NAN if its pace is not known, or if it is past
  * that step. */
 double extrapolate(const struct record *record, double total_steps);

@@ -11,7 +11,7 @@ static const char *const strength_names[] = {"absent", "weak", "strong", NULL};
 
 static const struct field sign_fields[] = {
     FIELD_OF_ENUM(struct sign, strength, strength_names),
-    FIELDS(struct sign, since_s, until_s, text, quote, file, unattributed),
+    FIELDS(struct sign, since_s, step, until_s, text, quote, file, unattributed),
     {0},
 };
 

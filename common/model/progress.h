@@ -18,6 +18,7 @@ enum sign_type {
 struct sign {
     enum { SIGN_ABSENT, SIGN_WEAK, SIGN_STRONG } strength;
     double since_s;
+    double step;    /* of the program's main counter at since_s, or 0 if that is not known */
     double until_s; /* the output bears it out until then; NAN if it stands until it is called off */
     char text[200]; /* in our words, with nothing from the output but numbers */
     char quote[128];

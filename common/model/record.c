@@ -18,7 +18,7 @@ const struct field event_fields[] = {
     FIELD_OF_ENUM(struct event, level, level_names),
     FIELD_OF_ENUM(struct event, action, action_names),
     FIELDS(struct event, seconds, time, reason, quote, response, advice, diagnosis, report),
-    FIELD(struct event, file),
+    FIELDS(struct event, file, onset_s, onset_step),
     {0},
 };
 
@@ -227,12 +227,12 @@ bool record_gives_pace(const struct record *record)
            (record->outcome == OUTCOME_UNFINISHED && record->to_be_continued && !record_stopped_by(record));
 }
 
-void record_set_workload(struct record *record, const char *given, const char *fingerprint)
+void record_set_workload(struct record *record, const char *given, const char *rule, const char *fingerprint)
 {
     char stem[48];
 
     record->named = given[0];
-    TEXT_SET(stem, record->job_name);
+    TEXT_SET(stem, rule[0] ? rule : record->job_name);
     if (record->named)
         TEXT_SET(record->workload, given);
     else

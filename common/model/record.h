@@ -36,8 +36,9 @@ struct event {
     char kind[24];
     enum level level;
     enum action action;
-    double seconds; /* on the run's clock */
-    double time;    /* Unix time */
+    double seconds;             /* on the run's clock */
+    double time;                /* Unix time */
+    double onset_s, onset_step; /* where the trouble began; 0 if that is not known */
     char reason[400];
     char quote[128];
     char file[FILE_NAME_SIZE]; /* where the quote or the sign is; as private as the quote */
@@ -198,8 +199,8 @@ bool record_gives_pace(const struct record *record);
 /* The latest action that can have ended the run, or NULL. */
 const struct event *record_stopped_by(const struct record *record);
 
-/* Names the workload as the user did, or else after the job and what it runs. */
-void record_set_workload(struct record *record, const char *given, const char *fingerprint);
+/* Names the workload as the user did, or else after its workflow's rule or the job, and what it runs. */
+void record_set_workload(struct record *record, const char *given, const char *rule, const char *fingerprint);
 /* Whether it repeats an attempt that was cut off. */
 bool record_is_rerun(const struct record *record);
 void record_set_action(struct record *record, const struct settings *settings);

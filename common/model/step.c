@@ -26,6 +26,7 @@ static const struct field outline_fields[] = {
 
 const struct field claim_fields[] = {
     FIELDS(struct claim, job_id, step_id, rerun, scrontab, user, job_name, program, fingerprint),
+    FIELD(struct claim, rule),
     FIELD_OF_BYTES(struct claim, command),
     FIELD_OF_BYTES(struct claim, directory),
     FIELD_OF_BYTES(struct claim, output),

@@ -7,6 +7,7 @@
 #include "common/config/policy.h"
 #include "common/linux/cpus.h"
 #include "common/linux/process.h"
+#include "common/model/fingerprint.h"
 #include "common/model/inputs.h"
 #include "common/model/notice.h"
 #include "common/slurm/job_info.h"
@@ -59,7 +60,8 @@ struct claim {
     char user[SUBJECT_NAME_SIZE]; /* as Slurm names the user; no section is chosen by it */
     char job_name[128];
     char program[64];
-    char fingerprint[20];       /* of the script and its arguments */
+    char rule[RULE_SIZE];       /* of the workflow that has submitted the job, or empty */
+    char fingerprint[20];       /* of the script and its arguments, or of that rule */
     char command[COMMAND_SIZE]; /* from inputs_describe_command */
     char directory[PATH_MAX];
     char output[PATH_MAX]; /* empty unless a regular file */

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/slurm/command.h"
 #include "common/slurm/names.h"
+#include "common/slurm/partitions.h"
 
 enum { DEADLINE_S = 120, SRUN_GRACE_S = 2 };
 
@@ -90,6 +91,7 @@ static bool read_job(char *line, struct slurm_job *job)
     if (duration_parse(strsep(&line, "|"), &job->used_s) < 0)
         job->used_s = NAN;
     TEXT_SET(job->reason, strsep(&line, "|"));
+    TEXT_SET(job->partitions, strsep(&line, "|"));
     TEXT_SET(job->comment, line);
     return line;
 }
@@ -102,7 +104,7 @@ int slurm_list(const char *ids, struct slurm_jobs *jobs, struct error *error)
     char user[32];
 
     TEXT_FORMAT(user, "--user=%u", getuid());
-    int r = run(ARGV("squeue", "--noheader", "--all", "--states=all", "--format=%A|%T|%M|%r|%k", user,
+    int r = run(ARGV("squeue", "--noheader", "--all", "--states=all", "--format=%A|%T|%M|%r|%P|%k", user,
                      ids ? "--jobs" : NULL, ids),
                 &output, error);
     size_t lines = 1;
@@ -194,16 +196,47 @@ bool slurm_has_ended(const struct slurm_job *job)
     return text_index(ends, job->state) >= 0;
 }
 
-bool slurm_will_not_start(const struct slurm_job *job)
+/* Without an answer, it may. */
+static bool may_fit_partition(const struct slurm_job *job, int64_t nodes)
 {
-    static const char *const reasons[] = {"PartitionConfig",          "PartitionNodeLimit",
-                                          "PartitionTimeLimit",       "BadConstraints",
-                                          "InvalidAccount",           "InvalidQOS",
-                                          "AccountNotAllowed",        "QOSNotAllowed",
-                                          "DependencyNeverSatisfied", NULL};
+    AUTO_FREE char *list = NULL;
+    struct partition partition;
+    char names[sizeof(job->partitions)];
+    bool fits = partitions_list(DEADLINE(DEADLINE_S), &list, NULL) < 0;
 
+    TEXT_SET(names, job->partitions);
+    for (char *rest = names, *name = NULL; !fits && (name = strsep(&rest, ","));)
+        fits = partition_find(list, name, &partition) && nodes >= partition.min_nodes &&
+               nodes <= partition.max_nodes;
+    return fits;
+}
+
+bool slurm_will_not_start(const struct slurm_job *job, int64_t nodes)
+{
+    static const char *const reasons[] = {"PartitionConfig",
+                                          "PartitionTimeLimit",
+                                          "BadConstraints",
+                                          "InvalidAccount",
+                                          "InvalidQOS",
+                                          "AccountNotAllowed",
+                                          "QOSNotAllowed",
+                                          "DependencyNeverSatisfied",
+                                          NULL};
+
+    if (!text_equal(job->state, "PENDING"))
+        return false;
+    /* This reason is also given while the nodes that the job needs are down or drained. */
+    if (text_equal(job->reason, "PartitionNodeLimit"))
+        return !may_fit_partition(job, nodes);
     /* The limits on one job, such as QOSMaxWallDurationPerJobLimit and QOSMinNode, do not pass with time. */
-    return text_equal(job->state, "PENDING") &&
-           (text_index(reasons, job->reason) >= 0 || strstr(job->reason, "PerJob") ||
-            text_after(job->reason, "QOSMin"));
+    return text_index(reasons, job->reason) >= 0 || strstr(job->reason, "PerJob") ||
+           text_after(job->reason, "QOSMin");
+}
+
+/* The limits are named like AssocMaxSubmitJobLimit and QOSGrpSubmitJobsLimit. The general message, which may
+ * come alone, stands for any limit. */
+bool slurm_refusal_passes(const char *message, bool has_jobs)
+{
+    return strstr(message, "SubmitJob") || strstr(message, "temporarily") ||
+           (has_jobs && strstr(message, "job submit limit"));
 }

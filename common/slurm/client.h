@@ -10,6 +10,7 @@ struct slurm_job {
     int64_t id;
     char state[24];
     char reason[96];
+    char partitions[256];
     double used_s;
     char comment[256];
 };
@@ -40,4 +41,6 @@ int slurm_run_on_each_node(int64_t job_id, int64_t nodes, const char *program, c
 
 bool slurm_has_ended(const struct slurm_job *job);
 /* It waits for what its partition or QOS will never allow. */
-bool slurm_will_not_start(const struct slurm_job *job);
+bool slurm_will_not_start(const struct slurm_job *job, int64_t nodes);
+/* Whether sbatch's message says only that the user has too many jobs at the moment. */
+bool slurm_refusal_passes(const char *message, bool has_jobs);

@@ -10,10 +10,13 @@
 
 const char *const sharing_names[] = {"", "shared", "exclusive", NULL};
 
+static const struct field memory_request_fields[] = {FIELDS(struct memory_request, per_node, per_cpu), {0}};
+
 const struct field booking_fields[] = {
     FIELDS(struct booking, partition, constraint),
     FIELD_OF_ENUM(struct booking, sharing, sharing_names),
     FIELDS(struct booking, tasks, cpus_per_task, cpu_quota),
+    FIELD_OF_OBJECT(struct booking, memory, memory_request_fields),
     {0},
 };
 
@@ -25,6 +28,13 @@ const struct field job_info_fields[] = {
     FIELD_OF_OBJECT(struct slurm_job_info, booking, booking_fields),
     {0},
 };
+
+bool is_memory_size(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+
+    return digits && digits < 9 && strlen(text) <= digits + 1 && strchr("KMGTkmgt", text[digits]);
+}
 
 enum column {
     JOB_ID,

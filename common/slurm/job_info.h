@@ -8,6 +8,14 @@ enum { SEPARATOR_SIZE = 20, FORMAT_SIZE = 1024, COMMENT_SIZE = 1024, SLURM_NAME_
 enum sharing { SHARING_UNKNOWN, SHARING_SHARED, SHARING_EXCLUSIVE };
 extern const char *const sharing_names[];
 
+/* As sbatch takes it, such as 4G. The controller's default does not count. */
+struct memory_request {
+    char per_node[16];
+    char per_cpu[16];
+};
+
+bool is_memory_size(const char *text);
+
 /* What a job asked Slurm for, so that advice can ask for the same again. An empty name or a zero is not
  * known. Baselines take no notice of it. */
 struct booking {
@@ -16,6 +24,7 @@ struct booking {
     enum sharing sharing;
     int64_t tasks;
     int64_t cpus_per_task;
+    struct memory_request memory;
     double cpu_quota; /* of a container or a pod, in CPUs */
 };
 extern const struct field booking_fields[];

@@ -39,6 +39,7 @@ set = in_run 0
 [rule]
 match = Step(?:\s|$)|keywords: \['Step'
 set = in_run 1
+set = has_energy 0
 phase = run
 
 ; `fix print` writes between the rows, so a row must have as many columns as the first. Which columns there are is the
@@ -63,6 +64,16 @@ when = in_run, upto
 set = md_steps done + upto - first
 set = upto 0
 
+; For the report's plot. The total energy is the fifth column of the default output.
+[rule]
+match = Step\s+\S+\s+\S+\s+\S+\s+TotEng
+set = has_energy 1
+
+[rule]
+match = \d+\s+\S+\s+\S+\s+\S+\s+([-\dni]\S*)
+when = in_run, has_energy, $# == columns
+set = energy $1
+
 [rule]
 match = -+ Step +(\d+) -
 when = first < 0
@@ -78,6 +89,7 @@ mark = resumed
 [rule]
 match = TotEng += +(\S+)
 set = thermo $1
+set = energy $1
 
 ; After `quit`, nothing more is printed.
 [rule]

@@ -82,9 +82,75 @@ stored() {
 }
 
 @test "scaling stops where more nodes gain little, and not at a pause" {
-    rows build,nodes,total_s flat,{'1,100','2,52','4,30','8,29','16,35'} pause,{'1,100','2,99','4,50'} worse,{'2,100','4,130'}
+    rows build,nodes,total_s flat,{'1,100','2,52','4,30','8,29','16,35'}{,.2} pause,{'1,100','2,99','4,50'}{,.5} worse,{'2,100','4,130'}{,.1}
     same "$(advice '.scaling | map([.label, .stops_at]) | sort' w)" '[["flat",4],["pause",null],["worse",2]]'
-    contains "$(prebench advise w)" "worse stops scaling at 2 nodes: on 4 it takes 30% more time"
+    contains "$(prebench advise w)" "worse stops scaling at 2 nodes: on 4 nodes it takes 30% more time"
+}
+
+# scaling ROW...: prints what is said of these nodes and times.
+scaling() {
+    rows nodes,total_s "$@" >/dev/null
+    prebench advise w | grep -A1 ^Scaling | tail -n 1
+    prebench baseline forget w >/dev/null
+}
+
+@test "a gain that is not proven is no limit, an outlier hides no gain, and each ratio has an interval" {
+    contains "$(scaling 1,{1000,1150} 2,520 4,270)" "still gains at 4 nodes"
+    contains "$(scaling 1,{1000,1200} 2,{600,720})" "still gains at 2 nodes"
+    contains "$(scaling 1,{1000,1400} 2,{800,1100})" "probably gains beyond 1 node"
+    contains "$(scaling 1,{990,1000,1010} 4,{300,305,3000})" "it is 3.28x (3."
+    contains "$(scaling 1,100 2,300)" "may gain little beyond 1 node"
+    rows nodes,total_s 1,{100,104} 2,{60,62}
+    same "$(advice '[(.fastest | .speedup_low < .speedup and .speedup < .speedup_high),
+        (.configurations[1] | .time_ratio_low > 1 and .time_ratio_high < 2)]' w)" '[true,true]'
+}
+
+@test "on shared nodes the cost is in core-hours, and nodes that are used differently make no scaling" {
+    rows nodes,cpus,sharing,total_s 1,64,shared,900 1,4,shared,1000 2,128,shared,500
+    same "$(advice '[.cost_unit, .cheapest.cpus, .cheapest.core_s, .cheapest.node_s, (.scaling | map(.configurations | length))]' w)" \
+        '["core-hours",4,4000,1000,[2]]'
+    contains "$(prebench advise w)" "1.11 core-hours"
+    contains "$(advice .cheapest.sbatch w)" "--nodes=1 --mincpus=4"
+    same "$(advice '.fastest.efficiency * 100 | round' w)" 90
+    prebench baseline forget w
+    rows nodes,cpus,sharing,total_s 1,64,exclusive,900 1,4,exclusive,1000
+    same "$(advice '[.cost_unit, .cheapest.cpus]' w)" '["node-hours",64]'
+}
+
+@test "a run that states no size joins no other, and --size takes whole words" {
+    rows problem_size,nodes,total_s 'lammps atoms=10000,'{'1,1000','2,500'} ,4,2 'lammps atoms=100,1,5'
+    same "$(advice '[.fastest.total_s, .other_sizes]' w)" '[500,2]'
+    same "$(advice .size w --size atoms=100)" '"lammps atoms=100"'
+}
+
+@test "a configuration that mostly runs away is not advised, and its time limit does not hide that" {
+    rows build,outcome,total_s a,finished,100 a,{stopped,failed,stopped},5000 b,finished,200 b,failed,1
+    same "$(advice '[.fastest.build, .cheapest.build, (.configurations[1] | .doubtful, .time_limit_s > 5000)]' w)" '["b","b",true,true]'
+    stored '{"id": "t", "outcome": "stopped", "trial": {"cut_short": true}, "total_s": 1800, "configuration": {"build": "b"}}'
+    contains "$(prebench advise w)" "Left out: 2 runs of b, 1 node"
+    rows build,outcome,total_s b,stopped,2000
+    contains "$(prebench advise w)" "Do not count on this time"
+}
+
+@test "lines are not carried from one build to another, and --total-steps also scales whole runs" {
+    curve='"curve": {"points": [{"steps": 5, "seconds": 1}, {"steps": 10, "seconds": 2}, {"steps": 15, "seconds": 3}, {"steps": 20, "seconds": 4}]}'
+    stored '{"total_s": 4.1, "configuration": {"build": "a"}, "position": {"counter": "new_line", "step": 40}}' \
+        '{"total_s": 4, "outcome": "stopped", "trial": {"cut_short": true}, "configuration": {"build": "b"},
+        "position": {"counter": "new_line", "step": 20}, '"$curve}"
+    same "$(advice '.configurations | map(.standing)' w)" '["measured","no_time"]'
+    prebench baseline forget w
+    stored '{"total_s": 14, "position": {"counter": "md_step", "step": 20}, '"$curve}"
+    same "$(advice '.fastest | [.standing, (.total_s | round)]' w --total-steps 1020)" '["extrapolated",214]'
+    same "$(advice '.fastest | [.standing, .total_s]' w --total-steps 20)" '["measured",14]'
+}
+
+@test "on paper the ranking keeps all its columns, and a start-up that is not known says so" {
+    rows environment,build,nodes,cpus,partition,constraint,total_s host,a,'1,64,standard,icelake,55080' \
+        container,b,'2,128,largemem,genoa,30000' host,a,'2,128,standard,icelake,'{31000,32000}
+    prebench advise w --jobs 2 --html page.html
+    print_page page.html >paper
+    for part in Efficiency Note 15h18m cheapest unknown; do contains "$(<paper)" "$part"; done
+    same "$(grep -o '<th[^>]*>Total[^<]*' page.html | sort | uniq -d)" ""
 }
 
 @test "runs of another problem size are not compared" {
@@ -188,10 +254,13 @@ stored() {
         '--sbatch=-a1-9|--array' '--sbatch=--arr=1-9|--array' '--sbatch=-QH|--hold' \
         '--sbatch=job.sh|expected options' "--sbatch=-J'x|never closed" '--repeats=0|--repeats' \
         '--budget=0.001|one trial of 60s' '--workload=|--workload' '--stop-after=opt_steps:3|opt_step,' \
+        '--cores=0|expected counts' '--threads=x|expected counts' '--memory=4GB|such as 500M' '--sbatch=-n256|give --nodes' \
         '--total-steps=9000000000000000000|--total-steps'; do
         run -2 prebench sweep job.sh --dry-run "${case%|*}"
         contains "$output" "${case#*|}"
     done
+    run -2 prebench sweep job.sh --dry-run --cores 4,6 --threads 4
+    contains "$output" "6 cores cannot be divided into tasks of 4 threads"
     run -2 prebench sweep missing.sh --dry-run
     run -2 prebench sweep "$PREBENCH_CONF" --dry-run
     refute compgen -G 'prebench-sweep-*'

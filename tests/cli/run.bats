@@ -181,3 +181,9 @@ export BATS_TEST_TIMEOUT=120
     contains "$output" "unknown key 'speed'"
     contains "$output" "will be left alone"
 }
+
+@test "a command that is stopped first gets its checkpoint signal, and time to save" {
+    run -124 prebench run --stall=1s --action=cancel --checkpoint=USR1@1m -- \
+        bash -c 'trap "sleep 1; echo saved; exit" USR1; echo step 1; sleep 1000'
+    contains "$output" saved
+}

@@ -19,7 +19,7 @@ reran_with_defaults() {
     same "$(report "$1" 'map(.outcome)')" '["stopped","finished"]'
     contains "$(head -n 1 "slurm-$1.out")" "this is a rerun"
     grep -E "^prebench: (the speed of )?node n1" "slurm-$1.out.attempt-1"
-    grep "n1 is shared with 1 other job" "slurm-$1.out.attempt-1"
+    contains "$(report "$1" 'first.events[0].reason')" "n1 is shared with 1 other job"
     same "$(as prebench profile "$1" --occasion=incident --json | jq '.parts | length')" 1
 }
 

@@ -47,9 +47,9 @@ need_two_cores() {
 @test "a shared node is refused or warned of, but a suspended neighbour does not count" {
     other=$(AS=user2 submit -w n1 -D / -o /dev/null 'sleep infinity')
     await pgrep -u user2 sleep
-    run -0 as srun -p crowd -w n1 --prebench=on true
+    run -0 as srun -p crowd -w n1 --prebench-exclusive=warn true
     contains "$output" "warning: shared_node: n1 is shared with 1 other job."
-    same "$(as srun -p crowd -w n2 --prebench=on true 2>&1)" ""
+    same "$(as srun -p crowd -w n2 --prebench-exclusive=warn true 2>&1)" ""
     same "$(as srun -p crowd -w n1 --prebench-exclusive=off true 2>&1)" ""
     job=$(submit -w n1 --prebench-exclusive=require 'touch ran')
     await is "$job" FAILED

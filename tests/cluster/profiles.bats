@@ -238,10 +238,21 @@ PYTHON
     # The test's own click comes under the page's nonce.
     sed -i 's|^</script>|[...document.querySelectorAll("button")].find(b => b.textContent == "spin_here").click();</script>|' page.html
     dom=$(browse page.html)
-    for part in 'Verdict: stalled' 'computing in spin_here' Progress 'Convergence of the' 'Resource use' 'the whole node' \
+    for part in '(stalled): no progress' 'computing in spin_here' Progress 'Convergence of the' 'Resource use' 'the whole node' \
         'class="cpu' Calibration 'Where it computed' 'Where it waited' 'box zoomed' '&lt;img src=x' '&lt;script&gt;alert(2)'; do
         contains "$dom" "$part"
     done
+    same "$(inspect page.html <<'JS'
+const graph = document.querySelector('.flame'), count = selector => graph.querySelectorAll(selector).length;
+const search = Object.assign(graph.previousElementSibling, {value: 'SPIN_h'});
+search.dispatchEvent(new Event('input'));
+const top = graph.querySelector('button');
+top.focus();
+for (const key of ['Escape', 'ArrowDown']) top.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}));
+return [count('[tabindex="0"]'), count('.zoomed'), graph.querySelector('.found.diagnosed').textContent,
+  document.activeElement === graph.querySelectorAll('button')[1]];
+JS
+    )" '[1,0,"spin_here",true]'
     refute grep -E '>[^"]*<img|<script>alert' <<<"${dom//title=\"*([^\"])\"/}"
 }
 

@@ -144,6 +144,50 @@ srun --mpi=pmix --cpu-bind=none lmp -in in.melt '"$2"
     same "$(wc -l <ran)" 5
 }
 
+@test "Ctrl-C cancels every trial when the sweep writes to a pipe, and an edit of the script changes no trial" {
+    script 'echo old >>ran; '"$GATE"
+    as touch pid
+    as setsid --wait bash -c 'echo $$ >pid; trap : INT; env --default-signal=INT prebench sweep job.sh "$@" |
+        env --default-signal=INT tee said' - --partition crowd --repeats 4 --parallel 3 >log 2>&1 3>&- &
+    await eval '[[ $(wc -l <ran) == 3 ]]'
+    script 'echo new >>ran'
+    scancel "$(squeue -h -o %i | head -n 1)"
+    await eval '[[ $(wc -l <ran) == 4 ]]'
+    kill -INT -- "-$(<pid)"
+    wait $! || true
+    await queue_is_empty
+    same "$(sort -u ran) $(squeue -h -t all -o %j | sort -u | grep -c '^job.sh$')" "old 1"
+}
+
+@test "a sweep waits for a slot when its user has too many jobs, and for a node that is drained" {
+    script 'sleep 1'
+    mkdir bin
+    # Such limits need the accounting database, so this gives Slurm's words for them.
+    printf '%s\n' '#!/bin/bash' '(($(squeue -h | wc -l) >= 2)) || exec /usr/bin/sbatch "$@"' \
+        'echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1' >bin/sbatch
+    chmod +x bin/sbatch
+    PATH=$PWD/bin:$PATH sweep --partition crowd --repeats 4 --parallel 3
+    same "$(result '.trials | map([.fate, .attempts]) | unique')" '[["finished",1]]'
+    grep 'waits for a free slot' log
+    scontrol update nodename=n2 state=drain reason=test
+    REPAIR='eval scontrol update nodename=n2 state=resume || true'
+    sweep_aside --nodes 2 --repeats 1
+    await eval '[[ $(squeue -h -o %r) =~ Partition|Node|Resources ]]'
+    polls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ {print $4}' | tr -dc 0-9; }
+    await eval "((\$(polls) > $(polls) + 2))"
+    scontrol update nodename=n2 state=resume
+    wait "$waited"
+}
+
+@test "cores, threads and memory are swept, and a total that any program states is used" {
+    script 'echo "$SLURM_NTASKS $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE" >>ran
+        for ((i = 1; i <= 10000; i++)); do echo "step $i/10000"; sleep 0.05; done'
+    sweep --cores 2 --threads 1,2 --memory 50M,100M --repeats 1 --partition crowd --parallel 4 --stop-after 40
+    same "$(sort ran | xargs -d '\n')" "1 2 100 1 2 50 2 1 100 2 1 50"
+    same "$(result '.advice.configurations | map([.standing, .total_s > 400]) | [length, unique]')" '[4,[["extrapolated",true]]]'
+    contains "$(result '.advice.configurations | map(.sbatch)')" "--nodes=1 --cpus-per-task=2 --mem=50M --partition=crowd"
+}
+
 @test "a sweep that is killed while it submits takes that trial over, and more repeats add to it" {
     script "echo run >>ran; $GATE"
     mkdir bin

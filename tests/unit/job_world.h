@@ -56,6 +56,7 @@ struct world {
     bool alive;
     bool end_unsent;
     int status;
+    double limit_at_s; /* or 0 */
 
     /* What the machine is owed. */
     bool polling, syncing, posting, requesting;
@@ -67,6 +68,7 @@ struct world {
 
     /* What the machine has been told, and has done. */
     bool gate_open, store_works, saw_blocked, saw_remote_blocked, checked_just_now;
+    bool after_checkpoint; /* the gate and the survey need not be read again */
     int commands, signals, copies, filings, queries, syncs;
     char done[600], told[600];
     int operations_left; /* before the daemon is killed; negative for no end */
@@ -131,6 +133,9 @@ static inline void check_effect(const struct world *world, enum effect_type type
         assert_int_equal(world->commands, 0);
         assert_true(world->checked_just_now && world->alive && world->restart == 0);
         assert_string_equal(world->state, "RUNNING");
+    }
+    if ((requeues || type == EFFECT_CANCEL || type == EFFECT_SIGNAL) && !world->after_checkpoint &&
+        !(world->signals && world->settings.checkpoint.signal)) {
         assert_true(world->gate_open && world->store_works && !world->saw_blocked);
         assert_false(world->reach && world->saw_remote_blocked);
         assert_true(world->job.cause != CAUSE_FINDING || world->reach == REACH_ALL);
@@ -169,7 +174,8 @@ static inline void carry_out(struct world *world, const struct job_effect *effec
     }
     if (type >= EFFECT_WAIT) {
         world->request = type;
-        world->due_s = world->now_s + (type == EFFECT_WAIT ? effect->seconds : 0);
+        world->due_s =
+            world->now_s + (type == EFFECT_WAIT || type == EFFECT_AWAIT_CHECKPOINT ? effect->seconds : 0);
         world->code = (type == EFFECT_SAVE_OUTPUT && world->conditions & COPY_FAILS) ||
                               (type == EFFECT_FILE && world->conditions & FILING_FAILS) ||
                               (type == EFFECT_FLUSH && world->conditions & STATE_FULL) ||
@@ -299,7 +305,8 @@ static inline void answer_request(struct world *world)
                                   .requeue_allowed = true,
                                   .batch = true,
                                   .nodes = 2,
-                                  .used_s = NAN,
+                                  .used_s = world->limit_at_s > 0 ? world->now_s - 100 : NAN,
+                                  .left_s = world->limit_at_s > 0 ? world->limit_at_s - world->now_s : 0,
                                   .held_by_hand = world->hold == HELD_BY_OTHER};
 
     TEXT_SET(info.state, world->state);

@@ -91,8 +91,8 @@ static void unknown_values_break_a_line(void **state)
 
     assert_true(plot_write(to, &plot));
     fclose(to);
-    assert_contains(written, "d=\"M54.0 284.0L227.3 149.0M574.0 149.0\"");
-    assert_contains(written, "<circle class=\"point\" cx=\"574.0\" cy=\"149.0\"");
+    assert_contains(written, "d=\"M54.0 264.0L214.0 139.0M534.0 139.0\"");
+    assert_contains(written, "<circle class=\"point\" cx=\"534.0\" cy=\"139.0\"");
     assert_contains(written, "&#60;b&#62;</li>");
     assert_contains(written, ">limit<");
     assert_false(strstr(written, "nan") || strstr(written, "inf") || strstr(written, "unknown"));

@@ -2,7 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "watchdogd/job/conclusion.h"
-#include "watchdogd/verdict/verdict.h"
+#include "watchdogd/verdict/time_limit.h"
 
 static struct observation seen;
 static struct samples samples;
@@ -326,6 +326,48 @@ static void what_an_old_record_lacks_stops_no_run_that_shows_its_work(void **sta
     assert_int_equal(level_after(KIND_OVERRUN, 601), LEVEL_ACT);
 }
 
+static struct notice late_for(double limit_s)
+{
+    struct verdict_input input = {&seen, &baseline, &settings, seen.progress.last_s, false};
+
+    verdict_judge(&input, &verdict);
+    return time_limit_notice(&input, &verdict, limit_s, limit_s);
+}
+
+static void the_time_limit_is_warned_of_once_the_pace_shows_it(void **state)
+{
+    baseline_init(&baseline);
+    seen.progress.position.total = 1440;
+    make_steps(10, 10);
+    assert_string_equal(late_for(3600).kind, "");
+    make_steps(10, 10);
+    assert_contains(late_for(3600).reason, "needs about 4h in all, and its time limit is 1h");
+    assert_contains(late_for(3600).advice, "--time=5:00:00");
+    assert_string_equal(late_for(15000).kind, "");
+    assert_string_equal(late_for(NAN).kind, "");
+    /* A minimiser's total is only the most that it may take. */
+    seen.progress.minimised_s = 100;
+    assert_string_equal(late_for(3600).kind, "");
+}
+
+static void slow_first_steps_do_not_bring_the_time_limit_warning(void **state)
+{
+    baseline_init(&baseline);
+    seen.progress.position.total = 300;
+    for (int step = 0; step < 300; step++) {
+        make_steps(1, step < 4 ? 40 : 10);
+        assert_string_equal(late_for(3600).kind, "");
+    }
+}
+
+static void a_run_with_no_steps_is_warned_of_its_time_limit_by_its_good_runs(void **state)
+{
+    learn_good_runs(3);
+    seen.progress.last_s = 300;
+    assert_contains(late_for(2500).reason, "going by its good runs");
+    assert_string_equal(late_for(11000).kind, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -349,6 +391,9 @@ int main(void)
         cmocka_unit_test_setup(runs_that_always_count_from_the_same_step_give_a_length, reset),
         cmocka_unit_test_setup(another_task_is_another_baseline, reset),
         cmocka_unit_test_setup(what_an_old_record_lacks_stops_no_run_that_shows_its_work, reset),
+        cmocka_unit_test_setup(the_time_limit_is_warned_of_once_the_pace_shows_it, reset),
+        cmocka_unit_test_setup(slow_first_steps_do_not_bring_the_time_limit_warning, reset),
+        cmocka_unit_test_setup(a_run_with_no_steps_is_warned_of_its_time_limit_by_its_good_runs, reset),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

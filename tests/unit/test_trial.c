@@ -1,6 +1,5 @@
 #include "tests/unit/support.h"
 
-#include "cli/advice/candidate.h"
 #include "common/base/file.h"
 #include "common/base/wordlist.h"
 #include "common/linux/cgroup.h"
@@ -68,18 +67,6 @@ static void a_preamble_is_not_a_trial(void **state)
 }
 
 /* The limits are from a table of Student's t: 4.303 for 2 degrees of freedom, and 2.228 for 10. */
-static void noise_follows_students_t(void **state)
-{
-    const struct candidate pair = {.runs = 2, .squares = 0.01};
-    const struct candidate six = {.runs = 6, .squares = 0.05};
-    const struct noise pooled = {0.02, 2};
-
-    assert_true(noise_explains(&pooled, &pair, &pair, exp(0.430)));
-    assert_false(noise_explains(&pooled, &pair, &pair, exp(-0.431)));
-    assert_true(noise_explains(&pooled, &six, &six, exp(0.2225 / sqrt(3))));
-    assert_false(noise_explains(&pooled, &six, &six, exp(0.2231 / sqrt(3))));
-}
-
 static void a_quota_is_found_in_either_version_and_at_any_level(void **state)
 {
     assert_int_equal(dir_make("v2/pod/app", 0700, NULL) | dir_make("v1/cpu", 0700, NULL), 0);
@@ -119,7 +106,6 @@ int main(void)
         cmocka_unit_test(the_pace_leaves_out_warming_up_and_start_up_is_added),
         cmocka_unit_test(an_inner_counter_gives_no_pace_to_the_outer),
         cmocka_unit_test(a_preamble_is_not_a_trial),
-        cmocka_unit_test(noise_follows_students_t),
         test_in_folder(a_quota_is_found_in_either_version_and_at_any_level),
         cmocka_unit_test(quoted_words_are_read_back),
     };

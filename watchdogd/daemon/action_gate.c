@@ -191,7 +191,7 @@ bool action_gate_at_requeue_limit(const struct job *job)
     if (job->model.phase == PHASE_RECHECKING)
         LIST_FOREACH (other, &job->manager->jobs, link)
             left -= other->identity.uid == job->identity.uid && job_intends_requeue(&other->model) &&
-                    (other->model.phase == PHASE_ACTING || other->model.phase == PHASE_VERIFYING);
+                    other->model.phase >= PHASE_COMMITTED && other->model.phase <= PHASE_ACTING;
     return !token_bucket_has(bucket ? bucket : &(struct token_bucket){0}, left, limit / 3600,
                              clock_steady_s());
 }

@@ -70,12 +70,17 @@ static void tell_site(struct job *job, const struct event *event, const char *oc
     add(job, CHANNEL_INCIDENT_LOG, STAGE_SEND, occasion, request);
 }
 
+static bool is_quiet(const struct job *job, const struct event *event)
+{
+    return event->level == LEVEL_WARN && settings_keep_quiet(&job->model.settings, event->kind);
+}
+
 static bool is_wanted(const struct job *job, const struct event *event, enum channel channel)
 {
     const struct alert_policy *alerts = &job->manager->policy.alerts;
-    enum threshold reached = event->level == LEVEL_ACT  ? THRESHOLD_ACT
-                             : event_is_incident(event) ? THRESHOLD_WARN
-                                                        : THRESHOLD_NOTICE;
+    enum threshold reached = event->level == LEVEL_ACT   ? THRESHOLD_ACT
+                             : event_is_about_run(event) ? THRESHOLD_WARN
+                                                         : THRESHOLD_NOTICE;
 
     /* The owner of a job that is left held must hear of it. */
     return transport_config_for(alerts, &(struct queued_message){.channel = channel}).destination[0] &&
@@ -88,6 +93,8 @@ void dispatch_queue(struct job *job, const struct event *event)
     struct event unquoted = *event;
     char occasion[48];
 
+    if (is_quiet(job, event))
+        return;
     unquoted.quote[0] = unquoted.file[0] = '\0';
     AUTO_JSON json_t *public = event_encode_alert(&job->model.record, &unquoted);
 
@@ -162,5 +169,6 @@ void dispatch_announce(struct job *job, const struct event *event)
 {
     metrics_count(&job->manager->metrics, event);
     log_event(job, event);
-    run_command(job, event);
+    if (!is_quiet(job, event))
+        run_command(job, event);
 }

@@ -6,6 +6,7 @@
 #include "watchdogd/daemon/dispatch.h"
 #include "watchdogd/daemon/follower.h"
 #include "watchdogd/daemon/helper_requests.h"
+#include "watchdogd/daemon/job_signal.h"
 #include "watchdogd/daemon/node_search.h"
 #include "watchdogd/daemon/plugin_messages.h"
 #include "watchdogd/daemon/slurm_requests.h"
@@ -125,6 +126,9 @@ static void carry_out(struct job *job, const struct job_effect *effect)
         else
             flush_file(&manager->loop, manager->runs_dir, job->file, &job->request, job_answer, job);
         break;
+    case EFFECT_AWAIT_CHECKPOINT:
+        job_signal_await_checkpoint(job, effect->seconds);
+        break;
     case EFFECT_SAVE_OUTPUT:
         request_save_output(job);
         break;
@@ -163,7 +167,7 @@ static void save(struct job *job)
     if (model->may_be_short)
         job_save_soon(job);
     /* A later copy must not take the place of one that is on the disk without getting there too. */
-    else if (job_save(job) == 0 && model->phase >= PHASE_VERIFYING && (model->tries || model->release))
+    else if (job_save(job) == 0 && model->phase >= PHASE_COMMITTED && (model->tries || model->release))
         flush_file(&job->manager->loop, job->manager->runs_dir, job->file, NULL, NULL, NULL);
 }
 
@@ -190,6 +194,8 @@ void job_feed(struct job *job, struct job_input input)
         job_step(&job->model,
                  &(struct job_input){INPUT_FOLLOWER_LOST, .now_s = input.now_s, .unix_s = input.unix_s},
                  &effects);
+    if (!job_holds_end(model))
+        close_fd(&job->end_socket);
     if (was_calm != job_is_calm(model))
         job_schedule_tick(job);
     bool reviews =

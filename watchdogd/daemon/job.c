@@ -43,7 +43,7 @@ static int job_new(struct manager *manager, const json_t *object, const json_t *
     if (!job)
         return fail_memory(error);
     job->manager = manager;
-    job->follower_socket = job->task_socket = -1;
+    job->follower_socket = job->task_socket = job->end_socket = -1;
     job->lines = json_array();
     job->notices = json_array();
     LIST_INSERT_HEAD(&manager->jobs, job, link);
@@ -160,6 +160,7 @@ void job_free(struct job *job)
     child_cancel(&job->posting);
     child_cancel(&job->request);
     close_fd(&job->task_socket);
+    close_fd(&job->end_socket);
     job_survey_end(&job->survey);
     profile_capture_free(&job->capture);
     json_decref(job->node_search);

@@ -24,6 +24,7 @@ struct job {
     struct timer tick;
     struct timer saving; /* set while a save is put off */
     int task_socket;     /* a task_init that waits for a reply, or -1 */
+    int end_socket;      /* a batch step that has ended, and waits until the job has been stopped; or -1 */
     struct profile_capture capture;
     struct job_survey survey;
     struct sync_batch *sync_batch; /* that has its sync, or NULL */

@@ -7,9 +7,14 @@
 /* With the usual poll, that is Slurm's usual KillWait. */
 static const double polls_before_kill = 3;
 
+static bool is_checkpoint(const struct job *job)
+{
+    return job->model.phase != PHASE_ACTING;
+}
+
 static bool ends_run(const struct job *job)
 {
-    return job->model.intent.action == ACTION_CANCEL;
+    return job->model.intent.action == ACTION_CANCEL && !is_checkpoint(job);
 }
 
 static int64_t signal_of(const struct job *job)
@@ -20,8 +25,11 @@ static int64_t signal_of(const struct job *job)
 static void signal_script(struct job *job, int64_t signal, double after_s, child_done *done)
 {
     const struct job_model *model = &job->model;
-    struct signal_request request = {
-        .job_id = model->start.job_id, .stepd = model->roots[0], .signal = signal, .after_s = after_s};
+    struct signal_request request = {.job_id = model->start.job_id,
+                                     .stepd = model->roots[0],
+                                     .signal = signal,
+                                     .after_s = after_s,
+                                     .checkpoint = is_checkpoint(job)};
 
     TEXT_FORMAT(request.cgroups, "%s", model->start.cgroups);
     helper_request(&job->manager->loop, &job->identity, "signal",
@@ -29,7 +37,7 @@ static void signal_script(struct job *job, int64_t signal, double after_s, child
                    &job->request, done, job);
 }
 
-static void on_script_killed(void *job, struct child_result *result)
+static void on_script_ended(void *job, struct child_result *result)
 {
     json_decref(helper_reply(result));
     job_answer(job, result);
@@ -38,7 +46,7 @@ static void on_script_killed(void *job, struct child_result *result)
 static void finish(struct job *job)
 {
     if (ends_run(job))
-        signal_script(job, SIGKILL, polls_before_kill * job->model.settings.poll_s, on_script_killed);
+        signal_script(job, SIGKILL, polls_before_kill * job->model.settings.poll_s, on_script_ended);
     else
         JOB_FEED(job, INPUT_ANSWER, .text = job->steps_failure.text);
 }
@@ -97,4 +105,9 @@ void job_signal_send(struct job *job)
     else
         slurm_child_start(job->manager->loop.event, SLURM_QUERY_STEPS, ARGUMENTS(info->target), NULL,
                           &job->request, on_steps_listed, job);
+}
+
+void job_signal_await_checkpoint(struct job *job, double seconds)
+{
+    signal_script(job, SIGCONT, seconds, on_script_ended);
 }

@@ -7,3 +7,6 @@
 /* Answers the job's request, with success once the script has the signal; a text then says why the tasks may
  * not have it. If the intent is to cancel, the signal is TERM, and KILL follows. */
 void job_signal_send(struct job *job);
+
+/* Answers once the script's programs have ended after the checkpoint signal, or after `seconds`. */
+void job_signal_await_checkpoint(struct job *job, double seconds);

@@ -60,7 +60,8 @@ static int on_start(struct manager *manager, pid_t pid, const json_t *message, s
 }
 
 /* Of one task, or of the `whole` step. */
-static int on_end(struct manager *manager, pid_t pid, bool whole, const json_t *message, struct error *error)
+static int on_end(struct manager *manager, pid_t pid, bool whole, const json_t *message, int socket,
+                  struct error *error)
 {
     struct step_exit end = {0};
 
@@ -74,6 +75,8 @@ static int on_end(struct manager *manager, pid_t pid, bool whole, const json_t *
     /* It is the end of an earlier job with this id. */
     if (whole && own && own->model.roots[0].pid != pid && process_lives(&own->model.roots[0]))
         return 0;
+    if (whole && own && own->end_socket < 0 && job_holds_end(&own->model))
+        own->end_socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
     if (!whole && (own || script))
         JOB_FEED(own ? own : script, INPUT_TASK_LEFT, .exit = &end);
     else if (own)
@@ -144,6 +147,6 @@ int plugin_messages_receive(struct manager *manager, const struct ucred *peer, c
     if (text_equal(type, "containers"))
         return containers_receive(manager, message, error);
     if (text_equal(type, "task") || text_equal(type, "end"))
-        return on_end(manager, peer->pid, text_equal(type, "end"), message, error);
+        return on_end(manager, peer->pid, text_equal(type, "end"), message, *socket, error);
     return fail(error, -EBADMSG, "unknown type '%s'", type);
 }

@@ -48,6 +48,7 @@ bool record_follow(struct record *record, const struct observation *observation)
     const struct progress *progress = &observation->progress;
     bool resized = !text_equal(record->configuration.size, progress->size) ||
                    !text_equal(record->configuration.task, progress->work.task);
+    const struct event *stop = record_stopped_by(record);
     double first_step = record->first_step;
 
     take_start(record, &progress->work);
@@ -58,9 +59,12 @@ bool record_follow(struct record *record, const struct observation *observation)
     record->startup_s = fmin(fmax(record->startup_s, observation->startup.seconds), record->total_s);
     record->load_s = fmin(fmax(record->load_s, observation->startup.load_s), record->startup_s);
     gpu_use_update(&record->gpus, &observation->gpus);
-    record->position = progress->position;
-    record->curve = progress->curve;
-    record->inner_curve = progress->inner_curve;
+    /* What a launcher prints as it is killed is no progress. */
+    if (!stop || stop->action == ACTION_SIGNAL) {
+        record->position = progress->position;
+        record->curve = progress->curve;
+        record->inner_curve = progress->inner_curve;
+    }
     record->illegal_instruction |= progress->illegal_instruction;
     record->output_bytes = progress->bytes;
     TEXT_SET(record->configuration.size, progress->size);

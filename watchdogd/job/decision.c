@@ -97,6 +97,8 @@ static void begin_event(const struct job_model *job, enum kind kind, const struc
                         enum level level, struct event *event)
 {
     *event = (struct event){.level = level, .seconds = job->record.total_s};
+    event->onset_s = fmax(finding->onset_s, 0);
+    event->onset_step = finding->onset_step;
     TEXT_SET(event->kind, kind_names[kind]);
     TEXT_SET(event->reason, finding->reason);
     TEXT_SET(event->quote, finding->quote);
@@ -138,6 +140,8 @@ void decision_action(const struct job_model *job, const struct job_input *in, co
         TEXT_FORMAT(event->advice, "Fix its input, then: scontrol release %s. ", job->record.job);
     if (decision->action == ACTION_FLAG && !decision->why_not)
         TEXT_SET(event->advice, "The action requeue or cancel would have stopped it here. ");
+    if (decision->action == ACTION_CANCEL)
+        TEXT_FORMAT(event->advice, "%s ", event_remedy(event));
     TEXT_APPEND(event->advice, "Details: prebench report %s", job->record.job);
     TEXT_SET(event->diagnosis,
              in->diagnosis_is_fresh || job->record.diagnosis.surveyed ? job->record.diagnosis.text : "");

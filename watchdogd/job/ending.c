@@ -117,8 +117,10 @@ static void on_profiles_ended(const struct transition *t)
     record_conclude(&job->record, &job->observation, job->settings.poll_s);
     /* Slurm's signals before and at the time limit may leave no trace in the output, and a script that traps
      * them saves its state and exits with 0. */
-    job->record.to_be_continued |= job->record.outcome == OUTCOME_FINISHED && job->time_limit_s > 0 &&
-                                   job->record.total_s >= job->time_limit_s - job->claim.signal_lead_s;
+    job->record.to_be_continued |=
+        job->record.outcome == OUTCOME_FINISHED &&
+        (job->checkpoint_s > 0 ||
+         (job->time_limit_s > 0 && job->record.total_s >= job->time_limit_s - job->claim.signal_lead_s));
     job->retry_s = 0;
     go(t, PHASE_FILING);
 }

@@ -5,9 +5,10 @@
 
 static const struct phase_rule *rule_of(enum phase phase)
 {
-    return &(phase <= PHASE_WATCHING ? watching_rules
-             : phase <= PHASE_ACTING ? stopping_rules
-                                     : ending_rules)[phase];
+    return &(phase <= PHASE_WATCHING                                               ? watching_rules
+             : phase >= PHASE_CHECKING_LIMIT && phase <= PHASE_CHECKING_CHECKPOINT ? checkpoint_rules
+             : phase <= PHASE_ACTING                                               ? stopping_rules
+                                                                                   : ending_rules)[phase];
 }
 
 const char *phase_name(enum phase phase)
@@ -35,7 +36,7 @@ void go(const struct transition *t, enum phase phase)
     if (job->waits == WAITS_FOR_ANSWER || job->waits == WAITS_FOR_TIMER)
         emit(t, EFFECT_ABANDON);
     /* Once Slurm may have got a command, a new daemon must know how far this one has come. */
-    t->out->save |= phase >= PHASE_VERIFYING && !text_equal(saved_phases[phase], saved_phases[job->phase]) &&
+    t->out->save |= phase >= PHASE_COMMITTED && !text_equal(saved_phases[phase], saved_phases[job->phase]) &&
                     (phase < PHASE_CHECKING_HOLD || job->stopped) && !job_is_short(job);
     if (t->out->path_length < PHASE_COUNT)
         t->out->path[t->out->path_length++] = phase;

@@ -89,7 +89,8 @@ enum effect_type {
     EFFECT_REQUEUE,
     EFFECT_CANCEL,
     EFFECT_SIGNAL,
-    EFFECT_SAVE_OUTPUT, /* answer: kept */
+    EFFECT_AWAIT_CHECKPOINT, /* seconds: at most */
+    EFFECT_SAVE_OUTPUT,      /* answer: kept */
     EFFECT_END_PROFILES,
     EFFECT_FILE,
     EFFECT_EXCLUDE,

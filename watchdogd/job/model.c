@@ -5,7 +5,8 @@
 const char *const saved_phases[] = {
     [PHASE_IDENTIFYING] = "asking",
     [PHASE_WATCHING] = "watching",
-    [PHASE_SAMPLING... PHASE_RECHECKING] = "confirming",
+    [PHASE_SAMPLING... PHASE_CHECKING_LIMIT] = "confirming",
+    [PHASE_AWAITING_CHECKPOINT... PHASE_CHECKING_CHECKPOINT] = "checkpointing",
     [PHASE_VERIFYING... PHASE_ACTING] = "acting",
     [PHASE_DRAINING] = "draining",
     [PHASE_CHECKING_RERUN... PHASE_SAVING_OUTPUT] = "keeping",
@@ -14,7 +15,7 @@ const char *const saved_phases[] = {
     [PHASE_CHECKING_HOLD... PHASE_DONE] = "releasing",
     [PHASE_COUNT] = NULL,
 };
-static const char *const cause_names[] = {"finding", "node", "trial", NULL};
+static const char *const cause_names[] = {"finding", "node", "trial", "time_limit", NULL};
 
 static const struct field model_fields[] = {
     FIELD_OF_ENUM(struct job_model, phase, saved_phases),
@@ -25,7 +26,7 @@ static const struct field model_fields[] = {
     FIELD_OF_OBJECT(struct job_model, baseline, baseline_fields),
     FIELD_OF_LIST(struct job_model, roots, root_count, process_id_fields),
     FIELDS(struct job_model, roots_lost, steps, ended, step_failed, paused, clock_s, began_s, snooze_end_s),
-    FIELD(struct job_model, time_limit_s),
+    FIELDS(struct job_model, time_limit_s, limit_at_s, checkpoint_s),
     FIELD(struct job_model, restarts, .key = "requeues"),
     FIELD_OF_ENUM(struct job_model, cause, cause_names),
     FIELD_OF_ENUM(struct job_model, kind, kind_names),
@@ -142,11 +143,31 @@ double job_tick_s(const struct job_model *job, double now_s)
     double after_s = observer_interval_s(poll_s, (job->may_be_short ? 2 : 1) * fabs(now_s - job->began_s));
     double beat_s = job_is_calm(job) ? POLLS_PER_SYNC * poll_s : poll_s;
 
+    double due_s = job_checkpoint_due_s(job) - now_s;
+
     /* With all jobs on one beat, the node's cores are disturbed once a poll, and the caches are warm. */
-    return after_s < job->settings.poll_s ? after_s : beat_s - fmod(now_s, beat_s);
+    return fmin(after_s < job->settings.poll_s ? after_s : beat_s - fmod(now_s, beat_s),
+                due_s > 0 ? due_s : INFINITY);
 }
 
 bool job_intends_requeue(const struct job_model *job)
 {
     return job->intent.action == ACTION_REQUEUE || job->intent.action == ACTION_HOLD;
+}
+
+/* The signal can end a job that would have finished in time, so the policy's setting does not count. */
+double job_checkpoint_due_s(const struct job_model *job)
+{
+    const struct settings *settings = &job->settings;
+
+    if (!settings->checkpoint.signal || settings->origin[SETTING_CHECKPOINT] != ORIGIN_USER ||
+        !(job->limit_at_s > 0) || job->checkpoint_s > 0)
+        return NAN;
+    return job->limit_at_s - fmin(settings->checkpoint.wait_s, (job->info.used_s + job->info.left_s) / 2);
+}
+
+bool job_holds_end(const struct job_model *job)
+{
+    return job->checkpoint_s > 0 && job->cause != CAUSE_TIME_LIMIT && job->phase >= PHASE_COMMITTED &&
+           job->phase <= PHASE_ACTING && job->phase != PHASE_VERIFYING;
 }

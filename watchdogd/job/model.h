@@ -22,6 +22,14 @@ enum phase {
     PHASE_SAVING_INTENT,
     PHASE_RECHECKING,
 
+    /* Its time limit is near, and it has asked for a checkpoint signal. */
+    PHASE_CHECKING_LIMIT,
+
+    /* The job may have got its checkpoint signal, so the stop is no longer called off. */
+    PHASE_AWAITING_CHECKPOINT,
+    PHASE_SENDING_CHECKPOINT,
+    PHASE_CHECKING_CHECKPOINT,
+
     /* Slurm may have got the command. */
     PHASE_VERIFYING,
     PHASE_ACTING,
@@ -42,13 +50,16 @@ enum phase {
     PHASE_COUNT
 };
 
+/* From this phase on, the job may have been harmed, so a new daemon must know how far this one has come. */
+#define PHASE_COMMITTED PHASE_AWAITING_CHECKPOINT
+
 /* The phases that share a name in the state file are all taken up again at the first of them. */
 extern const char *const saved_phases[];
 
 enum place { IN_BATCH_JOB, IN_STEP, OUTSIDE_SLURM };
 
 /* Why a run is being stopped. */
-enum stop_cause { CAUSE_FINDING, CAUSE_NODE, CAUSE_TRIAL };
+enum stop_cause { CAUSE_FINDING, CAUSE_NODE, CAUSE_TRIAL, CAUSE_TIME_LIMIT };
 
 /* Which of its nodes are being surveyed. */
 enum reach { REACH_NONE, REACH_HERE, REACH_ALL };
@@ -87,6 +98,8 @@ struct job_model { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered 
     double began_s; /* at record.started */
     double snooze_end_s;
     double time_limit_s; /* on the run's clock; 0 or NAN if it has none */
+    double limit_at_s;   /* when that limit is reached, by the controller's last answer; 0 or NAN likewise */
+    double checkpoint_s; /* when it was sent its checkpoint signal, or 0 */
     int64_t restarts;    /* of this job that we have caused */
     enum stop_cause cause;
     enum kind kind;      /* of the finding, if that is the cause */
@@ -162,3 +175,7 @@ bool job_is_calm(const struct job_model *job);
 double job_tick_s(const struct job_model *job, double now_s);
 /* Whether the intent is a requeue, with or without a release. */
 bool job_intends_requeue(const struct job_model *job);
+/* When the checkpoint signal for its time limit is due, on the steady clock; NAN if it gets none. */
+double job_checkpoint_due_s(const struct job_model *job);
+/* Whether its script may end on a checkpoint signal, while Slurm has yet to get the command. */
+bool job_holds_end(const struct job_model *job);

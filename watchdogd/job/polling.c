@@ -6,6 +6,7 @@
 #include "watchdogd/job/conclusion.h"
 #include "watchdogd/job/decision.h"
 #include "watchdogd/job/transition.h"
+#include "watchdogd/verdict/time_limit.h"
 
 /* A job is judged from its claim on, which its calibration delays; or after this long, if that was lost. */
 static const double launch_max_s = 60;
@@ -139,9 +140,15 @@ static void judge(const struct transition *t)
     struct verdict verdict;
 
     verdict_judge(&input, &verdict);
-    verdict_summary_update(&job->record.verdict, &input, &verdict, is_snoozed(t));
+    /* What a launcher prints as it is killed is no progress. */
+    if (!job->stopped || job->cause != CAUSE_FINDING)
+        verdict_summary_update(&job->record.verdict, &input, &verdict, is_snoozed(t));
     if (job->paused || job->ended || job->stopped)
         return;
+    struct notice late =
+        time_limit_notice(&input, &verdict, job->time_limit_s, job->info.used_s + job->info.left_s);
+
+    tell_notice(t, &late, false);
     unsigned warnings = finding_states_update(&job->findings, &verdict, is_snoozed(t), input.now_s);
 
     if (is_snoozed(t))
@@ -195,7 +202,7 @@ static void review(const struct transition *t)
     if (begun &&
         (job->phase == PHASE_WATCHING || job->phase == PHASE_SAMPLING || job->phase == PHASE_CONCLUDING))
         judge(t);
-    if (job->phase == PHASE_WATCHING && !stop_if_due(t) && !job->syncing &&
+    if (job->phase == PHASE_WATCHING && !checkpoint_if_due(t) && !stop_if_due(t) && !job->syncing &&
         (t->in->now_s >= job->next_sync_s || status_hash(&job->record) != job->published))
         sync_now(t);
 }
@@ -215,7 +222,7 @@ void on_tick(const struct transition *t)
         on_ended(t);
         return;
     }
-    if (job->move_by_s > 0 && t->in->now_s >= job->move_by_s && job->phase < PHASE_VERIFYING) {
+    if (job->move_by_s > 0 && t->in->now_s >= job->move_by_s && job->phase < PHASE_COMMITTED) {
         decline_move(t, "Slurm or the store did not answer in time");
         if (job->phase > PHASE_WATCHING && job->cause == CAUSE_NODE)
             stop_call_off(t, "its first task could wait no longer");
@@ -229,6 +236,21 @@ void on_tick(const struct transition *t)
         job->observation.unanswered = true;
         review(t);
     }
+}
+
+/* Only a job that counts on its output being read gets a line for this. */
+static void note_no_output(const struct transition *t)
+{
+    static const char text[] =
+        "no file of this job's output can be followed, so only its run time is judged; "
+        "name one with --prebench-watch";
+    const struct settings *settings = &t->job->settings;
+
+    if (settings->stall_s > 0 || settings->watch[0] || settings->progress[0] ||
+        settings->response.action != ACTION_FLAG)
+        tell_note(t, "%s", text);
+    else
+        record_add_note(&t->job->record, text);
 }
 
 void on_observed(const struct transition *t)
@@ -254,7 +276,7 @@ void on_observed(const struct transition *t)
     if (record_follow(&job->record, seen) || other_inputs) {
         baseline_init(&job->baseline);
         job->resized = true;
-        if (job->phase < PHASE_VERIFYING)
+        if (job->phase < PHASE_COMMITTED)
             sync_now(t);
         job->judge_on_sync = job->syncing;
     }
@@ -265,8 +287,7 @@ void on_observed(const struct transition *t)
     /* A program may take a moment to open its log. */
     if (!seen->has_output && job->place != OUTSIDE_SLURM && job->claimed && !job->ended &&
         job->record.total_s >= 2 * job->settings.poll_s)
-        tell_note(t, "no file of this job's output can be followed, so only its run time is judged; "
-                     "name one with --prebench-watch");
+        note_no_output(t);
     if (!job->judge_on_sync)
         review(t);
 }

@@ -265,7 +265,7 @@ static bool take_running(const struct transition *t)
     if (why)
         hold_off(t, why);
     else
-        t->job->info = *info;
+        take_time_limit(t, info);
     return !why;
 }
 
@@ -283,6 +283,7 @@ static void on_confirmed(const struct transition *t)
     if (missed_s > 0) {
         job->record.total_s -= missed_s;
         job->record.suspended_s += missed_s;
+        job->time_limit_s -= missed_s;
         /* The follower's times are on the old clock. */
         stop_follower(t);
         poll_now(t);
@@ -368,7 +369,8 @@ static void on_rechecked(const struct transition *t)
     } else {
         job->held_by_other = job->info.held_by_hand;
         job->tries++;
-        go(t, PHASE_ACTING);
+        if (!checkpoint_before_stop(t))
+            go(t, PHASE_ACTING);
     }
 }
 
@@ -383,7 +385,7 @@ static void act(const struct transition *t)
         emit(t, job->intent.action == ACTION_SIGNAL ? EFFECT_SIGNAL : EFFECT_CANCEL);
 }
 
-static void finish(const struct transition *t)
+void stop_finish(const struct transition *t)
 {
     struct job_model *job = t->job;
     enum action action = job->intent.action;
@@ -419,7 +421,7 @@ static void on_acted(const struct transition *t)
         if (t->in->text && t->in->text[0] && !t->job->ended)
             tell_note(t, "the script has got the signal, but the tasks of its steps may not have: %s",
                       t->in->text);
-        finish(t);
+        stop_finish(t);
         return;
     }
     if (t->in->code < 0)
@@ -442,7 +444,7 @@ static void verify(const struct transition *t)
     job->intent.action = ACTION_FLAG;
     TEXT_FORMAT(job->intent.response, "Its signal may not have arrived, and is not sent again: %.200s.",
                 job->failure.text);
-    finish(t);
+    stop_finish(t);
 }
 
 static void on_verified(const struct transition *t)
@@ -457,7 +459,9 @@ static void on_verified(const struct transition *t)
                  (text_equal(info->state, "RUNNING") || text_equal(info->state, "SUSPENDED"));
 
     if (job_intends_requeue(job) ? restarted : !alive && job->record.exit_status != 0) {
-        finish(t);
+        stop_finish(t);
+    } else if (job->ended && job->checkpoint_s > 0) {
+        checkpoint_missed_stop(t);
     } else if (job->ended) {
         job->tries = 0;
         stop_call_off(t, "the job has ended by itself");

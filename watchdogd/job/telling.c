@@ -91,10 +91,12 @@ void tell_notice(const struct transition *t, const struct notice *notice, bool p
 
     if (!notice->kind[0] || !record_event_for(&t->job->record, notice, &event))
         return;
+    bool prints = !printed && !settings_keep_quiet(&t->job->settings, notice->kind);
+
     event_line(&t->job->record, &event, true, line, sizeof(line));
-    if (!printed)
+    if (prints)
         notify(t, line);
-    record_event(t, &event, !printed);
+    record_event(t, &event, prints);
 }
 
 void tell_comment(const struct transition *t, const struct event *event)

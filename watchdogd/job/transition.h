@@ -22,7 +22,7 @@ struct phase_rule { /* NOLINT(clang-analyzer-optin.performance.Padding): ordered
 };
 /* Each file has the rules of its own phases, and zeros for the others. */
 extern const struct phase_rule watching_rules[PHASE_COUNT], stopping_rules[PHASE_COUNT],
-    ending_rules[PHASE_COUNT];
+    checkpoint_rules[PHASE_COUNT], ending_rules[PHASE_COUNT];
 
 /* machine.c */
 struct job_effect *emit(const struct transition *t, enum effect_type type);
@@ -93,3 +93,15 @@ bool stop_if_due(const struct transition *t);
 void stop_call_off(const struct transition *t, const char *why);
 /* Tells the waiting task that the job is not moved to other nodes. */
 void decline_move(const struct transition *t, const char *why);
+/* The action has been taken. */
+void stop_finish(const struct transition *t);
+
+/* checkpoint.c */
+/* Returns whether the signal for the time limit is due, and is now being checked. */
+bool checkpoint_if_due(const struct transition *t);
+/* Returns whether the job gets its signal before the intent is carried out. */
+bool checkpoint_before_stop(const struct transition *t);
+/* For a job that has had that signal, and has ended before Slurm took the command. */
+void checkpoint_missed_stop(const struct transition *t);
+/* With each answer of the controller on this attempt. */
+void take_time_limit(const struct transition *t, const struct slurm_job_info *info);

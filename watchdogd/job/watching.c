@@ -61,9 +61,11 @@ static void take_claim(const struct transition *t)
         TEXT_SET(job->record.user, claim->user);
     TEXT_SET(job->record.job_name, claim->job_name);
     TEXT_SET(job->record.configuration.program, claim->program);
+    if (job->place == IN_BATCH_JOB)
+        job->record.booking.memory = claim->outline.booking.memory;
     record_take_image(&job->record, claim);
     if (job->claimed || job->settings.workload[0])
-        record_set_workload(&job->record, job->settings.workload, claim->fingerprint);
+        record_set_workload(&job->record, job->settings.workload, claim->rule, claim->fingerprint);
     for (size_t i = 0; i < claim->notices.count; i++)
         tell_notice(t, &claim->notices.item[i], true);
     tell_notice(t, &slow, true);
@@ -82,8 +84,7 @@ static void take_info(const struct transition *t, const struct slurm_job_info *i
     bool batch = job->place == IN_BATCH_JOB;
     struct comment comment;
 
-    job->info = *info;
-    job->time_limit_s = info->left_s > 0 ? record->total_s + t->in->now_s - job->clock_s + info->left_s : NAN;
+    take_time_limit(t, info);
     record_set_action(record, &job->settings);
     comment_parse(info->comment, &comment);
     job->restarts = info->restart > 0 ? comment.requeues : 0;
@@ -256,7 +257,7 @@ void on_step_ended(const struct transition *t)
     if (job->departure.step_id == t->in->exit->step_id)
         job->departure.job_id = 0;
     /* A requeue waits for the process itself, which may still be writing the step's output. */
-    for (size_t i = job->root_count; job->phase < PHASE_VERIFYING && i-- > 1;)
+    for (size_t i = job->root_count; job->phase < PHASE_COMMITTED && i-- > 1;)
         if (job->roots[i].pid == t->in->root.pid)
             job->roots[i] = job->roots[--job->root_count];
     job->steps -= job->steps > 0;
@@ -278,7 +279,7 @@ void on_ended(const struct transition *t)
     }
     t->out->save = true;
     /* Once Slurm may have got a command, the action sees the job to its end. */
-    if (job->phase >= PHASE_WATCHING && job->phase < PHASE_VERIFYING)
+    if (job->phase >= PHASE_WATCHING && job->phase < PHASE_COMMITTED)
         stop_call_off(t, "the job has ended by itself");
     end_if_short(t);
 }
@@ -296,7 +297,7 @@ void on_resumed(const struct transition *t)
     /* When it ended is not known, so its clock stays where it was. */
     job->ended |= job->root_count == 0 || (t->in->gone & 1);
     error_write(&job->failure, 0, "the daemon was restarted each time");
-    if (job->phase == PHASE_IDENTIFYING || job->phase >= PHASE_VERIFYING)
+    if (job->phase == PHASE_IDENTIFYING || job->phase >= PHASE_COMMITTED)
         go(t, job->phase);
     else
         stop_call_off(t, "the daemon was restarted");

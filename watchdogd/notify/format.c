@@ -55,6 +55,7 @@ static struct name trouble(const json_t *alert)
                                               {"slow", "slower than usual"},
                                               {"plateau", "no longer improving"},
                                               {"flood", "too much output"},
+                                              {"time_limit", "it will not end within its time limit"},
                                               {"slow_node", "a slow node"},
                                               {"keep_failed", "the output could not be kept"},
                                               {"release_failed", "the hold could not be lifted"},

@@ -186,11 +186,10 @@ void gpu_audit(const struct gpu_meter *meter, bool active, double limit_s, struc
     if (working >= allocated || meter->unknown_s >= from_s || (!active && meter->use.used >= allocated) ||
         notices_have(notices, "idle_gpus"))
         return;
-    notices_add(
-        notices, "idle_gpus",
-        "Ask for fewer GPUs, or check that the program was built for GPUs and is told to use them all",
-        "it has used %lld of its %lld GPU%s on this node in the last %s", (long long)working,
-        (long long)allocated, text_plural(allocated), DURATION(limit_s));
+    notices_add(notices, "idle_gpus",
+                "Ask for fewer GPUs, or check that the program was built for GPUs and is set to use them all",
+                "it has used %lld of its %lld GPU%s on this node in the last %s", (long long)working,
+                (long long)allocated, text_plural(allocated), DURATION(limit_s));
 }
 
 void gpu_meter_free(struct gpu_meter *meter)

@@ -25,7 +25,7 @@ static const struct field stored_fields[] = {
     FIELD_OF_LIST(struct stored_timeline, points, point_count, resources_fields),
     FIELD_OF_LIST(struct stored_timeline, steps, step_count, step_fields),
     FIELD_OF_LIST(struct stored_timeline, cpus, cpu_count, cpu_fields),
-    FIELDS(struct stored_timeline, search, threshold, log),
+    FIELDS(struct stored_timeline, search, threshold, broken_step, log),
     FIELD_OF_BYTES(struct stored_timeline, tail),
     {0},
 };
@@ -77,15 +77,52 @@ void timeline_note_gpus(struct timeline *timeline, const struct gpu_meter *gpus,
                                             use->seconds * use->power_w, gpus->memory_bytes};
 }
 
-static void add_step(struct stored_timeline *timeline, int64_t stride, double objective, double force)
+/* The latest steps stay whole, since they show a cycle. Of the others, the one with the closest neighbours
+ * goes. */
+static void thin_steps(struct stored_timeline *timeline)
 {
-    double last = timeline->step_count ? timeline->steps[timeline->step_count - 1].step : 0;
+    struct search_step *steps = timeline->steps;
+    size_t dropped = 1;
 
+    for (size_t i = 2; i < TIMELINE_STEPS - ITERATES_KEPT / 2; i++)
+        if (steps[i + 1].step - steps[i - 1].step < steps[dropped + 1].step - steps[dropped - 1].step)
+            dropped = i;
+    memmove(steps + dropped, steps + dropped + 1, (--timeline->step_count - dropped) * sizeof(*steps));
+}
+
+static double last_step(const struct stored_timeline *timeline)
+{
+    return timeline->step_count ? timeline->steps[timeline->step_count - 1].step : 0;
+}
+
+static void add_step(struct stored_timeline *timeline, double step, double objective, double force)
+{
     if (timeline->step_count == TIMELINE_STEPS)
-        memmove(timeline->steps, timeline->steps + 1, --timeline->step_count * sizeof(*timeline->steps));
-    timeline->steps[timeline->step_count++] =
-        (struct search_step){last + (double)stride, objective == NUMBER_UNKNOWN ? NAN : objective,
-                             force == NUMBER_UNKNOWN ? NAN : force};
+        thin_steps(timeline);
+    if (isfinite(objective) && isfinite(force))
+        timeline->broken_step = 0;
+    else if (timeline->broken_step == 0)
+        timeline->broken_step = step;
+    timeline->steps[timeline->step_count++] = (struct search_step){
+        step, objective == NUMBER_UNKNOWN ? NAN : objective, force == NUMBER_UNKNOWN ? NAN : force};
+}
+
+/* Once for each poll, where the program's profile has a variable named "energy". */
+static void follow_energy(struct stored_timeline *timeline, const struct program *program)
+{
+    const struct app_profile *profile = &program->application->profile;
+    size_t counter = program_main_counter(program);
+    size_t energy = 0;
+
+    while (energy < profile->variable_count && !text_equal(profile->variables[energy], "energy"))
+        energy++;
+    if (energy == profile->variable_count || counter == profile->counter_count)
+        return;
+    /* A variable that was never set is 0. */
+    if (program_count(program, counter) > last_step(timeline) && program->variables[energy] != 0)
+        add_step(timeline, program_count(program, counter), program->variables[energy], NUMBER_UNKNOWN);
+    if (program->nan.strength && program->nan.step > 0)
+        timeline->broken_step = program->nan.step;
 }
 
 /* A profile lists its outer search first. That one is shown once it has begun, and an inner one until then.
@@ -112,15 +149,13 @@ static void follow_search(struct timeline *timeline, const struct program *progr
     timeline->stored.threshold = spec->threshold == NO_VARIABLE ? NAN : program->variables[spec->threshold];
     /* The search itself keeps only its latest steps. */
     int64_t missed = search->steps - timeline->steps_seen - ITERATES_KEPT;
+    double step = last_step(&timeline->stored) + fmax((double)missed, 0);
 
-    if (missed > 0) {
-        add_step(&timeline->stored, missed, NAN, NAN);
-        timeline->steps_seen += missed;
-    }
-    for (; timeline->steps_seen < search->steps; timeline->steps_seen++) {
+    for (timeline->steps_seen += missed > 0 ? missed : 0; timeline->steps_seen < search->steps;
+         timeline->steps_seen++) {
         const struct iterate *iterate = &search->recent[timeline->steps_seen % ITERATES_KEPT];
 
-        add_step(&timeline->stored, 1, iterate->objective, iterate->measures[0]);
+        add_step(&timeline->stored, ++step, iterate->objective, iterate->measures[0]);
     }
 }
 
@@ -130,6 +165,8 @@ void timeline_poll(struct timeline *timeline, const struct process_set *processe
     measure(timeline, processes, now_s);
     if (tracker->lead)
         follow_search(timeline, &tracker->lead->program);
+    if (tracker->lead && tracker->lead->program.application && !timeline->stored.search[0])
+        follow_energy(&timeline->stored, &tracker->lead->program);
 }
 
 static void store_cpus(const struct timeline *timeline, const char *list, struct stored_timeline *stored)

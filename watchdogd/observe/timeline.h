@@ -34,8 +34,9 @@ struct stored_timeline {
     struct gpu_point gpu_points[TIMELINE_POINTS];
     struct search_step steps[TIMELINE_STEPS];
     struct cpu_load cpus[512];
-    char search[WORD_SIZE];
+    char search[WORD_SIZE]; /* empty if the steps are those of dynamics, with only an energy */
     double threshold;
+    double broken_step; /* from which a value has been NaN or infinite, or 0 */
     char log[256];
     char tail[LOG_TAIL_BYTES + 1];
 };
@@ -46,8 +47,9 @@ struct timeline {
     json_t *ready; /* by CPU, threads x seconds */
     double ready_s;
     int search_index;
-    int64_t steps_seen;            /* as the search counts them */
-    struct stored_timeline stored; /* with the latest steps; the CPUs and the log are added on encoding */
+    int64_t steps_seen; /* as the search counts them */
+    struct stored_timeline
+        stored; /* its older steps are thinned; the CPUs and the log are added on encoding */
 };
 
 /* Call it at each poll. It reads the processes the more rarely, the longer the run. */

@@ -1,5 +1,6 @@
 #include "watchdogd/progress/divergence.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/base/text.h"
@@ -188,6 +189,7 @@ static bool take_not_finite(struct divergence *divergence, const struct learner 
                            nan ? "NaN" : "infinite", (long long)value->streak);
 
     divergence->sign_key = key;
+    divergence->sign.since_s = fmin(divergence->sign.since_s, value->since_s);
     divergence->sign.until_s =
         now_s + lapse_intervals * (now_s - value->since_s) / (double)(value->streak - 1);
     text_set_bytes(divergence->sign.quote, sizeof(divergence->sign.quote), input->line->text,

@@ -121,6 +121,8 @@ static void track(struct program *program, int variable, double value, const str
         program->changed |= sign_raise(
             &program->nan, streak >= NAN_STRONG || program->nan.strength == SIGN_STRONG, match->now_s,
             "its %s has become %s", profile->variables[variable], isnan(value) ? "NaN" : "infinite");
+        if (program->nan.step == 0 && program_main_counter(program) < profile->counter_count)
+            program->nan.step = program_count(program, program_main_counter(program));
         text_set_bytes(program->nan.quote, sizeof(program->nan.quote), match->line->text,
                        match->line->length);
     } else if (program->nan_streak[variable]) {

@@ -8,79 +8,135 @@
 
 static const struct axis run_time = {.label = "run time", .from_zero = true, .unit = AXIS_DURATIONS};
 
+enum { MARKS_MAX = 8, POINTS_SHOWN_MAX = 40 };
+
+struct marks {
+    size_t count;
+    struct plot_mark item[MARKS_MAX];
+};
+
+/* One far beyond the run's end would squeeze the curve. */
+static void mark_time(struct marks *marks, const struct record *record, const char *label, double seconds,
+                      const char *tone)
+{
+    if (seconds > 0 && seconds < 4 * record->total_s)
+        marks->item[marks->count++] = (struct plot_mark){label, seconds, true, tone};
+}
+
+static void mark_incident(struct marks *marks, const struct record *record)
+{
+    const struct verdict_summary *verdict = &record->verdict;
+    const struct event *event = record_main_event(record);
+    const struct event *warning = NULL;
+
+    mark_time(marks, record, "expected end", verdict->expected_s, "good");
+    mark_time(marks, record, "overrun limit", verdict->act_s, "limit");
+    if (!event)
+        return;
+    for (const struct event *each = record->events; each <= event; each++)
+        if (each->level == LEVEL_WARN && text_equal(each->kind, event->kind))
+            warning = each;
+    mark_time(marks, record, "trouble began", event->onset_s, "bad");
+    if (event->onset_s > 0 && verdict->level > LEVEL_NONE &&
+        event->onset_s + verdict->stall_s <= event->seconds &&
+        (text_equal(event->kind, "stalled") || text_equal(event->kind, "looping")))
+        mark_time(marks, record, "stall limit", event->onset_s + verdict->stall_s, "limit");
+    if (warning)
+        mark_time(marks, record, "warning", warning->seconds, "warn");
+    if (event->level == LEVEL_ACT)
+        mark_time(marks, record, action_names[event->action], event->seconds, "bad");
+}
+
 void charts_progress(FILE *to, const struct run_data *run)
 {
     const struct record *record = &run->record;
     const struct curve *curve = &record->curve;
-    const struct band *band = &run->band;
-    struct plot_mark marks[EVENTS_MAX + 1] = {{"expected", record->verdict.expected_s, false, "good"}};
-    /* One far above would flatten the curves. */
-    size_t mark_count = record->verdict.expected_s < 4 * record->total_s;
+    /* The curve counts steps from the run's start, and its clock stands still while containers start. A
+     * counter that began again shows fewer steps than were made. */
+    bool restarted = curve_steps(curve) > record->position.step;
+    double skipped = fmax(record->position.step - curve_steps(curve), 0);
+    double startup_s = fmax(record->startup_s, 0);
+    struct band band = run->band;
+    struct marks marks = {0};
     double steps[CURVE_POINTS + 1];
     double seconds[CURVE_POINTS + 1];
+    char label[80];
     char name[48];
 
     for (size_t i = 0; i < curve->count; i++) {
-        steps[i] = curve->points[i].steps;
-        seconds[i] = curve->points[i].seconds;
+        steps[i] = skipped + curve->points[i].steps;
+        seconds[i] = startup_s + curve->points[i].seconds;
     }
-    /* A run that has stopped getting anywhere goes straight up. */
-    steps[curve->count] = curve_steps(curve);
-    seconds[curve->count] = record_work_s(record);
-    for (size_t i = 0; i < record->event_count; i++)
-        if (record->events[i].level == LEVEL_ACT)
-            marks[mark_count++] =
-                (struct plot_mark){record->events[i].kind, record->events[i].seconds, false, "bad"};
-    TEXT_FORMAT(name, "%zu good run%s", band->runs, text_plural((int64_t)band->runs));
-    const struct plot_series series[] = {
-        {"this run", PLOT_LINE, curve->count + 1, steps, seconds, NULL, NULL},
-        {band->runs > 1 ? "the slowest" : name, PLOT_GUIDE, BAND_POINTS, band->steps, band->latest_s, NULL,
-         NULL}};
+    /* A run that has stopped getting anywhere goes on flat. */
+    steps[curve->count] = skipped + curve_steps(curve);
+    seconds[curve->count] = fmax(record->total_s, curve->count ? seconds[curve->count - 1] : 0);
+    for (size_t i = 0; i < BAND_POINTS; i++) {
+        band.seconds[i] += startup_s;
+        band.fewest[i] += skipped;
+        band.most[i] += skipped;
+    }
+    mark_incident(&marks, record);
+    TEXT_FORMAT(label, "%ss%s", counter_words(record->position.counter).text,
+                restarted ? " of all stages" : "");
+    TEXT_FORMAT(name, "%zu good run%s", band.runs, text_plural((int64_t)band.runs));
+    const struct plot_series series[] = {{"this run", curve->count < 3 ? PLOT_LINE_POINTS : PLOT_LINE,
+                                          curve->count + 1, seconds, steps, NULL, NULL},
+                                         {band.runs > 1 ? "the slowest" : name, PLOT_GUIDE, BAND_POINTS,
+                                          band.seconds, band.fewest, NULL, NULL}};
 
     if (curve->count)
-        plot_write(to, &(struct plot){.title = "Progress",
-                                      .x = {.label = record->position.counter[0] ? record->position.counter
-                                                                                 : "new lines",
-                                            .from_zero = true,
-                                            .unit = AXIS_COUNTS},
-                                      .y = run_time,
-                                      .series = series,
-                                      .series_count = band->runs ? 2 : 1,
-                                      .band = {band->runs > 1 ? name : NULL, band->runs > 1 ? BAND_POINTS : 0,
-                                               band->steps, band->earliest_s, band->latest_s},
-                                      .marks = marks,
-                                      .mark_count = mark_count});
+        plot_write(to,
+                   &(struct plot){
+                       .title = "Progress",
+                       .x = run_time,
+                       .y = {.label = label, .from_zero = skipped < curve_steps(curve), .unit = AXIS_COUNTS},
+                       .series = series,
+                       .series_count = band.runs ? 2 : 1,
+                       .band = {band.runs > 1 ? name : NULL, band.runs > 1 ? BAND_POINTS : 0, band.seconds,
+                                band.fewest, band.most},
+                       .marks = marks.item,
+                       .mark_count = marks.count});
 }
 
-void charts_convergence(FILE *to, const struct stored_timeline *timeline)
+void charts_convergence(FILE *to, const struct run_data *run)
 {
+    const struct stored_timeline *timeline = run->timeline;
+    const struct plot_mark marks[] = {
+        {"NaN or infinite from here", timeline->broken_step > 0 ? timeline->broken_step : NAN, true, "bad"},
+        {"threshold", timeline->threshold, false, "good"}};
+    bool searches = timeline->search[0];
     double steps[TIMELINE_STEPS];
     double forces[TIMELINE_STEPS];
-    double excess[TIMELINE_STEPS];
-    double lowest = NAN;
+    double objectives[TIMELINE_STEPS];
+    char label[80];
     char title[96];
 
-    for (size_t i = 0; i < timeline->step_count; i++)
-        lowest = fmin(lowest, timeline->steps[i].objective);
     for (size_t i = 0; i < timeline->step_count; i++) {
         steps[i] = timeline->steps[i].step;
         forces[i] = fabs(timeline->steps[i].force);
-        excess[i] = timeline->steps[i].objective - lowest;
+        objectives[i] = timeline->steps[i].objective;
     }
-    const struct plot_series series[] = {
-        {"residual", PLOT_LINE_POINTS, timeline->step_count, steps, forces, NULL, NULL},
-        {"objective, above its lowest", PLOT_LINE, timeline->step_count, steps, excess, NULL, NULL}};
+    struct plot_series series = {NULL, timeline->step_count > POINTS_SHOWN_MAX ? PLOT_LINE : PLOT_LINE_POINTS,
+                                 timeline->step_count, steps, .y = forces};
+    struct plot plot = {title,
+                        {.label = label, .unit = AXIS_COUNTS},
+                        {.label = "residual (program's unit)", .log = true},
+                        &series,
+                        1,
+                        .marks = marks,
+                        .mark_count = COUNT_OF(marks)};
 
+    if (searches)
+        TEXT_FORMAT(label, "steps of the %s", timeline->search);
+    else
+        TEXT_FORMAT(label, "%ss", counter_words(run->record.position.counter).text);
     TEXT_FORMAT(title, "Convergence of the %s", timeline->search);
-    if (timeline->step_count)
-        plot_write(
-            to, &(struct plot){.title = title,
-                               .x = {.label = "step", .unit = AXIS_COUNTS},
-                               .y = {.log = true},
-                               .series = series,
-                               .series_count = COUNT_OF(series),
-                               .marks = &(struct plot_mark){"threshold", timeline->threshold, false, "good"},
-                               .mark_count = 1});
+    plot_write(to, &plot);
+    TEXT_FORMAT(title, "Energy%s%s", searches ? " during the " : "", timeline->search);
+    series.y = objectives;
+    plot.y = (struct axis){.label = "energy (program's unit)"};
+    plot.mark_count = 1;
+    plot_write(to, &plot);
 }
 
 enum { LINES_MAX = 4 };

@@ -1,4 +1,6 @@
 /* Flame graphs for a page of html.h. They are nested boxes, so they need the script only to zoom. */
+#include <string.h>
+
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/html/html.h"
@@ -12,6 +14,7 @@ enum { BOXES_MAX = 6000 };
 struct graph {
     FILE *to;
     bool on_cpu;
+    const char *diagnosis;
     double total_ns;
     int boxes;
 };
@@ -50,6 +53,18 @@ static int hue_of(const struct graph *graph, const char *module)
     return (graph->on_cpu ? 5 : 185) + (int)(hash_text(HASH_START, module) % 50);
 }
 
+/* A diagnosis says "in NAME" or "from NAME". */
+static bool is_diagnosed(const struct graph *graph, const char *name)
+{
+    const char *text = graph->diagnosis;
+
+    for (const char *at = text; name[0] && (at = strstr(at, name)); at++)
+        if (strchr(" ,;.)", at[strlen(name)]) && ((at - text >= 3 && text_after(at - 3, "in ")) ||
+                                                  (at - text >= 5 && text_after(at - 5, "from "))))
+            return true;
+    return false;
+}
+
 static void write_calls(struct graph *graph, const json_t *node, double node_ns)
 {
     AUTO_FREE const char **ranking = counter_map_ranking(json_object_get(node, "ns"));
@@ -67,16 +82,21 @@ static void write_calls(struct graph *graph, const json_t *node, double node_ns)
             break;
         html_printf(graph->to,
                     "<div class=\"box\" style=\"width:%.2f%%\"><button class=\"%s\" style=\"--hue:%d\" "
-                    "title=\"%s%s%s: %s, %.1f%%\">%s</button>",
-                    100 * ns / node_ns, module[0] ? "" : "plain", hue_of(graph, module), name,
-                    module[0] ? " in " : "", module, DURATION(ns / 1e9), 100 * ns / graph->total_ns, name);
+                    "tabindex=\"%d\" title=\"%s%s%s: %s, %.1f%%\">%s</button>",
+                    100 * ns / node_ns,
+                    !module[0]                  ? "plain"
+                    : is_diagnosed(graph, name) ? "diagnosed"
+                                                : "",
+                    hue_of(graph, module), graph->boxes == 1 ? 0 : -1, name, module[0] ? " in " : "", module,
+                    DURATION(ns / 1e9), 100 * ns / graph->total_ns, name);
         write_calls(graph, below, ns);
         fputs("</div>", graph->to);
     }
     fputs("</div>", graph->to);
 }
 
-void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading)
+void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading,
+                 const char *diagnosis)
 {
     AUTO_JSON json_t *root = json_pack("{s:{}, s:{}}", "ns", "below");
     bool others_wait = false;
@@ -88,11 +108,14 @@ void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const
         if (on_cpu ? at.stack->state == THREAD_ON_CPU
                    : at.stack->state != THREAD_ON_CPU && !(others_wait && is_launcher_thread(&at)))
             add_stack(root, &at);
-    struct graph graph = {to, on_cpu, counter_map_get(json_object_get(root, "ns"), "all"), 0};
+    struct graph graph = {to, on_cpu, diagnosis, counter_map_get(json_object_get(root, "ns"), "all"), 0};
 
     if (graph.total_ns <= 0)
         return;
-    html_printf(to, "<h3>%s</h3>\n<div class=\"flame\">", heading);
+    html_printf(to,
+                "<h3>%s</h3>\n<input class=\"search\" type=\"search\" placeholder=\"Find a function\" "
+                "aria-label=\"Find a function\"><div class=\"flame\">",
+                heading);
     write_calls(&graph, root, graph.total_ns);
     fputs("</div>\n", to);
 }

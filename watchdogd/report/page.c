@@ -1,48 +1,37 @@
 #include "watchdogd/report/page.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/base/duration.h"
 #include "common/base/text.h"
 #include "common/html/html.h"
-#include "common/model/event_text.h"
 #include "watchdogd/report/report.h"
 #include "watchdogd/stacks/diagnosis.h"
 
-/* The action if there was one, or else the latest warning. */
-static const struct event *weightiest(const struct record *record)
+enum { TAIL_LINES = 25 };
+
+#define SUMMARY_CSS                                                                                          \
+    ".summary{display:grid;grid-template-columns:auto 1fr;gap:.35rem 1rem}.summary dt{font-weight:650}"      \
+    ".summary dd{margin:0}.summary dd:first-of-type{color:var(--tone);font-weight:650}"                      \
+    "h3,.summary dd{overflow-wrap:anywhere}section>.cards{margin-top:1rem}"                                  \
+    "@media(max-width:30rem){.summary{display:block}.summary dd{margin-bottom:.4rem}}"
+
+static void write_summary(FILE *to, const struct run_data *run)
 {
-    const struct event *found = NULL;
+    static const char *const tones[] = {[CONCERN_STOPPED] = "bad",
+                                        [CONCERN_FINDING] = "warn",
+                                        [CONCERN_FAILED] = "bad",
+                                        [CONCERN_UNSURE] = "warn",
+                                        [CONCERN_NONE] = "good"};
+    struct summary summary;
 
-    for (size_t i = 0; i < record->event_count; i++)
-        if (!found || record->events[i].level >= found->level)
-            found = &record->events[i];
-    return found;
-}
-
-static void write_verdict(FILE *to, const struct run_data *run)
-{
-    const struct record *record = &run->record;
-    const struct event *event = weightiest(record);
-    bool well = record->outcome == OUTCOME_FINISHED || record->outcome == OUTCOME_RUNNING;
-    struct diagnosis diagnosis = record->diagnosis;
-    char reason[600];
-
-    if (event) {
-        event_reason(event, reason, sizeof(reason));
-        html_printf(to, "<div class=\"callout %s\"><p><b>Verdict: %s:</b> %s.</p><p>%s %s</p>",
-                    event->level == LEVEL_ACT ? "bad" : "warn", event->kind, reason, event->response,
-                    event->advice);
-    } else {
-        html_printf(to,
-                    "<div class=\"callout %s\"><p><b>Verdict: %s.</b> The watchdog found nothing amiss.</p>",
-                    well ? "good" : "warn", outcome_names[record->outcome]);
-    }
-    if (!diagnosis.cause[0] && run->selection.count)
-        diagnose(&run->selection, record, &diagnosis);
-    if (diagnosis.cause[0])
-        html_printf(to, "<p><b>Diagnosis:</b> %s.</p>", diagnosis.text);
-    fputs("</div>\n", to);
+    summary_make(&summary, &run->record, run->kept, clock_unix_s());
+    html_printf(to, "<dl class=\"callout summary %s\">", tones[summary.concern]);
+    for (int i = 0; i < SUMMARY_LINES; i++)
+        if (summary.line[i][0])
+            html_printf(to, "<dt>%s</dt><dd>%s</dd>\n", summary_labels[i], summary.line[i]);
+    fputs("</dl>\n", to);
 }
 
 static void write_card(FILE *to, const char *label, const char *figure, const char *note)
@@ -75,19 +64,25 @@ static void write_cards(FILE *to, const struct record *record)
 
     fputs("<div class=\"cards\">", to);
     TEXT_FORMAT(note, "started %s", DATE(record->started));
-    write_card(to, "Outcome", outcome_names[record->outcome], note);
-    TEXT_FORMAT(note, "expected: %s",
-                isfinite(record->verdict.expected_s) ? DURATION(record->verdict.expected_s) : "unknown");
+    if (isfinite(record->verdict.expected_s))
+        TEXT_APPEND(note, "; expected to take %s", DURATION(record->verdict.expected_s));
     write_card(to, "Run time", DURATION(record->total_s), note);
     TEXT_FORMAT(figure, "%.15g", record->position.step);
+    if (isfinite(record->position.total))
+        TEXT_APPEND(figure, " of %.15g", record->position.total);
+    TEXT_SET(note, counter_words(record->position.counter).text);
+    if (curve_steps(&record->curve) > record->position.step)
+        TEXT_APPEND(note, "; %.15g over all stages", curve_steps(&record->curve));
+    if (!text_equal(record->position.app, "generic"))
+        TEXT_APPEND(note, " (%s)", record->position.app);
     if (record->position.counter[0] && isfinite(record->position.step))
-        write_card(to, record->position.counter, figure, record->position.app);
+        write_card(to, "Last step", figure, note);
     TEXT_FORMAT(figure, "%.0f GFLOP/s", calibration->gflops);
     TEXT_FORMAT(note, "%s: %s", record->node, node_condition_names[calibration->condition]);
     if (isfinite(calibration->memory_gbs))
         TEXT_APPEND(note, ", memory %.0f GB/s", calibration->memory_gbs);
     write_card(to, "Calibration", calibration->time > 0 && isfinite(calibration->gflops) ? figure : "none",
-               calibration->time > 0 ? note : record->node);
+               calibration->time > 0 ? note : "the node's speed was not measured");
     write_gpu_card(to, &record->gpus);
     fputs("</div>\n", to);
 }
@@ -100,25 +95,57 @@ static void write_text_report(FILE *to, const struct run_data *run)
 
     if (!memory)
         return;
-    report_write(memory, &run->record, run->kept, clock_unix_s());
+    report_write_details(memory, &run->record);
     if (fclose(memory) == 0)
-        html_printf(to, "<details><summary>All events and notes</summary><pre>%s</pre></details>\n", text);
+        html_printf(to, "<h3>All events and notes</h3>\n<pre>%s</pre>\n", text);
 }
 
 static void write_stacks(FILE *to, const struct run_data *run)
 {
     const struct selection *selection = &run->selection;
+    struct diagnosis diagnosis = run->record.diagnosis;
     char text[600];
 
     if (!selection->count)
         return;
+    if (!diagnosis.cause[0])
+        diagnose(selection, &run->record, &diagnosis);
+    html_printf(to, "<p><b>Diagnosis:</b> %s.</p>\n", diagnosis.text);
     selection_describe(selection, run->record.configuration.nodes, text, sizeof(text));
-    flame_write(to, selection, true, "Where it computed");
-    flame_write(to, selection, false, "Where it waited");
-    html_printf(to,
-                "<p class=\"muted\">Callers are above, and width is time; the kernel is green. Click a box "
-                "to zoom in, and one above it to zoom out. From %s: %s.</p>\n",
-                DATE(selection->part[0].head.time), text);
+    flame_write(to, selection, true, "Where it computed", diagnosis.text);
+    flame_write(to, selection, false, "Where it waited", diagnosis.text);
+    html_printf(
+        to,
+        "<p class=\"muted\">Callers are above, and the width of a box is its time. The kernel is green, and "
+        "the functions in the diagnosis have a red frame. Click a box to zoom in, and press Escape to zoom "
+        "out. The arrow keys move between boxes. The samples are from %s: %s.</p>\n",
+        DATE(selection->part[0].head.time), text);
+}
+
+/* Without a terminal's colour codes. A progress bar shows only what it drew last on each line. */
+static void write_tail(FILE *to, const struct stored_timeline *timeline)
+{
+    char text[sizeof(timeline->tail)];
+    size_t length = 0;
+    size_t line = 0;
+
+    for (const char *at = timeline->tail; *at; at++) {
+        if (text_after(at, "\033[")) {
+            at += 1 + strspn(at + 2, "0123456789;?");
+            at += at[1] != '\0';
+        } else if (*at == '\r') {
+            length = at[1] && at[1] != '\n' ? line : length;
+        } else {
+            text[length++] = *at;
+            line = *at == '\n' ? length : line;
+        }
+    }
+    text[length] = '\0';
+    const char *start = text + length;
+
+    for (int lines = 0; start > text && (start[-1] != '\n' || ++lines <= TAIL_LINES);)
+        start--;
+    html_printf(to, "<h3>The end of %s</h3>\n<pre>%s</pre>\n", timeline->log, start);
 }
 
 static void write_run(FILE *to, const struct run_data *run)
@@ -128,51 +155,51 @@ static void write_run(FILE *to, const struct run_data *run)
 
     html_printf(to, "<section>\n<h2>Job %s, attempt %lld, on %s</h2>\n", record->job,
                 (long long)record->restart + 1, record->node);
-    write_verdict(to, run);
+    write_summary(to, run);
     write_cards(to, record);
-    write_text_report(to, run);
     fputs("<div class=\"plots\">", to);
     charts_progress(to, run);
     if (timeline)
-        charts_convergence(to, timeline);
+        charts_convergence(to, run);
     fputs("</div>\n", to);
+    if (timeline && timeline->tail[0])
+        write_tail(to, timeline);
+    write_stacks(to, run);
     if (timeline && timeline->point_count) {
         html_printf(to, "<h3>Resource use on %s</h3>\n<div class=\"plots\">", record->node);
         charts_resources(to, timeline);
         html_printf(to, "</div>\n<h3>Cores on %s</h3>\n", record->node);
         charts_cores(to, timeline);
     }
-    write_stacks(to, run);
-    if (timeline && timeline->tail[0])
-        html_printf(to, "<h3>The end of %s</h3>\n<pre>%s</pre>\n", timeline->log, timeline->tail);
+    write_text_report(to, run);
     fputs("</section>\n", to);
 }
 
 static void write_body(FILE *to, const void *context)
 {
     const struct report_data *runs = context;
+    size_t shown = 0;
 
-    for (size_t i = 0; i < runs->count; i++)
-        write_run(to, runs->item[i]);
-    if (runs->left_out)
-        fprintf(to, "<p class=\"muted\">%zu more runs are left out. Ask for one task to see its own.</p>\n",
-                runs->left_out);
+    if (runs->overview.count > 1) {
+        html_printf(to, "<p class=\"headline\"><b>%s</b></p>\n", runs->overview.headline);
+        table_write_html(to, &runs->overview.table);
+    }
+    for (size_t i = 0; i < REPORT_RUNS_MAX; i++)
+        if (runs->item[i]) {
+            write_run(to, runs->item[i]);
+            shown++;
+        }
+    if (shown < runs->added)
+        fprintf(to, "<p class=\"muted\">%zu run%s only in the table.%s</p>\n", runs->added - shown,
+                runs->added - shown == 1 ? " is" : "s are",
+                runs->overview.is_array ? " Ask for one task to see its own page." : "");
 }
 
 int page_save(const char *path, const char *job, const struct report_data *runs, struct error *error)
 {
-    const struct record *first = runs->count ? &runs->item[0]->record : NULL;
     char title[256];
-    char subtitle[256] = "";
 
-    TEXT_FORMAT(title, "Job %s", job);
-    if (first) {
-        TEXT_APPEND(title, ": %s", first->job_name);
-        TEXT_FORMAT(subtitle, "%s's workload %s", first->user, first->workload);
-    }
-    const struct page page = {
-        title, subtitle, FLAME_CSS CHARTS_CSS "h3,.callout{overflow-wrap:anywhere}details{margin:1rem 0}",
-        FLAME_SCRIPT};
-
-    return html_save(path, &page, write_body, runs, error);
+    TEXT_FORMAT(title, "Job %s: %s", job, runs->job_name);
+    return html_save(path, &(struct page){title, runs->about, FLAME_CSS CHARTS_CSS SUMMARY_CSS, FLAME_SCRIPT},
+                     write_body, runs, error);
 }

@@ -3,15 +3,16 @@
 
 #include "common/model/record.h"
 #include "watchdogd/observe/timeline.h"
+#include "watchdogd/report/overview.h"
 #include "watchdogd/stacks/selection.h"
 
-/* An array can have thousands of runs. Those without an event give way. */
-enum { REPORT_RUNS_MAX = 20, BAND_POINTS = 33 };
+/* An array can have thousands of runs. Only the first odd ones are shown in full. */
+enum { REPORT_RUNS_MAX = 20, PAGE_ROWS_MAX = 1000, BAND_POINTS = 33 };
 
-/* When the workload's other good runs had made so many steps. */
+/* How many steps the workload's other good runs had made by these times. */
 struct band {
     size_t runs;
-    double steps[BAND_POINTS], earliest_s[BAND_POINTS], latest_s[BAND_POINTS];
+    double seconds[BAND_POINTS], fewest[BAND_POINTS], most[BAND_POINTS];
 };
 
 struct run_data {
@@ -24,8 +25,10 @@ struct run_data {
 
 /* All that the store has on some runs of a job. Start from zeros. */
 struct report_data {
-    size_t count, left_out;
-    struct run_data *item[REPORT_RUNS_MAX];
+    struct overview overview; /* finished before any run is added; or empty for a page of one run */
+    size_t added;
+    struct run_data *item[REPORT_RUNS_MAX]; /* with gaps */
+    char job_name[128], about[200];
 };
 
 /* With the uid of the folder's user. `damaged` may be NULL. */
@@ -45,7 +48,7 @@ int page_save(const char *path, const char *job, const struct report_data *runs,
 
 /* Each of these writes nothing for what it has no figures of. */
 void charts_progress(FILE *to, const struct run_data *run);
-void charts_convergence(FILE *to, const struct stored_timeline *timeline);
+void charts_convergence(FILE *to, const struct run_data *run);
 void charts_resources(FILE *to, const struct stored_timeline *timeline);
 void charts_cores(FILE *to, const struct stored_timeline *timeline);
 
@@ -57,21 +60,41 @@ void charts_cores(FILE *to, const struct stored_timeline *timeline);
     "cursor:pointer;background:hsl(var(--hue) 75% 76%);box-shadow:inset -1px -1px var(--paper)}"             \
     ".flame button:hover,.flame button:focus-visible{filter:brightness(1.1)}"                                \
     ".flame .plain{background:#c9ced6}.flame .zoomed{width:100%!important}"                                  \
-    ".flame .calls:has(>.zoomed)>:not(.zoomed){display:none}"
+    ".flame .diagnosed{font-weight:700;box-shadow:inset 0 0 0 2px #a01818}.flame .found{background:#f2a8f0}" \
+    ".flame .calls:has(>.zoomed)>:not(.zoomed){display:none}"                                                \
+    ".search{margin-bottom:.4rem;font:inherit}@media print{.search{display:none}}"
 
-/* A click widens a box and its callers to the whole graph. */
+/* A click widens a box and its callers to the whole graph. A graph is one Tab stop, with arrow keys inside.
+ */
 #define FLAME_SCRIPT                                                                                         \
-    "for (const graph of document.querySelectorAll('.flame'))\n"                                             \
-    "  graph.addEventListener('click', event => {\n"                                                         \
-    "    if (!event.target.matches('button')) return;\n"                                                     \
+    "for (const graph of document.querySelectorAll('.flame')) {\n"                                           \
+    "  const buttons = [...graph.querySelectorAll('button')];\n"                                             \
+    "  const zoom = to => {\n"                                                                               \
     "    for (const box of graph.querySelectorAll('.zoomed')) box.classList.remove('zoomed');\n"             \
-    "    for (let box = event.target.parentElement; box !== graph; box = "                                   \
-    "box.parentElement.closest('.box,.flame'))\n"                                                            \
-    "      box.classList.add('zoomed');\n"                                                                   \
-    "  });\n"
+    "    for (let box = to; box; box = box.parentElement.closest('.box')) box.classList.add('zoomed');\n"    \
+    "  };\n"                                                                                                 \
+    "  graph.addEventListener('click', event => {\n"                                                         \
+    "    if (event.target.matches('button')) zoom(event.target.parentElement);\n"                            \
+    "  });\n"                                                                                                \
+    "  graph.addEventListener('keydown', event => {\n"                                                       \
+    "    const box = event.target.parentElement;\n"                                                          \
+    "    const next = {ArrowUp: box.parentElement.closest('.box'), ArrowDown: box.querySelector('.box'),\n"  \
+    "      ArrowLeft: box.previousElementSibling, ArrowRight: box.nextElementSibling}[event.key];\n"         \
+    "    if (next) { event.preventDefault(); next.firstChild.focus(); }\n"                                   \
+    "  });\n"                                                                                                \
+    "  document.addEventListener('keydown', event => { if (event.key === 'Escape') zoom(null); });\n"        \
+    "  graph.previousElementSibling.addEventListener('input', event => {\n"                                  \
+    "    const wanted = event.target.value.toLowerCase();\n"                                                 \
+    "    for (const button of buttons)\n"                                                                    \
+    "      button.classList.toggle('found', !!wanted && "                                                    \
+    "button.textContent.toLowerCase().includes(wanted));\n"                                                  \
+    "  });\n"                                                                                                \
+    "}\n"
 
-/* Of the samples on the CPU, or of those off it. With none, it writes nothing, not even the heading. */
-void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading);
+/* Of the samples on the CPU, or of those off it. With none, it writes nothing, not even the heading. The
+ * functions that `diagnosis` names are marked. */
+void flame_write(FILE *to, const struct selection *selection, bool on_cpu, const char *heading,
+                 const char *diagnosis);
 
 /* A helper request, with the job's uid and gids. It can block.
  * The request has "store" and "record"; "history" if there is a newer timeline to keep; and "time" if the

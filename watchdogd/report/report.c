@@ -1,10 +1,12 @@
 #include "watchdogd/report/report.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/base/text.h"
 #include "common/model/event_text.h"
 #include "common/model/step.h"
+#include "watchdogd/report/summary.h"
 
 /* Allows for the clocks of two nodes, and for NFS's caches. */
 static const double stale_slack_s = 60;
@@ -46,44 +48,6 @@ static void write_position(FILE *to, const struct position *position)
         fprintf(to, ", %s", step);
     if (position->pace_s > 0)
         fprintf(to, ", %s", pace_text(position->pace_s).text);
-    fputc('\n', to);
-}
-
-static void write_outcome(FILE *to, const struct record *record, bool kept, double unix_s)
-{
-    const struct event *stop = record_stopped_by(record);
-
-    fprintf(to, "  Outcome:   ");
-    if (status_is_stale(record, unix_s))
-        fprintf(to, "no news from its node since %s", DATE(record->updated));
-    else if (record->outcome == OUTCOME_RUNNING)
-        fprintf(to, "running (%s)", record->verdict.state);
-    else if (stop)
-        fprintf(to, "stopped by prebench (%s)", action_names[stop->action]);
-    else if (record->outcome == OUTCOME_UNKNOWN)
-        fprintf(to, "unknown: its end was not seen");
-    else if (record->outcome != OUTCOME_FINISHED && record->outcome != OUTCOME_STOPPED &&
-             record->exit_status == 0)
-        fprintf(to, "%s, though the script exited with 0,", outcome_names[record->outcome]);
-    else
-        fprintf(to, "%s", outcome_names[record->outcome]);
-    if (record->exit_status > 0 && !stop)
-        fprintf(to, ", exit status %lld", (long long)record->exit_status);
-    fprintf(to, " after %s", DURATION(status_elapsed_s(record, unix_s)));
-    if (record->startup_s > 0)
-        fprintf(to, " (%s of it %s container start-up)", DURATION(record->startup_s),
-                record->load_s > 0 ? "cold" : "warm");
-    if (record->suspended_s > 0)
-        fprintf(to, ", not counting %s suspended", DURATION(record->suspended_s));
-    if (record->to_be_continued)
-        fputs(record->outcome == OUTCOME_FINISHED
-                  ? "; Slurm's signal for its time limit may have ended it early"
-                  : "; it stopped to be continued",
-              to);
-    if (record_gives_pace(record) && kept)
-        fputs(record_is_partial(record) ? "; it gives the baseline a pace, but no length"
-                                        : "; it feeds the baseline",
-              to);
     fputc('\n', to);
 }
 
@@ -166,14 +130,26 @@ static void write_gpus(FILE *to, const struct gpu_use *gpus)
 
 void report_write(FILE *to, const struct record *record, bool kept, double unix_s)
 {
-    char text[CONFIGURATION_TEXT];
+    struct summary summary;
 
     fprintf(to, "Job %s (%s)", record->job, record->job_name);
     if (record->step_id != NO_STEP)
         fprintf(to, ", step %lld", (long long)record->step_id);
     fprintf(to, ", attempt %lld, on %s, started %s\n", (long long)record->restart + 1, record->node,
             DATE(record->started));
-    write_outcome(to, record, kept, unix_s);
+    summary_make(&summary, record, kept, unix_s);
+    for (int i = 0; i < SUMMARY_LINES; i++)
+        if (summary.line[i][0])
+            fprintf(to, "  %s:%*s%s\n", summary_labels[i], (int)(10 - strlen(summary_labels[i])), "",
+                    summary.line[i]);
+    fputc('\n', to);
+    report_write_details(to, record);
+}
+
+void report_write_details(FILE *to, const struct record *record)
+{
+    char text[CONFIGURATION_TEXT];
+
     configuration_describe(&record->configuration, text, sizeof(text));
     fprintf(to, "  Workload:  %s%s on %s\n", record->workload, record->named ? "" : " (derived)", text);
     write_node(to, record);
@@ -185,8 +161,11 @@ void report_write(FILE *to, const struct record *record, bool kept, double unix_
 
         event_reason(event, text, sizeof(text));
         fprintf(to, "  %-10s at %s, %s: %s.\n             %s\n",
-                event->level == LEVEL_WARN ? "Warning:" : "Action:", DURATION(event->seconds), event->kind,
-                text, event->response[0] ? event->response : event->advice);
+                !event_is_about_run(event)   ? "Notice:"
+                : event->level == LEVEL_WARN ? "Warning:"
+                                             : "Action:",
+                DURATION(event->seconds), event->kind, text,
+                event->response[0] ? event->response : event->advice);
     }
     if (record->diagnosis.cause[0])
         fprintf(to, "  Diagnosis: at %s, %s.\n", DURATION(record->diagnosis.seconds), record->diagnosis.text);

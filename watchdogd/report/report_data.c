@@ -1,6 +1,5 @@
 /* All that the store has on some runs of a job. */
 #include <math.h>
-#include <string.h>
 
 #include "common/base/text.h"
 #include "common/store/workload.h"
@@ -27,7 +26,7 @@ static int on_run(void *context, const struct record *run)
 static void find_band(int folder, const struct record *record, struct band *band)
 {
     AUTO_FREE struct peers_of_run *peers = calloc(1, sizeof(*peers));
-    double max = 0;
+    double max_s = 0;
 
     if (!peers || !record->workload[0])
         return;
@@ -36,53 +35,44 @@ static void find_band(int folder, const struct record *record, struct band *band
                   NULL);
     band->runs = peers->samples.whole.count;
     for (size_t run = 0; run < band->runs; run++)
-        max = fmax(max, curve_steps(&peers->samples.whole.item[run].curve));
+        max_s = fmax(max_s, peers->samples.whole.item[run].total_s);
     for (size_t i = 0; i < BAND_POINTS; i++) {
-        band->steps[i] = max * (double)i / (BAND_POINTS - 1);
-        band->earliest_s[i] = band->latest_s[i] = NAN;
+        band->seconds[i] = max_s * (double)i / (BAND_POINTS - 1);
+        band->fewest[i] = band->most[i] = NAN;
         for (size_t run = 0; run < band->runs; run++) {
-            double seconds = curve_time_at(&peers->samples.whole.item[run].curve, band->steps[i]);
+            double steps = curve_steps_at(&peers->samples.whole.item[run].curve, band->seconds[i]);
 
-            band->earliest_s[i] = fmin(band->earliest_s[i], seconds);
-            band->latest_s[i] = fmax(band->latest_s[i], seconds);
+            band->fewest[i] = fmin(band->fewest[i], steps);
+            band->most[i] = fmax(band->most[i], steps);
         }
     }
 }
 
-static void run_data_free(struct run_data *run)
+/* Of a job with more runs than fit, the latest are shown. */
+static int place_of(struct report_data *runs, const struct record *record)
 {
-    selection_free(&run->selection);
-    free(run->timeline);
-    free(run);
-}
+    size_t skipped = runs->overview.count > REPORT_RUNS_MAX ? runs->overview.count - REPORT_RUNS_MAX : 0;
+    size_t index = runs->added++;
 
-static bool make_room(struct report_data *runs, const struct record *record)
-{
-    size_t i = 0;
-
-    if (runs->count < REPORT_RUNS_MAX)
-        return true;
-    runs->left_out++;
-    while (i < runs->count && runs->item[i]->record.event_count)
-        i++;
-    if (i == runs->count || !record->event_count)
-        return false;
-    run_data_free(runs->item[i]);
-    memmove(runs->item + i, runs->item + i + 1, (--runs->count - i) * sizeof(struct run_data *));
-    return true;
+    if (runs->overview.is_array)
+        return overview_find_odd(&runs->overview, record, REPORT_RUNS_MAX);
+    return index >= skipped && index - skipped < REPORT_RUNS_MAX ? (int)(index - skipped) : -ENOENT;
 }
 
 int report_data_add(struct report_data *runs, int folder, const struct record *record,
                     void (*damaged)(void *context, const char *message))
 {
-    if (!make_room(runs, record))
+    int place = place_of(runs, record);
+
+    TEXT_SET(runs->job_name, record->job_name);
+    TEXT_FORMAT(runs->about, "%s's workload %s", record->user, record->workload);
+    if (place < 0 || runs->item[place])
         return 0;
-    struct run_data *run = calloc(1, sizeof(*run));
+    struct run_data *run = runs->item[place] = calloc(1, sizeof(*run));
     AUTO_JSON json_t *timeline = profile_store_get_timeline(folder, record);
 
     if (!run)
         return -ENOMEM;
-    runs->item[runs->count++] = run;
     run->record = *record;
     run->kept = workload_holds(folder, record);
     run->timeline = timeline ? timeline_decode(timeline) : NULL;
@@ -93,6 +83,11 @@ int report_data_add(struct report_data *runs, int folder, const struct record *r
 
 void report_data_free(struct report_data *runs)
 {
-    while (runs->count)
-        run_data_free(runs->item[--runs->count]);
+    for (size_t i = 0; i < REPORT_RUNS_MAX; i++)
+        if (runs->item[i]) {
+            selection_free(&runs->item[i]->selection);
+            free(runs->item[i]->timeline);
+            free(runs->item[i]);
+        }
+    overview_free(&runs->overview);
 }

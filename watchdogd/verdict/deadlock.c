@@ -19,6 +19,7 @@ static void judge_crash(const struct verdict_input *input, struct finding *findi
     /* The tasks of a farm fail one by one while the others work on. */
     if (!survey->crash.status || !survey->complete || finding->level || input->now_s < idle_from_s + limit_s)
         return;
+    finding->onset_s = idle_from_s;
     finding->act_s =
         idle_from_s + fmax(fmax(limit_s, input->settings->min_limit_s), input->settings->stall_s);
     finding->level = input->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
@@ -57,6 +58,7 @@ void judge_deadlock(const struct verdict_input *input, struct verdict *verdict)
         TEXT_APPEND(finding->reason, ", past the limit of %s (deadlock_limit)", DURATION(limit_s));
     if (survey->complete)
         finding->act_s = fmin(finding->act_s, from_s + limit_s);
+    finding->onset_s = input->observation->progress.last_s;
     finding->level = due || finding->level == LEVEL_ACT ? LEVEL_ACT : LEVEL_WARN;
     finding->advice[0] = '\0';
 }

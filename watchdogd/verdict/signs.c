@@ -17,6 +17,8 @@ static void report(struct finding *finding, const struct sign *sign, double act_
 {
     finding->act_s = sign->unattributed ? NAN : act_s;
     finding->level = now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
+    finding->onset_s = sign->since_s;
+    finding->onset_step = sign->step;
     TEXT_SET(finding->reason, sign->text);
     TEXT_SET(finding->quote, sign->quote);
     TEXT_SET(finding->file, sign->file);

@@ -115,6 +115,7 @@ static void judge_steps(const struct verdict_input *input, const struct estimate
     /* Only a step shows that it is still slow. */
     finding->level = acts && due_s <= stepped_s ? LEVEL_ACT : LEVEL_WARN;
     finding->act_s = acts ? due_s : NAN;
+    finding->onset_s = estimate->own->points[first].seconds;
     TEXT_FORMAT(finding->reason, "it has been slow for %s (the limit is %.1fx): ", DURATION(whole.seconds),
                 slow_limit(baseline));
     pace_describe(input, estimate, whole.usual_s / whole.steps * factor, factor, end_s, finding);

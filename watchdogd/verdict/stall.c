@@ -145,6 +145,7 @@ void judge_stall(const struct verdict_input *input, struct verdict *verdict)
     else if (limit.acts != ACTS_NEVER &&
              idle_for(input) > fmin(limit.seconds, input->now_s - seen->progress.last_s) / 2)
         finding->act_s = fmax(due_s, seen->activity.busy_s + limit.seconds);
+    finding->onset_s = seen->progress.last_s;
     finding->level = input->now_s >= finding->act_s ? LEVEL_ACT : LEVEL_WARN;
     if (input->now_s >= due_s)
         explain(input, &limit, finding);

@@ -20,6 +20,23 @@ double persistence_s(const struct verdict_input *input)
     return settings->stall_s > 0 ? fmin(settings->stall_s, settings->min_limit_s) : settings->min_limit_s;
 }
 
+/* What the main counter showed then, or 0. */
+static double step_at(const struct verdict_input *input, double seconds)
+{
+    const struct progress *progress = &input->observation->progress;
+    const struct curve *curve = &progress->curve;
+    size_t next = 0;
+
+    /* A step enters the curve at the poll after its line. */
+    while (next < curve->count && curve->points[next].seconds < seconds)
+        next++;
+    if (next < curve->count && curve->points[next].seconds - seconds <= 2 * input->settings->poll_s)
+        seconds = curve->points[next].seconds;
+    double step = progress->position.step - (curve_steps(curve) - curve_steps_at(curve, seconds));
+
+    return step > 0 ? round(step) : 0;
+}
+
 void verdict_judge(const struct verdict_input *input, struct verdict *verdict)
 {
     double excused_s = input->observation->startup.excused_s;
@@ -31,7 +48,8 @@ void verdict_judge(const struct verdict_input *input, struct verdict *verdict)
         struct finding *finding = &verdict->of[i];
 
         finding->level = LEVEL_NONE;
-        finding->act_s = NAN;
+        finding->act_s = finding->onset_s = NAN;
+        finding->onset_step = 0;
         finding->repeats = false;
         finding->reason[0] = finding->quote[0] = finding->file[0] = finding->advice[0] = '\0';
     }
@@ -43,8 +61,12 @@ void verdict_judge(const struct verdict_input *input, struct verdict *verdict)
     judge_slow(&working, verdict);
     judge_overrun(&working, verdict);
     /* Back to the run's own clock. */
-    for (int i = 0; i < KIND_COUNT; i++)
-        verdict->of[i].act_s += excused_s;
+    for (struct finding *finding = verdict->of; finding < verdict->of + KIND_COUNT; finding++) {
+        if (finding->level && finding->onset_step == 0)
+            finding->onset_step = step_at(input, finding->onset_s);
+        finding->act_s += excused_s;
+        finding->onset_s += excused_s;
+    }
     verdict->expected_s += excused_s;
     verdict->warn_s += excused_s;
     verdict->act_s += excused_s;

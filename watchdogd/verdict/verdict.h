@@ -21,8 +21,10 @@ extern const char *const kind_names[];
 
 struct finding {
     enum level level;
-    double act_s; /* when it will reach `act` if nothing changes, or NAN */
-    bool repeats; /* a rerun would end the same way */
+    double act_s;      /* when it will reach `act` if nothing changes, or NAN */
+    double onset_s;    /* when the trouble began, or NAN */
+    double onset_step; /* and at which step, or 0 if only the curve can tell */
+    bool repeats;      /* a rerun would end the same way */
     char reason[400];
     char quote[128];
     char file[FILE_NAME_SIZE];

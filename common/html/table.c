@@ -1,4 +1,4 @@
-#include "cli/tables/table.h"
+#include "common/html/table.h"
 
 #include <ctype.h>
 #include <math.h>
