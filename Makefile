@@ -19,7 +19,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 archives = $(patsubst %,$(BUILD)/obj/%.a,$(1))
 PLUGIN := $(BUILD)/lib/slurm/spank_prebench.so
 DATA := $(patsubst etc/%,share/prebench/%,$(wildcard etc/*.conf etc/*.lua etc/*.yaml etc/crash-messages etc/demo/* etc/profiles/*))
-DOCS := README.md LICENSE $(wildcard doc/*.md)
+DOCS := README.md LICENSE $(wildcard doc/*.md doc/*.png)
 
 .DEFAULT_GOAL := all
 include programs.mk watchdogd/profiler/bpf.mk etc/package/package.mk

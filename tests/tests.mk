@@ -46,7 +46,7 @@ check-cli: checked
 cluster-packages:
 	@etc/need-packages cluster nwchem lammps mpi +snakemake +podman +crun +busybox-static +uidmap
 	@etc/need-packages +python3-aiosmtpd +openssl +docker-registry +libpmix-dev +strace
-	@etc/need-packages +g++ +gfortran +golang-go +chromium +fonts-dejavu-core
+	@etc/need-packages +g++ +gfortran +golang-go +chromium +fonts-dejavu-core +gromacs +python3-torch
 
 check-cluster: checked cluster-packages
 	@[ -x $(CHECKED)/bin/promtool ] || etc/need-promtool $(CHECKED)/bin/promtool
@@ -94,6 +94,7 @@ fuzz: fuzzers
 lint:
 	@etc/need-packages build unit lint +libopenmpi-dev +libglobalarrays-dev +libomp-dev
 	@echo layers; tests/lint-layers
+	@echo docs; tests/lint-docs && $(MAKE) -s $(BUILD)/obj/job_options && { $(OPTIONS_PAGE); } | diff doc/options.md -
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 	@echo shellcheck; shellcheck -x $(SCRIPTS)
 	@echo clang-tidy; $(MAKE) -s -k -j$(JOBS) $(TIDY_TARGETS)

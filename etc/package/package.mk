@@ -23,6 +23,13 @@ $(BUILD)/man/%: $(PACKAGE)/man/% $(PACKAGE)/make-man $(BUILD)/obj/job_options $(
 	$(PACKAGE)/make-man $(BUILD) $(VERSION) $< >$@.part
 	@mv $@.part $@
 
+# The page's own text ends at its first table. `make lint` fails if the tables are out of date.
+OPTIONS_PAGE = sed '/^\#\# Job options/,$$d' doc/options.md && $(BUILD)/obj/job_options --tables
+.PHONY: options-page
+options-page: $(BUILD)/obj/job_options
+	{ $(OPTIONS_PAGE); } >$(BUILD)/options.md
+	cp $(BUILD)/options.md doc/options.md
+
 install-system: man
 	for pair in $(SYSTEM_FILES); do \
 		sed 's|@PREFIX@|$(PREFIX)|' "$${pair%:*}" | install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
