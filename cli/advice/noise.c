@@ -43,8 +43,9 @@ static double student_90(int64_t degrees_of_freedom)
     static const double table[] = {6.314, 2.920, 2.353, 2.132, 2.015};
     double n = (double)degrees_of_freedom;
 
-    return degrees_of_freedom <= (int64_t)COUNT_OF(table) ? table[degrees_of_freedom - 1]
-                                                          : 1.645 + 1.524 / n + 1.6 / (n * n);
+    if (degrees_of_freedom > 0 && degrees_of_freedom <= (int64_t)COUNT_OF(table))
+        return table[degrees_of_freedom - 1];
+    return 1.645 + 1.524 / n + 1.6 / (n * n);
 }
 
 /* Of its median, in units of one run's. */

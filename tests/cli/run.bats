@@ -165,7 +165,7 @@ export BATS_TEST_TIMEOUT=120
     prebench baseline forget w
     prebench report "$job" >text
     prebench report "$job" --html page.html
-    grep -q Outcome: page.html
+    grep -qF "<dt>Outcome</dt>" page.html
     refute grep "feeds the baseline" text page.html
 }
 

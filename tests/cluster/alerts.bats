@@ -22,7 +22,8 @@ POLICY
         "[prebench] Job $job on lab needs a look: no progress"$'\n'"[prebench] Job $job on lab was cancelled: no progress"
     same "$(got mail 'map([.from, .to]) | unique')" '[["prebench@lab.test",["ada@chem.test","bob@lab.test"]]]'
     contains "$(got mail '.[].body')" "Job $job (\"ethanol\") of user1, on node n"
-    contains "$(got mail '.[].body')" "What you can do: Details: prebench report $job"
+    contains "$(got mail '.[].body')" "What you can do: Read the end of the job's output"
+    contains "$(got mail '.[].body')" "Details: prebench report $job"
     same "$(got http 'map(select(.path == "'"$hook"'").body | [.job_id, .user, .kind, .level, .action])')" \
         "[[$job,\"user1\",\"stalled\",\"warn\",\"none\"],[$job,\"user1\",\"stalled\",\"act\",\"cancel\"]]"
     same "$(got http 'map(select(.path == "/slack")) | length')" 2

@@ -35,9 +35,14 @@ count_lines() {
     await node n2 '.condition == "unknown" and .samples == 0'
 }
 
-@test "a job is told once on each node, however many tasks and steps it has, and the next job pays nothing" {
+@test "a job that asks is told once on each node, however many tasks and steps it has, and the next job pays nothing" {
     forget
     job=$(submit -N2 -n4 -O --prebench=on 'srun -O true; srun -O true')
+    await_record "$job"
+    same "$(count_lines n1 "slurm-$job.out")" 1
+    # Without the option, the second node speaks only if it is slow.
+    refute grep -E 'prebench: node n2: .* ns$' "slurm-$job.out"
+    job=$(submit -N2 -n4 -O --prebench-slow-node=warn 'srun -O true; srun -O true')
     await_record "$job"
     same "$(count_lines n1 "slurm-$job.out") $(count_lines n2 "slurm-$job.out")" "1 1"
     grep -F "the rest of n[1-2] is unchecked" "slurm-$job.out"

@@ -56,6 +56,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     run.timeline = timeline;
     run.selection = (struct selection){stacks_decode(&stacks, object, NULL) == 0, &stacks};
     print(&run);
-    REQUIRE(page_save("/dev/null", "1", &(struct report_data){.count = 1, .item = {&run}}, NULL) == 0);
+    REQUIRE(page_save("/dev/null", "1", &(struct report_data){.added = 1, .item = {&run}}, NULL) == 0);
     return 0;
 }

@@ -217,7 +217,8 @@ static void podman_is_not_run_where_it_would_believe_in_a_reboot(void **state)
     write_file("alive", "");
     assert_int_equal(chmod("podman", 0700), 0);
     assert_int_equal(container_cleanup_serve(request, &error), 0);
-    assert_string_equal(read_file("calls"), "--tmpdir=. container cleanup --rm=false -- b\n");
+    assert_string_equal(read_file("calls"), "--tmpdir=. container inspect --format={{.State.Pid}} -- b\n"
+                                            "--tmpdir=. container cleanup --rm=false -- b\n");
 }
 
 int main(void)

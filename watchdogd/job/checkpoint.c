@@ -102,11 +102,9 @@ static void await(const struct transition *t)
     double left_s = job->checkpoint_s + job->settings.checkpoint.wait_s - t->in->now_s;
 
     /* Also when the time is over, since a script that was stopped must be continued. */
-    if (job->ended)
-        on_awaited(t);
-    else if (job->place == IN_BATCH_JOB)
+    if (!job->ended && job->place == IN_BATCH_JOB)
         emit(t, EFFECT_AWAIT_CHECKPOINT)->seconds = fmax(left_s, 0.01);
-    else if (left_s > 0)
+    else if (!job->ended && left_s > 0)
         wait_for(t, fmin(left_s, job->settings.poll_s));
     else
         on_awaited(t);
