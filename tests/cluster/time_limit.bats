@@ -26,7 +26,7 @@ steps() {
 
 @test "the checkpoint signal reaches srun's tasks before the limit, but not if the limit was raised or the policy set it" {
     policy <<<$'[defaults]\ncheckpoint = USR1@30s'
-    script='trap : USR1; srun bash -c "trap \"touch saved-\$SLURM_JOB_ID; exit\" USR1; '"$GATE"'"'
+    script='trap : USR1; srun bash -c "trap \"touch saved-\$SLURM_JOB_ID; exit 0\" USR1; '"$GATE"'"'
     site=$(submit --time=1 --prebench=on "$script")
     raised=$(submit --time=1 --prebench-checkpoint=USR1@30s "$script")
     await_elapsed "$raised" 3
