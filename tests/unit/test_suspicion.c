@@ -13,6 +13,7 @@ static struct run {
     double step_every_s;
     enum behaviour node[2];
     int64_t crash;
+    const char *unproven;
     struct observation seen;
     enum reach reach;
     double since_s[2];
@@ -69,6 +70,7 @@ static struct node_survey survey_node(size_t index)
     node.crash.status = index ? run.crash : 0;
     TEXT_SET(node.outside, does == WAITS_OUTSIDE ? "a debugger is attached" : "");
     TEXT_SET(node.unknown, does == UNSEEN ? "its GPU cannot be asked" : "");
+    TEXT_SET(node.unproven, run.unproven ? run.unproven : "");
     group.doing = does == DEADLOCKS ? DOING_RANK : does == WORKS ? DOING_COMPUTES : DOING_SLEEP;
     thread_groups_add(&node.groups, &group);
     return node;
@@ -176,6 +178,20 @@ static void a_silent_job_is_stopped_only_if_every_node_is_seen_to_wait_for_nothi
     }
 }
 
+static void why_no_deadlock_can_be_proven_is_remembered_until_the_job_makes_progress(void **state)
+{
+    for (int progresses = 0; progresses <= 1; progresses++) {
+        start(300, WORKS, WORKS);
+        run.unproven = "its debug registers are in use";
+        run_until(500);
+        run.unproven = NULL;
+        run.progress_until_s = progresses ? 1000 : 300;
+        run_until(20000);
+        assert_int_equal(run.events, 1);
+        assert_int_equal(strstr(run.event[0].reason, "debug registers") == NULL, progresses);
+    }
+}
+
 static void a_job_that_computes_is_looked_at_ever_less_often(void **state)
 {
     start(300, WORKS, WORKS);
@@ -252,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_deadlock_needs_no_output),
         cmocka_unit_test(a_job_that_makes_progress_is_never_surveyed),
         cmocka_unit_test(a_silent_job_is_stopped_only_if_every_node_is_seen_to_wait_for_nothing_outside),
+        cmocka_unit_test(why_no_deadlock_can_be_proven_is_remembered_until_the_job_makes_progress),
         cmocka_unit_test(a_job_that_computes_is_looked_at_ever_less_often),
         cmocka_unit_test(a_job_with_long_serial_phases_gets_few_steps),
         cmocka_unit_test(work_or_progress_calls_a_deadlock_off),

@@ -171,6 +171,9 @@ void take_survey(const struct transition *t)
         survey.deadlock_from_s = suspicion->survey.deadlock_from_s;
         survey.deadlock_to_s = suspicion->survey.deadlock_to_s;
     }
+    /* On a crowded node a thread may get no CPU during one look, which then cannot see the obstacle. */
+    if (!survey.unproven[0] && !survey.deadlocked)
+        TEXT_SET(survey.unproven, suspicion->survey.unproven);
     suspicion->survey = survey;
     suspicion->surveyed = true;
     suspicion->worked_s = fmax(suspicion->worked_s, survey.outside ? work_s(job) : survey.worked_s);
