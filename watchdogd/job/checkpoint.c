@@ -42,7 +42,7 @@ static void on_limit_checked(const struct transition *t)
     struct job_model *job = t->job;
     const struct slurm_job_info *info = t->in->info;
 
-    if (t->in->code == -ENOENT || (t->in->code == 0 && info->restart != job->record.restart))
+    if (t->in->code == -ENOENT || has_restarted(t))
         job->limit_at_s = NAN;
     else if (t->in->code == 0 && !(info->left_s <= 0))
         take_time_limit(t, info);
@@ -130,18 +130,14 @@ static void on_checked(const struct transition *t)
 
     if (query_again(t))
         return;
-    bool restarted = t->in->code == 0 && info->restart != job->record.restart;
-    bool alive = t->in->code == 0 && !restarted &&
-                 (text_equal(info->state, "RUNNING") || text_equal(info->state, "SUSPENDED"));
-
-    if (restarted) {
+    if (has_restarted(t)) {
         job->intent.action = ACTION_REQUEUE;
         TEXT_SET(job->intent.response,
                  "It was sent its checkpoint signal, and was then requeued by its own script.");
         stop_finish(t);
     } else if (job->ended && (job->place == IN_STEP || job->record.scrontab)) {
         stop_finish(t);
-    } else if (alive) {
+    } else if (attempt_is_alive(t)) {
         job->held_by_other = info->held_by_hand;
         go(t, PHASE_ACTING);
     } else {

@@ -57,6 +57,17 @@ bool back_off(const struct job_model *job, double *delay_s)
     return first;
 }
 
+bool has_restarted(const struct transition *t)
+{
+    return t->in->code == 0 && t->in->info->restart != t->job->record.restart;
+}
+
+bool attempt_is_alive(const struct transition *t)
+{
+    return t->in->code == 0 && !has_restarted(t) &&
+           (text_equal(t->in->info->state, "RUNNING") || text_equal(t->in->info->state, "SUSPENDED"));
+}
+
 bool query_again(const struct transition *t)
 {
     if (t->in->code == 0 || t->in->code == -ENOENT)

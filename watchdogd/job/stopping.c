@@ -450,15 +450,12 @@ static void verify(const struct transition *t)
 static void on_verified(const struct transition *t)
 {
     struct job_model *job = t->job;
-    const struct slurm_job_info *info = t->in->info;
 
     if (query_again(t))
         return;
-    bool restarted = t->in->code == 0 && info->restart != job->record.restart;
-    bool alive = t->in->code == 0 && !restarted &&
-                 (text_equal(info->state, "RUNNING") || text_equal(info->state, "SUSPENDED"));
+    bool alive = attempt_is_alive(t);
 
-    if (job_intends_requeue(job) ? restarted : !alive && job->record.exit_status != 0) {
+    if (job_intends_requeue(job) ? has_restarted(t) : !alive && job->record.exit_status != 0) {
         stop_finish(t);
     } else if (job->ended && job->checkpoint_s > 0) {
         checkpoint_missed_stop(t);

@@ -33,6 +33,9 @@ void wait_for(const struct transition *t, double seconds);
 bool back_off(const struct job_model *job, double *delay_s);
 /* For a query's answer. If the controller has not answered, it asks again later and returns true. */
 bool query_again(const struct transition *t);
+/* For a query's answer. Both are false if the controller has not answered. */
+bool has_restarted(const struct transition *t);
+bool attempt_is_alive(const struct transition *t);
 
 /* telling.c */
 void tell_log(const struct transition *t, int priority, const char *format, ...) PRINTF(3, 4);
